@@ -1,0 +1,21 @@
+//! Compiles `shims/` and `rules/` into the binary, so that nothing is parsed at start-up.
+
+use std::error::Error;
+use std::path::PathBuf;
+
+#[path = "src/scan/credentials/gram.rs"]
+mod gram;
+#[path = "rules/compile.rs"]
+mod rules;
+#[path = "shims/compile.rs"]
+mod shims;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=shims");
+    println!("cargo::rerun-if-changed=rules");
+    let out = PathBuf::from(std::env::var("OUT_DIR")?);
+    std::fs::write(out.join("shims.rs"), shims::compile()?)?;
+    std::fs::write(out.join("lists.rs"), rules::compile_lists()?)?;
+    std::fs::write(out.join("credentials.rs"), rules::compile_credentials()?)?;
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! Turns the tables in this folder into Rust statics, for `src/tools/options.rs`.
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::fmt::Write;
+
+use serde::Deserialize;
+
+pub const TOOLS: [&str; 8] = ["git", "gh", "curl", "wget", "scp", "rsync", "nc", "ncat"];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ToolFile {
+    names: Vec<String>,
+    #[serde(default)]
+    grammar: Grammar,
+    #[serde(default)]
+    silent: String,
+    #[serde(default)]
+    spawning: String,
+    options: Options,
+    #[serde(default)]
+    commands: BTreeMap<String, Options>,
+}
+
+#[derive(Deserialize, Default, Debug, Clone, Copy)]
+#[serde(deny_unknown_fields, default)]
+struct Grammar {
+    abbreviations: bool,
+    any_case: bool,
+    negations: bool,
+    stops_at_operand: bool,
+}
+
+/// Options by role. Each is `long`, `long,s` or `-s`.
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default)]
+struct Options {
+    grammar: Grammar,
+    flag: String,
+    optional: String,
+    local: String,
+    text: String,
+    auth: String,
+    file: String,
+    special: String,
+}
+
+pub fn compile() -> Result<String, Box<dyn Error>> {
+    let mut code = String::new();
+    for tool in TOOLS {
+        let path = format!("shims/{tool}.toml");
+        let file: ToolFile = toml::from_str(&std::fs::read_to_string(&path)?).map_err(|e| format!("{path}: {e}"))?;
+        // gh hands its root options down to every command; git does not.
+        let inherited = (tool == "gh").then_some(&file.options);
+        let mut commands = String::new();
+        for (name, options) in &file.commands {
+            write!(commands, "({name:?}, {}),", table(options.grammar, options, inherited))?;
+        }
+        writeln!(
+            code,
+            "pub static {}: ToolTable = ToolTable {{ names: &{:?}, silent: &{:?}, spawning: &{:?}, options: {}, commands: &[{commands}] }};",
+            tool.to_uppercase(),
+            file.names,
+            sorted_words(&file.silent),
+            sorted_words(&file.spawning),
+            table(file.grammar, &file.options, None),
+        )?;
+    }
+    Ok(code)
+}
+
+fn sorted_words(text: &str) -> Vec<&str> {
+    let mut words: Vec<_> = text.split_whitespace().collect();
+    words.sort_unstable();
+    words
+}
+
+fn table(grammar: Grammar, own: &Options, inherited: Option<&Options>) -> String {
+    let mut rows = Vec::new();
+    for options in std::iter::once(own).chain(inherited) {
+        let Options { flag, optional, local, text, auth, file, special, .. } = options;
+        let roles = [
+            ("Flag", flag),
+            ("Optional", optional),
+            ("Local", local),
+            ("Text", text),
+            ("Auth", auth),
+            ("File", file),
+            ("Special", special),
+        ];
+        for (role, list) in roles {
+            for option in list.split_whitespace() {
+                let (name, short) = option.split_once(',').unwrap_or((option, option.strip_prefix('-').unwrap_or("")));
+                let short = short.bytes().next();
+                rows.push(format!("Opt {{ name: {name:?}, short: {short:?}, role: Role::{role} }}"));
+            }
+        }
+    }
+    format!("Table {{ grammar: {grammar:?}, options: &[{}] }}", rows.join(","))
+}

@@ -1,0 +1,197 @@
+//! The pipeline that every entry shares: effects, to content, to findings, to a judgement.
+
+use std::path::Path;
+
+use crate::config::Config;
+use crate::destination::{Destination, Reach};
+use crate::effect::{Context, Effect, GitCall, GitContent, Input, Invocation, Outbound, Route, Source, Target};
+use crate::finding::{Finding, Place};
+use crate::git::{self, Listed, Repo};
+use crate::policy::{self, Judgement, SignIn};
+use crate::read::{self, Examiner, Gathered, Inputs};
+use crate::scan::Scanner;
+use crate::tools;
+
+pub struct Check<'a> {
+    pub context: &'a Context,
+    pub inputs: &'a Inputs,
+    /// Whether to list what would be sent, and to look even where nothing could be refused.
+    pub explains: bool,
+}
+
+/// A config with the scanner that it asks for.
+pub struct Inspector {
+    pub config: Config,
+    pub scanner: Scanner,
+}
+
+impl Check<'_> {
+    pub fn effects(&self, call: &Invocation) -> Vec<Effect> {
+        tools::effects(call, &|input| self.inputs.read(input, self.context))
+    }
+
+    pub fn judge_all(&self, effects: &[Effect]) -> Vec<Judgement> {
+        let judge = |effect: &Effect| match effect {
+            Effect::Send(send) => vec![self.judge(send)],
+            Effect::Push(push) if git::is_unknown(&push.call, &[push.remote.as_slice(), &push.refspecs].concat()) => {
+                vec![refusal(Route::GitPush, Finding::not_yet_known(Place::named("what is pushed")))]
+            }
+            Effect::Push(push) => match git::plan::sends(push) {
+                Ok(sends) => sends.iter().map(|send| self.judge(send)).collect(),
+                Err(cause) => vec![refusal(Route::GitPush, Finding::gap(Place::named("the repository"), cause))],
+            },
+        };
+        effects.iter().flat_map(judge).collect()
+    }
+
+    pub fn judge(&self, send: &Outbound) -> Judgement {
+        self.try_to_judge(send)
+            .unwrap_or_else(|cause| refusal(send.route, Finding::gap(Place::named("the config"), cause)))
+    }
+
+    fn try_to_judge(&self, send: &Outbound) -> anyhow::Result<Judgement> {
+        let mut config = self.config_for(send)?;
+        // Asking git for a repository's remotes costs more than a small scan, so it waits until there is a finding.
+        let is_cheap = self.explains
+            || !send.targets.iter().any(|target| matches!(target, Target::Remotes(_) | Target::GhRemote { .. }));
+        let mut judgement = Judgement::new(send.route, if is_cheap { self.destinations(send) } else { Vec::new() });
+        judgement.unexamined = policy::leave_for_all(&config, send.route, &judgement.destinations);
+        if judgement.unexamined.is_some() && !self.explains {
+            return Ok(judgement);
+        }
+
+        let (gathered, listed) = self.gather(send);
+        gathered.folders().try_for_each(|folder| config.search(folder))?;
+        listed.iter().flat_map(Listed::folders).try_for_each(|folder| config.search(&folder))?;
+        if self.explains {
+            judgement.contents = gathered.names().chain(listed.iter().flat_map(Listed::names)).collect();
+        }
+        if judgement.unexamined.is_some() {
+            return Ok(judgement);
+        }
+
+        let inspector = Inspector::new(config, self.context)?;
+        let findings = inspector.examine(policy::size_limit(&inspector.config, send.route), |examiner| {
+            gathered
+                .examine(&examiner)
+                .into_iter()
+                .chain(listed.into_iter().flat_map(|listed| listed.examine(&examiner)))
+                .collect()
+        });
+        if !is_cheap && !findings.is_empty() {
+            judgement.destinations = self.destinations(send);
+        }
+        inspector.weigh(&mut judgement, findings, self.context);
+        Ok(judgement)
+    }
+
+    /// The configs of the call's folder, and of the files and repositories that it names.
+    pub fn config_for(&self, send: &Outbound) -> anyhow::Result<Config> {
+        let mut config = Config::load(self.context)?;
+        for source in &send.sources {
+            let named = match source {
+                Source::Input(Input::Path(path), _) | Source::Tree(path) | Source::Glob(path) => {
+                    vec![self.context.path(path)]
+                }
+                Source::Rsync { roots, .. } => roots.iter().map(|root| self.context.path(root)).collect(),
+                Source::Git(call, _) => vec![call.context.cwd.clone()],
+                _ => Vec::new(),
+            };
+            for path in named {
+                let real = path.canonicalize().ok().filter(|real| *real != path);
+                for path in [path].iter().chain(&real) {
+                    config.start_from(&read::normalized(if path.is_dir() {
+                        path
+                    } else {
+                        path.parent().unwrap_or(path)
+                    }))?;
+                }
+            }
+        }
+        Ok(config)
+    }
+
+    pub fn destinations(&self, send: &Outbound) -> Vec<Destination> {
+        let resolve = |target: &Target| match target {
+            Target::Known(destination) => vec![destination.clone()],
+            Target::Ssh { host, options } => vec![read::ssh::destination(host, options, self.context)],
+            Target::Remotes(call) => {
+                let remotes: Vec<_> = remotes(call).into_iter().filter(|remote| remote.reach != Reach::Local).collect();
+                if remotes.is_empty() {
+                    vec![Destination::unknown("wherever this repository is pushed")]
+                } else {
+                    remotes
+                }
+            }
+            Target::GhRemote { host } => {
+                let repo = Repo::open(&GitCall::at(self.context, Path::new(""))).ok().flatten();
+                let found =
+                    repo.and_then(|repo| repo.gh_default(host.as_deref()).ok()).filter(|found| !found.is_empty());
+                found.unwrap_or(vec![Destination::host(host.as_deref().unwrap_or("github.com"))])
+            }
+        };
+        let mut destinations: Vec<Destination> = send.targets.iter().flat_map(resolve).collect();
+        destinations.sort();
+        destinations.dedup();
+        destinations
+    }
+
+    fn gather(&self, send: &Outbound) -> (Gathered, Vec<Listed>) {
+        let (mut gathered, mut listed) = (Gathered::default(), Vec::new());
+        for source in &send.sources {
+            match source {
+                Source::Git(call, content) if git::is_unknown(call, content.words()) => {
+                    gathered.gaps.push(Finding::not_yet_known(Place::named("what git takes in")));
+                }
+                Source::Git(call, content) => match Listed::of(call, content, self.inputs) {
+                    Ok(None) if matches!(content, GitContent::Hosted(_)) => {
+                        gathered.gaps.push(Finding::gap(Place::named("the repository"), git::NOT_CLONED))
+                    }
+                    Ok(found) => listed.extend(found),
+                    Err(cause) => gathered.gaps.push(Finding::gap(Place::named("the repository"), cause)),
+                },
+                source => gathered.add(source, self.context, self.inputs),
+            }
+        }
+        (gathered, listed)
+    }
+}
+
+impl Inspector {
+    pub fn new(config: Config, context: &Context) -> anyhow::Result<Self> {
+        Ok(Self { scanner: config.scanner(context)?, config })
+    }
+
+    pub fn examine(&self, size_limit: Option<u64>, work: impl FnOnce(Examiner) -> Vec<Finding>) -> Vec<Finding> {
+        let excuses = |finding: &Finding| self.config.excuses(finding, &self.scanner);
+        let mut findings =
+            work(Examiner { scanner: &self.scanner, excuses: &excuses, size_limit, keeps_all: false, progress: None });
+        // A file's name, or a cause, may itself hold a credential.
+        for finding in findings.iter_mut().take(10_000) {
+            let texts = [&mut finding.place.path, &mut finding.shown].into_iter().chain(&mut finding.place.members);
+            texts.for_each(|text| *text = self.scanner.masked(text, crate::scan::Hit::is_credential));
+        }
+        findings
+    }
+
+    pub fn weigh(&self, judgement: &mut Judgement, findings: Vec<Finding>, context: &Context) {
+        let remotes = || remotes(&GitCall::at(context, Path::new("")));
+        judgement.weigh(findings, &self.config, &SignIn { context, remotes: &remotes });
+        for destination in
+            judgement.destinations.iter_mut().filter(|_| !judgement.findings.is_empty() || !judgement.passed.is_empty())
+        {
+            [&mut destination.host, &mut destination.path]
+                .into_iter()
+                .for_each(|text| *text = self.scanner.masked(text, crate::scan::Hit::is_credential));
+        }
+    }
+}
+
+pub fn refusal(route: Route, finding: Finding) -> Judgement {
+    Judgement { findings: vec![finding], ..Judgement::new(route, Vec::new()) }
+}
+
+/// With none known, the destination is unknown, which is the strictest.
+fn remotes(call: &GitCall) -> Vec<Destination> {
+    Repo::open(call).ok().flatten().and_then(|repo| repo.remotes().ok()).unwrap_or_default()
+}

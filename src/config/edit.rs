@@ -1,0 +1,135 @@
+//! Changes a config or its list, keeping comments and layout. Nothing is written that would not load.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use serde_json::Value;
+
+use super::schema::{self, SYNTAX, Settings};
+use super::{CONFIG_NAME, LIST_NAME, sources};
+use crate::home;
+
+const TEMPLATE: &str =
+    "{\n  \"values\": [],\n  \"sources\": [],\n  \"patterns\": [],\n  \"allow\": [],\n  \"trusted\": []\n}\n";
+
+/// A config that is open for changes. Others wait until it is dropped.
+pub struct Editor {
+    pub folder: PathBuf,
+    pub file: PathBuf,
+    root: CstRootNode,
+    _lock: std::fs::File,
+}
+
+impl Editor {
+    pub fn of_project(folder: &Path) -> anyhow::Result<Self> {
+        Self::open(folder, CONFIG_NAME)
+    }
+
+    pub fn users_own() -> anyhow::Result<Self> {
+        Self::open(&home::path("")?, "config.json")
+    }
+
+    fn open(folder: &Path, name: &str) -> anyhow::Result<Self> {
+        let (lock, file) = (home::lock(folder)?, folder.join(name));
+        let text = if file.exists() { sources::read_text(&file)? } else { TEMPLATE.into() };
+        schema::parse::<Settings>(&text).with_context(|| file.display().to_string())?;
+        Ok(Self { folder: folder.into(), root: CstRootNode::parse(&text, &SYNTAX)?, file, _lock: lock })
+    }
+
+    /// Adds to the list at `keys`, and says whether it was not there yet.
+    pub fn add(&self, keys: &[&str], value: &Value) -> bool {
+        let (object, key) = self.parent_of(keys);
+        let list = object.array_value_or_set(key);
+        let is_new = !list.elements().iter().any(|element| element.to_serde_value().as_ref() == Some(value));
+        if is_new {
+            list.append(input(value));
+        }
+        is_new
+    }
+
+    /// Takes from the list at `key` what `is_it` accepts, and says whether there was any.
+    pub fn remove(&self, key: &str, is_it: impl Fn(&Value) -> bool) -> bool {
+        let elements = self.root.object_value_or_set().array_value(key).map(|list| list.elements()).unwrap_or_default();
+        elements
+            .into_iter()
+            .filter(|element| element.to_serde_value().is_some_and(|value| is_it(&value)))
+            .map(|element| element.remove())
+            .count()
+            > 0
+    }
+
+    pub fn set(&self, keys: &[&str], value: &Value) {
+        let (object, key) = self.parent_of(keys);
+        match object.get(key) {
+            Some(existing) => existing.set_value(input(value)),
+            None => _ = object.append(key, input(value)),
+        }
+    }
+
+    pub fn save(&self) -> anyhow::Result<()> {
+        let text = self.root.to_string();
+        schema::parse::<Settings>(&text).context("the change would break the config")?;
+        home::write_atomically(&self.file, text.as_bytes())
+    }
+
+    pub fn list_file(&self) -> PathBuf {
+        self.folder.join(LIST_NAME)
+    }
+
+    /// Appends to the list, and says of each term whether it is new. One that a line of the list cannot hold exactly
+    /// goes into `values`.
+    pub fn add_terms(&self, terms: &[&str]) -> anyhow::Result<Vec<bool>> {
+        let mut text = self.list_text()?;
+        let mut listed: std::collections::HashSet<String> = sources::txt::terms(&text).collect();
+        let mut add = |term: &&str| {
+            if !sources::txt::terms(term).eq([*term]) {
+                return self.add(&["values"], &Value::from(*term));
+            }
+            let is_new = listed.insert(term.to_string());
+            if is_new {
+                text += &format!("{}{term}\n", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" });
+            }
+            is_new
+        };
+        let are_new = terms.iter().map(&mut add).collect();
+        home::write_atomically(&self.list_file(), text.as_bytes())?;
+        Ok(are_new)
+    }
+
+    /// Says whether the list had it. The other terms of its line stay.
+    pub fn remove_term(&self, term: &str) -> anyhow::Result<bool> {
+        let text = self.list_text()?;
+        let without = |line: &str| match sources::txt::terms(line).any(|listed| listed == term) {
+            true => sources::txt::terms(line).filter(|other| !other.contains(term)).map(|other| other + "\n").collect(),
+            false => line.to_string(),
+        };
+        let rest: String = text.split_inclusive('\n').map(without).collect();
+        if rest != text {
+            home::write_atomically(&self.list_file(), rest.as_bytes())?;
+        }
+        Ok(rest != text)
+    }
+
+    fn list_text(&self) -> anyhow::Result<String> {
+        if self.list_file().exists() { sources::read_text(&self.list_file()) } else { Ok(String::new()) }
+    }
+
+    fn parent_of<'k>(&self, keys: &[&'k str]) -> (CstObject, &'k str) {
+        let (last, outer) = keys.split_last().unwrap_or((&"", &[]));
+        (outer.iter().fold(self.root.object_value_or_set(), |object, key| object.object_value_or_set(key)), last)
+    }
+}
+
+pub fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(value) => CstInputValue::Bool(*value),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(members) => {
+            CstInputValue::Object(members.iter().map(|(key, value)| (key.clone(), input(value))).collect())
+        }
+    }
+}

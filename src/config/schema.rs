@@ -1,0 +1,272 @@
+//! The config file's format: looselips-guard's, with comments, and strict about what it does not know.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{anyhow, ensure};
+use globset::{GlobBuilder, GlobMatcher};
+use jsonc_parser::ParseOptions;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::destination::{Destination, Reach};
+use crate::effect::Route;
+use crate::scan::Pattern;
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default, expecting = "an object")]
+pub struct Settings {
+    pub values: Vec<String>,
+    pub sources: Vec<TermSource>,
+    pub patterns: Vec<Pattern>,
+    pub allow: Vec<String>,
+    pub max_added_file_bytes: Option<ByteCount>,
+    pub routes: BTreeMap<Route, Switch>,
+    #[serde(deserialize_with = "present")]
+    pub mcp_tools: Option<ToolPattern>,
+    pub mcp_servers: Vec<String>,
+    pub trusted: Vec<Trusted>,
+    pub trust_local: Option<bool>,
+    pub allow_paths: Vec<PathGlob>,
+    pub rules: Rules,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default, expecting = "an object")]
+pub struct Rules {
+    /// Rule files in gitleaks' format.
+    pub files: Vec<String>,
+    pub off: Vec<String>,
+    /// Values, or their fingerprints.
+    pub allow: Vec<String>,
+}
+
+#[derive(Deserialize, Debug, Clone)]
+#[serde(deny_unknown_fields, expecting = "an object with a type and a path")]
+pub struct TermSource {
+    #[serde(rename = "type")]
+    pub format: Format,
+    pub path: String,
+    #[serde(default, alias = "columns")]
+    pub column: Columns,
+    pub sheet: Option<String>,
+    pub query: Option<String>,
+}
+
+#[derive(Deserialize, Debug, Clone, Copy, PartialEq)]
+#[serde(try_from = "String")]
+pub enum Format {
+    Txt,
+    Csv,
+    Sqlite,
+    Env,
+    Xlsx,
+}
+
+#[derive(Deserialize, Debug, Clone, Default)]
+#[serde(try_from = "Value")]
+pub struct Columns(pub Vec<Column>);
+
+#[derive(Debug, Clone)]
+pub enum Column {
+    Named(String),
+    /// Counted from 0.
+    Numbered(usize),
+}
+
+/// Any false-like JSON value is off, as in looselips-guard.
+#[derive(Deserialize)]
+#[serde(from = "Value")]
+pub struct Switch(pub bool);
+
+#[derive(Deserialize, Clone, Copy)]
+#[serde(try_from = "f64")]
+pub struct ByteCount(pub u64);
+
+/// Which MCP tools are checked. No pattern means none.
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+pub struct ToolPattern(pub Option<Pattern>);
+
+/// A host, or `host/owner/repo`, with `*` for any part of a name.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub struct Trusted {
+    pub written: String,
+    parts: Vec<glob::Pattern>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub struct PathGlob {
+    pub written: String,
+    matcher: std::sync::OnceLock<GlobMatcher>,
+    glob: globset::Glob,
+}
+
+pub const SYNTAX: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+pub fn parse<T: DeserializeOwned>(text: &str) -> anyhow::Result<T> {
+    ensure!(!text.trim().is_empty(), "line 1: the file is empty; a config with nothing in it is {{}}");
+    jsonc_parser::parse_to_serde_value(text, &SYNTAX).map_err(|error| {
+        let hint = if error.kind().to_string().contains("escape") {
+            r" (in JSON a backslash is written twice: \\d)"
+        } else {
+            ""
+        };
+        anyhow!("line {}: {}{hint}", error.line_display(), error.kind())
+    })
+}
+
+/// Tells `null` from a key that is absent.
+fn present<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(from).map(Some)
+}
+
+impl TryFrom<String> for Format {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        Ok(match &*name.to_lowercase() {
+            "txt" => Self::Txt,
+            "csv" | "tsv" => Self::Csv,
+            "sqlite" => Self::Sqlite,
+            "env" => Self::Env,
+            "xlsx" => Self::Xlsx,
+            _ => return Err(format!("unknown source type `{name}`, expected txt, csv, sqlite, env or xlsx")),
+        })
+    }
+}
+
+impl TryFrom<Value> for Columns {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let column = |value: &Value| match value {
+            Value::String(name) => Some(Column::Named(name.clone())),
+            _ => Some(Column::Numbered(value.as_u64()? as usize)),
+        };
+        let listed = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+        listed
+            .iter()
+            .map(column)
+            .collect::<Option<_>>()
+            .map(Self)
+            .ok_or("a column is a name, a number from 0, or a list of them")
+    }
+}
+
+impl From<Value> for Switch {
+    fn from(value: Value) -> Self {
+        let is_empty =
+            value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(serde_json::Map::is_empty);
+        Self(!(value.is_null() || value == false || value == "" || value.as_f64() == Some(0.0) || is_empty))
+    }
+}
+
+impl TryFrom<f64> for ByteCount {
+    type Error = &'static str;
+
+    fn try_from(bytes: f64) -> Result<Self, Self::Error> {
+        if bytes >= 0.0 { Ok(Self(bytes as u64)) } else { Err("a size cannot be negative") }
+    }
+}
+
+impl TryFrom<Value> for ToolPattern {
+    type Error = anyhow::Error;
+
+    fn try_from(value: Value) -> anyhow::Result<Self> {
+        match value {
+            Value::String(pattern) if !pattern.is_empty() => {
+                Ok(Self(Some(Pattern::try_from(format!("(?i){pattern}"))?)))
+            }
+            Value::String(_) | Value::Bool(false) | Value::Null => Ok(Self(None)),
+            _ => Err(anyhow!("mcp_tools is a regular expression, or false")),
+        }
+    }
+}
+
+impl TryFrom<String> for Trusted {
+    type Error = anyhow::Error;
+
+    fn try_from(written: String) -> anyhow::Result<Self> {
+        let plain = match written.trim() {
+            address
+                if address.contains(['@', ':'])
+                    && let remote = Destination::of_remote(address)
+                    && remote.reach != Reach::Unknown =>
+            {
+                // In "host:8080", what follows the colon is a port.
+                let is_port = !address.contains('/') && remote.path.parse::<u16>().is_ok();
+                format!("{}/{}", remote.host, if is_port { "" } else { &remote.path })
+            }
+            address => address.rsplit("://").next().unwrap_or(address).into(),
+        };
+        let parts = name_parts(&plain)
+            .map(|part| glob::Pattern::new(&part.replace("**", "*")))
+            .collect::<Result<Vec<_>, _>>()?;
+        ensure!(!parts.is_empty() && !plain.trim().contains(' '), "`{written}` is neither a host nor host/owner/repo");
+        Ok(Self { written, parts })
+    }
+}
+
+impl Trusted {
+    /// A host covers all that is on it, and an owner all its repositories.
+    pub fn covers(&self, destination: &Destination) -> bool {
+        let covers_on = |host: &String| {
+            let address = format!("{host}/{}", destination.path);
+            let mut parts = name_parts(&address);
+            self.parts.iter().all(|pattern| parts.next().is_some_and(|part| pattern.matches(&part)))
+        };
+        destination.reach != Reach::Unknown && [&destination.host].into_iter().chain(&destination.alias).any(covers_on)
+    }
+}
+
+fn name_parts(address: &str) -> impl Iterator<Item = String> {
+    address
+        .split('/')
+        .filter(|part| !part.is_empty())
+        .map(|part| part.strip_suffix(".git").unwrap_or(part).to_lowercase())
+}
+
+impl TryFrom<String> for PathGlob {
+    type Error = globset::Error;
+
+    /// As in `.gitignore`, a glob with no slash in it matches at any depth.
+    fn try_from(written: String) -> Result<Self, Self::Error> {
+        let path = written.trim_end_matches('/');
+        let anchored = if path.contains('/') { path.trim_start_matches("./").into() } else { format!("**/{path}") };
+        Ok(Self {
+            glob: GlobBuilder::new(&anchored).literal_separator(true).build()?,
+            matcher: Default::default(),
+            written,
+        })
+    }
+}
+
+impl PathGlob {
+    /// Whether it names `file` or a folder that holds it, from the config's `folder`.
+    pub fn covers(&self, folder: &Path, file: &Path) -> bool {
+        let matcher = self.matcher.get_or_init(|| self.glob.compile_matcher());
+        let file = crate::read::normalized(file);
+        // The user's own config is for every project, so its globs start anywhere.
+        let starts: Vec<&Path> = if folder.ends_with(".looselips") { file.ancestors().collect() } else { vec![folder] };
+        let mut paths = starts
+            .into_iter()
+            .filter_map(|start| file.strip_prefix(start).ok())
+            .chain(self.written.starts_with('/').then_some(&*file));
+        paths.any(|path| path.ancestors().any(|named| matcher.is_match(named)))
+    }
+}

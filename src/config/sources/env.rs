@@ -1,0 +1,111 @@
+//! `.env` files. This reads more than a loader would: an old value that is commented out is still a secret.
+
+use super::Loaded;
+use crate::destination::{Destination, Reach, Url};
+use crate::scan::names::{self, Secrecy};
+use crate::scan::{KnownValue, random, terms};
+
+pub fn load(text: &str, path: &str, into: &mut Loaded) {
+    for (name, value) in entries(text) {
+        let is_secret = names::secrecy(name.as_bytes()) >= Secrecy::Key;
+        let lines = value
+            .lines()
+            .flat_map(|line| line.split("\\n"))
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.starts_with("-----"));
+        for value in lines.map(String::from).chain(url_password(&value)) {
+            if is_ordinary(&value, is_secret) {
+                into.dropped.push(if is_secret { name.clone() } else { value });
+            } else {
+                into.values.push(KnownValue {
+                    value: value.into_bytes(),
+                    rule: format!("{name} in {path}"),
+                    found_in: None,
+                });
+            }
+        }
+    }
+}
+
+pub fn entries(mut text: &str) -> Vec<(String, String)> {
+    let mut entries = Vec::new();
+    while !text.is_empty() {
+        let (line, after) = text.split_at(text.find(['\n', '\r']).map_or(text.len(), |end| end + 1));
+        let is_comment = line.trim_start().starts_with('#');
+        let statement = line.trim_start_matches(['#', ' ', '\t']);
+        let statement =
+            ["export ", "set "].iter().find_map(|verb| statement.strip_prefix(verb)).unwrap_or(statement).trim_start();
+        let is_name = |name: &str| {
+            !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_.-".contains(letter))
+        };
+        // "# Note: see the wiki" sets nothing.
+        let separators: &[char] = if is_comment { &['='] } else { &['=', ':'] };
+        let Some((name, value)) = statement.split_once(separators).filter(|(name, _)| is_name(name.trim_end())) else {
+            text = after;
+            continue;
+        };
+        let from_value = &text[line.len() - value.trim_start_matches([' ', '\t']).len()..];
+        let (value, rest) = quoted(if is_comment { value.trim_start() } else { from_value }).map_or_else(
+            || {
+                (
+                    value
+                        .split(" #")
+                        .next()
+                        .unwrap_or_default()
+                        .split("\t#")
+                        .next()
+                        .unwrap_or_default()
+                        .trim()
+                        .trim_matches(['"', '\''])
+                        .into(),
+                    after,
+                )
+            },
+            |(value, rest)| (value, if is_comment || rest.len() > after.len() { after } else { rest }),
+        );
+        entries.push((name.trim_end().into(), value));
+        text = rest;
+    }
+    entries
+}
+
+/// The password in a connection URL.
+pub fn url_password(value: &str) -> Option<String> {
+    let (_, password) = value.contains("://").then(|| Url::split(value))?.userinfo.split_once(':')?;
+    Some(percent_encoding::percent_decode_str(password).decode_utf8_lossy().into())
+}
+
+/// A quoted value, which may run over lines, and the text after it.
+fn quoted(text: &str) -> Option<(String, &str)> {
+    let quote = text.chars().next().filter(|first| "\"'`".contains(*first))?;
+    let inside = &text[1..];
+    let is_escaped =
+        |at: usize| quote == '"' && inside[..at].bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
+    let end = inside.match_indices(quote).map(|(at, _)| at).find(|at| !is_escaped(*at))?;
+    // If more follows on the line, the quote was never closed and this one opens a later value.
+    let rest_of_line = inside[end + 1..].lines().next().unwrap_or_default().trim();
+    let value = if quote == '"' {
+        inside[..end].replace("\\\"", "\"").replace("\\$", "$").replace("\\\\", "\\")
+    } else {
+        inside[..end].into()
+    };
+    (rest_of_line.is_empty() || rest_of_line.starts_with(['#', ';'])).then_some((value, &inside[end + 1..]))
+}
+
+/// Settings such as `development`, `us-east-1` or `http://localhost:3000`, which the code and its docs repeat.
+fn is_ordinary(value: &str, is_secret: bool) -> bool {
+    let is_words = value.chars().all(|letter| letter.is_ascii_lowercase() || "_-/".contains(letter))
+        || value.chars().all(|letter| letter.is_ascii_uppercase() || letter == '_');
+    let is_region_or_version = value.len() <= 16
+        && value.rsplit_once(['-', '.']).is_some_and(|(_, last)| last.len() <= 2 && last.parse::<u8>().is_ok())
+        && value.matches('.').count() != 3;
+    let is_local = Destination::of_url(value).reach == Reach::Local
+        || value.starts_with(['.', '/']) && !random::looks_random(value.as_bytes());
+    terms::is_trivial(value)
+        || random::is_reference(value.as_bytes())
+        || value.len() < if is_secret { 5 } else { 6 }
+        || !is_secret
+            && (is_words && value.len() < 16 && !random::looks_random(value.as_bytes())
+                || is_region_or_version
+                || is_local)
+}

@@ -1,0 +1,129 @@
+//! Reads private terms from the user's own files. A source that is missing or unreadable is an error, never empty.
+
+pub mod env;
+mod sqlite;
+mod table;
+pub mod txt;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+
+use super::Layer;
+use super::schema::{Format, TermSource};
+use crate::home;
+use crate::scan::{KnownValue, terms};
+
+/// No name or number is longer. A longer cell is prose, and its beginning stands for it.
+const LONGEST_TERM: usize = 256;
+
+#[derive(Default)]
+pub struct Loaded {
+    pub terms: Vec<String>,
+    /// From an env source: these count as credentials.
+    pub values: Vec<KnownValue>,
+    /// Values too ordinary to be terms.
+    pub dropped: Vec<String>,
+}
+
+/// A layer's sources, less the list, which is read whether or not one names it.
+pub fn of(layer: &Layer) -> impl Iterator<Item = &TermSource> {
+    layer
+        .settings
+        .sources
+        .iter()
+        .filter(|source| source.format != Format::Txt || layer.folder.join(&source.path) != layer.list)
+}
+
+/// The terms in a layer's list. The user chose each, so none is too ordinary.
+pub fn listed(layer: &Layer) -> anyhow::Result<Vec<String>> {
+    if layer.list.symlink_metadata().is_err() {
+        Ok(Vec::new())
+    } else {
+        Ok(txt::terms(&read_text(&layer.list)?).collect())
+    }
+}
+
+pub fn load(layer: &Layer, source: &TermSource) -> anyhow::Result<Loaded> {
+    load_from(&layer.folder, source).with_context(|| format!("the source {} of {}", source.path, layer.file.display()))
+}
+
+pub fn load_from(folder: &Path, source: &TermSource) -> anyhow::Result<Loaded> {
+    let mut loaded = Loaded::default();
+    for file in files(folder, &source.path)? {
+        let cells = match source.format {
+            Format::Txt => txt::terms(&read_text(&file)?).collect(),
+            Format::Csv => table::of_csv(&read_text(&file)?, &source.column.0)?,
+            Format::Xlsx => table::of_workbook(&file, source)?,
+            Format::Sqlite => {
+                sqlite::values(&file, source.query.as_deref().context("a sqlite source needs a \"query\"")?)?
+            }
+            Format::Env => {
+                env::load(&read_text(&file)?, &source.path, &mut loaded);
+                continue;
+            }
+        };
+        for cell in cells {
+            if cell.contains('\n') { cell.lines().for_each(|line| loaded.add(line.into())) } else { loaded.add(cell) }
+        }
+    }
+    Ok(loaded)
+}
+
+/// The files that a path names, with `~` and globs. It must name at least one.
+pub fn files(folder: &Path, path: &str) -> anyhow::Result<Vec<PathBuf>> {
+    let (folder, path) = match path.strip_prefix("~/") {
+        Some(path) => (home::user_home()?, path),
+        None => (folder.into(), path),
+    };
+    let literal = folder.join(path);
+    if !path.contains(['*', '?', '[']) || literal.exists() {
+        return Ok(vec![literal]);
+    }
+    let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(path);
+    let mut found = glob::glob(&pattern.to_string_lossy())?.collect::<Result<Vec<_>, _>>()?;
+    // Spreadsheets leave a lock file beside an open workbook.
+    found.retain(|file| {
+        file.is_file()
+            && !file.file_name().is_some_and(|name| {
+                [&b"~$"[..], b".~lock", b"._"].iter().any(|mark| name.as_encoded_bytes().starts_with(mark))
+            })
+    });
+    ensure!(!found.is_empty(), "no file matches {}", literal.display());
+    Ok(found)
+}
+
+/// UTF-8, or UTF-16 with a byte-order mark.
+pub fn read_text(file: &Path) -> anyhow::Result<String> {
+    let name = file.display();
+    let found = file.metadata().with_context(|| format!("cannot read {name}"))?;
+    ensure!(
+        found.is_file(),
+        "{name} is {}, not a file",
+        if found.is_dir() { "a folder" } else { "a pipe or a device" }
+    );
+    let bytes = std::fs::read(file).with_context(|| format!("cannot read {name}"))?;
+    ensure!(!bytes.starts_with(b"PK\x03\x04"), "{name} is a workbook, not text; give it the type \"xlsx\"");
+    let (text, _, has_errors) = encoding_rs::UTF_8.decode(&bytes);
+    let first_bad = text.find(|letter| letter == '\0' || has_errors && letter == char::REPLACEMENT_CHARACTER);
+    match first_bad.map(|at| text[..at].matches('\n').count() + 1) {
+        Some(line) => anyhow::bail!("{name}: line {line} is not in the UTF-8 encoding; save the file as UTF-8"),
+        None => Ok(text.into_owned()),
+    }
+}
+
+impl Loaded {
+    fn add(&mut self, mut cell: String) {
+        cell.truncate(cell.trim_end().len());
+        cell.drain(..cell.len() - cell.trim_start().len());
+        if cell.len() > LONGEST_TERM {
+            let cut = cell.floor_char_boundary(LONGEST_TERM);
+            cell.truncate(cell[..cut].rfind(' ').unwrap_or(cut));
+        }
+        match cell {
+            cell if cell.is_empty() => {}
+            cell if terms::is_trivial(&cell) => self.dropped.push(cell),
+            cell => self.terms.push(cell),
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Columns of CSV files and workbooks, as people save them: any separator, titles above the header, empty rows.
+
+use std::io::Cursor;
+use std::path::Path;
+
+use anyhow::{Context, bail, ensure};
+use calamine::Reader;
+
+use crate::config::schema::{Column, TermSource};
+
+/// How far down a header may be.
+const TOP_ROWS: usize = 50;
+
+type Row = Vec<String>;
+
+/// Where the wanted columns are.
+struct Layout {
+    first_data_row: usize,
+    columns: Vec<usize>,
+    width: usize,
+}
+
+pub fn of_csv(text: &str, wanted: &[Column]) -> anyhow::Result<Vec<String>> {
+    ensure!(!wanted.is_empty(), "a csv source needs a \"column\"");
+    ensure!(!text.trim().is_empty(), "the file is empty, so it has no column {}", names(wanted));
+    let rows = |separator: u8| {
+        let reader = csv::ReaderBuilder::new()
+            .delimiter(separator)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(text.as_bytes());
+        reader.into_records().map(|row| row.map(|row| row.iter().map(plain_cell).collect::<Row>()))
+    };
+    let top = |separator| rows(separator).take(TOP_ROWS).flatten().collect::<Vec<_>>();
+    // The last of the widest wins. With one column that is a separator that never occurs, so "Smith, John" stays whole.
+    let layouts = [b'|', b'\t', b',', b';', 0x1f]
+        .into_iter()
+        .filter_map(|separator| Some((separator, layout(&top(separator), wanted)?)));
+    let Some((separator, layout)) = layouts.max_by_key(|(_, layout)| layout.width) else {
+        let seen = [b',', b';', b'\t'].into_iter().flat_map(top).rev().max_by_key(Vec::len).unwrap_or_default();
+        bail!("it has no column {}; {}", names(wanted), described(&seen));
+    };
+    // A space before a quote makes the quote part of the cell, and the cell's commas separators.
+    let spaced = format!("{} \"", char::from(separator));
+    if text.contains(&spaced)
+        && !text.contains(&format!("{spaced}\""))
+        && text.matches(&spaced).count() * 2 <= text.matches('"').count()
+    {
+        let closed_up = text.replace(&spaced, &spaced.replace(' ', ""));
+        return of_csv(&closed_up, wanted);
+    }
+    let mut cells = Vec::new();
+    for (number, row) in rows(separator).enumerate().skip(layout.first_data_row) {
+        let mut row = row?;
+        let swallows_rows =
+            row.last().is_some_and(|last| last.contains('\n') && text.trim_end().ends_with(last.as_str()));
+        ensure!(!swallows_rows, "a quote in row {} is never closed", number + 1);
+        cells.extend(layout.take(&mut row, wanted));
+    }
+    Ok(cells)
+}
+
+/// Every sheet that has the column counts, unless one is named.
+pub fn of_workbook(file: &Path, source: &TermSource) -> anyhow::Result<Vec<String>> {
+    let wanted = &source.column.0;
+    ensure!(!wanted.is_empty(), "an xlsx source needs a \"column\"");
+    let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(&bytes[..]))
+        .context("it is not a workbook, or it is encrypted")?;
+    let all_sheets = workbook.sheet_names();
+    let is_wanted = |name: &&String| source.sheet.as_ref().is_none_or(|sheet| same_name(sheet, name));
+    ensure!(
+        all_sheets.iter().any(|name| is_wanted(&name)),
+        "it has no such sheet; its sheets are {}",
+        all_sheets.join(", ")
+    );
+    let (mut cells, mut seen) = (None, Row::new());
+    for name in all_sheets.iter().filter(is_wanted) {
+        let sheet = workbook.worksheet_range(name)?;
+        let margin = vec![String::new(); sheet.start().map_or(0, |(_, column)| column as usize)];
+        let rows =
+            || sheet.rows().map(|row| margin.iter().cloned().chain(row.iter().map(workbook_cell)).collect::<Row>());
+        let top: Vec<Row> = rows().take(TOP_ROWS).collect();
+        match layout(&top, wanted) {
+            Some(layout) => cells
+                .get_or_insert(Vec::new())
+                .extend(rows().skip(layout.first_data_row).flat_map(|mut row| layout.take(&mut row, wanted))),
+            None => seen = top.into_iter().rev().chain([seen]).max_by_key(filled).unwrap_or_default(),
+        }
+    }
+    cells.with_context(|| format!("it has no column {}; {}", names(wanted), described(&seen)))
+}
+
+/// The header is the widest of the top rows that has all the names, since a title may repeat one of them.
+fn layout(top: &[Row], wanted: &[Column]) -> Option<Layout> {
+    let has_names = wanted.iter().any(|column| matches!(column, Column::Named(_)));
+    let at_row = |(number, row): (usize, &Row)| {
+        let places = |column: &Column| match column {
+            Column::Named(name) => (0..row.len()).filter(|at| same_name(&row[*at], name)).collect(),
+            Column::Numbered(at) => Vec::from_iter((*at < row.len()).then_some(*at)),
+        };
+        let columns: Option<Vec<Vec<usize>>> =
+            wanted.iter().map(|column| Some(places(column)).filter(|found| !found.is_empty())).collect();
+        Some(Layout {
+            first_data_row: if has_names { number + 1 } else { 0 },
+            columns: columns?.concat(),
+            width: row.len().min(filled(row) + 1) + filled(row),
+        })
+    };
+    top.iter().enumerate().rev().filter_map(at_row).max_by_key(|layout| layout.width)
+}
+
+impl Layout {
+    /// Exports repeat their header on each page.
+    fn take(&self, row: &mut Row, wanted: &[Column]) -> Vec<String> {
+        let is_header = |cell: &String| {
+            wanted.iter().any(
+                |column| matches!(column, Column::Named(name) if name.len() == cell.len() && same_name(name, cell)),
+            )
+        };
+        self.columns
+            .iter()
+            .filter_map(|at| row.get_mut(*at).map(std::mem::take))
+            .filter(|cell| !is_header(cell))
+            .collect()
+    }
+}
+
+fn same_name(a: &str, b: &str) -> bool {
+    use unicode_normalization::UnicodeNormalization;
+    let letters = |name: &str| {
+        name.nfkc()
+            .filter(|letter| !letter.is_whitespace() && !"_-\"\u{feff}".contains(*letter))
+            .flat_map(char::to_lowercase)
+            .collect::<String>()
+    };
+    letters(a) == letters(b)
+}
+
+/// Excel keeps leading zeros by writing `="00123"` or `'00123`.
+fn plain_cell(cell: &str) -> String {
+    let cell = cell.trim();
+    let unwrapped = cell.strip_prefix("=\"").and_then(|cell| cell.strip_suffix('"'));
+    unwrapped.or(cell.strip_prefix('\'').filter(|rest| !rest.contains('\''))).unwrap_or(cell).into()
+}
+
+fn workbook_cell(cell: &calamine::Data) -> String {
+    match cell {
+        // A sum is stored with the noise of binary arithmetic in its last digits.
+        calamine::Data::Float(number) => format!("{number:.14e}").parse().unwrap_or(*number).to_string(),
+        calamine::Data::DateTime(time) => {
+            let (year, month, day, ..) = time.to_ymd_hms_milli();
+            format!("{year:04}-{month:02}-{day:02}")
+        }
+        calamine::Data::Error(_) => String::new(),
+        other => other.to_string().trim().into(),
+    }
+}
+
+fn filled(row: &Row) -> usize {
+    row.iter().filter(|cell| !cell.is_empty()).count()
+}
+
+fn names(wanted: &[Column]) -> String {
+    let name = |column: &Column| match column {
+        Column::Named(name) => format!("\"{name}\""),
+        Column::Numbered(number) => format!("number {number}"),
+    };
+    wanted.iter().map(name).collect::<Vec<_>>().join(" and ")
+}
+
+/// Without a header, the first row is private data, so only what reads like names is repeated.
+fn described(row: &Row) -> String {
+    let is_name = |cell: &&String| cell.len() < 40 && cell.bytes().filter(u8::is_ascii_digit).count() < 3;
+    if row.iter().all(|cell| is_name(&cell)) {
+        format!("its columns are {}", row.join(", "))
+    } else {
+        "it seems to have no header, so give the column's number, from 0".into()
+    }
+}

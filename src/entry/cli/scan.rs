@@ -1,0 +1,201 @@
+//! `scan`: the same engine, by hand or in CI.
+
+use std::ffi::OsString;
+use std::io::{BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Context as _;
+use bstr::ByteSlice;
+use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
+
+use super::{counted, github};
+use crate::check::Inspector;
+use crate::config::{CONFIG_NAME, Config, LIST_NAME};
+use crate::effect::{Committed, Context, GitCall, GitContent, Input, Reading, Source};
+use crate::finding::{Finding, Kind, Place};
+use crate::git::{Listed, Repo};
+use crate::read::{self, Examiner, Gathered, Inputs};
+use crate::report;
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("what"), after_help = "Exits 0 if all is clean, 1 if something was found, 2 on an error.")]
+pub struct Scan {
+    /// Files and folders, or - for standard input. With none: the files here that git does not ignore
+    #[arg(group = "what")]
+    paths: Vec<PathBuf>,
+    /// What `git commit` would record
+    #[arg(long, group = "what")]
+    staged: bool,
+    /// The commits of all branches and tags that no remote-tracking branch has
+    #[arg(long, group = "what")]
+    unpushed: bool,
+    /// The commits in a range, such as main..HEAD; `--all` is the whole history
+    #[arg(long, group = "what", value_name = "RANGE", allow_hyphen_values = true)]
+    commits: Option<String>,
+    /// The issues, pull requests, comments and releases already published there, read through gh
+    #[arg(long, group = "what", value_name = "OWNER/REPO")]
+    github: Option<String>,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+}
+
+impl Scan {
+    pub fn run(self, out: &mut dyn Write) -> anyhow::Result<u8> {
+        let (context, inputs) = (Context::of_this_process(), Inputs::live());
+        let mut config = Config::load(&context)?;
+        let progress = if std::io::stderr().is_terminal() { ProgressBar::no_length() } else { ProgressBar::hidden() };
+        progress.set_style(ProgressStyle::with_template("{spinner} {msg} {pos} done ({elapsed})")?);
+        if !progress.is_hidden() {
+            let ticking = progress.clone();
+            // A scan that is over at once shows nothing.
+            progress.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+            std::thread::spawn(move || {
+                std::thread::sleep(Duration::from_millis(300));
+                if !ticking.is_finished() {
+                    ticking.set_draw_target(indicatif::ProgressDrawTarget::stderr());
+                    ticking.enable_steady_tick(Duration::from_millis(100));
+                }
+            });
+        }
+        let (mut gathered, mut listed) = (Gathered::default(), None);
+        if let Some(repository) = &self.github {
+            github::gather(repository, &context, &mut gathered, &progress)?;
+        } else if let Some(content) = self.git_content() {
+            let found = Listed::of(&GitCall::at(&context, Path::new("")), &content, &inputs)?
+                .context("this is not a git repository")?;
+            found.folders().iter().try_for_each(|folder| config.search(folder))?;
+            listed = Some(found);
+        } else {
+            self.gather_files(&context, &inputs, &mut config, &mut gathered)?;
+        }
+        progress.reset();
+        progress.set_message("scanning:");
+        let inspector = Inspector::new(config, &context)?;
+        let size_limit = (self.staged || self.json && listed.is_none()).then(|| inspector.config.size_limit());
+        let findings = inspector.examine(size_limit, |examiner| {
+            let examiner = Examiner { keeps_all: true, progress: Some(&progress), ..examiner };
+            gathered
+                .examine(&examiner)
+                .into_iter()
+                .chain(listed.into_iter().flat_map(|listed| listed.examine(&examiner)))
+                .collect()
+        });
+        progress.finish_and_clear();
+        // The size limit is for files on their way into a repository or onto a server, not for those that lie here.
+        let blocks = |finding: &Finding| finding.kind != Kind::Size || self.staged;
+        let status = u8::from(findings.iter().any(blocks));
+        match self.print(&findings, blocks, &mut BufWriter::new(out)) {
+            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(status),
+        }
+    }
+
+    fn git_content(&self) -> Option<GitContent> {
+        let range = if self.unpushed {
+            Some("--branches --tags --ignore-missing HEAD --not --remotes")
+        } else {
+            self.commits.as_deref()
+        };
+        let commits = range.map(|range| GitContent::Commits(range.split_whitespace().map(OsString::from).collect()));
+        commits.or(self.staged.then_some(GitContent::Commit { files: Committed::Staged, amend: false }))
+    }
+
+    fn gather_files(
+        &self,
+        context: &Context,
+        inputs: &Inputs,
+        config: &mut Config,
+        gathered: &mut Gathered,
+    ) -> anyhow::Result<()> {
+        let mut files: Vec<PathBuf> = Vec::new();
+        match Repo::open(&GitCall::at(context, Path::new("")))? {
+            Some(repo) if self.paths.is_empty() => {
+                let listed =
+                    repo.ask(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate"])?;
+                files.extend(
+                    listed
+                        .split_str("\0")
+                        .map(|path| crate::bytes::path(path).into())
+                        .filter(|path: &PathBuf| path.symlink_metadata().is_ok_and(|found| found.is_file())),
+                );
+            }
+            _ if self.paths.is_empty() => files = walk(Path::new("."), &mut gathered.gaps),
+            _ => {}
+        }
+        for path in &self.paths {
+            let input = Input::named(path.as_os_str().as_encoded_bytes());
+            if input != Input::Stdin
+                && path.metadata().with_context(|| format!("cannot read {}", path.display()))?.is_dir()
+            {
+                config.start_from(&path.canonicalize()?)?;
+                files.extend(walk(path, &mut gathered.gaps));
+            } else {
+                gathered.add(&Source::Input(input, Reading::Whole), context, inputs);
+            }
+        }
+        gathered.folders().try_for_each(|folder| config.start_from(folder))?;
+        for file in files {
+            let (full, name) = (read::normalized(&context.path(&file)), file.file_name().unwrap_or_default());
+            // Our own files say what to look for, so finding it in them says nothing.
+            if name == CONFIG_NAME || name == LIST_NAME {
+                config.search(full.parent().unwrap_or(&full))?;
+            } else {
+                gathered.add_file(file.strip_prefix(".").unwrap_or(&file), full);
+            }
+        }
+        Ok(())
+    }
+
+    fn print(
+        &self,
+        findings: &[Finding],
+        blocks: impl Fn(&Finding) -> bool,
+        out: &mut dyn Write,
+    ) -> std::io::Result<()> {
+        for finding in findings {
+            if self.json {
+                let Place { path, members, line, commit, .. } = &finding.place;
+                let object = serde_json::json!({
+                    "kind": finding.kind, "rule": finding.rule, "path": path, "line": line, "blocks": blocks(finding),
+                    "found": finding.shown, "member": (!members.is_empty()).then(|| members.join(" > ")), "commit": commit,
+                    "fingerprint": finding.fingerprint.to_string(),
+                });
+                writeln!(out, "{object}")?;
+            } else {
+                writeln!(out, "{}", report::line(finding))?;
+            }
+        }
+        out.flush()?;
+        if !self.json && (!findings.is_empty() || std::io::stderr().is_terminal()) {
+            report::say(&format!(
+                "looselips: {}.\n",
+                if findings.is_empty() { "nothing found".into() } else { counted(findings.len(), "finding") }
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// The regular files below `folder`, in order, outside `.git`. Links are not followed.
+fn walk(folder: &Path, gaps: &mut Vec<Finding>) -> Vec<PathBuf> {
+    fn below(folder: &Path) -> Vec<Result<PathBuf, Box<Finding>>> {
+        let entries = std::fs::read_dir(folder).and_then(|entries| {
+            entries.map(|entry| entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?)))).collect()
+        });
+        let mut entries: Vec<_> = match entries {
+            Ok(entries) => entries,
+            Err(error) => return vec![Err(Finding::gap(Place::named(folder.display()), error).into())],
+        };
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        let files = entries.iter().filter(|(_, kind)| kind.is_file()).map(|(name, _)| Ok(folder.join(name)));
+        let folders: Vec<_> = entries.iter().filter(|(name, kind)| kind.is_dir() && name != ".git").collect();
+        files
+            .chain(folders.par_iter().flat_map_iter(|(name, _)| below(&folder.join(name))).collect::<Vec<_>>())
+            .collect()
+    }
+    below(folder).into_iter().filter_map(|found| found.map_err(|gap| gaps.push(*gap)).ok()).collect()
+}

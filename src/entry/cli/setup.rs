@@ -1,0 +1,156 @@
+//! `install`, `uninstall`, `init` and `run`.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context as _;
+use bstr::ByteSlice;
+use clap::Args;
+
+use super::settings::{self, format_of};
+use crate::config::{self, START_VARIABLE, projects};
+use crate::effect::{Context, GitCall, Tool};
+use crate::exec::{NOT_FOUND, REFUSED};
+use crate::git::Repo;
+use crate::install::{self, canary};
+use crate::{os, report};
+
+#[derive(Args)]
+pub struct Install {
+    /// Also put the shims first on PATH in your own shells, by adding a line to their start-up files
+    #[arg(long)]
+    profile: bool,
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// Stop expecting a config in this folder, after you have deleted it on purpose
+    #[arg(long)]
+    forget: bool,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// The agent's command, such as `claude` or `aider --model sonnet`
+    #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    command: Vec<OsString>,
+}
+
+impl Install {
+    pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
+        let tools = install::install()?;
+        writeln!(out, "Installed in {}, guarding: {}.", install::bin()?.display(), tools.join(", "))?;
+        if self.profile {
+            for profile in install::add_to_profiles()? {
+                writeln!(out, "{} puts it first on PATH.", profile.display())?;
+            }
+            return Ok(writeln!(out, "Open a new shell, then run `looselips init` in your project.")?);
+        }
+        writeln!(
+            out,
+            "\nPut it first on PATH (or run `looselips install --profile` to have that done in every shell):\n"
+        )?;
+        Ok(writeln!(out, "  export PATH=\"$HOME/.looselips/bin:$PATH\"\n\nThen run `looselips init` in your project.")?)
+    }
+}
+
+pub fn uninstall(out: &mut dyn Write) -> anyhow::Result<()> {
+    for file in install::uninstall()? {
+        writeln!(out, "Took looselips out of {}.", file.display())?;
+    }
+    Ok(writeln!(out, "Removed the shims. Your configs, lists and log are kept.")?)
+}
+
+impl Init {
+    pub fn run(self, out: &mut dyn Write) -> anyhow::Result<u8> {
+        let context = Context::of_this_process();
+        let recorded = projects::recorded()?.into_iter().filter(|project| context.cwd.starts_with(project)).max();
+        if self.forget {
+            let project = recorded.context("no project is recorded here")?;
+            projects::set_recorded(&project, false)?;
+            return Ok(writeln!(out, "Forgot the project {}.", project.display()).map(|()| 0)?);
+        }
+        let folder =
+            recorded.filter(|project| !project.join(config::CONFIG_NAME).exists()).unwrap_or(own_project(&context)?);
+        let editor = settings::project_editor(&context, &folder)?;
+        let is_new = !editor.file.exists();
+        if is_new {
+            editor.save()?;
+        }
+        projects::set_recorded(&folder, true)?;
+        writeln!(out, "{} {}, which git ignores.", if is_new { "Wrote" } else { "Keeping" }, editor.file.display())?;
+        writeln!(out, "\nCredentials and database dumps are guarded already. Name what else is private:\n")?;
+        writeln!(out, "  looselips add \"Acct-99001122\" \"Jane Roe\"")?;
+        for command in source_suggestions(&context, &folder, &editor.file)? {
+            writeln!(out, "  {}", report::printable(&command))?;
+        }
+        let (_, args) = canary::call(Tool::Curl, &canary::token(), "");
+        writeln!(out, "\nTo see a refusal, try this. The token is made up and the host does not exist:\n")?;
+        writeln!(out, "  looselips run -- curl {}", args.join(" "))?;
+        Ok(0)
+    }
+}
+
+/// This folder if it has a config, else the top of its repository, else this folder.
+fn own_project(context: &Context) -> anyhow::Result<PathBuf> {
+    let top = Repo::open(&GitCall::at(context, Path::new("")))?.and_then(|repo| repo.worktree);
+    Ok(top.filter(|_| !context.cwd.join(config::CONFIG_NAME).exists()).unwrap_or(context.cwd.clone()))
+}
+
+/// Data files that git ignores are likely to be the private ones.
+fn source_suggestions(context: &Context, folder: &Path, config_file: &Path) -> anyhow::Result<Vec<String>> {
+    const MOST: usize = 8;
+    let Some(repo) = Repo::open(&GitCall::at(context, folder))? else { return Ok(Vec::new()) };
+    let ignored = repo.ask(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])?;
+    let is_generated =
+        |entry: &walkdir::DirEntry| crate::rules::files::GENERATED.has(entry.file_name().as_encoded_bytes());
+    let walk = |path: &[u8]| {
+        walkdir::WalkDir::new(folder.join(crate::bytes::path(path)))
+            .max_depth(3)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(|entry| !is_generated(entry))
+    };
+    let files = ignored
+        .split_str("\0")
+        .filter(|path| !path.is_empty())
+        .flat_map(walk)
+        .flatten()
+        .take(20_000)
+        .filter(|entry| entry.file_type().is_file());
+    let configured = std::fs::read_to_string(config_file).unwrap_or_default();
+    let suggestion = |entry: walkdir::DirEntry| {
+        let path = entry.path().strip_prefix(folder).ok()?.to_str().filter(|path| !configured.contains(path))?;
+        let rest = match format_of(entry.path())? {
+            "csv" | "xlsx" => " --column NAME",
+            "sqlite" => " --query 'SELECT column FROM table'",
+            "env" => "",
+            _ => return None,
+        };
+        Some(format!("looselips add --source {}{rest}", shell_words::quote(path)))
+    };
+    Ok(files.filter_map(suggestion).take(MOST).collect())
+}
+
+impl Run {
+    pub fn run(self) -> anyhow::Result<u8> {
+        let (bin, context) = (install::bin()?, Context::of_this_process());
+        if install::present_tools().any(|name| !bin.join(name).exists()) {
+            install::install().context("the shims are not all installed")?;
+        }
+        let rest = std::env::split_paths(context.var("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".as_ref()))
+            .filter(|folder| *folder != bin)
+            .collect::<Vec<_>>();
+        let path = std::env::join_paths([&bin].into_iter().chain(&rest))?;
+        // An agent that starts another keeps the project that it was started in.
+        let started_in = context.var(START_VARIABLE).map_or(context.cwd.clone().into(), OsString::from);
+        let error = os::exec(
+            Path::new(&self.command[0]),
+            &self.command,
+            &[("PATH", path), ("LOOSELIPS_AGENT", "1".into()), (START_VARIABLE, started_in)],
+        );
+        report::complain(&format!("cannot run {}: {error}", self.command[0].display()));
+        Ok(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { REFUSED })
+    }
+}

@@ -1,0 +1,134 @@
+//! Judges what is written in an editor. git or gh is told that this binary is the editor; it runs the real one, reads
+//! the result, and fails if that may not be sent, at which the tool gives up.
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Context as _;
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use super::gate;
+use super::shim::Launch;
+use crate::check::Check;
+use crate::destination::Destination;
+use crate::effect::{Context, GitCall, GitContent, Invocation, Outbound, Route, Source, Target, Tool};
+use crate::exec::supervise::{self, Callbacks};
+use crate::exec::{self, REFUSED};
+use crate::git::Repo;
+use crate::read::Inputs;
+use crate::report;
+
+pub const NAME: &str = "looselips-editor";
+const BRIEF: &str = "LOOSELIPS_EDITING";
+
+#[derive(Serialize, Deserialize)]
+struct Brief {
+    command: String,
+    route: Route,
+    /// Empty for a commit, which goes wherever the repository does.
+    destinations: Vec<Destination>,
+    /// The variable that now names us, and what it held.
+    variable: String,
+    own_editor: Option<String>,
+}
+
+pub fn arrange(send: &Outbound, call: &Invocation, command: &str, launch: &mut Launch) -> anyhow::Result<()> {
+    let variable = if call.tool == Tool::Gh { "GH_EDITOR" } else { "GIT_EDITOR" };
+    let own_editor = call.context.text(variable).map(String::from);
+    // To git, ":" means that nothing is edited.
+    if own_editor.as_deref().is_some_and(|editor| editor == ":" || editor.trim_end_matches('\'').ends_with(NAME)) {
+        return Ok(());
+    }
+    let check = Check { context: &call.context, inputs: &Inputs::live(), explains: false };
+    let destinations = if send.route == Route::GitCommit { Vec::new() } else { check.destinations(send) };
+    let link =
+        Callbacks::link(launch.callbacks(&call.context)?, NAME).context("cannot set up the check of the editor")?;
+    let brief =
+        Brief { command: command.into(), route: send.route, destinations, variable: variable.into(), own_editor };
+    launch.env.extend([
+        (variable, shell_words::quote(&link.to_string_lossy()).into_owned().into()),
+        (BRIEF, serde_json::to_string(&brief)?.into()),
+    ]);
+    Ok(())
+}
+
+pub fn run(program: &Path, files: &[OsString]) -> anyhow::Result<u8> {
+    let mut context = Context::of_this_process();
+    let brief: Brief = serde_json::from_str(context.text(BRIEF).context("this is run by git or gh, not by hand")?)?;
+    context.env.remove(&OsString::from(&brief.variable));
+    context.env.extend(brief.own_editor.iter().map(|editor| (brief.variable.clone().into(), editor.into())));
+    let mut editor = own_editor(&brief, &context)?;
+    let status = supervise::spawn(editor.args(files).env_clear().envs(&context.env))
+        .context("cannot start the editor")?
+        .wait()?;
+    if !status.success() {
+        return Ok(supervise::end_like(status));
+    }
+    let check = Check { context: &context, inputs: &Inputs::live(), explains: false };
+    for file in files {
+        let text = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+        let call = GitCall::at(&context, Path::new(""));
+        let (targets, source) = match brief.route {
+            Route::GitCommit => (
+                vec![Target::Remotes(call.clone())],
+                Source::Git(call.clone(), GitContent::Message(commit_message(&call, &text)?)),
+            ),
+            _ => (
+                brief.destinations.iter().cloned().map(Target::Known).collect(),
+                Source::text("the text from the editor", text.clone()),
+            ),
+        };
+        if !gate::lets_through(
+            &brief.command,
+            &[check.judge(&Outbound { route: brief.route, targets, sources: vec![source] })],
+        ) {
+            Callbacks::mark_refused(program.parent().unwrap_or(program));
+            keep_draft(&brief, file, &text)?;
+            return Ok(REFUSED);
+        }
+    }
+    Ok(0)
+}
+
+/// git hands its editor's name to a shell. gh splits it into words.
+fn own_editor(brief: &Brief, context: &Context) -> anyhow::Result<Command> {
+    let ask = |tool, args: &[&str]| {
+        anyhow::Ok(exec::output(exec::helper(tool, context)?.args(args), b"")?.trim().to_str_lossy().into_owned())
+    };
+    if brief.route != Route::Gh {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", &format!("{} \"$@\"", ask("git", &["var", "GIT_EDITOR"])?), "editor"]);
+        return Ok(shell);
+    }
+    let configured = brief
+        .own_editor
+        .clone()
+        .or_else(|| ask("gh", &["config", "get", "editor"]).ok().filter(|editor| !editor.is_empty()));
+    let inherited = ["GIT_EDITOR", "VISUAL", "EDITOR"].iter().find_map(|name| context.text(name));
+    let words = shell_words::split(configured.as_deref().or(inherited).unwrap_or("nano"))?;
+    let mut editor = Command::new(words.first().context("the editor's name is empty")?);
+    editor.args(&words[1..]);
+    Ok(editor)
+}
+
+/// What git keeps of the text: neither the comments nor the diff below the scissors line.
+fn commit_message(call: &GitCall, text: &[u8]) -> anyhow::Result<Vec<u8>> {
+    let Some(repo) = Repo::open(call)? else { return Ok(text.into()) };
+    let above = text.split_str("------------------------ >8 ------------------------").next().unwrap_or(text);
+    exec::output(repo.command()?.args(["stripspace", "--strip-comments"]), above)
+}
+
+/// gh deletes its file, and a person would have to write it all again.
+fn keep_draft(brief: &Brief, file: &OsString, text: &[u8]) -> anyhow::Result<()> {
+    if brief.route == Route::GitCommit {
+        report::say(&format!("The message is still in {}.\n", file.display()));
+    } else if std::io::stdin().is_terminal() {
+        let draft = crate::home::path("draft.md")?;
+        crate::home::write_atomically(&draft, text)?;
+        report::say(&format!("The text is kept in {}.\n", draft.display()));
+    }
+    Ok(())
+}

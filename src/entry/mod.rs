@@ -1,0 +1,42 @@
+//! The ways in: a shim, a callback from git or gh, or the command line.
+
+mod cli;
+mod editor;
+mod gate;
+mod pre_push;
+mod relay;
+mod shim;
+
+use std::ffi::OsString;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
+
+use crate::effect::Tool;
+use crate::exec::REFUSED;
+use crate::{os, report};
+
+/// Runs as whatever argv[0] names, and returns the exit status.
+pub fn run(argv: Vec<OsString>) -> u8 {
+    let Some((program, args)) = argv.split_first() else { return REFUSED };
+    let program = Path::new(program);
+    match program.file_name().unwrap_or_default().as_encoded_bytes() {
+        name if let Some((tool, name)) = Tool::named(name) => shim::run(tool, name, program, args),
+        b"pre-push" | b"reference-transaction" => failing_shut(REFUSED, || pre_push::run(program, args)),
+        name if name == editor::NAME.as_bytes() => failing_shut(REFUSED, || editor::run(program, args)),
+        _ => cli::run(argv),
+    }
+}
+
+/// Runs `work`. An error or a crash is reported and ends with the status `failure`, never with a send.
+fn failing_shut(failure: u8, work: impl FnOnce() -> anyhow::Result<u8>) -> u8 {
+    os::prepare_for_work();
+    panic::set_hook(Box::new(|crash| report::complain(&format!("stopped by a fault in looselips itself: {crash}"))));
+    match panic::catch_unwind(AssertUnwindSafe(work)) {
+        Ok(Ok(status)) => status,
+        Ok(Err(error)) => {
+            report::complain(&format!("{error:#}"));
+            failure
+        }
+        Err(_) => failure,
+    }
+}

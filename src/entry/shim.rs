@@ -1,0 +1,127 @@
+//! Stands in for a tool: judges the call, then becomes the real tool or refuses.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+use std::process::Stdio;
+
+use anyhow::Context as _;
+
+use super::relay::Relay;
+use super::{editor, failing_shut, gate, pre_push};
+use crate::check::Check;
+use crate::effect::{Context, Effect, Invocation, PushCommand, Route, Source, Tool};
+use crate::exec::supervise::{self, Callbacks};
+use crate::exec::{self, NOT_FOUND, REFUSED, Real};
+use crate::git::alias::{self, Expansion};
+use crate::git::exec_path;
+use crate::read::Inputs;
+use crate::tools::git::{Class, Split};
+use crate::{os, report, tools};
+
+/// How the real tool is to be started.
+pub struct Launch {
+    real: Real,
+    pub args: Vec<OsString>,
+    pub env: Vec<(&'static str, OsString)>,
+    callbacks: Option<Callbacks>,
+}
+
+pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
+    let mut launch = match Real::find(name, args) {
+        Ok(real) => Launch { env: vec![real.note()], real, args: args.to_vec(), callbacks: None },
+        Err(error) => {
+            report::complain(&error.to_string());
+            return NOT_FOUND;
+        }
+    };
+    let class = if tool == Tool::Git { Split::of(args).class() } else { Class::Guarded };
+    if class == Class::Silent {
+        return launch.exec();
+    }
+    failing_shut(REFUSED, || {
+        if tool == Tool::Git {
+            // Where nothing can be written there is no mirror, and no commit to push either.
+            launch.env.extend(exec_path::mirror_for(&launch.real.path).unwrap_or_default());
+        }
+        if class == Class::Spawning {
+            return Ok(launch.exec());
+        }
+        let mut call = Invocation { tool, args: args.to_vec(), context: Context::of_this_process() };
+        if class == Class::Other
+            && let Expansion::Args(expanded) = alias::expand(&call)
+        {
+            call.args = expanded;
+        }
+        guard(&call, launch, program.parent().is_some_and(exec_path::is_mirror))
+    })
+}
+
+/// `is_gits_own` says that git itself started this call, as a step of a rebase or a stash.
+fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Result<u8> {
+    let inputs = Inputs::live();
+    let check = Check { context: &call.context, inputs: &inputs, explains: false };
+    let command = report::command_name(call);
+    let (mut now, mut relay) = (Vec::new(), None);
+    for effect in check.effects(call) {
+        match effect {
+            Effect::Push(push) if matches!(push.command, PushCommand::Porcelain { .. }) => {
+                pre_push::arrange(&push, call, &mut launch)?
+            }
+            Effect::Send(send) if is_gits_own && send.route != Route::GitPush => {}
+            Effect::Send(mut send) => {
+                // These two can only be judged once the tool runs.
+                if send.sources.extract_if(.., |source| matches!(source, Source::Editor)).count() > 0 {
+                    editor::arrange(&send, call, &command, &mut launch)?;
+                }
+                if send.sources.iter().any(|source| matches!(source, Source::Stream)) && inputs.stdin_is_stream() {
+                    send.sources.retain(|source| !matches!(source, Source::Stream));
+                    relay = Relay::prepare(&check, &send)?;
+                }
+                now.push(Effect::Send(send));
+            }
+            effect => now.push(effect),
+        }
+    }
+    if !gate::lets_through(&command, &check.judge_all(&now)) {
+        return Ok(REFUSED);
+    }
+    if call.tool == Tool::Gh
+        && call.context.var("GH_PATH").is_none()
+        && tools::is_gh_extension(call, &|input| inputs.read(input, &call.context))
+    {
+        let shim = which::which_all("gh").into_iter().flatten().find(|path| exec::is_looselips(path));
+        launch.env.extend(shim.map(|shim| ("GH_PATH", shim.into())));
+    }
+    let feeds_pipes = inputs.feed_drained_pipes();
+    if !feeds_pipes && relay.is_none() && launch.callbacks.is_none() {
+        return Ok(launch.exec());
+    }
+    let stdin = if relay.is_some() { Stdio::piped() } else { Stdio::inherit() };
+    let mut child = supervise::start(&launch.real, &launch.args, &launch.env, stdin)
+        .with_context(|| format!("cannot run {}", launch.real.path.display()))?;
+    let stream_was_refused = relay.map(|relay| relay.start(&mut child, command));
+    let status = child.wait()?;
+    let was_refused = launch.callbacks.take().is_some_and(|callbacks| callbacks.was_refused())
+        || stream_was_refused.is_some_and(|refused| refused.try_recv().is_ok());
+    Ok(if was_refused { REFUSED } else { supervise::end_like(status) })
+}
+
+impl Launch {
+    /// The folder through which the tool calls back, which also keeps this process waiting for it.
+    pub fn callbacks(&mut self, context: &Context) -> anyhow::Result<&Path> {
+        if self.callbacks.is_none() {
+            self.callbacks =
+                Some(Callbacks::new(&context.cwd).context("cannot make a temporary folder to watch the call from")?);
+            self.env.push((crate::config::CALLER_VARIABLE, context.cwd.clone().into()));
+        }
+        Ok(self.callbacks.as_ref().map_or(Path::new(""), Callbacks::folder))
+    }
+
+    fn exec(mut self) -> u8 {
+        self.args.insert(0, self.real.argv0());
+        let error = os::exec(&self.real.path, &self.args, &self.env);
+        report::complain(&format!("cannot run {}: {error}", self.real.path.display()));
+        if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { REFUSED }
+    }
+}

@@ -1,0 +1,138 @@
+//! What a check found, as plain data. A finding never holds a credential, only a masked excerpt and a fingerprint.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::scan::Issuer;
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub kind: Kind,
+    pub rule: String,
+    /// The term, the masked credential, or the cause of a gap.
+    pub shown: String,
+    pub fingerprint: Fingerprint,
+    pub place: Place,
+    pub issuer: Option<&'static Issuer>,
+    pub position: Position,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Credential,
+    Term,
+    Pattern,
+    Dump,
+    Size,
+    Gap,
+}
+
+/// What the bytes are to the call that sends them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Position {
+    #[default]
+    Content,
+    /// The call's own authentication: an auth header, a cookie, a key parameter, a login field.
+    SignIn,
+    /// The URL's host and path, where only what belongs to that very host passes.
+    Address,
+    /// An address that is itself the way to sign in.
+    Webhook,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Place {
+    /// A file's path, or the name of an argument.
+    pub path: String,
+    /// The way down through archives, outermost first.
+    pub members: Vec<String>,
+    pub line: Option<u64>,
+    pub commit: Option<String>,
+    /// The file on disk that it is, or is a version of.
+    pub file: Option<std::path::PathBuf>,
+}
+
+/// Names a value without revealing it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Fingerprint([u8; 16]);
+
+impl Finding {
+    /// The rule of a gap whose content does not exist yet, which a shim will be able to read.
+    pub const NOT_YET_KNOWN: &str = "not-yet-known";
+
+    /// The rule of a config or list of ours, which holds the private terms.
+    pub const GUARD_FILE: &str = "guard-file";
+
+    pub fn new(kind: Kind, rule: &str, shown: String, place: Place) -> Self {
+        let fingerprint = Fingerprint::of(format!("{rule}\0{shown}\0{}", place.path).as_bytes());
+        Self { kind, rule: rule.into(), shown, fingerprint, place, issuer: None, position: Position::Content }
+    }
+
+    pub fn gap(place: Place, cause: impl fmt::Display) -> Self {
+        Self::new(Kind::Gap, "unreadable", format!("{cause:#}"), place)
+    }
+
+    pub fn not_yet_known(place: Place) -> Self {
+        Self::new(Kind::Gap, Self::NOT_YET_KNOWN, "its content is not known until the command runs".into(), place)
+    }
+}
+
+impl Place {
+    pub fn named(path: impl fmt::Display) -> Self {
+        Self { path: path.to_string(), ..Self::default() }
+    }
+
+    pub fn member(&self, name: impl fmt::Display) -> Self {
+        let mut place = self.clone();
+        place.members.push(name.to_string());
+        place
+    }
+
+    /// The name that the content itself goes by.
+    pub fn innermost(&self) -> &str {
+        self.members.last().unwrap_or(&self.path)
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.path)?;
+        self.members.iter().try_for_each(|member| write!(f, " > {member}"))?;
+        if let Some(line) = self.line {
+            write!(f, ":{line}")?;
+        }
+        self.commit.iter().try_for_each(|commit| write!(f, " (commit {commit})"))
+    }
+}
+
+impl Fingerprint {
+    pub fn of(value: &[u8]) -> Self {
+        Self::from_digest(Sha256::new_with_prefix(value))
+    }
+
+    pub fn from_digest(digest: Sha256) -> Self {
+        let mut first_half = [0; 16];
+        first_half.copy_from_slice(&digest.finalize()[..16]);
+        Self(first_half)
+    }
+
+    /// Stands for both, whichever came first.
+    pub fn and(self, other: Self) -> Self {
+        Self(u128::from_le_bytes(self.0).wrapping_add(u128::from_le_bytes(other.0)).to_le_bytes())
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:032x}", u128::from_be_bytes(self.0))
+    }
+}
+
+/// At most four characters and at most a quarter of the credential.
+pub fn mask(credential: &[u8]) -> String {
+    let shown = credential.iter().take((credential.len() / 4).min(4)).take_while(|byte| byte.is_ascii_graphic());
+    shown.map(|byte| char::from(*byte)).chain("****".chars()).collect()
+}

@@ -1,0 +1,115 @@
+//! git's settings, as the real git resolves them, and the remotes that they describe.
+
+use bstr::ByteSlice;
+
+use super::Repo;
+use crate::destination::Destination;
+use crate::effect::GitCall;
+use crate::exec;
+
+/// Every setting in order, also outside a repository. Section and key are lower-case.
+pub(super) fn list(call: &GitCall) -> anyhow::Result<Vec<(String, Vec<u8>)>> {
+    let listed = exec::output(
+        exec::helper("git", &call.context)?.args(&call.options).args(["config", "--null", "--list"]),
+        b"",
+    )?;
+    let entries = listed.split_str("\0").map(|entry| entry.split_once_str("\n").unwrap_or((entry, b"true")));
+    Ok(entries.map(|(key, value)| (key.to_str_lossy().into(), value.to_vec())).collect())
+}
+
+impl Repo {
+    pub fn setting(&self, key: &str) -> anyhow::Result<Option<&[u8]>> {
+        Ok(self.values(key)?.pop())
+    }
+
+    pub(super) fn values(&self, key: &str) -> anyhow::Result<Vec<&[u8]>> {
+        Ok(self.all_settings()?.iter().filter(|(listed, _)| listed == key).map(|(_, value)| &value[..]).collect())
+    }
+
+    pub(super) fn is_set(&self, key: &str) -> anyhow::Result<bool> {
+        Ok(self
+            .setting(key)?
+            .is_some_and(|value| !matches!(&value.to_ascii_lowercase()[..], b"false" | b"no" | b"off" | b"0" | b"")))
+    }
+
+    pub fn remote_names(&self) -> anyhow::Result<Vec<&str>> {
+        let keys = self.all_settings()?.iter().filter_map(|(key, _)| key.strip_prefix("remote.")?.rsplit_once('.'));
+        let mut names: Vec<&str> =
+            keys.filter(|(_, key)| *key == "url" || *key == "pushurl").map(|(name, _)| name).collect();
+        names.sort_unstable();
+        names.dedup();
+        Ok(names)
+    }
+
+    /// Everywhere that this repository pushes to.
+    pub fn remotes(&self) -> anyhow::Result<Vec<Destination>> {
+        let urls: anyhow::Result<Vec<_>> =
+            self.remote_names()?.into_iter().map(|name| self.push_urls(name.as_bytes())).collect();
+        Ok(urls?.iter().flatten().map(|url| Destination::of_remote(&url.to_str_lossy())).collect())
+    }
+
+    /// The repository that gh takes for this one: the one set as default, else upstream, github or origin.
+    pub fn gh_default(&self, host: Option<&str>) -> anyhow::Result<Vec<Destination>> {
+        let mut names = self.remote_names()?;
+        names.sort_by_key(|name| ["upstream", "github", "origin"].iter().position(|first| first == name).unwrap_or(3));
+        let mut candidates = Vec::new();
+        for name in names {
+            let Some(url) = self
+                .values(&format!("remote.{name}.url"))?
+                .first()
+                .map(|url| self.rewritten(url, "insteadof"))
+                .transpose()?
+            else {
+                continue;
+            };
+            let remote = Destination::of_remote(&url.to_str_lossy());
+            match self.setting(&format!("remote.{name}.gh-resolved"))? {
+                _ if remote.host != host.unwrap_or("github.com") => {}
+                Some(b"base") => return Ok(vec![remote]),
+                Some(other) => return Ok(vec![remote.with_path(&other.to_str_lossy())]),
+                None => candidates.push(remote),
+            }
+        }
+        candidates.truncate(1);
+        Ok(candidates)
+    }
+
+    /// Every `pushurl`, else every `url`, of a remote; or `remote` itself if it names none.
+    pub(super) fn push_urls(&self, remote: &[u8]) -> anyhow::Result<Vec<Vec<u8>>> {
+        let configured = |key| self.values(&format!("remote.{}.{key}", remote.as_bstr()));
+        let (push_urls, urls) = (configured("pushurl")?, configured("url")?);
+        if !push_urls.is_empty() {
+            return push_urls.iter().map(|url| self.rewritten(url, "insteadof")).collect();
+        }
+        let for_pushing = |url: &&[u8]| match self.rewritten(url, "pushinsteadof")? {
+            same if same == *url => self.rewritten(url, "insteadof"),
+            rewritten => Ok(rewritten),
+        };
+        if urls.is_empty() { vec![remote] } else { urls }.iter().map(for_pushing).collect()
+    }
+
+    /// Hosts keep a second `--git-dir` of the project, with no remote, to undo their edits from.
+    pub(super) fn is_private_snapshot(&self) -> anyhow::Result<bool> {
+        let is_separate = self.call.context.var("GIT_DIR").is_some()
+            && self.common_dir == self.git_dir
+            && !self.git_dir.components().any(|part| part.as_os_str() == ".git");
+        Ok(is_separate && self.remote_names()?.is_empty())
+    }
+
+    fn rewritten(&self, url: &[u8], key: &str) -> anyhow::Result<Vec<u8>> {
+        let rules = self.all_settings()?.iter().filter_map(|(listed, prefix)| {
+            let base = listed.strip_prefix("url.")?.strip_suffix(key)?.strip_suffix('.')?;
+            Some((base, url.strip_prefix(&prefix[..])?))
+        });
+        Ok(rules
+            .min_by_key(|(_, rest)| rest.len())
+            .map_or(url.to_vec(), |(base, rest)| [base.as_bytes(), rest].concat()))
+    }
+
+    fn all_settings(&self) -> anyhow::Result<&[(String, Vec<u8>)]> {
+        if let Some(settings) = self.settings.get() {
+            return Ok(settings);
+        }
+        list(&self.call).map(|settings| &self.settings.get_or_init(|| settings)[..])
+    }
+}

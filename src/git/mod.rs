@@ -1,0 +1,130 @@
+//! What git would take in or send. This is the only module that uses gitoxide: it reads objects, trees and the
+//! index, while the real git answers what only it knows for certain (config, pathspecs, revision syntax, remotes).
+
+pub mod alias;
+mod changes;
+mod config;
+pub mod exec_path;
+mod history;
+mod news;
+pub mod plan;
+mod remote;
+mod repo;
+mod worktree;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::bail;
+use bstr::ByteSlice;
+use changes::ChangeSet;
+pub use repo::{Repo, is_committed, tracks};
+
+use crate::effect::{GitCall, GitContent, UNKNOWN};
+use crate::finding::{Finding, Place};
+use crate::read::{Examiner, Inputs};
+
+pub const NOT_CLONED: &str = "making it public exposes all its history, which is not here; run this in a clone of it";
+
+/// Git content that has been listed, and is ready to be examined.
+pub struct Listed {
+    repo: Repo,
+    sets: Vec<ChangeSet>,
+    /// For a push: what the remote is known to hold, and how to learn more.
+    remote: Option<remote::Knowledge>,
+}
+
+impl Listed {
+    /// Nothing, if there is no repository, in which case git will say so.
+    pub fn of(call: &GitCall, content: &GitContent, inputs: &Inputs) -> anyhow::Result<Option<Self>> {
+        let Some(repo) = Repo::open(call)? else { return Ok(None) };
+        let mut remote = None;
+        let sets = match content {
+            GitContent::Add { .. } | GitContent::Commit { .. } if repo.is_private_snapshot()? => Vec::new(),
+            GitContent::Add { paths, files } => vec![worktree::added(&repo, paths, *files, inputs)?],
+            GitContent::Commit { files, amend } => worktree::committed(&repo, files, *amend, inputs)?,
+            GitContent::Commits(range) => history::commits(&repo, &repo.rev_list(range, b"")?)?,
+            GitContent::Messages(range) => history::messages(&repo, &repo.rev_list(range, b"").unwrap_or_default())?,
+            GitContent::Proposal { base, head } => history::proposal(&repo, base.as_deref(), head)?,
+            GitContent::Hosted(named) => {
+                let is_named = |remote: &crate::destination::Destination| {
+                    named.as_ref().is_none_or(|named| remote.path.to_lowercase().ends_with(&named.path.to_lowercase()))
+                };
+                if !repo.remotes()?.iter().any(is_named) {
+                    bail!(NOT_CLONED);
+                }
+                history::commits(&repo, &repo.rev_list(&["--remotes".into(), "--tags".into()], b"")?)?
+            }
+            GitContent::TagMessage(tag) => history::tag_message(&repo, tag)?,
+            GitContent::Identity(identity) => vec![ChangeSet::of_text("the author", identity.clone())],
+            GitContent::Message(message) => vec![ChangeSet::of_text("the commit message", message.clone())],
+            GitContent::LargeFile(id) => vec![ChangeSet::of_file(repo.large_file(id.as_encoded_bytes()))],
+            GitContent::Patches(args) => history::patches(&repo, args)?,
+            GitContent::Updates { url, updates } => {
+                remote.insert(remote::Knowledge::new(&repo, url, updates)).news(&repo)?
+            }
+        };
+        Ok(Some(Self { repo, sets, remote }))
+    }
+
+    /// The folders whose configs apply: the repository's own, and those that hold changed files.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        let mut inside: Vec<&[u8]> =
+            self.changed_paths().filter_map(|path| Some(path.rsplit_once_str("/")?.0)).collect();
+        inside.sort_unstable();
+        inside.dedup();
+        inside.into_iter().filter_map(|folder| self.repo.file(folder)).chain(self.repo.folders()).collect()
+    }
+
+    pub fn changed_paths(&self) -> impl Iterator<Item = &[u8]> {
+        self.sets.iter().flat_map(|set| &set.changed).map(|change| &change.path[..])
+    }
+
+    /// What it consists of, for people.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.sets.iter().flat_map(|set| {
+            let place = |path: String| Place { commit: set.short_id(), ..Place::named(path) }.to_string();
+            let texts = set
+                .texts
+                .iter()
+                .filter(|(label, _)| label != history::AUTHOR && label != changes::NEW_NAMES)
+                .map(|(label, _)| label.clone());
+            texts
+                .chain(set.changed.iter().map(|change| change.path.to_str_lossy().into()))
+                .map(place)
+                .collect::<Vec<_>>()
+        })
+    }
+
+    pub fn examine(mut self, examiner: &Examiner) -> Vec<Finding> {
+        let mut examine = || loop {
+            let held = self.remote.as_ref().map(remote::Knowledge::held).unwrap_or_default();
+            let findings = news::examine(&self.repo, &self.sets, held, examiner)?;
+            // The remote may turn out to hold it already.
+            let has_learned =
+                !findings.is_empty() && self.remote.as_mut().is_some_and(|remote| remote.learn_more(&self.repo));
+            match &mut self.remote {
+                Some(remote) if has_learned => self.sets = remote.news(&self.repo)?,
+                _ => return anyhow::Ok(findings),
+            }
+        };
+        examine().unwrap_or_else(|cause| vec![Finding::gap(Place::named("the repository"), cause)])
+    }
+}
+
+/// Whether a part of the call is not known until a shell has run.
+pub fn is_unknown(call: &GitCall, words: &[OsString]) -> bool {
+    let variables = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().filter_map(|name| call.context.var(name));
+    let all = words
+        .iter()
+        .chain(&call.options)
+        .map(OsString::as_os_str)
+        .chain(variables)
+        .chain([call.context.cwd.as_os_str()]);
+    all.into_iter().any(|word| word.as_encoded_bytes().contains(&UNKNOWN))
+}
+
+/// A path as git quotes it in lists.
+pub fn unquote(path: &[u8]) -> Vec<u8> {
+    gix::quote::ansi_c::undo(path.as_bstr()).map_or(path.to_vec(), |(plain, _)| plain.to_vec())
+}

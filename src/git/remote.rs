@@ -1,0 +1,158 @@
+//! What a remote already holds, learned at the least cost that settles the question.
+//!
+//! Tracking refs are never believed: they outlive `remote set-url`, and say nothing of a URL. A push's own connection
+//! gives the old value of each ref that it updates, which is enough for an everyday push. For a new ref, or to clear a
+//! finding, the remote is asked for all its refs. If those have moved on to commits that are not here, it is asked
+//! for the commits too, which are put in a temporary store and thrown away.
+
+use std::ffi::{OsStr, OsString};
+use std::fmt::Write;
+
+use bstr::ByteSlice;
+use gix::ObjectId;
+
+use super::changes::ChangeSet;
+use super::{Repo, history};
+use crate::effect::Update;
+use crate::exec;
+
+/// Scanning more commits than this takes longer than asking whether the remote has them.
+const MANY_COMMITS: usize = 200;
+
+pub struct Knowledge {
+    url: OsString,
+    updates: Vec<Update>,
+    /// Objects that are both here and there, those of the updated refs first.
+    held: Vec<ObjectId>,
+    names: Vec<Vec<u8>>,
+    /// Branches there whose commits are not here.
+    moved_on: Vec<(ObjectId, Vec<u8>)>,
+    asked: Asked,
+}
+
+#[derive(PartialEq)]
+enum Asked {
+    Nothing,
+    Refs,
+    Commits,
+}
+
+impl Knowledge {
+    pub fn new(repo: &Repo, url: &OsStr, updates: &[Update]) -> Self {
+        let updates: Vec<Update> = updates.iter().filter(|update| update.new.is_some()).cloned().collect();
+        let objects = repo.objects();
+        let held: Vec<ObjectId> =
+            updates.iter().filter_map(|update| id(update.old.as_deref()?)).filter(|old| objects.has(*old)).collect();
+        let names = updates.iter().filter(|update| update.old.is_some()).map(|update| update.name.clone()).collect();
+        let is_enough = held.len() == updates.len();
+        let mut knowledge = Self { url: url.into(), updates, held, names, moved_on: Vec::new(), asked: Asked::Nothing };
+        if !is_enough {
+            knowledge.ask_for_refs(repo).ok();
+        }
+        knowledge
+    }
+
+    pub fn held(&self) -> &[ObjectId] {
+        &self.held
+    }
+
+    /// All that the push sends and the remote is not known to have.
+    pub fn news(&mut self, repo: &Repo) -> anyhow::Result<Vec<ChangeSet>> {
+        let (objects, mut sets, mut revisions) = (repo.objects(), Vec::new(), String::new());
+        for update in &self.updates {
+            let new = update
+                .new
+                .as_deref()
+                .and_then(id)
+                .ok_or(anyhow::anyhow!("git named no object for {}", update.name.as_bstr()))?;
+            let (tags, commit) = history::peel(&objects, new, &self.held)?;
+            sets.extend(tags);
+            commit.iter().try_for_each(|commit| writeln!(revisions, "{commit}"))?;
+            if !self.names.contains(&update.name) {
+                sets.push(ChangeSet::of_text("the name of the pushed ref", update.name.clone()));
+            }
+        }
+        if !revisions.is_empty() {
+            self.held.iter().try_for_each(|held| writeln!(revisions, "^{held}"))?;
+            let commits = repo.rev_list(&[], revisions.as_bytes())?;
+            if commits.len() > MANY_COMMITS && self.asked == Asked::Refs && self.learn_more(repo) {
+                return self.news(repo);
+            }
+            sets.extend(history::commits(repo, &commits)?);
+        }
+        Ok(sets)
+    }
+
+    /// Returns whether anything was learned. A remote that does not answer is taken to hold nothing more.
+    pub fn learn_more(&mut self, repo: &Repo) -> bool {
+        let before = self.held.len() + self.names.len();
+        while self.held.len() + self.names.len() == before && self.asked != Asked::Commits {
+            if self.asked == Asked::Nothing {
+                self.ask_for_refs(repo).ok();
+            } else {
+                self.ask_for_commits(repo).ok();
+            }
+        }
+        self.held.len() + self.names.len() > before
+    }
+
+    fn ask_for_refs(&mut self, repo: &Repo) -> anyhow::Result<()> {
+        self.asked = Asked::Refs;
+        let (objects, mut seen) = (repo.objects(), self.held.iter().copied().collect::<std::collections::HashSet<_>>());
+        for (there, name) in list(repo, &self.url)? {
+            if !objects.has(there) {
+                self.moved_on.extend(name.starts_with(b"refs/heads/").then(|| (there, name.clone())));
+            } else if seen.insert(there) {
+                self.held.push(there);
+            }
+            if self.updates.iter().any(|update| update.name == name && update.old.is_none()) {
+                self.names.push(name);
+            }
+        }
+        Ok(())
+    }
+
+    fn ask_for_commits(&mut self, repo: &Repo) -> anyhow::Result<()> {
+        self.asked = Asked::Commits;
+        if self.moved_on.is_empty() {
+            return Ok(());
+        }
+        // Only a branch that was fetched once is likely to share history with ours.
+        let tracked = repo.ask(["for-each-ref", "--format=refs/heads/%(refname:lstrip=3)", "refs/remotes"])?;
+        let is_wanted = |(_, name): &&(_, Vec<u8>)| {
+            tracked.lines().any(|line| line == *name) || self.updates.iter().any(|update| update.name == *name)
+        };
+        let wanted: Vec<_> = self.moved_on.iter().filter(is_wanted).collect();
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        let store = tempfile::tempdir()?;
+        let git = |args: &[&OsStr], input: &[u8]| {
+            let mut command = repo.command()?;
+            command
+                .env("GIT_OBJECT_DIRECTORY", store.path())
+                .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", repo.common_dir.join("objects"));
+            exec::output(command.args(args), input)
+        };
+        let fetch = "fetch --quiet --stdin --no-tags --no-write-fetch-head --no-recurse-submodules --no-auto-maintenance --no-write-commit-graph --refmap= --";
+        let fetch: Vec<&OsStr> = fetch.split(' ').map(OsStr::new).chain([&*self.url]).collect();
+        git(&fetch, &wanted.iter().flat_map(|(_, name)| [&name[..], b"\n"].concat()).collect::<Vec<u8>>())?;
+        let theirs: String = wanted.iter().map(|(tip, _)| format!("{tip}\n")).collect();
+        let ours: String =
+            self.updates.iter().filter_map(|update| Some(format!("^{}\n", update.new.as_ref()?))).collect();
+        let walked = git(&["rev-list", "--stdin", "--boundary"].map(OsStr::new), (theirs + &ours).as_bytes())?;
+        self.held.extend(walked.lines().filter_map(|line| ObjectId::from_hex(line.strip_prefix(b"-")?).ok()));
+        Ok(())
+    }
+}
+
+/// The refs that `url` has now.
+pub fn list(repo: &Repo, url: &OsStr) -> anyhow::Result<Vec<(ObjectId, Vec<u8>)>> {
+    let listed = repo.ask([OsStr::new("ls-remote"), "--".as_ref(), url])?;
+    let refs = listed.lines().filter_map(|line| line.split_once_str("\t"));
+    Ok(refs.filter_map(|(there, name)| Some((ObjectId::from_hex(there).ok()?, name.to_vec()))).collect())
+}
+
+fn id(hex: &str) -> Option<ObjectId> {
+    ObjectId::from_hex(hex.as_bytes()).ok()
+}

@@ -1,0 +1,172 @@
+//! What `git add` would stage and what `git commit` would record.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::Path;
+
+use bstr::ByteSlice;
+use gix::ObjectId;
+use gix::index::entry::{Flags, Mode, Stage};
+
+use super::Repo;
+use super::changes::{ChangeSet, Folder, Listing, Node, tree_of};
+use crate::effect::{Committed, Untracked};
+use crate::exec;
+use crate::read::{Body, Inputs};
+
+type Files = BTreeMap<Vec<u8>, Node>;
+
+pub fn added(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs: &Inputs) -> anyhow::Result<ChangeSet> {
+    let files = working_copies(repo, paths, untracked, inputs)?;
+    let listing: Vec<_> = files.iter().map(|(path, node)| (&path[..], node.clone())).collect();
+    against(repo, parents(repo, false)?, &listing, None)
+}
+
+pub fn committed(repo: &Repo, files: &Committed, amend: bool, inputs: &Inputs) -> anyhow::Result<Vec<ChangeSet>> {
+    let index = repo.index()?;
+    let is_staged = |entry: &&gix::index::Entry| {
+        entry.stage() == Stage::Unconflicted && !entry.flags.contains(Flags::INTENT_TO_ADD)
+    };
+    let node = |entry: &gix::index::Entry| match entry.mode {
+        Mode::DIR => Node::Tree(entry.id),
+        Mode::COMMIT => Node::Submodule,
+        _ => Node::Blob(entry.id),
+    };
+    let staged = index.entries().iter().filter(is_staged).map(|entry| (entry.path(&index).as_bytes(), node(entry)));
+    let parents = parents(repo, amend)?;
+    let (Committed::StagedAnd(paths) | Committed::Only(paths)) = files else {
+        return Ok(vec![against(repo, parents, &staged.collect::<Vec<_>>(), index.tree())?]);
+    };
+    let mut listing: BTreeMap<&[u8], Node> = staged.collect();
+    let mut copies = Files::new();
+    if matches!(files, Committed::StagedAnd(_)) || !paths.is_empty() {
+        copies = working_copies(repo, paths, Untracked::Left, inputs)?;
+    }
+    let mut sets = Vec::new();
+    if let Committed::Only(_) = files {
+        let mut named = if paths.is_empty() { Vec::new() } else { ls_files(repo, &["--cached"], paths)? };
+        named.sort_unstable();
+        listing.retain(|path, _| named.binary_search_by(|name| name[..].cmp(path)).is_ok());
+        if amend && let Some(head) = repo.resolve("HEAD".as_ref())? {
+            // The rest of the amended commit stays as it is.
+            let mut kept = ChangeSet { parents: parents.clone(), ..ChangeSet::default() };
+            kept.compare(&repo.objects(), Folder::Tree(tree_of(&repo.objects(), head)?), &trees(repo, &parents)?)?;
+            kept.changed.retain(|change| named.binary_search(&change.path).is_err());
+            sets.push(kept);
+        }
+    }
+    listing.extend(copies.iter().map(|(path, node)| (&path[..], node.clone())));
+    sets.push(against(repo, parents, &listing.into_iter().collect::<Vec<_>>(), None)?);
+    Ok(sets)
+}
+
+fn against(
+    repo: &Repo,
+    parents: Vec<ObjectId>,
+    listing: &Listing,
+    cached: Option<&gix::index::extension::Tree>,
+) -> anyhow::Result<ChangeSet> {
+    let trees = trees(repo, &parents)?;
+    let mut set = ChangeSet { parents, ..ChangeSet::default() };
+    set.compare(&repo.objects(), Folder::Listed(listing, cached), &trees)?;
+    Ok(set)
+}
+
+fn trees(repo: &Repo, commits: &[ObjectId]) -> anyhow::Result<Vec<ObjectId>> {
+    let objects = repo.objects();
+    commits.iter().map(|commit| tree_of(&objects, *commit)).collect()
+}
+
+/// The commits whose content the next one may repeat: its parents, and a published commit that it replaces.
+fn parents(repo: &Repo, amend: bool) -> anyhow::Result<Vec<ObjectId>> {
+    let noted = |name: &str| {
+        let text = std::fs::read(repo.git_dir.join(name)).unwrap_or_default();
+        text.lines().filter_map(|line| ObjectId::from_hex(line).ok()).collect::<Vec<_>>()
+    };
+    let (mut parents, mut replaced) = (noted("MERGE_HEAD"), [noted("REBASE_HEAD"), noted("CHERRY_PICK_HEAD")].concat());
+    match repo.resolve("HEAD".as_ref())? {
+        Some(head) if amend => {
+            parents.extend(repo.rev_list(&["--no-walk".into()], format!("{head}^@\n").as_bytes())?);
+            replaced.push(head);
+        }
+        head => parents.extend(head),
+    }
+    for commit in replaced.into_iter().filter(|commit| repo.objects().has(*commit)) {
+        let unpublished =
+            repo.rev_list(&["-1".into(), commit.to_string().into(), "--not".into(), "--remotes".into()], b"")?;
+        parents.extend(unpublished.is_empty().then_some(commit));
+    }
+    Ok(parents)
+}
+
+/// The files under `paths` that differ from the index. One that is gone is listed without content.
+fn working_copies(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs: &Inputs) -> anyhow::Result<Files> {
+    let Some(worktree) = &repo.worktree else { return Ok(Files::new()) };
+    let kinds: &[&str] = match untracked {
+        Untracked::Left => &["--modified"],
+        Untracked::Taken => &["--modified", "--others", "--exclude-standard"],
+        Untracked::TakenEvenIfIgnored => &["--modified", "--others"],
+    };
+    // A name that ends in a slash is a repository of its own, of which only the commit's id is taken.
+    let listed = ls_files(repo, kinds, paths)?.into_iter().filter(|path| !path.ends_with(b"/"));
+    let on_disk = |path: Vec<u8>| {
+        let file = worktree.join(crate::bytes::path(&path));
+        (path, Node::OnDisk(file))
+    };
+    let mut files: Files = listed.map(on_disk).collect();
+    if let Inputs::Foreseen { written, .. } = inputs {
+        for (file, content) in written {
+            let Some(path) = file.strip_prefix(worktree).ok().map(|path| path.as_os_str().as_encoded_bytes()) else {
+                continue;
+            };
+            if files.contains_key(path) || would_take(repo, file, paths, untracked)? {
+                let known = content.iter().filter(|body| !matches!(body, Body::Unknown)).cloned();
+                files.insert(path.into(), Node::Foreseen(known.collect()));
+            }
+        }
+    }
+    Ok(files)
+}
+
+/// Whether a file that is not written yet will be among those added.
+fn would_take(repo: &Repo, file: &Path, paths: &[OsString], untracked: Untracked) -> anyhow::Result<bool> {
+    let is_named = |path: &OsString| {
+        let named = crate::read::normalized(&repo.call.context.path(path));
+        file.starts_with(&named)
+            || path.as_encoded_bytes().starts_with(b":")
+            || glob::Pattern::new(&named.to_string_lossy()).is_ok_and(|pattern| pattern.matches_path(file))
+    };
+    let is_ignored = || {
+        anyhow::Ok(exec::run(repo.command()?.args(["check-ignore", "--quiet", "--"]).arg(file), b"")?.status.success())
+    };
+    Ok((paths.is_empty() || paths.iter().any(is_named))
+        && match untracked {
+            Untracked::Left => super::tracks(file)?,
+            Untracked::Taken => !is_ignored()?,
+            Untracked::TakenEvenIfIgnored => true,
+        })
+}
+
+/// Pathspecs, ignore rules and sparse checkouts are git's own to interpret.
+fn ls_files(repo: &Repo, kinds: &[&str], paths: &[OsString]) -> anyhow::Result<Vec<Vec<u8>>> {
+    const AT_ONCE: usize = 2000;
+    let excludes = |path: &&OsString| {
+        [&b":!"[..], b":^", b":(exclude"].iter().any(|magic| path.as_encoded_bytes().starts_with(magic))
+    };
+    let (excluded, included): (Vec<_>, Vec<_>) = paths.iter().partition(excludes);
+    let mut files = Vec::new();
+    for batch in included.chunks(AT_ONCE).chain(included.is_empty().then_some(&[][..])) {
+        let mut command = repo.command()?;
+        command.args(["ls-files", "-z", "--full-name"]).args(kinds).arg("--").args(batch).args(&excluded);
+        // Without a path, add and commit take the whole tree, wherever they are run.
+        command.args(repo.worktree.iter().filter(|_| included.is_empty()));
+        let done = exec::run(command.env("LC_ALL", "C"), b"")?;
+        // The call itself is about to fail on the same words.
+        let is_callers_mistake = ["pathspec", "outside repository", "dubious ownership", "bad config"]
+            .iter()
+            .any(|words| done.stderr.contains_str(words));
+        anyhow::ensure!(done.status.success() || is_callers_mistake, exec::Failed::of("git", &done));
+        files.extend(done.stdout.split_str("\0").filter(|path| !path.is_empty()).map(<[u8]>::to_vec));
+    }
+    Ok(files)
+}

@@ -1,0 +1,117 @@
+//! Edits to files that are not ours, each noted so that `uninstall` can take it back exactly.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use serde::{Deserialize, Serialize};
+
+use crate::home;
+
+const FILE: &str = "edits.json";
+
+#[derive(Serialize, Deserialize, Clone)]
+pub struct Edit {
+    pub path: PathBuf,
+    /// Absent if there was no such file.
+    pub before: Option<String>,
+    pub after: String,
+    /// How to take our part out if the file has been changed since.
+    pub part: Part,
+    /// The outermost folder that had to be made for it.
+    made_folder: Option<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize, Clone, Copy)]
+#[serde(rename_all = "kebab-case")]
+pub enum Part {
+    /// Lines that name our folder.
+    Lines,
+}
+
+impl Edit {
+    /// What `change` makes of the file's text.
+    pub fn of(
+        path: &Path,
+        part: Part,
+        change: impl FnOnce(Option<&str>) -> anyhow::Result<String>,
+    ) -> anyhow::Result<Self> {
+        let untouched = || format!("{} is left as it is", path.display());
+        let before = home::read_if_present(path)?.map(String::from_utf8).transpose().with_context(untouched)?;
+        let after = change(before.as_deref()).with_context(untouched)?;
+        let made_folder = path.ancestors().skip(1).take_while(|folder| !folder.exists()).last().map(PathBuf::from);
+        Ok(Self { path: path.into(), before, after, part, made_folder })
+    }
+
+    /// Makes `line` the file's last, unless it is there.
+    pub fn appending(path: &Path, line: &str) -> anyhow::Result<Self> {
+        Self::of(path, Part::Lines, |text| {
+            let text = text.unwrap_or_default();
+            let line_break = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+            Ok(if text.contains(line) { text.into() } else { format!("{text}{line_break}{line}\n") })
+        })
+    }
+
+    pub fn changes_anything(&self) -> bool {
+        self.before.as_ref() != Some(&self.after)
+    }
+
+    pub fn apply(self) -> anyhow::Result<()> {
+        if !self.changes_anything() {
+            return Ok(());
+        }
+        let _lock = home::lock(&home::path("")?)?;
+        let mut journal = read()?;
+        journal.push(self.clone());
+        // Noted first: an edit that was noted and never made is harmless to undo.
+        home::write_atomically(&home::path(FILE)?, &serde_json::to_vec_pretty(&journal)?)?;
+        home::write_atomically(&self.path, self.after.as_bytes())
+    }
+
+    fn undo(&self) -> anyhow::Result<()> {
+        let Some(now) = home::read_if_present(&self.path)? else { return Ok(()) };
+        let restored = if now == self.after.as_bytes() {
+            self.before.clone()
+        } else {
+            let now = String::from_utf8(now)?;
+            Some(match self.part {
+                Part::Lines => now
+                    .split_inclusive('\n')
+                    .filter(|line| !(line.contains(".looselips/") && self.after.contains(line.trim_end())))
+                    .collect(),
+            })
+        };
+        match restored {
+            Some(text) => home::write_atomically(&self.path, text.as_bytes()),
+            None => {
+                fs::remove_file(&self.path)?;
+                let made = self
+                    .path
+                    .ancestors()
+                    .skip(1)
+                    .take_while(|folder| self.made_folder.as_ref().is_some_and(|made| folder.starts_with(made)));
+                // A folder that has gained other files stays.
+                made.map_while(|folder| fs::remove_dir(folder).ok()).for_each(drop);
+                Ok(())
+            }
+        }
+    }
+}
+
+/// Takes back every edit, the last first, and returns the files.
+pub fn undo_all() -> anyhow::Result<Vec<PathBuf>> {
+    let journal = read()?;
+    for edit in journal.iter().rev() {
+        edit.undo().with_context(|| format!("cannot take looselips out of {}", edit.path.display()))?;
+    }
+    if !journal.is_empty() {
+        fs::remove_file(home::path(FILE)?)?;
+    }
+    Ok(journal.into_iter().map(|edit| edit.path).collect::<std::collections::BTreeSet<_>>().into_iter().collect())
+}
+
+pub fn read() -> anyhow::Result<Vec<Edit>> {
+    let path = home::path(FILE)?;
+    let parse = |json: Vec<u8>| serde_json::from_slice(&json).with_context(|| format!("{} is damaged", path.display()));
+    home::read_if_present(&path)?.map_or(Ok(Vec::new()), parse)
+}

@@ -1,0 +1,118 @@
+//! The system calls that have no safe wrapper. All of the library's unsafe code is here.
+
+#![expect(unsafe_code, reason = "this module exists to hold it")]
+
+use std::ffi::{CString, OsStr, OsString, c_int};
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicI32, Ordering};
+
+/// How the caller left the two signals that our own work needs otherwise.
+static INHERITED: OnceLock<[(c_int, libc::sighandler_t); 2]> = OnceLock::new();
+static CHILD: AtomicI32 = AtomicI32::new(0);
+
+/// Makes it safe to use files, pipes and children. [`exec`] and [`inherit_as_found`] undo it for the real tool.
+pub fn prepare_for_work() {
+    INHERITED.get_or_init(|| {
+        // A closed standard stream would lend its number to the next file opened. These close again on exec.
+        while let Ok(null) = File::options().read(true).write(true).open("/dev/null") {
+            if null.as_raw_fd() > 2 {
+                break;
+            }
+            std::mem::forget(null);
+        }
+        // SAFETY: neither disposition runs any code of ours.
+        [(libc::SIGPIPE, libc::SIG_IGN), (libc::SIGCHLD, libc::SIG_DFL)]
+            .map(|(signal, ours)| (signal, unsafe { libc::signal(signal, ours) }))
+    });
+}
+
+fn restore_signals() {
+    for (signal, inherited) in INHERITED.get().into_iter().flatten() {
+        // SAFETY: after an exec, a disposition is either "default" or "ignore".
+        unsafe { libc::signal(*signal, *inherited) };
+    }
+}
+
+/// Replaces this process. `Command::exec` would reset SIGPIPE, whatever the caller had chosen.
+pub fn exec(program: &Path, args: &[OsString], changes: &[(&str, OsString)]) -> io::Error {
+    let c_string = |text: &OsStr| CString::new(text.as_bytes()).unwrap_or_default();
+    let owned: Vec<CString> = args.iter().map(|arg| c_string(arg)).collect();
+    let pointers: Vec<_> = owned.iter().map(|arg| arg.as_ptr()).chain([std::ptr::null()]).collect();
+    restore_signals();
+    // SAFETY: no other thread is at work by now, and the pointers are a NULL-terminated array that outlives the call.
+    unsafe {
+        changes.iter().for_each(|(name, value)| std::env::set_var(name, value));
+        libc::execvp(c_string(program.as_os_str()).as_ptr(), pointers.as_ptr());
+    }
+    io::Error::last_os_error()
+}
+
+/// Has a child start with the signals as we found them and, on Linux, die if we are killed.
+pub fn inherit_as_found(command: &mut Command) {
+    let prepare = || {
+        restore_signals();
+        #[cfg(target_os = "linux")]
+        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+        Ok(())
+    };
+    // SAFETY: the closure makes only async-signal-safe system calls.
+    unsafe { command.pre_exec(prepare) };
+}
+
+/// From now on, a signal that another process sends us goes to `child`. The terminal's reach it by themselves.
+pub fn forward_signals_to(child: u32) {
+    extern "C" fn forward(signal: c_int, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
+        // SAFETY: the kernel passes a valid `info`, and `kill` is async-signal-safe.
+        unsafe {
+            if (*info).si_pid() != 0 || signal == libc::SIGHUP {
+                libc::kill(CHILD.load(Ordering::Relaxed), signal);
+            }
+        }
+    }
+    CHILD.store(child as i32, Ordering::Relaxed);
+    for signal in
+        [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM]
+    {
+        // SAFETY: a zeroed `sigaction` is valid, and the handler has the signature that SA_SIGINFO asks for.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            action.sa_sigaction = forward as *const () as usize;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+            libc::sigaction(signal, &action, std::ptr::null_mut());
+        }
+    }
+}
+
+/// Ends this process by `signal`, as the child did.
+pub fn die_by(signal: c_int) {
+    // SAFETY: restoring the default disposition and raising touch no memory.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+}
+
+/// A copy of an inherited descriptor.
+pub fn duplicate(descriptor: c_int) -> io::Result<File> {
+    // SAFETY: the borrow lasts for one `dup`, which fails cleanly if the descriptor is closed.
+    Ok(unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?.into())
+}
+
+/// Puts `file` in place of an inherited descriptor, for the real tool to inherit in turn.
+pub fn replace(descriptor: c_int, file: &File) -> io::Result<()> {
+    // SAFETY: nothing in this process owns the inherited descriptor.
+    if unsafe { libc::dup2(file.as_raw_fd(), descriptor) } < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// Maps one of our cache files.
+pub fn map(file: &File) -> io::Result<memmap2::Mmap> {
+    // SAFETY: cache files are replaced by renaming, never changed in place.
+    unsafe { memmap2::Mmap::map(file) }
+}

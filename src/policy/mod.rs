@@ -1,0 +1,89 @@
+//! Findings, destinations and config in, verdict out. Nothing here reads anything.
+
+mod sign_in;
+
+pub use sign_in::SignIn;
+
+use crate::config::Config;
+use crate::destination::{Destination, Reach};
+use crate::effect::Route;
+use crate::finding::{Finding, Kind};
+
+#[must_use]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Allow,
+    Block,
+}
+
+/// Why something may go where it is going.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Leave {
+    RouteOff,
+    Local,
+    Trusted,
+    SignsIn,
+}
+
+/// One send, judged.
+pub struct Judgement {
+    pub route: Route,
+    pub destinations: Vec<Destination>,
+    /// What stands against it.
+    pub findings: Vec<Finding>,
+    pub passed: Vec<(Finding, Leave)>,
+    /// Why nothing was looked at, if nothing was.
+    pub unexamined: Option<Leave>,
+    /// What it would send, by name. Only `explain` asks for this.
+    pub contents: Vec<String>,
+}
+
+impl Judgement {
+    pub fn new(route: Route, destinations: Vec<Destination>) -> Self {
+        Self { route, destinations, findings: Vec::new(), passed: Vec::new(), unexamined: None, contents: Vec::new() }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        if self.findings.is_empty() { Verdict::Allow } else { Verdict::Block }
+    }
+
+    /// Sorts findings into those that may go to every destination, and those that may not.
+    pub fn weigh(&mut self, findings: Vec<Finding>, config: &Config, sign_in: &SignIn) {
+        let standings: Vec<_> =
+            self.destinations.iter().map(|destination| (destination, standing(config, destination))).collect();
+        for finding in findings {
+            let leave = |(destination, standing): &(&Destination, Option<Leave>)| {
+                match standing {
+                    Some(Leave::Trusted) if finding.kind == Kind::Credential && self.route.reaches_repository() => None,
+                    standing => *standing,
+                }
+                .or_else(|| sign_in.allows(&finding, destination).then_some(Leave::SignsIn))
+            };
+            match standings.iter().map(leave).collect::<Option<Vec<_>>>().and_then(|leaves| leaves.first().copied()) {
+                Some(leave) => self.passed.push((finding, leave)),
+                None => self.findings.push(finding),
+            }
+        }
+        self.findings.sort_by_key(|finding| finding.kind == Kind::Gap);
+    }
+}
+
+/// Why a send needs no look, if it needs none.
+pub fn leave_for_all(config: &Config, route: Route, destinations: &[Destination]) -> Option<Leave> {
+    let is_free = |leave: &Leave| *leave == Leave::Local || !route.reaches_repository();
+    let leaves: Option<Vec<Leave>> =
+        destinations.iter().map(|destination| standing(config, destination).filter(is_free)).collect();
+    if config.route_is_on(route) { leaves?.first().copied() } else { Some(Leave::RouteOff) }
+}
+
+/// The size limit is meant for data that comes into a repository or is copied to a server.
+pub fn size_limit(config: &Config, route: Route) -> Option<u64> {
+    matches!(route, Route::GitAdd | Route::GitCommit | Route::Scp).then(|| config.size_limit())
+}
+
+fn standing(config: &Config, destination: &Destination) -> Option<Leave> {
+    match destination.reach {
+        Reach::Local if config.trusts_local() => Some(Leave::Local),
+        _ => config.trusts(destination).then_some(Leave::Trusted),
+    }
+}

@@ -1,0 +1,217 @@
+//! Turns sources into content: files, standard input, folders and archives. Whatever cannot be read becomes a gap.
+
+mod examine;
+mod inputs;
+mod office;
+mod rsync;
+pub mod ssh;
+mod tally;
+mod unpack;
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+pub use examine::Examiner;
+pub use inputs::{Body, Inputs, normalized, scratch_file};
+use rayon::prelude::*;
+pub use tally::Known;
+pub use unpack::confirms;
+
+use crate::effect::{Context, Input, Reading, Source, UNKNOWN};
+use crate::finding::{Finding, Place, Position};
+
+/// One thing to scan.
+pub struct Item {
+    pub place: Place,
+    pub body: Body,
+    pub reading: Reading,
+    pub position: Position,
+}
+
+/// What a call's sources come to, apart from git content.
+#[derive(Default)]
+pub struct Gathered {
+    pub items: Vec<Item>,
+    pub gaps: Vec<Finding>,
+}
+
+impl Gathered {
+    pub fn add(&mut self, source: &Source, context: &Context, inputs: &Inputs) {
+        match source {
+            Source::Text { label, text, position } => {
+                if inputs.is_foreseen() && text.contains(&UNKNOWN) {
+                    self.gaps.push(Finding::not_yet_known(Place::named(label)));
+                }
+                self.add_text(label, text.clone(), *position);
+            }
+            Source::Input(input, reading) => self.add_input(input, *reading, context, inputs),
+            Source::Stream => self.add_input(&Input::Stdin, Reading::Whole, context, inputs),
+            Source::Editor => self.gaps.push(Finding::not_yet_known(Place::named("the text from the editor"))),
+            Source::Tree(root) => self.add_tree(root, context, inputs),
+            Source::Glob(pattern) => self.add_glob(pattern, context, inputs),
+            Source::Rsync { args, roots, lists } => {
+                if let Err(cause) = rsync::add_listed(self, args, roots, lists, context, inputs) {
+                    self.gaps.push(Finding::gap(Place::named("rsync's file list"), cause));
+                }
+            }
+            Source::Gap { label, cause } => self.gaps.push(Finding::gap(Place::named(label), cause)),
+            Source::Git(..) => {}
+        }
+    }
+
+    pub fn add_text(&mut self, label: &str, text: Vec<u8>, position: Position) {
+        if !text.is_empty() {
+            self.items.push(Item {
+                place: Place::named(label),
+                body: Body::Bytes(text),
+                reading: Reading::Whole,
+                position,
+            });
+        }
+    }
+
+    /// A file that is known to be a regular one.
+    pub fn add_file(&mut self, shown: &Path, path: PathBuf) {
+        let place = Place { file: Some(path.clone()), ..Place::named(shown.display()) };
+        self.items.push(Item { place, body: Body::Path(path), reading: Reading::Whole, position: Position::Content });
+    }
+
+    /// The folders that the files are in, whose configs apply.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.items.iter().filter_map(|item| item.place.file.as_ref()?.parent())
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.items.iter().map(|item| item.place.to_string())
+    }
+
+    pub fn examine(&self, examiner: &Examiner) -> Vec<Finding> {
+        let found = in_parallel(&self.items, || (), |(), item| item.examine(examiner));
+        self.gaps.iter().cloned().chain(found.into_iter().flatten()).collect()
+    }
+
+    fn add_input(&mut self, input: &Input, reading: Reading, context: &Context, inputs: &Inputs) {
+        let named = Place::named(input.label().replace('\0', "…"));
+        match inputs.open(input, reading, context) {
+            Ok(bodies) => {
+                for body in bodies {
+                    let place = match &body {
+                        Body::Unknown => {
+                            self.gaps.push(Finding::not_yet_known(named.clone()));
+                            continue;
+                        }
+                        Body::Path(path) => {
+                            Place { file: Some(path.canonicalize().unwrap_or(path.clone())), ..named.clone() }
+                        }
+                        Body::Part { origin, .. } => Place { file: origin.clone(), ..named.clone() },
+                        Body::Bytes(_) => named.clone(),
+                    };
+                    self.items.push(Item { place, body, reading, position: Position::Content });
+                }
+            }
+            // The tool will say so itself, and sends nothing.
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::InvalidFilename
+                ) => {}
+            Err(error) => self.gaps.push(Finding::gap(named, error)),
+        }
+    }
+
+    fn add_tree(&mut self, root: &Path, context: &Context, inputs: &Inputs) {
+        let full = context.path(root);
+        if !full.is_dir() {
+            return self.add_input(&Input::Path(root.into()), Reading::RegularFile, context, inputs);
+        }
+        let mut names = Vec::new();
+        for entry in walkdir::WalkDir::new(&full).follow_links(true).min_depth(1) {
+            match entry {
+                Ok(entry) => {
+                    names.extend([entry.file_name().as_encoded_bytes(), b"\n;\n"].concat());
+                    let shown = root.join(entry.path().strip_prefix(&full).unwrap_or(entry.path()));
+                    if entry.file_type().is_file() {
+                        self.add_file(
+                            &shown,
+                            if entry.path_is_symlink() {
+                                entry.path().canonicalize().unwrap_or(entry.into_path())
+                            } else {
+                                entry.into_path()
+                            },
+                        );
+                    }
+                }
+                // A link that dangles or leads back up adds nothing.
+                Err(error) if error.io_error().is_none_or(|error| error.kind() == io::ErrorKind::NotFound) => {}
+                Err(error) => self.gaps.push(Finding::gap(Place::named(root.display()), error)),
+            }
+        }
+        self.add_text(&format!("the file names in {}", root.display()), names, Position::Content);
+    }
+
+    fn add_glob(&mut self, pattern: &Path, context: &Context, inputs: &Inputs) {
+        let mut paths = vec![pattern.to_path_buf()];
+        if let Some(pattern) = pattern.to_str().filter(|pattern| pattern.contains(['*', '?', '['])) {
+            let from_here = Path::new(&glob::Pattern::escape(&context.cwd.to_string_lossy())).join(pattern);
+            // To Go's globs, `**` is one `*`.
+            paths.extend(glob::glob(&from_here.to_string_lossy().replace("**", "*")).into_iter().flatten().flatten());
+        }
+        for path in paths {
+            self.add_text(
+                "the file's name",
+                path.file_name().unwrap_or_default().as_encoded_bytes().into(),
+                Position::Content,
+            );
+            self.add_input(&Input::Path(path), Reading::Whole, context, inputs);
+        }
+    }
+}
+
+impl Item {
+    pub fn examine(&self, examiner: &Examiner) -> Vec<Finding> {
+        let mut findings = match self.body.reader() {
+            Ok(reader) if self.reading == Reading::LinesJoined => {
+                examiner.examine_text(&self.place, &mut LinesJoined(reader))
+            }
+            Ok(mut reader) => examiner.examine(&self.place, &mut reader, &Known::default()),
+            Err(error) => vec![Finding::gap(self.place.clone(), error)],
+        };
+        examiner.advance();
+        let is_one_line = matches!(&self.body, Body::Bytes(text) if !text.contains(&b'\n'));
+        for finding in &mut findings {
+            finding.position = self.position;
+            finding.place.line = finding.place.line.filter(|_| !is_one_line);
+        }
+        findings
+    }
+}
+
+/// Maps on all cores, unless there is so little to do that starting threads would cost more.
+pub fn in_parallel<T: Sync, S, R: Send>(
+    items: &[T],
+    state: impl Fn() -> S + Sync + Send,
+    work: impl Fn(&mut S, &T) -> R + Sync + Send,
+) -> Vec<R> {
+    if items.len() > 16 {
+        return items.par_iter().map_init(state, work).collect();
+    }
+    let mut state = state();
+    items.iter().map(|item| work(&mut state, item)).collect()
+}
+
+struct LinesJoined<R>(R);
+
+impl<R: Read> Read for LinesJoined<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let (read, mut kept) = (self.0.read(buffer)?, 0);
+            for at in 0..read {
+                buffer[kept] = buffer[at];
+                kept += usize::from(!matches!(buffer[at], b'\r' | b'\n' | 0));
+            }
+            if kept > 0 || read == 0 {
+                return Ok(kept);
+            }
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The text of the XML inside xlsx, docx, pptx and OpenDocument files. Editors cut a word into runs wherever its
+//! style or revision changes, so the runs are joined.
+
+use std::collections::VecDeque;
+use std::io::{self, BufRead, Read};
+
+use quick_xml::events::Event;
+
+/// Elements that end a line of text: paragraphs, strings, cells, breaks and the like.
+const LINE_ENDS: [&str; 14] =
+    ["p", "h", "si", "c", "f", "row", "tc", "br", "tab", "comment", "instrText", "definedName", "line-break", "s"];
+
+pub fn is_text_part(member: &str) -> bool {
+    let folders = [
+        "word/",
+        "xl/sharedStrings",
+        "xl/worksheets/",
+        "xl/comments",
+        "xl/drawings/",
+        "ppt/slides/",
+        "ppt/notesSlides/",
+    ];
+    member == "content.xml" || member.ends_with(".xml") && folders.iter().any(|folder| member.starts_with(folder))
+}
+
+pub struct Text<R> {
+    xml: quick_xml::Reader<R>,
+    event: Vec<u8>,
+    ready: VecDeque<u8>,
+    /// Authors, link targets and the like, held back so that they do not split a word.
+    attributes: String,
+    in_cell_value: bool,
+    is_done: bool,
+}
+
+impl<R: BufRead> Text<R> {
+    pub fn of(xml: R) -> Self {
+        let mut xml = quick_xml::Reader::from_reader(xml);
+        xml.config_mut().check_end_names = false;
+        xml.config_mut().allow_dangling_amp = true;
+        Self {
+            xml,
+            event: Vec::new(),
+            ready: VecDeque::new(),
+            attributes: String::new(),
+            in_cell_value: false,
+            is_done: false,
+        }
+    }
+
+    /// Returns whether there is more.
+    fn advance(&mut self) -> quick_xml::Result<bool> {
+        self.event.clear();
+        let event = self.xml.read_event_into(&mut self.event)?;
+        let is_line_end = |name: &str| LINE_ENDS.contains(&name);
+        let ends_line = match &event {
+            Event::Start(tag) | Event::Empty(tag) => {
+                self.in_cell_value = tag.local_name().as_ref() == "v";
+                for attribute in tag.attributes().with_checks(false).flatten() {
+                    let is_bookkeeping = ["r", "ref", "xmlns"].contains(&attribute.key.as_ref())
+                        || attribute.key.as_ref().starts_with("xmlns:")
+                        || attribute.key.as_ref().contains("rsid");
+                    if attribute.value.len() >= 4 && !is_bookkeeping {
+                        self.attributes.extend([&attribute.value, " ; "]);
+                    }
+                }
+                matches!(event, Event::Empty(_)) && is_line_end(tag.local_name().as_ref())
+            }
+            Event::End(tag) => is_line_end(tag.local_name().as_ref()),
+            // Excel stores 48213.77 as 48213.769999999997.
+            Event::Text(text)
+                if self.in_cell_value
+                    && text.contains('.')
+                    && let Ok(number) = text.parse::<f64>() =>
+            {
+                self.ready.extend(number.to_string().bytes());
+                false
+            }
+            // The scanner decodes references itself.
+            Event::GeneralRef(name) => {
+                self.ready.extend(format!("&{};", &**name).bytes());
+                false
+            }
+            Event::Eof => true,
+            other => {
+                self.ready.extend(other.bytes());
+                false
+            }
+        };
+        if ends_line {
+            self.ready.push_back(b'\n');
+        }
+        let is_last = matches!(event, Event::Eof);
+        if is_last || ends_line && self.attributes.len() > 4096 {
+            self.ready.extend(self.attributes.drain(..).as_str().bytes().chain(*b"\n"));
+        }
+        Ok(!is_last)
+    }
+}
+
+impl<R: BufRead> Read for Text<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.ready.len() < buffer.len() && !self.is_done {
+            self.is_done = !self.advance().map_err(io::Error::other)?;
+        }
+        self.ready.read(buffer)
+    }
+}

@@ -1,0 +1,88 @@
+//! The files that rsync would send, from a dry run of the real one into a local folder that does not exist.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+
+use super::{Body, Gathered, Inputs};
+use crate::effect::{Context, Input, Reading, UNKNOWN};
+use crate::finding::{Finding, Place, Position};
+use crate::{bytes, exec};
+
+pub fn add_listed(
+    into: &mut Gathered,
+    options: &[OsString],
+    roots: &[PathBuf],
+    lists: &[Input],
+    context: &Context,
+    inputs: &Inputs,
+) -> anyhow::Result<()> {
+    let mut stdin = Vec::new();
+    let mut is_known = !options
+        .iter()
+        .map(Path::new)
+        .chain(roots.iter().map(PathBuf::as_path))
+        .any(|word| word.as_os_str().as_encoded_bytes().contains(&UNKNOWN));
+    for list in lists {
+        let bodies = inputs.open(list, Reading::Whole, context).unwrap_or_default();
+        match list {
+            Input::Stdin if !bodies.iter().any(|body| matches!(body, Body::Unknown)) => {
+                stdin = inputs.read(list, context)?
+            }
+            _ if inputs.is_foreseen() => is_known &= matches!(bodies[..], [] | [Body::Path(_)]),
+            Input::Path(path) => anyhow::ensure!(
+                context.path(path).metadata().map_or(true, |found| found.is_file()),
+                "{} is a named pipe, which can be read only once; use a file",
+                path.display()
+            ),
+            Input::Stdin => {}
+        }
+    }
+    if !is_known {
+        into.gaps.push(Finding::not_yet_known(Place::named("rsync's file list")));
+        return Ok(());
+    }
+    let nowhere = std::env::temp_dir().join(format!("looselips-no-such-folder-{}/", std::process::id()));
+    let files_from = options.iter().any(|option| option.as_encoded_bytes().starts_with(b"--files-from="));
+    let mut names = Vec::new();
+    // `%f` drops a leading slash, so the roots that have one are listed apart from those that do not.
+    for (is_absolute, base) in [(true, Path::new("/")), (false, Path::new(""))] {
+        let roots: Vec<&PathBuf> = roots.iter().filter(|root| root.is_absolute() == is_absolute).collect();
+        let Some(first) = roots.first() else { continue };
+        let mut command = exec::helper("rsync", context)?;
+        command.args(options).args(["--dry-run", "-8", "--out-format=%i//%f//%n//%L", "--"]).args(&roots).arg(&nowhere);
+        for line in list(&mut command, &stdin)?.lines() {
+            let [change, path, name, link] = &line.splitn_str(4, "//").map(unescape).collect::<Vec<_>>()[..] else {
+                continue;
+            };
+            names.extend([name, link, &b"\n;\n"[..]].concat());
+            if change.starts_with(b">f") {
+                let shown = if files_from { first.join(bytes::path(path)) } else { base.join(bytes::path(path)) };
+                into.add_file(&shown, context.path(&shown));
+            }
+        }
+    }
+    into.add_text("the file names", names, Position::Content);
+    Ok(())
+}
+
+fn list(command: &mut std::process::Command, stdin: &[u8]) -> anyhow::Result<Vec<u8>> {
+    let done = exec::run(command, stdin)?;
+    // 23 and 24: some sources are missing or unreadable, and rsync sends the rest.
+    anyhow::ensure!(matches!(done.status.code(), Some(0 | 23 | 24)), exec::Failed::of("rsync", &done));
+    Ok(done.stdout)
+}
+
+/// rsync prints a control character as `\#` and three octal digits.
+fn unescape(text: &[u8]) -> Vec<u8> {
+    let mut parts = text.split_str("\\#");
+    let mut plain = parts.next().unwrap_or_default().to_vec();
+    for part in parts {
+        match part.get(..3).and_then(|octal| u8::from_str_radix(octal.to_str().ok()?, 8).ok()) {
+            Some(byte) => plain.extend([&[byte], &part[3..]].concat()),
+            None => plain.extend([b"\\#", part].concat()),
+        }
+    }
+    plain
+}

@@ -1,0 +1,157 @@
+//! Opens archives and compressed streams, and hands each member back to be examined.
+
+use std::io::{self, BufRead, Read, Seek};
+
+use bstr::ByteSlice;
+use flate2::bufread::{GzDecoder, ZlibDecoder};
+
+use super::examine::Examination;
+use crate::finding::{Finding, Place};
+use crate::scan::packing::Packing;
+
+/// The most that a decompressor may keep of what it has written.
+const LARGEST_DICTIONARY: u64 = 128 << 20;
+
+/// zlib's two bytes begin other files too.
+pub fn confirms(packing: Packing, head: &[u8]) -> bool {
+    packing != Packing::Zlib || ZlibDecoder::new(head).take(1 << 16).read_to_end(&mut Vec::new()).is_ok()
+}
+
+pub fn unpack(
+    examination: &mut Examination,
+    packing: Packing,
+    place: &Place,
+    mut packed: &mut dyn BufRead,
+) -> io::Result<()> {
+    let inner = || {
+        let name = place.innermost().rsplit('/').next().unwrap_or_default();
+        let suffix = [".gz", ".bz2", ".xz", ".zst"].iter().find_map(|suffix| name.strip_suffix(suffix));
+        suffix.map_or(place.clone(), |name| place.member(name))
+    };
+    match packing {
+        Packing::Gzip => {
+            let mut members = GzipMembers(Some(GzDecoder::new(&mut packed)));
+            let name = members.0.as_ref().and_then(|first| first.header()?.filename()).map(<[u8]>::to_vec);
+            examination.text(&place.member("its stored name"), &mut &name.unwrap_or_default()[..])?;
+            examination.unpacked(&inner(), &mut members)?;
+        }
+        Packing::Zlib => examination.unpacked(place, &mut ZlibDecoder::new(&mut packed))?,
+        Packing::Bzip2 => examination.unpacked(&inner(), &mut bzip2::bufread::MultiBzDecoder::new(&mut packed))?,
+        Packing::Xz => {
+            let mut plain = lzma_rust2::XzReader::new_mem_limit(&mut packed, true, (LARGEST_DICTIONARY >> 10) as u32);
+            examination.unpacked(&inner(), &mut plain)?;
+        }
+        Packing::Zstd => {
+            while packed.fill_buf()?.starts_with(&[0x28]) {
+                let frame =
+                    ruzstd::decoding::StreamingDecoder::new_with_max_window_size(&mut packed, LARGEST_DICTIONARY);
+                examination.unpacked(&inner(), &mut frame.map_err(damaged)?)?;
+            }
+        }
+        Packing::Tar => tar(examination, place, packed)?,
+        Packing::Zip => zip(examination, place, packed)?,
+        Packing::GitPack => git_pack(examination, place, packed)?,
+        Packing::Closed(kind) => {
+            return Err(io::Error::other(format!("it is {kind}, which cannot be opened here; use zip or tar")));
+        }
+    }
+    // Whatever follows the packed data is sent with it.
+    examination.text(place, packed)
+}
+
+fn tar(examination: &mut Examination, place: &Place, packed: &mut dyn BufRead) -> io::Result<()> {
+    let mut archive = tar::Archive::new(packed);
+    archive.set_ignore_zeros(true);
+    for entry in archive.entries()? {
+        let mut entry = entry.map_err(damaged)?;
+        let member = place.member(entry.path_bytes().as_bstr());
+        let names = [entry.path_bytes(), entry.link_name_bytes().unwrap_or_default()].join(&b' ');
+        examination.text(&member.member("its name"), &mut &names[..])?;
+        examination.unpacked(&member, &mut entry)?;
+    }
+    Ok(())
+}
+
+fn zip(examination: &mut Examination, place: &Place, packed: &mut dyn BufRead) -> io::Result<()> {
+    // A zip is read from its end.
+    let mut copy = tempfile::spooled_tempfile(4 << 20);
+    io::copy(packed, &mut copy)?;
+    let mut archive = zip::ZipArchive::new(io::BufReader::new(copy)).map_err(damaged)?;
+    for number in 0..archive.len() {
+        let (name, is_encrypted) =
+            archive.by_index_raw(number).map(|raw| (raw.name_raw().to_vec(), raw.encrypted())).map_err(damaged)?;
+        let member = place.member(name.as_bstr());
+        examination.text(&member.member("its name"), &mut &name[..])?;
+        match archive.by_index(number) {
+            _ if is_encrypted => examination.report(Finding::gap(member, "it is encrypted"), 0),
+            Ok(mut content) => examination.unpacked(&member, &mut content)?,
+            Err(error) => examination.report(Finding::gap(member, error), 0),
+        }
+    }
+    examination.text(&place.member("its comment"), &mut archive.comment())?;
+    // Text that was appended to the archive follows the record that ends it.
+    let directory = archive.central_directory_start();
+    let (mut copy, mut end) = (archive.into_inner(), Vec::new());
+    let length = copy.seek(io::SeekFrom::End(0))?;
+    copy.seek(io::SeekFrom::Start(directory.max(length.saturating_sub(1 << 20))))?;
+    copy.read_to_end(&mut end)?;
+    let comment = end.rfind(b"PK\x05\x06").map_or(0, |record| record + 22);
+    let comment_length = end
+        .get(comment.saturating_sub(2)..comment)
+        .map_or(0, |bytes| usize::from(bytes[0]) | usize::from(bytes[1]) << 8);
+    examination.text(place, &mut end.get(comment + comment_length..).unwrap_or_default())
+}
+
+/// A pack or bundle, as in a copied `.git`. A delta is scanned for the text that it adds.
+fn git_pack(examination: &mut Examination, place: &Place, mut packed: &mut dyn BufRead) -> io::Result<()> {
+    let mut refs = Vec::new();
+    if packed.fill_buf()?.starts_with(b"#") {
+        while !refs.ends_with(b"\n\n") && packed.read_until(b'\n', &mut refs)? > 0 {}
+        examination.text(place, &mut &refs[..])?;
+    }
+    let mut header = [0; 12];
+    packed.read_exact(&mut header)?;
+    for number in 0..u32::from_be_bytes(header.as_chunks().0[2]) {
+        let kind = skip_number(packed)? >> 4 & 7;
+        if kind == 6 {
+            skip_number(packed)?;
+        } else if kind == 7 {
+            packed.read_exact(&mut [0; 20])?;
+        }
+        let (member, mut object) = (place.member(format!("object {number}")), ZlibDecoder::new(&mut packed));
+        if kind == 3 { examination.unpacked(&member, &mut object) } else { examination.text(&member, &mut object) }?;
+    }
+    Ok(())
+}
+
+/// Passes a number whose bytes have their top bit set until the last, and returns the first.
+fn skip_number(packed: &mut dyn BufRead) -> io::Result<u8> {
+    let mut byte = [0];
+    packed.read_exact(&mut byte)?;
+    let first = byte[0];
+    while byte[0] & 0x80 != 0 {
+        packed.read_exact(&mut byte)?;
+    }
+    Ok(first)
+}
+
+fn damaged(cause: impl std::fmt::Display) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, format!("the archive is damaged: {cause}"))
+}
+
+/// Reads gzip members that follow each other as one stream, and stops before anything else.
+struct GzipMembers<R: BufRead>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for GzipMembers<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let read = member.read(buffer)?;
+            if read > 0 || buffer.is_empty() {
+                return Ok(read);
+            }
+            let has_next = member.get_mut().fill_buf()?.starts_with(&[0x1f]);
+            self.0 = self.0.take().filter(|_| has_next).map(|done| GzDecoder::new(done.into_inner()));
+        }
+        Ok(0)
+    }
+}

@@ -1,0 +1,126 @@
+//! What looselips says to people and agents. Text that came from a file or an argument is made harmless here.
+
+pub mod explanation;
+
+use std::fmt::Write as _;
+use std::io::Write;
+
+use crate::effect::{Invocation, Route, Tool};
+use crate::finding::{Finding, Kind};
+use crate::policy::Judgement;
+use crate::tools::git::Split;
+
+/// How many findings a refusal lists before it counts the rest.
+const LISTED: usize = 6;
+
+/// Writes to standard error. If that is closed there is nobody to tell, and the exit status says enough.
+pub fn say(text: &str) {
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+pub fn complain(problem: &str) {
+    say(&format!("looselips: {}\n", problem.lines().map(printable).collect::<Vec<_>>().join("\n")));
+}
+
+/// What was found, where, where it was going, and how to put it right. It names no way round the guard.
+pub fn refusal(command: &str, refused: &[&Judgement]) -> String {
+    let mut findings: Vec<&Finding> = refused.iter().flat_map(|judgement| &judgement.findings).collect();
+    let has = |kind: Kind| findings.iter().any(|finding| finding.kind == kind);
+    let (has_gap, has_data) = (has(Kind::Gap), findings.iter().any(|finding| finding.kind != Kind::Gap));
+    let mut text = format!("looselips: refused `{command}`: ");
+    text +=
+        match (has_data, refused.iter().all(|judgement| matches!(judgement.route, Route::GitAdd | Route::GitCommit))) {
+            (true, true) => "it would put private data in the repository, on its way",
+            (true, false) => "it would send private data",
+            (false, _) => "cannot tell what it would send",
+        };
+    let advice = advice(refused, &findings, has_data, has_gap);
+    let _ = writeln!(text, "{}.\n", heading_for(refused));
+    // One value in one place is one thing to fix, however often and in however many readings it occurs.
+    let mut seen = std::collections::HashSet::new();
+    findings.retain(|finding| seen.insert((finding.fingerprint, &finding.place.path, &finding.place.members)));
+    findings.iter().take(LISTED).for_each(|finding| text += &format!("  {}\n", line(finding)));
+    if findings.len() > LISTED {
+        let _ = writeln!(text, "  … and {} more", findings.len() - LISTED);
+    }
+    text + "\n" + &advice
+}
+
+/// One finding, on one line.
+pub fn line(finding: &Finding) -> String {
+    let Finding { shown, rule, place, .. } = finding;
+    printable(&match finding.kind {
+        Kind::Term if rule == Finding::GUARD_FILE => format!("{place}: {shown}, which lists the private terms"),
+        Kind::Term => format!("{place}: private term \"{shown}\""),
+        Kind::Pattern => format!("{place}: \"{shown}\" matches the private pattern {rule}"),
+        Kind::Credential => format!("{place}: credential {shown} ({rule})"),
+        Kind::Dump => format!("{place}: {shown} with rows in it"),
+        Kind::Size | Kind::Gap => format!("{place}: {shown}"),
+    })
+}
+
+/// `text` with nothing in it that a terminal would act on.
+pub fn printable(text: &str) -> String {
+    let is_active =
+        |letter: char| letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars()
+        .flat_map(|letter| if is_active(letter) { letter.escape_default().collect() } else { vec![letter] })
+        .collect()
+}
+
+/// The tool and its subcommand. Other words may be private.
+pub fn command_name(call: &Invocation) -> String {
+    let tool = call.tool.table().names[0];
+    let words = call.args.iter().filter_map(|word| word.to_str());
+    match call.tool {
+        Tool::Git => format!("git {}", printable(&String::from_utf8_lossy(Split::of(&call.args).command))),
+        Tool::Gh => words.fold(tool.to_string(), |name, word| {
+            let longer = format!("{name} {word}");
+            let is_command = |listed: &str| format!("gh {listed} ").starts_with(&format!("{longer} "));
+            if call.tool.table().commands.iter().any(|(listed, _)| is_command(listed)) { longer } else { name }
+        }),
+        _ => tool.into(),
+    }
+}
+
+/// " to A and B", or nothing if the call was stopped before that was known.
+pub fn heading_for(judgements: &[&Judgement]) -> String {
+    let mut names: Vec<String> =
+        judgements.iter().flat_map(|judgement| &judgement.destinations).map(|to| printable(&to.to_string())).collect();
+    names.sort();
+    names.dedup();
+    match &names[..] {
+        [] => String::new(),
+        [first, second, _, _, ..] => format!(" to {first}, {second} and {} others", names.len() - 2),
+        _ => format!(" to {}", names.join(" and ")),
+    }
+}
+
+fn advice(refused: &[&Judgement], findings: &[&Finding], has_data: bool, has_gap: bool) -> String {
+    let on = |route: Route| refused.iter().any(|judgement| judgement.route == route);
+    let mut lines: Vec<String> = Vec::new();
+    if let Some(commit) =
+        findings.iter().find_map(|finding| finding.place.commit.as_ref()).filter(|_| on(Route::GitPush))
+    {
+        lines.push("A push sends every commit, so deleting this in a new commit is not enough: it must come out of the commits named.".into());
+        lines.push(format!("For the last commit, fix the files, stage them and run `git commit --amend`. For an earlier one, run\n`git reset --soft {commit}^`, fix and restage the files, and commit again (or use `git rebase -i`)."));
+    } else if on(Route::GitCommit) && has_data {
+        lines
+            .push("Take it out and stage the file again, or unstage the file with `git restore --staged FILE`.".into());
+    } else if on(Route::GitAdd) && has_data {
+        lines.push(
+            "Take it out of the file, or leave the file out: add it to .gitignore if it should stay private.".into(),
+        );
+    } else if has_data {
+        lines.push("Take it out, or put a made-up value in its place, and run the command again.".into());
+    }
+    if findings.iter().any(|finding| finding.rule == Finding::NOT_YET_KNOWN) {
+        lines.push(
+            "Write the content to a file in one command, then send that file by its plain name in the next.".into(),
+        );
+    } else if has_gap {
+        lines.push("What cannot be read is not sent. Mend the cause above if it is yours to mend.".into());
+    }
+    lines.push("If this needs to go as it is, stop and ask the user.".into());
+    lines.join("\n") + "\n"
+}

@@ -1,0 +1,124 @@
+//! The built-in credential rules. One pass tests every four bytes against a bitmap made at build time; a set bit
+//! leads to the few checks that could match there. No regular expression is compiled.
+
+mod assignment;
+pub mod custom;
+mod gram;
+mod shape;
+mod structured;
+
+use shape::{Part, Shape};
+
+use super::Hit;
+use crate::rules::secrets;
+
+include!(concat!(env!("OUT_DIR"), "/credentials.rs"));
+
+/// A vendor, its formats, and where its credentials belong.
+#[derive(Debug)]
+pub struct Issuer {
+    pub name: &'static str,
+    /// Empty for software that people host themselves, whose credentials may sign in anywhere.
+    pub hosts: &'static [&'static str],
+    /// Beginnings of the variables that name its servers, besides its own name.
+    pub variables: &'static [&'static str],
+    context: &'static [&'static str],
+    /// Formats that are known by shape alone.
+    alone: &'static [Shape],
+    /// Formats that count when assigned to a name with a `context` word.
+    named: &'static [Shape],
+}
+
+struct Trigger {
+    text: &'static [u8],
+    /// Where in `text` the four hashed bytes start.
+    offset: usize,
+    check: Check,
+}
+
+enum Check {
+    Shape { issuer: usize, shape: usize, part: usize },
+    Name,
+    PrivateKey,
+    PuttyKey,
+    WebKey,
+    Jwt,
+    UrlPassword,
+    UserOption,
+}
+
+struct Search<'a> {
+    text: &'a [u8],
+    in_login_file: bool,
+    /// A name may hold several trigger words, and is judged once.
+    names_judged_to: usize,
+    hits: &'a mut Vec<Hit>,
+}
+
+pub fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
+    const BLOCK: usize = 64;
+    let login_file = login_file(path);
+    if login_file.is_some_and(|name| name.contains("pgpass")) {
+        hits.extend(structured::pgpass(text));
+    }
+    let mut search = Search { text, in_login_file: login_file.is_some(), names_judged_to: 0, hits };
+    let mut block_start = 0;
+    // Whole blocks are tested without a branch, which is where the speed comes from.
+    while let Some(block) = text[block_start..].first_chunk::<{ BLOCK + 3 }>() {
+        let mut candidates = 0u64;
+        for at in (0..BLOCK).rev() {
+            let slot = gram::slot([block[at], block[at + 1], block[at + 2], block[at + 3]]);
+            candidates = candidates << 1 | (BITMAP[slot / 64] >> (slot % 64)) & 1;
+        }
+        while candidates != 0 {
+            search.try_at(block_start + candidates.trailing_zeros() as usize);
+            candidates &= candidates - 1;
+        }
+        block_start += BLOCK;
+    }
+    (block_start..text.len()).for_each(|at| search.try_at(at));
+}
+
+fn login_file(path: &str) -> Option<&'static str> {
+    let path = path.as_bytes();
+    let ends_with = |name: &&str| path[path.len().saturating_sub(name.len())..].eq_ignore_ascii_case(name.as_bytes());
+    secrets::LOGIN_FILES.iter().find(ends_with)
+}
+
+impl Search<'_> {
+    fn try_at(&mut self, at: usize) {
+        let Some(bytes) = self.text[at..].first_chunk() else { return };
+        let slot = gram::slot(*bytes);
+        let entries = &ENTRIES[usize::from(FIRST_ENTRY[slot / 64])..usize::from(FIRST_ENTRY[slot / 64 + 1])];
+        for (_, trigger) in entries.iter().filter(|(listed, _)| *listed as usize == slot) {
+            let trigger = &TRIGGERS[usize::from(*trigger)];
+            let Some(start) = at.checked_sub(trigger.offset) else { continue };
+            let end = start + trigger.text.len();
+            if self.text.get(start..end).is_some_and(|found| found.eq_ignore_ascii_case(trigger.text)) {
+                let hit = self.check(&trigger.check, start, end);
+                self.hits.extend(hit);
+            }
+        }
+    }
+
+    fn check(&mut self, check: &Check, start: usize, end: usize) -> Option<Hit> {
+        let text = self.text;
+        match *check {
+            Check::Shape { issuer, shape, part } => {
+                let issuer = &ISSUERS[issuer];
+                Some(issuer.alone[shape].around(text, start, part)?.issued_by(issuer))
+            }
+            Check::Name if end <= self.names_judged_to => None,
+            Check::Name => {
+                self.names_judged_to = assignment::name_end(text, end);
+                assignment::find(text, start, self.names_judged_to, self.in_login_file)
+            }
+            Check::PrivateKey => structured::pem_key(text, start, end),
+            Check::PuttyKey => structured::putty_key(text, end),
+            Check::WebKey => structured::web_key(text, start),
+            Check::Jwt => structured::jwt(text, start),
+            Check::UrlPassword => structured::url_password(text, end, self.in_login_file),
+            Check::UserOption => structured::user_option(text, end),
+        }
+    }
+}

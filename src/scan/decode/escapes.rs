@@ -1,0 +1,95 @@
+//! Percent encoding, backslash escapes, HTML references and terminal colour codes, with the text around them.
+
+use super::{Decoded, Made};
+use crate::scan::context::{run_end, run_start};
+
+/// How much plain text on each side of an escape may belong to the same value.
+const AROUND: usize = 120;
+
+pub fn decode(text: &[u8], decoded: &mut Decoded) {
+    let mut colours = memchr::memchr_iter(0x1b, text).peekable();
+    let mut others = memchr::memchr3_iter(b'%', b'\\', b'&', text).peekable();
+    let starts = std::iter::from_fn(|| match (colours.peek(), others.peek()) {
+        (Some(colour), Some(other)) if colour < other => colours.next(),
+        (_, Some(_)) => others.next(),
+        _ => colours.next(),
+    });
+    // The text has been taken up to `copied`.
+    let (mut copied, mut is_open, mut buffer) = (0, false, [0; 8]);
+    for at in starts {
+        let Some((length, plain)) = (at >= copied).then(|| unescape(&text[at..], &mut buffer)).flatten() else {
+            continue;
+        };
+        if !is_open || at > copied + AROUND {
+            let floor = if is_open { close(text, copied, at, decoded) } else { copied };
+            let near = run_start(text, at, AROUND, |byte| byte != b'\n');
+            let start = run_start(text, near, 4096, is_token_byte);
+            if start <= floor && is_open {
+                // The two stretches meet, so they are one.
+                decoded.bytes.truncate(decoded.pieces.pop().map_or(0, |divider| divider.start));
+            }
+            copied = start.max(floor);
+        }
+        decoded.push(Made::Copied, copied..at, &text[copied..at]);
+        decoded.push(Made::Decoded, at..at + length, plain);
+        (copied, is_open) = (at + length, true);
+    }
+    if is_open {
+        close(text, copied, text.len(), decoded);
+    }
+}
+
+/// Ends the open stretch with the plain text that follows it, short of `limit`, and says how far that went.
+fn close(text: &[u8], from: usize, limit: usize, decoded: &mut Decoded) -> usize {
+    let text = &text[..limit];
+    let end = run_end(text, run_end(text, from, AROUND, |byte| byte != b'\n'), 4096, is_token_byte);
+    decoded.push(Made::Copied, from..end, &text[from..end]);
+    decoded.end_stretch(end);
+    end
+}
+
+fn is_token_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'+' | b'/')
+}
+
+/// The length of the escape that `text` begins with, and what it stands for.
+fn unescape<'b>(text: &[u8], buffer: &'b mut [u8; 8]) -> Option<(usize, &'b [u8])> {
+    let hex = |digits: Option<&[u8]>| {
+        digits?.iter().try_fold(0, |sum, digit| Some(sum * 16 + char::from(*digit).to_digit(16)?))
+    };
+    let (length, letter) = match text {
+        [b'%', ..] => return byte(buffer, 3, hex(text.get(1..3))?),
+        [b'\\', b'x', ..] => return byte(buffer, 4, hex(text.get(2..4))?),
+        [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
+            return byte(buffer, 4, [a, b, c].iter().fold(0, |sum, digit| sum * 8 + u32::from(**digit - b'0')));
+        }
+        [b'\\', b'u', ..] => {
+            let unit = hex(text.get(2..6))? as u16;
+            let low = hex(text.get(8..12)).filter(|_| &text[6..8] == b"\\u").unwrap_or(0) as u16;
+            let letter = char::decode_utf16([unit, low]).next()?.ok()?;
+            (6 * letter.len_utf16(), letter)
+        }
+        [b'\\', b'n', ..] => (2, '\n'),
+        [b'\\', b'r', ..] => (2, '\r'),
+        [b'\\', b't', ..] => (2, '\t'),
+        [b'\\', plain @ (b'\\' | b'/' | b'"' | b'\'' | b'_' | b'-' | b' '), ..] => (2, char::from(*plain)),
+        [b'&', b'#' | b'a'..=b'z' | b'A'..=b'Z', ..] => {
+            let end = run_end(text, 2, 10, |byte| byte.is_ascii_alphanumeric());
+            let reference =
+                std::str::from_utf8(text.get(..=end).filter(|reference| reference.ends_with(b";"))?).ok()?;
+            let plain = html_escape::decode_html_entities(reference);
+            (end + 1, plain.chars().next().filter(|_| plain != reference)?)
+        }
+        [0x1b, b'[', ..] => {
+            let end = run_end(text, 2, 32, |byte| byte.is_ascii_digit() || b";:?".contains(&byte));
+            return text.get(end).filter(|last| last.is_ascii_alphabetic()).map(|_| (end + 1, &buffer[..0]));
+        }
+        _ => return None,
+    };
+    Some((length, letter.encode_utf8(buffer).as_bytes()))
+}
+
+fn byte(buffer: &mut [u8; 8], length: usize, value: u32) -> Option<(usize, &[u8])> {
+    buffer[0] = value as u8;
+    Some((length, &buffer[..1]))
+}

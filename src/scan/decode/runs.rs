@@ -1,0 +1,212 @@
+//! Base64 and hex, on one line or wrapped over many.
+
+use std::ops::Range;
+
+use base64::Engine;
+
+use super::{BASE64, Decoded, Made};
+use crate::scan::context::{run_end, run_start};
+use crate::scan::{Hit, What, dumps, packing};
+
+/// Shorter runs are nearly all identifiers. With its padding, a run may be as short as 8.
+const SHORTEST: usize = 15;
+/// Bytes that are not text are scanned only when there are more than a hash or signature has.
+const SHORTEST_BINARY: usize = 100;
+
+const BASE64_LETTER: u8 = 1;
+const HEX_DIGIT: u8 = 2;
+const UPPER: u8 = 4;
+const NOT_UPPER: u8 = 8;
+
+static CLASS: [u8; 256] = {
+    let mut table = [0; 256];
+    let mut index = 0;
+    while index < 128 {
+        let byte = index as u8;
+        table[index] = match byte {
+            b'A'..=b'Z' => BASE64_LETTER | UPPER,
+            b'a'..=b'z' | b'0'..=b'9' => BASE64_LETTER | NOT_UPPER,
+            b'+' | b'/' | b'-' | b'_' => BASE64_LETTER,
+            _ => 0,
+        } | if byte.is_ascii_hexdigit() { HEX_DIGIT } else { 0 };
+        index += 1;
+    }
+    table
+};
+
+#[derive(PartialEq)]
+enum Keep {
+    Always,
+    IfPlausible,
+}
+
+pub fn decode(text: &[u8], decoded: &mut Decoded, hits: &mut Vec<Hit>) {
+    // A run of 15 covers a whole block of 8, so blocks are all that need a look.
+    let mut done = 0;
+    for (number, block) in text.as_chunks::<8>().0.iter().enumerate() {
+        let (all, any) = block.iter().fold((!0, 0), |(all, any), byte| (all & class(*byte), any | class(*byte)));
+        let is_mixed = (all & BASE64_LETTER != 0) & (any & (UPPER | NOT_UPPER) == UPPER | NOT_UPPER);
+        if (is_mixed | (all & HEX_DIGIT != 0)) && number * 8 >= done {
+            done = decode_run(text, number * 8, done, decoded, hits);
+        }
+    }
+    for padding in memchr::memchr_iter(b'=', text) {
+        // The letter before padding has zeros in its low bits.
+        if matches!(
+            text[..padding].last(),
+            Some(
+                b'A' | b'E'
+                    | b'I'
+                    | b'M'
+                    | b'Q'
+                    | b'U'
+                    | b'Y'
+                    | b'c'
+                    | b'g'
+                    | b'k'
+                    | b'o'
+                    | b's'
+                    | b'w'
+                    | b'0'
+                    | b'4'
+                    | b'8'
+            )
+        ) {
+            let start = run_start(text, padding, SHORTEST, is_base64);
+            let end = run_end(text, padding, 2, |byte| byte == b'=');
+            if (6..SHORTEST).contains(&(padding - start))
+                && (end - start) % 4 == 0
+                && could_be_base64(&text[start..padding])
+            {
+                decode_base64(text, std::slice::from_ref(&(start..padding)), decoded, hits);
+            }
+        }
+    }
+}
+
+/// Decodes the run around `inside`, and returns its end.
+fn decode_run(text: &[u8], inside: usize, floor: usize, decoded: &mut Decoded, hits: &mut Vec<Hit>) -> usize {
+    let first = run_start(text, inside, inside - floor, is_base64)..run_end(text, inside, usize::MAX, is_base64);
+    if first.len() < SHORTEST {
+        return first.end;
+    }
+    let is_hex = |byte| class(byte) & HEX_DIGIT != 0;
+    let digits = run_start(text, inside, inside - first.start, is_hex)..run_end(text, inside, usize::MAX, is_hex);
+    if digits.len() >= SHORTEST {
+        let lines = wrapped_lines(text, digits, is_hex);
+        let joined: Vec<u8> = lines.iter().flat_map(|line| &text[line.clone()]).copied().collect();
+        let nibble = |digit: u8| (digit & 15) + 9 * (digit >> 6);
+        let bytes: Vec<u8> =
+            joined.as_chunks::<2>().0.iter().map(|[high, low]| nibble(*high) << 4 | nibble(*low)).collect();
+        keep(&lines, Keep::IfPlausible, bytes, decoded, hits);
+        if lines[0].len() + 4 >= first.len() {
+            return lines[lines.len() - 1].end;
+        }
+    }
+    if !could_be_base64(&text[first.clone()]) {
+        return first.end;
+    }
+    let lines = wrapped_lines(text, first, is_base64);
+    decode_base64(text, &lines, decoded, hits);
+    lines[lines.len() - 1].end
+}
+
+fn decode_base64(text: &[u8], lines: &[Range<usize>], decoded: &mut Decoded, hits: &mut Vec<Hit>) {
+    let mut joined = Vec::with_capacity(lines[lines.len() - 1].end - lines[0].start);
+    lines.iter().for_each(|line| joined.extend_from_slice(&text[line.clone()]));
+    joined.iter_mut().for_each(|byte| {
+        *byte = if *byte == b'-' {
+            b'+'
+        } else if *byte == b'_' {
+            b'/'
+        } else {
+            *byte
+        }
+    });
+    let plain = |letters: &[u8]| {
+        BASE64.decode(&letters[..letters.len() - usize::from(letters.len() % 4 == 1)]).unwrap_or_default()
+    };
+    // A path or a prefix before the base64 shifts it. The end of the run shows by how much, if it holds text.
+    let reads_as_text = |skip: &usize| {
+        let letters = &joined[*skip..];
+        is_text(&plain(&letters[letters.len().saturating_sub(if letters.len() < 64 { 16 } else { 48 }) / 4 * 4..]))
+    };
+    match (0..4).find(reads_as_text) {
+        Some(skip) => keep(lines, Keep::Always, plain(&joined[skip..]), decoded, hits),
+        // A run at the very start may be the middle of one that began in an earlier window.
+        None if lines[0].start == 0 && joined.len() > 4096 => {
+            (0..4).for_each(|skip| keep(lines, Keep::Always, plain(&joined[skip..]), decoded, hits))
+        }
+        None => keep(lines, Keep::IfPlausible, plain(&joined), decoded, hits),
+    }
+}
+
+/// Hands on decoded bytes that are an archive, text, or long enough to be a file.
+fn keep(lines: &[Range<usize>], when: Keep, bytes: Vec<u8>, decoded: &mut Decoded, hits: &mut Vec<Hit>) {
+    let span = lines[0].start..lines[lines.len() - 1].end;
+    if packing::of(&bytes).is_some() || dumps::signature(&bytes).is_some() {
+        hits.push(Hit { span, what: What::Packed, value: bytes });
+    } else if when == Keep::Always || bytes.len() >= SHORTEST_BINARY || is_text(&bytes) || is_wide_text(&bytes) {
+        let letters: usize = lines.iter().map(Range::len).sum();
+        let (mut letters_taken, mut bytes_taken) = (0, 0);
+        for line in lines {
+            letters_taken += line.len();
+            let end = (bytes.len() as u64 * letters_taken as u64 / letters as u64) as usize;
+            decoded.push(Made::Decoded, line.clone(), &bytes[bytes_taken..end]);
+            bytes_taken = end;
+        }
+        decoded.end_stretch(span.end);
+    }
+}
+
+/// `first` and the lines that continue it. Encoders wrap at a fixed width, so a shorter line is the last.
+fn wrapped_lines(text: &[u8], first: Range<usize>, accepts: impl Fn(u8) -> bool) -> Vec<Range<usize>> {
+    let width = first.len();
+    let mut lines = vec![first];
+    while let Some(last) = lines.last().filter(|last| width >= 32 && last.len() >= width) {
+        let start = match text[last.end..] {
+            [b'\r', b'\n', ..] | [b'\\', b'n', ..] => last.end + 2,
+            [b'\n' | b' ', ..] => last.end + 1,
+            _ => break,
+        };
+        let start = run_end(text, start, 16, |byte| byte == b' ');
+        let end = run_end(text, start, usize::MAX, &accepts);
+        let is_one_of_a_list = text[last.end] == b' ' && width != 64 && width != 76;
+        if end == start
+            || end - start > width.max(76)
+            || is_one_of_a_list
+            || !width.is_multiple_of(4) && end - start == width
+        {
+            break;
+        }
+        lines.push(start..end);
+    }
+    lines
+}
+
+/// Base64 of text has capitals in about two places of five; identifiers and paths have far fewer, or nothing else.
+fn could_be_base64(run: &[u8]) -> bool {
+    let end = &run[run.len().saturating_sub(48)..];
+    let count = |wanted| end.iter().filter(|byte| class(**byte) & wanted != 0).count();
+    run.len() > 200 || count(UPPER) * 5 >= end.len() && count(NOT_UPPER) * 8 >= end.len()
+}
+
+fn is_text(bytes: &[u8]) -> bool {
+    // The sample may begin and end inside a character.
+    let whole = &bytes[run_end(bytes, 0, 3, |byte| byte & 0xc0 == 0x80)..];
+    let is_utf8 = std::str::from_utf8(whole).err().is_none_or(|error| error.error_len().is_none());
+    bytes.len() >= 4 && is_utf8 && bytes.iter().all(|byte| *byte >= b' ' || b"\t\r\n\x1b".contains(byte))
+}
+
+fn is_wide_text(bytes: &[u8]) -> bool {
+    bytes.iter().filter(|byte| **byte == 0).count() * 3 >= bytes.len()
+}
+
+fn is_base64(byte: u8) -> bool {
+    class(byte) & BASE64_LETTER != 0
+}
+
+#[inline(always)]
+fn class(byte: u8) -> u8 {
+    CLASS[usize::from(byte)]
+}

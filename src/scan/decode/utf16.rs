@@ -1,0 +1,39 @@
+//! UTF-16 without a byte-order mark, in either order, as a whole file or as strings inside binary data.
+
+use super::{Decoded, Made};
+
+pub fn decode(text: &[u8], decoded: &mut Decoded) {
+    let mut from = 0;
+    while let Some(zero) = memchr::memchr(0, &text[from..]).map(|at| from + at) {
+        // Three ASCII letters with a zero beside each give it away.
+        let is_wide = matches!(text[zero.max(from + 1) - 1..], [a, 0, b, 0, c, ..] if [a, b, c].iter().all(|byte| is_plain(u16::from(*byte))));
+        if !is_wide {
+            from = zero + text[zero..].iter().take_while(|byte| **byte == 0).count();
+            continue;
+        }
+        // The zero is the second half of one letter or the first half of the next. ASCII reads the same both
+        // ways, but anything else in the string needs the right one.
+        let little = stretch(text, from, zero - 1, u16::from_le_bytes, decoded);
+        let big = stretch(text, from, zero, u16::from_be_bytes, decoded);
+        from = little.max(big);
+    }
+}
+
+/// Decodes the text around the unit at `inside`, a line at a time, and returns its end.
+fn stretch(text: &[u8], floor: usize, inside: usize, unit: fn([u8; 2]) -> u16, decoded: &mut Decoded) -> usize {
+    let is_text = |pair: &&[u8; 2]| unit(**pair) >= 0xa0 || is_plain(unit(**pair));
+    let start = inside - 2 * text[floor..inside].as_rchunks().1.iter().rev().take_while(is_text).count();
+    let length = text[start..].as_chunks().0.iter().take_while(is_text).count();
+    let mut at = start;
+    for line in text[start..].as_chunks().0[..length].split_inclusive(|pair| unit(*pair) == u16::from(b'\n')) {
+        let plain: String = char::decode_utf16(line.iter().map(|pair| unit(*pair))).flatten().collect();
+        decoded.push(Made::Decoded, at..at + 2 * line.len(), plain.as_bytes());
+        at += 2 * line.len();
+    }
+    decoded.end_stretch(at);
+    at
+}
+
+fn is_plain(unit: u16) -> bool {
+    matches!(unit, 9 | 10 | 13 | 0x20..=0x7e)
+}

@@ -1,0 +1,129 @@
+//! Databases and dumps that hold rows. A schema alone is no dump.
+
+use bstr::ByteSlice;
+use sha2::{Digest, Sha256};
+
+use super::size::{is_binary, starts_with_hex};
+use crate::finding::Fingerprint;
+use crate::rules::dumps::{BOOKKEEPING, SIGNATURES, Signature};
+
+/// Follows one file that begins like a dump, to see whether rows come.
+pub struct Watcher {
+    signature: &'static Signature,
+    digest: Sha256,
+    has_rows: bool,
+    /// The beginning of the line or page being read.
+    unit: Vec<u8>,
+    page_size: usize,
+    offset: usize,
+    in_copy: bool,
+    in_function: bool,
+}
+
+pub fn signature(head: &[u8]) -> Option<&'static Signature> {
+    let top = &head[..head.len().min(1024)];
+    let starts_line = |line: &&str| top.find_iter(line).any(|at| at == 0 || top[at - 1] == b'\n');
+    let is_sql = top.trim_start().starts_with(b"--")
+        || [&b"/*"[..], b"SET ", b"PRAGMA ", b"\\"].iter().any(|start| top.starts_with(start));
+    SIGNATURES.iter().find(|signature| {
+        let has_magic = !signature.magic.is_empty()
+            && head.get(signature.offset..).is_some_and(|rest| rest.starts_with(signature.magic.as_bytes()));
+        has_magic && is_binary(head)
+            || signature.magic_hex.iter().any(|magic| starts_with_hex(head, magic))
+            || is_sql && signature.first_lines.iter().any(starts_line)
+    })
+}
+
+impl Watcher {
+    pub fn new(head: &[u8]) -> Option<Self> {
+        let signature = signature(head)?;
+        // SQLite writes 65,536 as 1.
+        let page_size = match head.get(16..18) {
+            Some(&[high, low]) if high >= 2 => usize::from(u16::from_be_bytes([high, low])),
+            _ => 65_536,
+        };
+        let (digest, has_rows) = (Sha256::new(), signature.rows == "always");
+        Some(Self {
+            signature,
+            digest,
+            has_rows,
+            unit: Vec::new(),
+            page_size,
+            offset: 0,
+            in_copy: false,
+            in_function: false,
+        })
+    }
+
+    pub fn feed(&mut self, bytes: &[u8]) {
+        self.digest.update(bytes);
+        match self.signature.rows {
+            _ if self.has_rows => {}
+            "pages" => self.feed_pages(bytes),
+            "statements" => self.feed_lines(bytes),
+            _ => {
+                self.unit.extend(bytes);
+                self.has_rows = self.unit.contains_str("TABLE DATA");
+                self.unit.drain(..self.unit.len().saturating_sub(16));
+            }
+        }
+    }
+
+    /// What kind of dump it was, if it had rows, and a fingerprint of all of it.
+    pub fn finish(mut self) -> Option<(&'static str, Fingerprint)> {
+        if self.signature.rows == "statements" && !self.unit.is_empty() {
+            self.feed_lines(b"\n");
+        }
+        // A file that ends inside a page is damaged, so its rows cannot be ruled out.
+        let is_cut_short = self.signature.rows == "pages" && !self.offset.is_multiple_of(self.page_size);
+        (self.has_rows || is_cut_short).then(|| (self.signature.name, Fingerprint::from_digest(self.digest)))
+    }
+
+    fn feed_pages(&mut self, mut bytes: &[u8]) {
+        while !bytes.is_empty() && !self.has_rows {
+            let (part, rest) = bytes.split_at(bytes.len().min(self.page_size - self.unit.len()));
+            self.unit.extend(part);
+            (self.offset, bytes) = (self.offset + part.len(), rest);
+            if self.unit.len() == self.page_size {
+                // 13 and 10 mark the leaves of tables and indexes. The schema is a table too, of CREATE statements.
+                let has_cells = matches!(self.unit[..], [13 | 10, _, _, high, low, ..] if high | low != 0);
+                self.has_rows = has_cells && !self.unit.contains_str("CREATE ");
+                self.unit.clear();
+            }
+        }
+    }
+
+    fn feed_lines(&mut self, bytes: &[u8]) {
+        const ENOUGH: usize = 4096;
+        for part in bytes.lines_with_terminator() {
+            self.unit.extend(part.iter().take(ENOUGH - self.unit.len()));
+            if part.ends_with(b"\n") {
+                let line = std::mem::take(&mut self.unit);
+                self.has_rows |= self.is_row(line.trim_end());
+            }
+        }
+    }
+
+    fn is_row(&mut self, line: &[u8]) -> bool {
+        let is_users_table = |statement: &[u8]| {
+            let name = statement.split(|byte| b" (".contains(byte)).next().unwrap_or_default();
+            let name = name.rsplit(|byte| *byte == b'.').next().unwrap_or_default();
+            !BOOKKEEPING.has(name.trim_with(|mark| mark == '"' || mark == '`').to_ascii_lowercase())
+        };
+        if std::mem::take(&mut self.in_copy) {
+            return line != b"\\.";
+        }
+        if line.starts_with(b"DELIMITER") {
+            self.in_function = line != b"DELIMITER ;";
+        } else if (line.find_iter("$$").count() + line.find_iter("$_$").count()) % 2 == 1
+            && !line.starts_with(b"INSERT")
+        {
+            self.in_function = !self.in_function;
+        }
+        self.in_copy = line.strip_prefix(b"COPY ").is_some_and(is_users_table);
+        let inserted = ["INSERT INTO ", "INSERT IGNORE INTO ", "REPLACE INTO "]
+            .iter()
+            .find_map(|verb| line.strip_prefix(verb.as_bytes()));
+        !self.in_function && inserted.is_some_and(is_users_table) && line.contains_str("VALUES")
+    }
+}

@@ -1,0 +1,82 @@
+//! Tells generated secrets from words, identifiers and stand-ins.
+
+use bstr::ByteSlice;
+
+use crate::rules::secrets;
+
+/// Whether a value with nothing else in its favour was made by a random generator.
+pub fn looks_random(value: &[u8]) -> bool {
+    let score = score(value);
+    value.len() >= 8 && score >= 50 && score >= 3 * value.len().min(64) as i32
+}
+
+/// The weaker test, for a value whose shape already says much.
+pub fn could_be_random(value: &[u8]) -> bool {
+    score(value) >= -10
+}
+
+pub fn mixes_case(value: &[u8]) -> bool {
+    value.iter().any(u8::is_ascii_uppercase) && value.iter().any(u8::is_ascii_lowercase)
+}
+
+pub fn is_placeholder(value: &[u8]) -> bool {
+    let head = value[..value.len().min(200)].to_ascii_lowercase();
+    let mut seen = [false; 256];
+    let distinct = head.iter().filter(|byte| !std::mem::replace(&mut seen[usize::from(**byte)], true)).count();
+    let repeats_itself = (1..=head.len() / 2).take(16).any(|period| head[period..] == head[..head.len() - period]);
+    distinct < (head.len() / 3).min(6)
+        || repeats_itself
+        || secrets::PLACEHOLDERS.iter().any(|word| head.contains_str(word))
+}
+
+/// A variable, a template or a format string where the value will go.
+pub fn is_reference(value: &[u8]) -> bool {
+    let is_name = |name: &[u8]| name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
+    let opens_and_closes = |open: &str, close: u8| value.find(open).is_some_and(|at| value[at..].contains(&close));
+    match value {
+        [b'$', name @ ..] if is_name(name) => !(mixes_case(name) && looks_random(name)),
+        [b'$', b'{' | b'(', ..] | [b'{', b'{', ..] | [b'<' | b'[' | b'{' | b'%', .., b'>' | b']' | b'}' | b'%'] => true,
+        [b'%', b's' | b'v'] | [b'%', b'(', ..] => true,
+        _ => opens_and_closes("${", b'}') || opens_and_closes("#{", b'}') || opens_and_closes("{{", b'}'),
+    }
+}
+
+/// Any password at all, other than a stand-in.
+pub fn is_own_password(value: &[u8]) -> bool {
+    let lower = value.to_ascii_lowercase();
+    let letters: Vec<u8> = lower.iter().copied().filter(u8::is_ascii_alphabetic).collect();
+    let names_itself =
+        ["pass", "p@ss", "pa55", "secret", "s3cr", "token", "test"].iter().any(|word| lower.contains_str(word));
+    value.len() >= 4
+        && !is_reference(value)
+        && !is_placeholder(value)
+        && (looks_random(value) && value.len() >= 16 || !(names_itself || secrets::STOCK_PASSWORDS.has(letters)))
+}
+
+/// A password that a person chose to be hard to guess, or a generated one.
+pub fn is_strong_password(value: &[u8]) -> bool {
+    let mixed = value.iter().any(u8::is_ascii_digit) && value.iter().any(u8::is_ascii_alphabetic);
+    value.len() >= 8 && (mixed || looks_random(value)) && is_own_password(value)
+}
+
+/// In tenths, roughly the log of how much likelier a generator is to write `value` than a programmer.
+fn score(value: &[u8]) -> i32 {
+    value[..value.len().min(64)].windows(2).map(|pair| pair_score(pair[0], pair[1])).sum()
+}
+
+fn pair_score(first: u8, second: u8) -> i32 {
+    let is_joiner = |byte: u8| b"_-./: ".contains(&byte);
+    match (first, second) {
+        (b'a'..=b'z', b'A'..=b'Z') => 8,
+        (b'a'..=b'z' | b'A'..=b'Z', b'a'..=b'z' | b'A'..=b'Z') => {
+            let followers = secrets::FOLLOWERS[usize::from(first.to_ascii_lowercase() - b'a')];
+            if followers.as_bytes().contains(&second.to_ascii_lowercase()) { -6 } else { 21 }
+        }
+        (b'0'..=b'9', b'0'..=b'9') => 1,
+        (b'0'..=b'9', b'a'..=b'z' | b'A'..=b'Z') => 16,
+        (b'a'..=b'z' | b'A'..=b'Z', b'0'..=b'9') => 10,
+        _ if is_joiner(first) || is_joiner(second) => -4,
+        _ if !first.is_ascii() || !second.is_ascii() => -10,
+        _ => 6,
+    }
+}

@@ -1,0 +1,23 @@
+//! Which files the size limit is meant for.
+
+use crate::rules::files;
+
+/// Whether a file is data, as opposed to source code, a lock file, an image, a font, media or a program.
+pub fn is_data(path: &str, head: &[u8]) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
+    let extension = name.rsplit('.').next().unwrap_or_default();
+    let is_spared = files::TEXT.has(&name)
+        || files::TEXT.has(extension)
+        || files::BINARY.has(extension) && is_binary(head)
+        || head.starts_with(b"#!")
+        || files::MAGIC.iter().any(|magic| starts_with_hex(head, magic));
+    !is_spared
+}
+
+pub(super) fn is_binary(head: &[u8]) -> bool {
+    head.iter().take(512).any(|byte| *byte < 9 || (14..27).contains(byte))
+}
+
+pub(super) fn starts_with_hex(head: &[u8], hex: &str) -> bool {
+    (0..hex.len() / 2).all(|at| head.get(at).copied() == u8::from_str_radix(&hex[2 * at..][..2], 16).ok())
+}

@@ -1,0 +1,127 @@
+//! Decides whether text that has a term's skeleton is that term. The more distinctive a term, the more forms count.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use unicode_normalization::UnicodeNormalization;
+
+use super::amount::Amount;
+use super::skeleton::Skeleton;
+use crate::scan::context::{self, char_after, char_before, continues_word, is_unspaced};
+
+/// Appends what the index files `term` under.
+pub fn push_key(term: &str, scratch: &mut Skeleton, keys: &mut Vec<u8>) {
+    if let Some(amount) = distinctive_amount(term) {
+        keys.extend(amount.digits());
+    } else {
+        scratch.fill(term.as_bytes());
+        keys.extend(scratch.bytes());
+    }
+}
+
+/// Where `term` stands, if the bytes `key` of the text's skeleton are a form of it.
+pub fn term_at(text: &[u8], skeleton: &Skeleton, key: Range<usize>, term: &[u8]) -> Option<Range<usize>> {
+    let span = skeleton.source(key.start)..skeleton.source_end(text, key.end - 1);
+    // Most candidates are short terms inside longer words, which this settles at once.
+    if key.len() < 5
+        && term.is_ascii()
+        && text[..span.start].last().is_some_and(u8::is_ascii_alphabetic)
+        && char_before(text, span.start).is_some()
+    {
+        return None;
+    }
+    let term = term.to_str().ok()?;
+    if let Some(amount) = distinctive_amount(term) {
+        return amount.at(text, skeleton, key, span);
+    }
+    let own = Skeleton::of(term.as_bytes());
+    if !is_distinctive(term, &own) {
+        return exactly(text, span, term, &own);
+    }
+    let has_digit = term.contains(|letter: char| letter.is_ascii_digit());
+    let gaps_agree = (1..key.len()).all(|index| {
+        let (listed, found) = (own.gap_before(term.as_bytes(), index), skeleton.gap_before(text, key.start + index));
+        let changes_class = own.bytes()[index - 1].is_ascii_digit() != own.bytes()[index].is_ascii_digit();
+        match (listed, found) {
+            _ if listed == found => true,
+            (_, []) => has_digit || key.len() >= 10,
+            ([], [b' ' | b'-' | b'_']) => {
+                changes_class
+                    || has_digit && key.len() >= 12
+                    || !own.bytes()[index].is_ascii() && term.contains(is_unspaced)
+            }
+            ([], _) => is_invisible(found) || key.len() >= 8 && is_line_wrap(found),
+            _ => is_separator(found, listed) || is_line_wrap(found),
+        }
+    });
+    let stands_alone = !joins(char_before(text, span.start), char_after(text, span.start), true)
+        && !joins(bstr::decode_last_utf8(&text[..span.end]).0, char_after(text, span.end), false);
+    let in_record = || key.len() >= 8 && context::in_binary(text, &span);
+    (gaps_agree && (stands_alone || in_record()) && (key.len() >= 8 || !context::in_noise(text, &span))).then_some(span)
+}
+
+/// `span`, if it stands as a word of its own. A hyphen or underscore joins words only when a word lies beyond it.
+pub fn whole_word(text: &[u8], span: Range<usize>) -> Option<Range<usize>> {
+    let is_joiner = |byte| byte == b'_' || byte == b'-';
+    let before = char_before(text, context::run_start(text, span.start, 1, is_joiner));
+    let after = char_after(text, context::run_end(text, span.end, 1, is_joiner));
+    (!continues_word(before) && !continues_word(after) && !context::in_noise(text, &span)).then_some(span)
+}
+
+fn distinctive_amount(term: &str) -> Option<Amount> {
+    Amount::parse(term).filter(|amount| amount.digits().len() >= 5)
+}
+
+fn is_distinctive(term: &str, own: &Skeleton) -> bool {
+    let letters = term.chars().filter(|letter| letter.is_alphanumeric()).count();
+    let digits = own.bytes().iter().filter(|byte| byte.is_ascii_digit()).count();
+    let has_parts = (1..own.bytes().len()).any(|index| !own.gap_before(term.as_bytes(), index).is_empty());
+    term.contains(is_unspaced) || letters >= 9 || letters >= 6 && (digits > 0 || has_parts)
+}
+
+/// A short term matches with its own case and punctuation, composed or not.
+fn exactly(text: &[u8], span: Range<usize>, term: &str, own: &Skeleton) -> Option<Range<usize>> {
+    let core = own.source(0)..own.source_end(term.as_bytes(), own.bytes().len() - 1);
+    let (lead, trail) = (&term[..core.start], &term[core.end..]);
+    let found = &text[span.clone()];
+    let same = match found.to_str() {
+        Ok(found) => found.nfkc().eq(term[core].nfkc()),
+        Err(_) => found.iter().map(|byte| char::from(*byte)).eq(term[core].nfc()),
+    };
+    (same && text[..span.start].ends_with(lead.as_bytes()) && text[span.end..].starts_with(trail.as_bytes()))
+        .then(|| whole_word(text, span.start - lead.len()..span.end + trail.len()))?
+}
+
+/// Whether two neighbours belong to one word. A change of case, or between letters and digits, starts another.
+fn joins(left: Option<char>, right: Option<char>, at_start: bool) -> bool {
+    let (Some(left), Some(right)) = (left, right) else { return false };
+    let in_words = continues_word(Some(left)) && continues_word(Some(right));
+    let is_camel_case = left.is_lowercase() && right.is_uppercase();
+    // "x123-456" is another number than "123-456", though "123-456x" is still that one.
+    let changes_class = left.is_numeric() != right.is_numeric() && !(at_start && right.is_numeric());
+    in_words && !is_camel_case && !changes_class
+}
+
+fn is_invisible(gap: &[u8]) -> bool {
+    gap.chars().all(|letter| matches!(letter, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}'))
+}
+
+fn is_separator(gap: &[u8], listed: &[u8]) -> bool {
+    let is_plain = |letter: char| {
+        matches!(letter, '_' | '-' | '.' | '+' | '\'' | '’' | '\u{2010}'..='\u{2015}')
+            || listed.chars().any(|own| own == letter)
+    };
+    let marks = || gap.chars().filter(|letter| !letter.is_whitespace() && !matches!(letter, '*' | '\u{200b}'));
+    // In "…Marta. Okonkwo…" the stop ends a sentence.
+    gap.len() <= 40
+        && marks().count() <= 2
+        && marks().all(is_plain)
+        && (!gap.starts_with(b". ") || listed.starts_with(b"."))
+}
+
+/// A line break, with whatever indents, quotes or comments out the next line.
+fn is_line_wrap(gap: &[u8]) -> bool {
+    gap.len() <= 80
+        && gap.iter().filter(|byte| **byte == b'\n').count() == 1
+        && gap.iter().all(|byte| b" \t\r\n>#/*-+=\\|".contains(byte))
+}

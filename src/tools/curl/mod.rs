@@ -1,0 +1,143 @@
+//! What curl sends. The method proves nothing: `-X GET` sends a body, and `-G` moves one into the URL.
+
+mod config;
+mod form;
+mod glob;
+mod variables;
+
+use bstr::ByteSlice;
+
+use super::options::Given;
+use super::{ReadFile, by_role, file, file_name, web};
+use crate::destination::{Destination, Url};
+use crate::effect::{Input, Invocation, Outbound, Reading, Route, Source, Target};
+use crate::finding::Position;
+
+pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
+    let mut settings = config::settings(call, read);
+    if settings.options.iter().any(|given| ["help", "manual", "version"].contains(&given.name) && given.is_on) {
+        return Vec::new();
+    }
+    let unread = (!settings.unread.is_empty()).then(|| Outbound {
+        route: Route::Curl,
+        targets: vec![Target::Known(Destination::unknown("wherever its config says"))],
+        sources: std::mem::take(&mut settings.unread),
+    });
+    let transfers = settings.options.split(|given| given.name == "next");
+    transfers.flat_map(|options| transfer(options, read)).chain(unread).collect()
+}
+
+/// The options up to a `--next`. Data goes to every URL, but the first upload goes to the first URL, and so on.
+fn transfer(options: &[Given], read: ReadFile) -> Vec<Outbound> {
+    let last = |name: &str| options.iter().rfind(|given| given.name == name).filter(|given| given.is_on);
+    let all = |name: &'static str| options.iter().filter(move |given| given.name == name).map(|given| &given.value[..]);
+    let expand =
+        |pattern: &[u8]| if last("globoff").is_some() { Some(vec![pattern.to_vec()]) } else { glob::expand(pattern) };
+    let socket = last("unix-socket").or(last("abstract-unix-socket"));
+    let diversions = || all("connect-to").chain(all("resolve"));
+
+    let mut uploads = all("upload-file");
+    let (mut sends, mut all_targets) = (Vec::new(), Vec::new());
+    for pattern in all("url") {
+        let urls = expand(pattern).unwrap_or_else(|| vec![pattern.to_vec()]);
+        let mut destinations: Vec<Destination> = match socket {
+            Some(socket) => vec![Destination::local(socket.value.to_str_lossy())],
+            None => urls.iter().flat_map(|url| destinations(&url.to_str_lossy(), diversions())).collect(),
+        };
+        destinations.dedup();
+        let text = pattern.to_str_lossy();
+        let scheme = Some(Url::split(&text).scheme.as_bytes()).filter(|scheme| !scheme.is_empty());
+        let scheme =
+            scheme.or(last("proto-default").map(|given| &given.value[..])).unwrap_or_default().to_ascii_lowercase();
+        if scheme == b"file" && !text.contains('{') {
+            uploads.next();
+            continue;
+        }
+        let mut sources: Vec<Source> = urls.iter().flat_map(|url| web::url("the URL", url)).collect();
+        if let Some(upload) = uploads.next() {
+            let Some(names) = expand(upload) else {
+                return vec![outbound(
+                    destinations,
+                    vec![Source::gap("argument --upload-file", "its glob names too many files")],
+                )];
+            };
+            // curl adds the file's name to a URL that ends in a folder.
+            let names_file = Url::split(&text).path.rsplit('/').next().is_none_or(str::is_empty);
+            sources.extend(names.iter().flat_map(|name| upload_sources(name, names_file)));
+        } else if scheme == b"telnet" {
+            sources.push(Source::Stream);
+        }
+        all_targets.extend(destinations.iter().cloned());
+        sends.push(outbound(destinations, sources));
+    }
+    let shared: Vec<Source> =
+        options.iter().filter(|given| given.is_on).flat_map(|given| sources_of(given, read)).collect();
+    match &mut sends[..] {
+        [] => {}
+        [only] => only.sources.extend(shared),
+        _ => sends.push(outbound(all_targets, shared)),
+    }
+    sends
+}
+
+fn outbound(destinations: Vec<Destination>, sources: Vec<Source>) -> Outbound {
+    Outbound { route: Route::Curl, targets: destinations.into_iter().map(Target::Known).collect(), sources }
+}
+
+/// The URL's host, and any other to which `--connect-to` or `--resolve` sends its traffic.
+fn destinations<'d>(url: &str, diversions: impl Iterator<Item = &'d [u8]>) -> Vec<Destination> {
+    let named = Destination::of_url(url);
+    let mut all = vec![named.clone()];
+    for diversion in diversions.map(|diversion| diversion.to_str_lossy()) {
+        let mut parts = diversion.trim_start_matches('+').splitn(3, ':');
+        if parts.next().is_some_and(|from| from.is_empty() || from == "*" || from.eq_ignore_ascii_case(&named.host)) {
+            let peers = parts
+                .nth(1)
+                .unwrap_or_default()
+                .split(',')
+                .map(|peer| Url::split(peer).host)
+                .filter(|host| !host.is_empty());
+            all.extend(peers.map(Destination::host).filter(|peer| peer.reach != crate::destination::Reach::Local));
+        }
+    }
+    all
+}
+
+fn upload_sources(name: &[u8], sends_name: bool) -> Vec<Source> {
+    match name {
+        b"" => Vec::new(),
+        b"-" | b"." => vec![Source::Input(Input::Stdin, Reading::Whole)],
+        _ => [file(name)].into_iter().chain(sends_name.then(|| file_name(name))).collect(),
+    }
+}
+
+fn sources_of(given: &Given, read: ReadFile) -> Vec<Source> {
+    let (label, value) = (&given.label(), &given.value[..]);
+    match (given.name, value) {
+        ("data" | "data-ascii", [b'@', name @ ..]) => {
+            vec![file(name), Source::Input(Input::named(name), Reading::LinesJoined)]
+        }
+        ("data-binary" | "json", [b'@', name @ ..]) => vec![file(name)],
+        ("data" | "data-ascii" | "data-binary" | "data-raw" | "json", _) | ("url-query", [b'+', ..]) => {
+            web::body(label, value)
+        }
+        ("data-urlencode" | "url-query", _) => match value.split_once_str("@").filter(|_| !value.contains(&b'=')) {
+            Some((name, path)) => vec![Source::text(label, name), file(path)],
+            None => vec![web::field(label, value)],
+        },
+        ("form", _) => form::sources(label, value),
+        ("form-string", _) => vec![web::field(label, value)],
+        ("header" | "proxy-header", [b'@', name @ ..]) => match super::read_settings(read, &Input::named(name)) {
+            Ok(text) => {
+                text.unwrap_or_default().lines().map(|line| web::header(&Input::named(name).label(), line)).collect()
+            }
+            Err(unread) => vec![unread],
+        },
+        ("header" | "proxy-header", _) => vec![web::header(label, value)],
+        ("cookie", _) if value.contains(&b'=') => {
+            vec![Source::Text { label: label.clone(), text: value.to_vec(), position: Position::SignIn }]
+        }
+        // Of a cookie jar, only what the site itself set goes back to it.
+        _ => by_role(given).into_iter().collect(),
+    }
+}

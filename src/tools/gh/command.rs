@@ -1,0 +1,114 @@
+//! Which subcommand a gh call runs. Options may stand before it, and aliases expand inside gh.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+
+use crate::bytes;
+use crate::effect::{Context, Input, Invocation};
+use crate::tools::ReadFile;
+use crate::tools::options::GH;
+
+const SYNONYMS: [(&str, &str); 9] = [
+    ("new", "create"),
+    ("ls", "list"),
+    ("cs", "codespace"),
+    ("ext", "extension"),
+    ("extensions", "extension"),
+    ("agent", "agent-task"),
+    ("agents", "agent-task"),
+    ("agent-tasks", "agent-task"),
+    ("skills", "skill"),
+];
+
+pub struct Command {
+    /// Such as "issue create". For one that the table lacks, as much of it as is known.
+    pub name: String,
+    pub args: Vec<OsString>,
+}
+
+/// Nothing, for a call that sends nothing by itself.
+pub fn find(call: &Invocation, read: ReadFile) -> Option<Command> {
+    let mut args = call.args.clone();
+    // An alias may name another.
+    for _ in 0..10 {
+        let (command, unknown) = descend(args)?;
+        let Some(at) = unknown else { return Some(command) };
+        let word = command.args[at].to_string_lossy();
+        let Some(alias) = aliases(&call.context, read).remove(format!("{} {word}", command.name).trim_start()) else {
+            return Some(command);
+        };
+        // A shell alias finds the tools that it calls through PATH, and so through the shims.
+        if alias.starts_with('!') {
+            return None;
+        }
+        let mut given = command.args;
+        given.remove(at);
+        args = expand(&alias, given);
+    }
+    descend(args).map(|(command, _)| command)
+}
+
+/// Follows the words down the tree of commands, and says where one stands that is no command.
+fn descend(mut args: Vec<OsString>) -> Option<(Command, Option<usize>)> {
+    let mut name = String::new();
+    while let Some(at) = first_word(&args) {
+        let word = args[at].to_string_lossy();
+        let word = SYNONYMS.iter().find(|(short, _)| *short == word).map_or(&*word, |(_, full)| full);
+        let longer = format!("{name} {word}").trim_start().to_string();
+        if GH.silent.contains(&&*longer) {
+            return None;
+        }
+        let leads_on =
+            |listed: &str| listed.strip_prefix(&longer).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '));
+        if !GH.commands.iter().any(|(listed, _)| leads_on(listed)) {
+            let is_complete = GH.command(name.as_bytes()).is_some();
+            return Some((Command { name, args }, (!is_complete).then_some(at)));
+        }
+        args.remove(at);
+        name = longer;
+    }
+    GH.command(name.as_bytes()).map(|_| (Command { name, args }, None))
+}
+
+/// Before it knows the subcommand, gh takes any lone option to have a value.
+fn first_word(args: &[OsString]) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        at += match args.get(at)?.as_encoded_bytes() {
+            b"--" => return None,
+            b"--help" | b"--version" | b"" => 1,
+            option @ ([b'-', b'-', ..] | [b'-', _]) if !option.contains(&b'=') => 2,
+            [b'-', ..] => 1,
+            _ => return Some(at),
+        };
+    }
+}
+
+/// gh puts arguments in for `$1`, `$2`… as text, splits the result, and appends the arguments that are left.
+fn expand(alias: &str, args: Vec<OsString>) -> Vec<OsString> {
+    let (mut text, mut left) = (alias.as_bytes().to_vec(), Vec::new());
+    for (index, arg) in args.into_iter().enumerate() {
+        if text.contains(&b'$') {
+            text = text.replace(format!("${}", index + 1), arg.as_encoded_bytes());
+        } else {
+            left.push(arg);
+        }
+    }
+    let words = shell_words::split(&text.to_str_lossy()).unwrap_or_default();
+    words.iter().map(|word| bytes::os(word.as_bytes()).into()).chain(left).collect()
+}
+
+fn aliases(context: &Context, read: ReadFile) -> BTreeMap<String, String> {
+    #[derive(serde::Deserialize)]
+    struct Config {
+        aliases: Option<BTreeMap<String, String>>,
+    }
+    let folders = [("GH_CONFIG_DIR", ""), ("XDG_CONFIG_HOME", "gh"), ("HOME", ".config/gh")];
+    let folder = folders.iter().find_map(|(variable, below)| Some(PathBuf::from(context.var(variable)?).join(below)));
+    // gh stops at a config that it cannot read, so there is nothing to miss.
+    let text = folder.and_then(|folder| read(&Input::Path(folder.join("config.yml"))).ok()).unwrap_or_default();
+    serde_saphyr::from_slice::<Config>(&text).ok().and_then(|config| config.aliases).unwrap_or_default()
+}

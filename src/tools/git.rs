@@ -1,0 +1,260 @@
+//! What git's subcommands take in or send. Aliases have been expanded before a call gets here.
+
+use std::ffi::OsString;
+
+use bstr::ByteSlice;
+
+use super::options::{GIT, Parsed};
+use super::{ReadFile, by_role, of_unknown_options, read_settings};
+use crate::bytes;
+use crate::destination::Destination;
+use crate::effect::{
+    Committed, Effect, GitCall, GitContent, Input, Invocation, Outbound, Pathspecs, Push, PushCommand, PushedRefs,
+    Reading, Route, Source, Target, Untracked,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Silent,
+    /// Runs hooks or commands, whose own calls of git must be seen.
+    Spawning,
+    Guarded,
+    /// An alias, a `git-NAME` program, or a mistake.
+    Other,
+}
+
+/// A call, split at its subcommand.
+pub struct Split<'a> {
+    pub globals: &'a [OsString],
+    pub command: &'a [u8],
+    pub args: &'a [OsString],
+    parsed: Parsed,
+}
+
+impl<'a> Split<'a> {
+    pub fn of(args: &'a [OsString]) -> Self {
+        let parsed = GIT.options.parse(args);
+        let only_prints = parsed.has_any(&["help", "version", "html-path", "man-path", "info-path", "list-cmds"])
+            || parsed.value("exec-path") == Some(b"");
+        match parsed.operands.first().filter(|_| !only_prints) {
+            Some((at, _)) => {
+                Self { globals: &args[..*at], command: args[*at].as_encoded_bytes(), args: &args[at + 1..], parsed }
+            }
+            None => Self { globals: args, command: b"version", args: &[], parsed },
+        }
+    }
+
+    pub fn class(&self) -> Class {
+        let lists = |list: &[&str]| list.binary_search_by(|listed| listed.as_bytes().cmp(self.command)).is_ok();
+        match self.command {
+            _ if lists(GIT.silent) => Class::Silent,
+            _ if lists(GIT.spawning) => Class::Spawning,
+            b"add" | b"stage" | b"commit" | b"push" | b"send-pack" | b"http-push" | b"send-email" | b"imap-send"
+            | b"lfs" | b"svn" | b"p4" => Class::Guarded,
+            _ => Class::Other,
+        }
+    }
+
+    pub fn call(&self, invocation: &Invocation) -> GitCall {
+        let mut call = GitCall { context: invocation.context.clone(), options: Vec::new() };
+        for given in &self.parsed.options {
+            let value = bytes::os(&given.value);
+            match given.name {
+                "-C" => call.context.cwd.push(value),
+                "git-dir" => call.context.set("GIT_DIR", value),
+                "work-tree" => call.context.set("GIT_WORK_TREE", value),
+                "paginate" => {}
+                _ => call.options.extend(self.globals.get(given.words.clone()).unwrap_or_default().iter().cloned()),
+            }
+        }
+        if self.parsed.has("bare") && call.context.var("GIT_DIR").is_none() {
+            call.context.set("GIT_DIR", ".");
+        }
+        call
+    }
+}
+
+pub fn effects(invocation: &Invocation, read: ReadFile) -> Vec<Effect> {
+    let split = Split::of(&invocation.args);
+    let call = split.call(invocation);
+    let first = split.args.first().map_or(&[][..], |first| first.as_encoded_bytes());
+    let (name, args) = match (split.command, first) {
+        (b"stage", _) => (&b"add"[..], split.args),
+        (b"lfs", b"push") => (&b"lfs push"[..], &split.args[1..]),
+        (b"imap-send", _) => return vec![mail(vec![Source::Input(Input::Stdin, Reading::Whole)])],
+        (b"svn", b"dcommit") | (b"p4", b"submit")
+            if !split.args.iter().any(|arg| arg == "-n" || arg == "--dry-run") =>
+        {
+            let unsent = GitContent::Commits(["HEAD", "--not", "--remotes"].map(OsString::from).into());
+            return vec![send(
+                Route::GitPush,
+                Target::Known(Destination::unknown("another version control system")),
+                vec![Source::Git(call, unsent)],
+            )];
+        }
+        (command, _) => (command, split.args),
+    };
+    let Some(parsed) =
+        GIT.command(name).map(|table| table.parse(args)).filter(|parsed| !parsed.has_any(&["help", "dry-run"]))
+    else {
+        return Vec::new();
+    };
+    // Files that git's options name are relative to where -C leads.
+    let folder = call.context.cwd.clone();
+    let from_there =
+        move |name: &[u8]| if name == b"-" { Input::Stdin } else { Input::Path(folder.join(bytes::path(name))) };
+    let paths = || pathspecs(&parsed, &from_there, read);
+    let mut sources: Vec<Source> = of_unknown_options(&parsed).collect();
+    let route = match name {
+        b"add" => {
+            sources.extend(paths().map_or_else(Some, |paths| Some(Source::Git(call.clone(), add(&parsed, paths)?))));
+            Route::GitAdd
+        }
+        b"commit" if parsed.has_any(&["short", "porcelain", "long", "null"]) => return Vec::new(),
+        b"commit" => {
+            sources
+                .push(paths().map_or_else(|unread| unread, |paths| Source::Git(call.clone(), commit(&parsed, paths))));
+            sources.extend(message(&call, &parsed, &from_there));
+            Route::GitCommit
+        }
+        b"send-email" => {
+            sources.extend(parsed.options.iter().filter_map(by_role));
+            sources.push(Source::Git(call, GitContent::Patches(patch_arguments(&parsed, args))));
+            sources.extend(parsed.has_any(&["compose", "annotate"]).then_some(Source::Editor));
+            return vec![mail(sources)];
+        }
+        _ => return push(&split, call, &parsed, read),
+    };
+    vec![send(route, Target::Remotes(call), sources)]
+}
+
+fn send(route: Route, target: Target, sources: Vec<Source>) -> Effect {
+    Effect::Send(Outbound { route, targets: vec![target], sources })
+}
+
+fn mail(sources: Vec<Source>) -> Effect {
+    send(Route::GitPush, Target::Known(Destination::unknown("the mail's recipients")), sources)
+}
+
+fn pathspecs(parsed: &Parsed, input: &dyn Fn(&[u8]) -> Input, read: ReadFile) -> Result<Pathspecs, Source> {
+    let Some(list) = parsed.value("pathspec-from-file") else {
+        return Ok(parsed.operands().map(|path| bytes::os(path).into()).collect());
+    };
+    let text = read_settings(read, &input(list))?.unwrap_or_default();
+    let lines: Vec<Vec<u8>> = match parsed.has("pathspec-file-nul") {
+        true => text.split_str("\0").map(<[u8]>::to_vec).collect(),
+        false => text.lines().map(crate::git::unquote).collect(),
+    };
+    Ok(lines.iter().filter(|path| !path.is_empty()).map(|path| bytes::os(path).into()).collect())
+}
+
+/// What `-p`, `-i` and `-e` will pick is not known, so all that they could pick is judged.
+fn add(parsed: &Parsed, paths: Pathspecs) -> Option<GitContent> {
+    let files = match () {
+        () if parsed.has_any(&["update", "patch", "edit", "renormalize", "resolved"]) => Untracked::Left,
+        () if parsed.has("force") => Untracked::TakenEvenIfIgnored,
+        () => Untracked::Taken,
+    };
+    let takes_all = parsed.has_any(&["all", "interactive"])
+        || files == Untracked::Left
+        || parsed.last("ignore-removal").is_some_and(|given| !given.is_on);
+    (!parsed.has_any(&["intent-to-add", "refresh"]) && (takes_all || !paths.is_empty()))
+        .then_some(GitContent::Add { paths, files })
+}
+
+fn commit(parsed: &Parsed, paths: Pathspecs) -> GitContent {
+    let files = match () {
+        () if parsed.has_any(&["all", "include", "patch", "interactive"]) => Committed::StagedAnd(paths),
+        () if parsed.has("only") || !paths.is_empty() => Committed::Only(paths),
+        () => Committed::Staged,
+    };
+    GitContent::Commit { files, amend: parsed.has("amend") }
+}
+
+fn message(call: &GitCall, parsed: &Parsed, input: &dyn Fn(&[u8]) -> Input) -> Vec<Source> {
+    let of_commit =
+        |name: &[u8]| Source::Git(call.clone(), GitContent::Messages(vec!["--no-walk".into(), bytes::os(name).into()]));
+    let mut sources = Vec::new();
+    for given in parsed.options.iter().filter(|given| given.is_on) {
+        match given.name {
+            "message" | "trailer" => sources.push(
+                match given.value.contains_str("-by: ") && !given.value.contains(&crate::effect::UNKNOWN) {
+                    true => Source::Git(call.clone(), GitContent::Message(given.value.clone())),
+                    false => Source::text("the commit message", given.value.clone()),
+                },
+            ),
+            "author" => sources.push(Source::Git(call.clone(), GitContent::Identity(given.value.clone()))),
+            "file" => sources.push(Source::Input(input(&given.value), Reading::Whole)),
+            "reuse-message" => sources.push(of_commit(&given.value)),
+            _ => {}
+        }
+    }
+    let variables = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
+    let identities = variables.iter().filter_map(|name| call.context.var(name));
+    sources.extend(
+        identities
+            .map(|identity| Source::Git(call.clone(), GitContent::Identity(identity.as_encoded_bytes().to_vec()))),
+    );
+    let is_given = parsed.has_any(&["message", "file", "reuse-message"])
+        || parsed.value("fixup").is_some_and(|what| !what.contains(&b':'));
+    if parsed.last("edit").map_or(!is_given, |given| given.is_on) {
+        sources.push(Source::Editor);
+    } else if parsed.has("amend") && !is_given {
+        sources.push(of_commit(b"HEAD"));
+    }
+    sources
+}
+
+/// The words that `send-email` does not take for itself: files, folders, or arguments for `format-patch`.
+fn patch_arguments(parsed: &Parsed, args: &[OsString]) -> Vec<OsString> {
+    let is_its_own = |at: &usize| parsed.options.iter().any(|given| given.words.contains(at));
+    (0..args.len()).filter(|at| !is_its_own(at)).map(|at| args[at].clone()).collect()
+}
+
+fn push(split: &Split, call: GitCall, parsed: &Parsed, read: ReadFile) -> Vec<Effect> {
+    let word = |value: &[u8]| OsString::from(bytes::os(value));
+    let mut operands = parsed.operands().map(word);
+    let remote = operands.next().or(parsed.value("repo").map(word));
+    let mut refspecs: Vec<OsString> = operands.collect();
+    if parsed.has("stateless-rpc") {
+        // git's HTTP helper runs this in the middle of a push that has been checked.
+        return Vec::new();
+    }
+    if parsed.has("stdin") {
+        match read_settings(read, &Input::Stdin) {
+            Ok(text) => refspecs.extend(text.unwrap_or_default().lines().map(word)),
+            Err(unread) => return vec![send(Route::GitPush, Target::Remotes(call), vec![unread])],
+        }
+    }
+    if parsed.has("object-id") {
+        let sources = refspecs.into_iter().map(|id| Source::Git(call.clone(), GitContent::LargeFile(id))).collect();
+        return vec![send(Route::GitPush, Target::Remotes(call), sources)];
+    }
+    let refs = match () {
+        () if parsed.has_any(&["delete", "-d", "-D"]) => PushedRefs::Deleted,
+        () if parsed.has("mirror") => PushedRefs::Mirror,
+        () if parsed.has_any(&["all", "branches"]) && refspecs.is_empty() => PushedRefs::Branches,
+        () => PushedRefs::Named,
+    };
+    let command = if split.command == b"push" {
+        let mut rest: Vec<OsString> = [word(split.command)].into_iter().chain(split.args.iter().cloned()).collect();
+        for given in parsed.options.iter().filter(|given| given.name == "no-verify") {
+            rest[1 + given.words.start] = "--verify".into();
+        }
+        PushCommand::Porcelain { globals: split.globals.to_vec(), rest, skips_hook: parsed.has("no-verify") }
+    } else {
+        PushCommand::Plumbing
+    };
+    let options = parsed.options.iter().filter(|given| given.name == "push-option").map(|given| given.value.clone());
+    vec![Effect::Push(Box::new(Push {
+        call,
+        remote,
+        refspecs,
+        refs,
+        tags: parsed.has("tags"),
+        follow_tags: parsed.last("follow-tags").map(|given| given.is_on),
+        recurse_submodules: parsed.last("recurse-submodules").map(|given| word(&given.value)),
+        options: options.chain(parsed.unknown.iter().map(|(_, value)| value.clone())).collect(),
+        command,
+    }))]
+}

@@ -1,0 +1,105 @@
+//! Turns a call into its effects, by each tool's real grammar. Nothing here does I/O: a config file that decides
+//! what is sent is asked for through [`ReadFile`].
+
+mod curl;
+mod gh;
+pub mod git;
+mod nc;
+pub mod options;
+mod rsync;
+mod scp;
+pub mod web;
+mod wget;
+
+use std::io;
+
+use options::{Given, Parsed, Role, ToolTable};
+
+use crate::effect::{Effect, Input, Invocation, Reading, Source, Tool};
+use crate::finding::Position;
+
+pub use gh::is_extension as is_gh_extension;
+
+/// Reads a small file, or standard input, without using it up.
+pub type ReadFile<'a> = &'a dyn Fn(&Input) -> io::Result<Vec<u8>>;
+
+pub fn effects(call: &Invocation, read: ReadFile) -> Vec<Effect> {
+    let sends = match call.tool {
+        Tool::Git => return git::effects(call, read),
+        Tool::Gh => gh::sends(call, read),
+        Tool::Curl => curl::sends(call, read),
+        Tool::Wget => wget::sends(call, read),
+        Tool::Scp => scp::sends(call),
+        Tool::Rsync => rsync::sends(call, read),
+        Tool::Nc | Tool::Ncat => nc::sends(call),
+    };
+    sends.into_iter().filter(|send| !send.sources.is_empty()).map(Effect::Send).collect()
+}
+
+impl Tool {
+    pub const ALL: [Self; 8] =
+        [Self::Git, Self::Gh, Self::Curl, Self::Wget, Self::Scp, Self::Rsync, Self::Nc, Self::Ncat];
+
+    /// The tool that goes by `name`, and that name.
+    pub fn named(name: &[u8]) -> Option<(Self, &'static str)> {
+        Self::all_names().find(|(_, listed)| listed.as_bytes() == name)
+    }
+
+    pub fn all_names() -> impl Iterator<Item = (Self, &'static str)> {
+        Self::ALL.into_iter().flat_map(|tool| tool.table().names.iter().map(move |name| (tool, *name)))
+    }
+
+    pub fn table(self) -> &'static ToolTable {
+        use options::{CURL, GH, GIT, NC, NCAT, RSYNC, SCP, WGET};
+        [&GIT, &GH, &CURL, &WGET, &SCP, &RSYNC, &NC, &NCAT][self as usize]
+    }
+}
+
+/// What an option sends, where its role says it all.
+fn by_role(given: &Given) -> Option<Source> {
+    let text = |position| Source::Text { label: given.label(), text: given.value.clone(), position };
+    match given.role {
+        _ if !given.is_on => None,
+        Role::Text => Some(text(Position::Content)),
+        Role::Auth => Some(text(Position::SignIn)),
+        Role::File => Some(file(&given.value)),
+        Role::Flag | Role::Optional | Role::Local | Role::Special => None,
+    }
+}
+
+/// A newer version's option may send its value, or the file that it names, so both are scanned.
+fn of_unknown_options(parsed: &Parsed) -> impl Iterator<Item = Source> {
+    parsed.unknown.iter().filter(|(_, value)| !value.is_empty()).flat_map(|(name, value)| {
+        let file = value.strip_prefix(b"@").or(name.contains("file").then_some(value));
+        let file = file.map(|path| Source::Input(Input::Path(crate::bytes::path(path).into()), Reading::RegularFile));
+        [Source::text(format!("argument {name}"), value.clone())].into_iter().chain(file)
+    })
+}
+
+/// A file that is absent holds no settings. Any other failure hides what would be sent.
+fn read_settings(read: ReadFile, input: &Input) -> Result<Option<Vec<u8>>, Source> {
+    match read(input) {
+        Ok(text) => Ok(Some(text)),
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::IsADirectory
+            ) =>
+        {
+            Ok(None)
+        }
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+            Err(Source::text(input.label(), [crate::effect::UNKNOWN]))
+        }
+        Err(error) => Err(Source::gap(input.label(), error)),
+    }
+}
+
+/// The content of a file argument, where `-` is standard input.
+fn file(name: &[u8]) -> Source {
+    Source::Input(Input::named(name), Reading::Whole)
+}
+
+fn file_name(path: &[u8]) -> Source {
+    Source::text("the file's name", crate::bytes::path(path).file_name().unwrap_or_default().as_encoded_bytes())
+}

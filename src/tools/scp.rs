@@ -1,0 +1,52 @@
+//! What scp uploads: its local sources, when the last operand is remote.
+
+use std::ffi::OsString;
+
+use bstr::ByteSlice;
+
+use super::options::SCP;
+use super::{file_name, of_unknown_options};
+use crate::bytes;
+use crate::destination::{Destination, Url, split_host};
+use crate::effect::{Input, Invocation, Outbound, Reading, Route, Source, Target};
+
+pub fn sends(call: &Invocation) -> Vec<Outbound> {
+    let parsed = SCP.options.parse(&call.args);
+    let mut operands = parsed.operands();
+    let Some((host, path)) = operands.next_back().and_then(remote).filter(|_| !parsed.has_any(&["-t", "-f"])) else {
+        return Vec::new();
+    };
+    let mut sources: Vec<Source> = of_unknown_options(&parsed).collect();
+    for operand in operands.filter(|operand| remote(operand).is_none()) {
+        let path = bytes::path(operand).to_path_buf();
+        sources.push(file_name(operand));
+        sources.push(if parsed.has("-r") {
+            Source::Tree(path)
+        } else {
+            Source::Input(Input::Path(path), Reading::RegularFile)
+        });
+    }
+    if !sources.is_empty() {
+        sources.push(Source::text("the remote path", path));
+    }
+    let for_ssh = parsed.options.iter().filter(|given| ["-F", "-J", "-o"].contains(&given.name));
+    let options = for_ssh.flat_map(|given| [OsString::from(given.name), bytes::os(&given.value).into()]).collect();
+    let target = if parsed.has_any(&["-S", "-D"]) { through_program(&host) } else { Target::Ssh { host, options } };
+    vec![Outbound { route: Route::Scp, targets: vec![target], sources }]
+}
+
+/// A program other than ssh may take "localhost" anywhere.
+pub fn through_program(host: &str) -> Target {
+    Target::Known(Destination { reach: crate::destination::Reach::Remote, ..Destination::host(host) })
+}
+
+/// The host and path of a remote operand. One whose beginning is not known yet may be remote too.
+pub fn remote(operand: &[u8]) -> Option<(String, String)> {
+    let operand = operand.to_str_lossy();
+    let (host, path) = match Url::split(&operand) {
+        Url { scheme: "scp" | "rsync", host, path, .. } => (host, path),
+        _ if operand.starts_with('\0') && !operand.contains([':', '/']) => ("\0", ""),
+        _ => split_host(&operand)?,
+    };
+    Some((host.into(), path.into()))
+}
