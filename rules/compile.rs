@@ -99,6 +99,19 @@ enum Part {
     Run { alphabet: u128, min: usize, max: usize },
 }
 
+struct Trigger {
+    text: String,
+    check: String,
+    /// What may come after a text that is shorter than the four bytes that are hashed.
+    followed_by: u128,
+}
+
+impl Trigger {
+    fn new(text: &str, check: &str) -> Self {
+        Self { text: text.into(), check: check.into(), followed_by: u128::MAX }
+    }
+}
+
 /// Text that sets off a check written in Rust, and the check.
 const BUILT_IN_TRIGGERS: [(&str, &str); 7] = [
     ("private key", "PrivateKey"),
@@ -121,9 +134,9 @@ pub fn compile_credentials() -> Result<String> {
             }
         }
     }
-    let mut triggers: Vec<(String, String)> = Vec::new();
-    triggers.extend(BUILT_IN_TRIGGERS.map(|(text, check)| (text.into(), check.into())));
-    triggers.extend(NAME_TRIGGERS.map(|text| (text.into(), "Name".into())));
+    let mut triggers = Vec::new();
+    triggers.extend(BUILT_IN_TRIGGERS.map(|(text, check)| Trigger::new(text, check)));
+    triggers.extend(NAME_TRIGGERS.map(|text| Trigger::new(text, "Name")));
     let mut code = String::from("pub static ISSUERS: &[Issuer] = &[");
     for (index, (name, issuer)) in issuers.iter().enumerate() {
         let (alone, named) = (shapes(name, &issuer.alone)?, shapes(name, &issuer.named)?);
@@ -131,10 +144,16 @@ pub fn compile_credentials() -> Result<String> {
             return Err(format!("{name}: `named` and `context` need each other").into());
         }
         for (number, (rule, parts)) in alone.iter().enumerate() {
-            let (part, text) = anchor(parts).ok_or(format!("{rule} needs three fixed characters in a row"))?;
-            triggers.push((text.into(), format!("Shape {{ issuer: {index}, shape: {number}, part: {part} }}")));
+            let (part, text) =
+                anchor(parts).ok_or(format!("{rule} needs a prefix, or three fixed characters in a row"))?;
+            let mut trigger =
+                Trigger::new(text, &format!("Shape {{ issuer: {index}, shape: {number}, part: {part} }}"));
+            if let Some(Part::Run { alphabet, min: 2.., .. }) = parts.get(part + 1) {
+                trigger.followed_by = *alphabet;
+            }
+            triggers.push(trigger);
         }
-        triggers.extend(issuer.context.iter().map(|word| (word.clone(), "Name".into())));
+        triggers.extend(issuer.context.iter().map(|word| Trigger::new(word, "Name")));
         let Issuer { hosts, variables, context, .. } = issuer;
         write!(code, "Issuer {{ name: {name:?}, hosts: &{hosts:?}, variables: &{variables:?}, context: &{context:?},")?;
         writeln!(code, "alone: &[{}], named: &[{}] }},", shapes_code(&alone), shapes_code(&named))?;
@@ -143,14 +162,16 @@ pub fn compile_credentials() -> Result<String> {
 }
 
 /// The bitmap that every position of the input is tested against, and what a set bit leads to.
-fn prefilter(triggers: &[(String, String)]) -> Result<String> {
+fn prefilter(triggers: &[Trigger]) -> Result<String> {
     let mut code = String::from("static TRIGGERS: &[Trigger] = &[");
     let mut entries = Vec::new();
-    for (index, (text, check)) in triggers.iter().enumerate() {
+    for (index, Trigger { text, check, followed_by }) in triggers.iter().enumerate() {
         let rarest = text.as_bytes().windows(4).enumerate().min_by_key(|(_, bytes)| commonness(bytes));
+        let next = || (0..128u8).filter(|byte| followed_by >> byte & 1 == 1);
         let grams: Vec<[u8; 4]> = match (rarest, text.as_bytes()) {
             (Some((_, bytes)), _) => vec![bytes.try_into()?],
-            (None, &[a, b, c]) => (0..128).map(|next| [a, b, c, next]).collect(),
+            (None, &[a, b, c]) => next().map(|d| [a, b, c, d]).collect(),
+            (None, &[a, b]) => next().flat_map(|c| next().map(move |d| [a, b, c, d])).collect(),
             _ => return Err(format!("{text:?} is too short to look for").into()),
         };
         entries.extend(grams.into_iter().map(|bytes| (gram::slot(bytes), index)));
@@ -177,7 +198,7 @@ fn commonness(bytes: &[u8]) -> usize {
 
 fn anchor(parts: &[Part]) -> Option<(usize, &str)> {
     parts.iter().enumerate().find_map(|(index, part)| match part {
-        Part::Literal(text) if text.len() >= 3 => Some((index, text.as_str())),
+        Part::Literal(text) if text.len() >= 3 || index == 0 && text.len() == 2 => Some((index, text.as_str())),
         _ => None,
     })
 }

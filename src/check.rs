@@ -94,7 +94,10 @@ impl Check<'_> {
                     vec![self.context.path(path)]
                 }
                 Source::Rsync { roots, .. } => roots.iter().map(|root| self.context.path(root)).collect(),
-                Source::Git(call, _) => vec![call.context.cwd.clone()],
+                Source::Git(call, _) => {
+                    let named = ["GIT_DIR", "GIT_WORK_TREE"].iter().filter_map(|name| call.context.var(name));
+                    named.map(|path| call.context.path(path)).chain([call.context.cwd.clone()]).collect()
+                }
                 _ => Vec::new(),
             };
             for path in named {

@@ -102,7 +102,9 @@ pub enum Source {
     /// Standard input, sent as it comes.
     Stream,
     /// What an editor is going to write.
-    Editor,
+    Editor {
+        starts_blank: bool,
+    },
     Git(GitCall, GitContent),
     Gap {
         label: String,

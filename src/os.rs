@@ -106,7 +106,7 @@ pub fn duplicate(descriptor: c_int) -> io::Result<File> {
 }
 
 /// Puts `file` in place of an inherited descriptor, for the real tool to inherit in turn.
-pub fn replace(descriptor: c_int, file: &File) -> io::Result<()> {
+pub fn replace(descriptor: c_int, file: &impl AsRawFd) -> io::Result<()> {
     // SAFETY: nothing in this process owns the inherited descriptor.
     if unsafe { libc::dup2(file.as_raw_fd(), descriptor) } < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }

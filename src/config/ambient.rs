@@ -48,7 +48,7 @@ fn secret_in(name: &str, value: &str) -> Option<Vec<u8>> {
             || !secret[1..].split('/').next().is_some_and(|first| random::mixes_case(first.as_bytes())));
     let secret = secret.into_bytes();
     let is_generated =
-        random::looks_random(&secret) && !random::is_placeholder(&secret) && !random::is_reference(&secret);
+        random::leans_random(&secret) && !random::is_placeholder(&secret) && !random::is_reference(&secret);
     (secret.len() >= SHORTEST && is_generated && !is_path && !secret.contains(&b' ') && !secret.contains(&0))
         .then_some(secret)
 }

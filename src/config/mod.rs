@@ -73,6 +73,8 @@ impl Config {
     pub fn start_from(&mut self, folder: &Path) -> anyhow::Result<()> {
         if folder.is_absolute() && !self.starts.iter().any(|start| start == folder) {
             self.starts.push(folder.into());
+            // A linked worktree has none of the untracked files of the main one.
+            crate::git::main_worktree(folder).map_or(Ok(()), |main| self.start_from(&main))?;
         }
         self.search(folder)
     }

@@ -22,6 +22,7 @@ use crate::read::Inputs;
 use crate::report;
 
 pub const NAME: &str = "looselips-editor";
+const LABEL: &str = "the text from the editor";
 const BRIEF: &str = "LOOSELIPS_EDITING";
 
 #[derive(Serialize, Deserialize)]
@@ -35,7 +36,13 @@ struct Brief {
     own_editor: Option<String>,
 }
 
-pub fn arrange(send: &Outbound, call: &Invocation, command: &str, launch: &mut Launch) -> anyhow::Result<()> {
+/// Takes an editor out of the sources, and has what it writes judged when it closes.
+pub fn arrange(send: &mut Outbound, call: &Invocation, command: &str, launch: &mut Launch) -> anyhow::Result<()> {
+    let Some(Source::Editor { starts_blank }) =
+        send.sources.extract_if(.., |source| matches!(source, Source::Editor { .. })).last()
+    else {
+        return Ok(());
+    };
     let variable = if call.tool == Tool::Gh { "GH_EDITOR" } else { "GIT_EDITOR" };
     let own_editor = call.context.text(variable).map(String::from);
     // To git, ":" means that nothing is edited.
@@ -44,10 +51,23 @@ pub fn arrange(send: &Outbound, call: &Invocation, command: &str, launch: &mut L
     }
     let check = Check { context: &call.context, inputs: &Inputs::live(), explains: false };
     let destinations = if send.route == Route::GitCommit { Vec::new() } else { check.destinations(send) };
-    let link =
-        Callbacks::link(launch.callbacks(&call.context)?, NAME).context("cannot set up the check of the editor")?;
     let brief =
         Brief { command: command.into(), route: send.route, destinations, variable: variable.into(), own_editor };
+    if starts_blank {
+        // Written before gh starts, a comment that is refused does not even have its issue looked up.
+        let draft = launch.callbacks(&call.context)?.join("comment.md");
+        std::fs::write(&draft, "")?;
+        let is_written = edit(&brief, &call.context, &[draft.clone().into()])?.success();
+        send.sources.push(Source::text(LABEL, std::fs::read(&draft)?));
+        launch.env.push((
+            variable,
+            if is_written { shell_words::join(["cp", &draft.to_string_lossy()]) } else { "false".into() }.into(),
+        ));
+        launch.draft = Some(draft);
+        return Ok(());
+    }
+    let link =
+        Callbacks::link(launch.callbacks(&call.context)?, NAME).context("cannot set up the check of the editor")?;
     launch.env.extend([
         (variable, shell_words::quote(&link.to_string_lossy()).into_owned().into()),
         (BRIEF, serde_json::to_string(&brief)?.into()),
@@ -60,10 +80,7 @@ pub fn run(program: &Path, files: &[OsString]) -> anyhow::Result<u8> {
     let brief: Brief = serde_json::from_str(context.text(BRIEF).context("this is run by git or gh, not by hand")?)?;
     context.env.remove(&OsString::from(&brief.variable));
     context.env.extend(brief.own_editor.iter().map(|editor| (brief.variable.clone().into(), editor.into())));
-    let mut editor = own_editor(&brief, &context)?;
-    let status = supervise::spawn(editor.args(files).env_clear().envs(&context.env))
-        .context("cannot start the editor")?
-        .wait()?;
+    let status = edit(&brief, &context, files)?;
     if !status.success() {
         return Ok(supervise::end_like(status));
     }
@@ -76,21 +93,25 @@ pub fn run(program: &Path, files: &[OsString]) -> anyhow::Result<u8> {
                 vec![Target::Remotes(call.clone())],
                 Source::Git(call.clone(), GitContent::Message(commit_message(&call, &text)?)),
             ),
-            _ => (
-                brief.destinations.iter().cloned().map(Target::Known).collect(),
-                Source::text("the text from the editor", text.clone()),
-            ),
+            _ => (brief.destinations.iter().cloned().map(Target::Known).collect(), Source::text(LABEL, text.clone())),
         };
         if !gate::lets_through(
             &brief.command,
             &[check.judge(&Outbound { route: brief.route, targets, sources: vec![source] })],
         ) {
             Callbacks::mark_refused(program.parent().unwrap_or(program));
-            keep_draft(&brief, file, &text)?;
+            keep_draft(brief.route, file.as_ref())?;
             return Ok(REFUSED);
         }
     }
     Ok(0)
+}
+
+fn edit(brief: &Brief, context: &Context, files: &[OsString]) -> anyhow::Result<std::process::ExitStatus> {
+    let mut editor = own_editor(brief, context)?;
+    Ok(supervise::spawn(editor.args(files).env_clear().envs(&context.env))
+        .context("cannot start the editor")?
+        .wait()?)
 }
 
 /// git hands its editor's name to a shell. gh splits it into words.
@@ -122,12 +143,12 @@ fn commit_message(call: &GitCall, text: &[u8]) -> anyhow::Result<Vec<u8>> {
 }
 
 /// gh deletes its file, and a person would have to write it all again.
-fn keep_draft(brief: &Brief, file: &OsString, text: &[u8]) -> anyhow::Result<()> {
-    if brief.route == Route::GitCommit {
+pub fn keep_draft(route: Route, file: &Path) -> anyhow::Result<()> {
+    if route == Route::GitCommit {
         report::say(&format!("The message is still in {}.\n", file.display()));
     } else if std::io::stdin().is_terminal() {
         let draft = crate::home::path("draft.md")?;
-        crate::home::write_atomically(&draft, text)?;
+        crate::home::write_atomically(&draft, &std::fs::read(file)?)?;
         report::say(&format!("The text is kept in {}.\n", draft.display()));
     }
     Ok(())

@@ -24,12 +24,14 @@ pub struct Launch {
     real: Real,
     pub args: Vec<OsString>,
     pub env: Vec<(&'static str, OsString)>,
+    /// What was written in an editor for it.
+    pub draft: Option<std::path::PathBuf>,
     callbacks: Option<Callbacks>,
 }
 
 pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
     let mut launch = match Real::find(name, args) {
-        Ok(real) => Launch { env: vec![real.note()], real, args: args.to_vec(), callbacks: None },
+        Ok(real) => Launch { env: vec![real.note()], real, args: args.to_vec(), draft: None, callbacks: None },
         Err(error) => {
             report::complain(&error.to_string());
             return NOT_FOUND;
@@ -71,9 +73,7 @@ fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Re
             Effect::Send(send) if is_gits_own && send.route != Route::GitPush => {}
             Effect::Send(mut send) => {
                 // These two can only be judged once the tool runs.
-                if send.sources.extract_if(.., |source| matches!(source, Source::Editor)).count() > 0 {
-                    editor::arrange(&send, call, &command, &mut launch)?;
-                }
+                editor::arrange(&mut send, call, &command, &mut launch)?;
                 if send.sources.iter().any(|source| matches!(source, Source::Stream)) && inputs.stdin_is_stream() {
                     send.sources.retain(|source| !matches!(source, Source::Stream));
                     relay = Relay::prepare(&check, &send)?;
@@ -84,6 +84,7 @@ fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Re
         }
     }
     if !gate::lets_through(&command, &check.judge_all(&now)) {
+        launch.draft.iter().try_for_each(|draft| editor::keep_draft(Route::Gh, draft))?;
         return Ok(REFUSED);
     }
     if call.tool == Tool::Gh
@@ -93,7 +94,7 @@ fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Re
         let shim = which::which_all("gh").into_iter().flatten().find(|path| exec::is_looselips(path));
         launch.env.extend(shim.map(|shim| ("GH_PATH", shim.into())));
     }
-    let feeds_pipes = inputs.feed_drained_pipes();
+    let feeds_pipes = inputs.play_back()?;
     if !feeds_pipes && relay.is_none() && launch.callbacks.is_none() {
         return Ok(launch.exec());
     }

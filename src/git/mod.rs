@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use anyhow::bail;
 use bstr::ByteSlice;
 use changes::ChangeSet;
-pub use repo::{Repo, is_committed, tracks};
+pub use repo::{Repo, is_committed, main_worktree, tracks};
 
 use crate::effect::{GitCall, GitContent, UNKNOWN};
 use crate::finding::{Finding, Place};

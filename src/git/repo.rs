@@ -154,6 +154,17 @@ fn command(call: &GitCall) -> anyhow::Result<Command> {
     Ok(command)
 }
 
+/// The main working tree, if `folder` is in a linked one or is a linked one's git folder.
+pub fn main_worktree(folder: &Path) -> Option<PathBuf> {
+    let named_in = |file: PathBuf, label: &str| {
+        let text = std::fs::read(&file).ok()?;
+        Some(file.parent()?.join(bytes::path(text.trim().strip_prefix(label.as_bytes())?)))
+    };
+    let dot_git = folder.ancestors().map(|folder| folder.join(".git")).find(|dot_git| dot_git.exists());
+    let git_dir = dot_git.and_then(|dot_git| named_in(dot_git, "gitdir: ")).unwrap_or(folder.into());
+    Some(crate::read::normalized(&named_in(git_dir.join("commondir"), "")?).parent()?.into())
+}
+
 /// Whether git tracks `file`. A repository that cannot be read is an error, never a no.
 pub fn tracks(file: &Path) -> anyhow::Result<bool> {
     let Some((repo, path)) = holding(file)? else { return Ok(false) };

@@ -1,14 +1,14 @@
 //! Opens what a call would read, without using it up.
 //!
-//! A pipe can be read once. It is copied to a private file that has no name, so nothing outlives the call, and that
-//! file takes the pipe's place for the real tool.
+//! A pipe can be read once. What it held is kept in memory or in a private file that has no name, so nothing outlives
+//! the call, and is then played back to the real tool.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, IsTerminal, Read, Seek};
+use std::io::{self, IsTerminal, Read, Seek, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt};
+use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -17,6 +17,8 @@ use crate::os;
 
 /// More than any config file or list that decides what a call sends.
 const LARGEST_SETTINGS: u64 = 64 << 20;
+/// What an empty pipe takes at once on every system.
+const PIPE_HOLDS: u64 = 4096;
 
 #[derive(Clone, Debug)]
 pub enum Body {
@@ -32,10 +34,16 @@ pub enum Body {
 }
 
 pub enum Inputs {
-    /// This process is the call. `drained` are the named pipes that have to be fed again.
-    Live { drained: RefCell<BTreeMap<PathBuf, Body>> },
+    /// This process is the call.
+    Live { drained: RefCell<BTreeMap<Pipe, Body>> },
     /// The call has not started: this is what its standard input, and the files written before it, will hold.
     Foreseen { stdin: Vec<Body>, written: BTreeMap<PathBuf, Vec<Body>>, files_may_appear: bool },
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Pipe {
+    Inherited(i32),
+    Named(PathBuf),
 }
 
 impl Inputs {
@@ -54,21 +62,12 @@ impl Inputs {
             Input::Path(path) => Some(context.path(path)),
         };
         match (self, path) {
-            (Self::Live { .. }, None) => inherited(0).map(|body| body.into_iter().collect()),
-            (Self::Live { drained }, Some(path)) => {
-                let kind = path.metadata()?.file_type();
-                Ok(match descriptor(&path) {
-                    _ if kind.is_file() => vec![Body::Path(path)],
-                    _ if kind.is_dir() || reading == Reading::RegularFile => Vec::new(),
-                    Some(descriptor) => inherited(descriptor)?.into_iter().collect(),
-                    None if let Some(body) = drained.borrow().get(&path) => vec![body.clone()],
-                    None => {
-                        let body = spool(File::open(&path)?)?.map(part);
-                        drained.borrow_mut().extend(body.clone().filter(|_| kind.is_fifo()).map(|body| (path, body)));
-                        body.into_iter().collect()
-                    }
-                })
-            }
+            (Self::Live { drained }, None) => drain(Pipe::Inherited(0), drained),
+            (Self::Live { drained }, Some(path)) => match path.metadata()? {
+                found if found.is_file() => Ok(vec![Body::Path(path)]),
+                found if found.is_dir() || reading == Reading::RegularFile => Ok(Vec::new()),
+                _ => drain(descriptor(&path).map_or(Pipe::Named(path), Pipe::Inherited), drained),
+            },
             (Self::Foreseen { stdin, .. }, None) => Ok(stdin.clone()),
             (Self::Foreseen { stdin, written, files_may_appear }, Some(path)) => match path.metadata() {
                 _ if let Some(content) = written.get(&normalized(&path)) => Ok(content.clone()),
@@ -103,14 +102,32 @@ impl Inputs {
                 .is_ok_and(|stdin| !stdin.is_file() && !is_null(&stdin))
     }
 
-    /// Starts writing each drained pipe's content back into it, and says whether there are any.
-    pub fn feed_drained_pipes(self) -> bool {
-        let Self::Live { drained } = self else { return false };
-        let has_any = !drained.borrow().is_empty();
-        for (path, body) in drained.into_inner() {
-            std::thread::spawn(move || io::copy(&mut body.reader()?, &mut File::options().write(true).open(path)?));
+    /// Fills each drained pipe again, for a child or for the real tool. Says whether a thread is still at it.
+    pub fn play_back(&self) -> io::Result<bool> {
+        let Self::Live { drained } = self else { return Ok(false) };
+        let mut is_feeding = false;
+        for (pipe, body) in drained.borrow().clone() {
+            let feed: Box<dyn FnOnce() -> io::Result<File> + Send> = match (pipe, &body) {
+                // Tools read standard input alike from a pipe and from a file, and this way none has to wait on us.
+                (Pipe::Inherited(0), Body::Part { file, .. }) => {
+                    (&**file).rewind().and_then(|()| os::replace(0, file))?;
+                    continue;
+                }
+                (Pipe::Inherited(descriptor), _) => {
+                    let (reader, mut writer) = io::pipe()?;
+                    os::replace(descriptor, &reader)?;
+                    if let Body::Bytes(little) = &body {
+                        writer.write_all(little)?;
+                        continue;
+                    }
+                    Box::new(|| Ok(std::os::fd::OwnedFd::from(writer).into()))
+                }
+                (Pipe::Named(path), _) => Box::new(|| File::options().write(true).open(path)),
+            };
+            std::thread::spawn(move || io::copy(&mut body.reader()?, &mut feed()?));
+            is_feeding = true;
         }
-        has_any
+        Ok(is_feeding)
     }
 }
 
@@ -143,34 +160,43 @@ fn descriptor(path: &Path) -> Option<i32> {
     if path == Path::new("/dev/stdin") { Some(0) } else { number?.to_str()?.parse().ok() }
 }
 
-fn inherited(descriptor: i32) -> io::Result<Option<Body>> {
-    let mut file = os::duplicate(descriptor)?;
-    if file.metadata()?.is_file() {
-        let origin =
-            std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd())).ok().filter(|path| path.exists());
-        return Ok(Some(Body::Part { offset: file.stream_position()?, file: file.into(), origin }));
+fn drain(pipe: Pipe, drained: &RefCell<BTreeMap<Pipe, Body>>) -> io::Result<Vec<Body>> {
+    if let Some(body) = drained.borrow().get(&pipe) {
+        return Ok(vec![body.clone()]);
     }
-    spool(file)?.map(|copy| os::replace(descriptor, &copy).map(|()| part(copy))).transpose()
-}
-
-fn spool(mut source: File) -> io::Result<Option<File>> {
+    let mut source = match &pipe {
+        Pipe::Inherited(descriptor) => os::duplicate(*descriptor)?,
+        Pipe::Named(path) => File::open(path)?,
+    };
     let found = source.metadata()?;
+    if found.is_file() {
+        let origin = std::fs::read_link(format!("/proc/self/fd/{}", source.as_raw_fd())).ok();
+        let (offset, origin) = (source.stream_position()?, origin.filter(|path| path.exists()));
+        return Ok(vec![Body::Part { offset, file: source.into(), origin }]);
+    }
     if is_null(&found) || found.is_dir() {
-        return Ok(None);
+        return Ok(Vec::new());
     }
     if found.file_type().is_block_device() || found.file_type().is_char_device() && !source.is_terminal() {
         return Err(io::Error::other("it is a device, which may never end"));
     }
-    let mut copy = scratch_file()?;
-    io::copy(&mut source, &mut copy)
-        .map_err(|error| io::Error::other(format!("cannot keep a copy in the temporary folder: {error}")))?;
-    copy.rewind()?;
-    Ok(Some(copy))
+    let mut head = Vec::new();
+    let body = if ((&source).take(PIPE_HOLDS).read_to_end(&mut head)? as u64) < PIPE_HOLDS {
+        Body::Bytes(head)
+    } else {
+        let mut copy = scratch_file()?;
+        let copied = copy.write_all(&head).and_then(|()| io::copy(&mut source, &mut copy));
+        copied.map_err(|error| io::Error::other(format!("cannot keep a copy in the temporary folder: {error}")))?;
+        Body::Part { file: copy.into(), offset: 0, origin: None }
+    };
+    drained.borrow_mut().insert(pipe, body.clone());
+    Ok(vec![body])
 }
 
 /// A private file without a name. It is in memory only where a sandbox leaves no folder to write to.
 pub fn scratch_file() -> io::Result<File> {
-    let on_disk = tempfile::tempfile();
+    let on_disk =
+        tempfile::tempfile().and_then(|file| file.set_permissions(PermissionsExt::from_mode(0o600)).map(|()| file));
     #[cfg(target_os = "linux")]
     let on_disk =
         on_disk.or_else(|_| Ok(rustix::fs::memfd_create("looselips", rustix::fs::MemfdFlags::CLOEXEC)?.into()));
@@ -179,10 +205,6 @@ pub fn scratch_file() -> io::Result<File> {
 
 fn is_null(file: &std::fs::Metadata) -> bool {
     file.file_type().is_char_device() && std::fs::metadata("/dev/null").is_ok_and(|null| null.rdev() == file.rdev())
-}
-
-fn part(file: File) -> Body {
-    Body::Part { file: file.into(), offset: 0, origin: None }
 }
 
 /// Reads without moving the offset that the real tool will share.

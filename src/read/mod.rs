@@ -46,7 +46,7 @@ impl Gathered {
             }
             Source::Input(input, reading) => self.add_input(input, *reading, context, inputs),
             Source::Stream => self.add_input(&Input::Stdin, Reading::Whole, context, inputs),
-            Source::Editor => self.gaps.push(Finding::not_yet_known(Place::named("the text from the editor"))),
+            Source::Editor { .. } => self.gaps.push(Finding::not_yet_known(Place::named("the text from the editor"))),
             Source::Tree(root) => self.add_tree(root, context, inputs),
             Source::Glob(pattern) => self.add_glob(pattern, context, inputs),
             Source::Rsync { args, roots, lists } => {

@@ -26,17 +26,11 @@ pub fn add_listed(
         .any(|word| word.as_os_str().as_encoded_bytes().contains(&UNKNOWN));
     for list in lists {
         let bodies = inputs.open(list, Reading::Whole, context).unwrap_or_default();
-        match list {
-            Input::Stdin if !bodies.iter().any(|body| matches!(body, Body::Unknown)) => {
-                stdin = inputs.read(list, context)?
-            }
-            _ if inputs.is_foreseen() => is_known &= matches!(bodies[..], [] | [Body::Path(_)]),
-            Input::Path(path) => anyhow::ensure!(
-                context.path(path).metadata().map_or(true, |found| found.is_file()),
-                "{} is a named pipe, which can be read only once; use a file",
-                path.display()
-            ),
-            Input::Stdin => {}
+        let is_stdin = [Input::Stdin, Input::Path("/dev/stdin".into())].contains(list);
+        if is_stdin && !bodies.iter().any(|body| matches!(body, Body::Unknown)) {
+            stdin = inputs.read(list, context)?;
+        } else if inputs.is_foreseen() {
+            is_known &= matches!(bodies[..], [] | [Body::Path(_)]);
         }
     }
     if !is_known {
@@ -50,6 +44,7 @@ pub fn add_listed(
     for (is_absolute, base) in [(true, Path::new("/")), (false, Path::new(""))] {
         let roots: Vec<&PathBuf> = roots.iter().filter(|root| root.is_absolute() == is_absolute).collect();
         let Some(first) = roots.first() else { continue };
+        inputs.play_back()?;
         let mut command = exec::helper("rsync", context)?;
         command.args(options).args(["--dry-run", "-8", "--out-format=%i//%f//%n//%L", "--"]).args(&roots).arg(&nowhere);
         for line in list(&mut command, &stdin)?.lines() {

@@ -7,12 +7,17 @@ use crate::rules::secrets;
 /// Whether a value with nothing else in its favour was made by a random generator.
 pub fn looks_random(value: &[u8]) -> bool {
     let score = score(value);
-    value.len() >= 8 && score >= 50 && score >= 3 * value.len().min(64) as i32
+    value.len() >= 8 && score >= 45 && score >= 2 * value.len().min(64) as i32
 }
 
-/// The weaker test, for a value whose shape already says much.
+/// For a value of just the right length under a vendor's name.
+pub fn leans_random(value: &[u8]) -> bool {
+    score(value) >= 10
+}
+
+/// The weakest test, for a value whose shape already says much.
 pub fn could_be_random(value: &[u8]) -> bool {
-    score(value) >= -10
+    2 * score(value) >= -3 * value.len().min(64) as i32
 }
 
 pub fn mixes_case(value: &[u8]) -> bool {

@@ -120,7 +120,7 @@ pub fn effects(invocation: &Invocation, read: ReadFile) -> Vec<Effect> {
         b"send-email" => {
             sources.extend(parsed.options.iter().filter_map(by_role));
             sources.push(Source::Git(call, GitContent::Patches(patch_arguments(&parsed, args))));
-            sources.extend(parsed.has_any(&["compose", "annotate"]).then_some(Source::Editor));
+            sources.extend(parsed.has_any(&["compose", "annotate"]).then_some(Source::Editor { starts_blank: false }));
             return vec![mail(sources)];
         }
         _ => return push(&split, call, &parsed, read),
@@ -198,7 +198,7 @@ fn message(call: &GitCall, parsed: &Parsed, input: &dyn Fn(&[u8]) -> Input) -> V
     let is_given = parsed.has_any(&["message", "file", "reuse-message"])
         || parsed.value("fixup").is_some_and(|what| !what.contains(&b':'));
     if parsed.last("edit").map_or(!is_given, |given| given.is_on) {
-        sources.push(Source::Editor);
+        sources.push(Source::Editor { starts_blank: false });
     } else if parsed.has("amend") && !is_given {
         sources.push(of_commit(b"HEAD"));
     }

@@ -96,9 +96,13 @@ fn quoted(text: &str) -> Option<(String, &str)> {
 fn is_ordinary(value: &str, is_secret: bool) -> bool {
     let is_words = value.chars().all(|letter| letter.is_ascii_lowercase() || "_-/".contains(letter))
         || value.chars().all(|letter| letter.is_ascii_uppercase() || letter == '_');
-    let is_region_or_version = value.len() <= 16
-        && value.rsplit_once(['-', '.']).is_some_and(|(_, last)| last.len() <= 2 && last.parse::<u8>().is_ok())
-        && value.matches('.').count() != 3;
+    let is_region = matches!(value.split('-').collect::<Vec<_>>()[..], [area, _, ..] if area.len() == 2 && value.len() <= 16 && value.matches(char::is_numeric).count() == 1);
+    let is_version = value
+        .trim_start_matches('v')
+        .split('.')
+        .map(str::parse::<u8>)
+        .try_fold(0, |parts, part| part.map(|_| parts + 1))
+        .is_ok_and(|parts| parts <= 3);
     let is_local = Destination::of_url(value).reach == Reach::Local
         || value.starts_with(['.', '/']) && !random::looks_random(value.as_bytes());
     terms::is_trivial(value)
@@ -106,6 +110,7 @@ fn is_ordinary(value: &str, is_secret: bool) -> bool {
         || value.len() < if is_secret { 5 } else { 6 }
         || !is_secret
             && (is_words && value.len() < 16 && !random::looks_random(value.as_bytes())
-                || is_region_or_version
+                || is_region
+                || is_version
                 || is_local)
 }

@@ -43,7 +43,7 @@ impl Explain {
         let mut effects = check.effects(&call);
         for effect in &mut effects {
             if let Effect::Send(send) = effect
-                && send.sources.extract_if(.., |source| matches!(source, Source::Editor)).count() > 0
+                && send.sources.extract_if(.., |source| matches!(source, Source::Editor { .. })).count() > 0
             {
                 writeln!(out, "What is written in an editor is checked when the editor closes.")?;
             }

@@ -37,12 +37,15 @@ pub fn find(text: &[u8], inside: usize, name_end: usize, in_login_file: bool) ->
     }
     let name = with_word_before(text, name_start..name_end);
     let secrecy = names::secrecy(name);
-    if secrecy == Secrecy::Harmless || random::is_reference(value) || is_digest_or_address(value) {
+    if secrecy == Secrecy::Harmless || random::is_reference(value) {
         return None;
     }
     let hit = |rule, evidence| Hit::credential(text, span.clone(), rule, evidence);
     if let Some((issuer, rule)) = vendor_rule(name, secrecy, value).filter(|_| link == Link::Assigned) {
         return (!random::is_placeholder(value)).then(|| hit(rule, Evidence::VendorName).issued_by(issuer));
+    }
+    if is_digest_or_address(value) {
+        return None;
     }
     // Prose puts commit ids and other hashes after any word.
     let is_distinct = || value.len() >= 20 && random::mixes_case(value) && value.iter().all(|b| is_name_byte(*b));

@@ -38,7 +38,9 @@ impl Shape {
             end -= 1;
         }
         let generated = self.without_prefix(&text[start..end]);
-        let is_random = if self.fixed_length() >= 5 { random::could_be_random } else { random::looks_random };
+        let has_one_length = self.parts.iter().all(|part| !matches!(part, Part::Run { min, max, .. } if min != max));
+        let is_random =
+            if self.fixed_length() >= 5 || has_one_length { random::could_be_random } else { random::looks_random };
         let is_real = generated.is_empty() || is_random(tail(generated)) && !random::is_placeholder(generated);
         // An alphabet with + and / lets a long shape match in the middle of any base64.
         let amid_base64 =
@@ -53,7 +55,7 @@ impl Shape {
             && if self.fixed_length() >= 2 {
                 random::could_be_random(generated)
             } else {
-                random::looks_random(generated)
+                random::leans_random(generated)
             }
     }
 

@@ -11,7 +11,7 @@ const LONGEST_KEY: usize = 16 * 1024;
 
 /// A PEM or PGP block, given the place of "PRIVATE KEY". Its lines may be quoted, escaped or cut short.
 pub fn pem_key(text: &[u8], start: usize, end: usize) -> Option<Hit> {
-    let label = run_start(text, start, 40, |byte| byte.is_ascii_alphanumeric() || byte == b' ');
+    let label = run_start(text, start, 110, |byte| byte.is_ascii_alphanumeric() || b" _".contains(&byte));
     let dashes = run_start(text, label, 5, |byte| byte == b'-');
     if label - dashes < 4 || !text[label..start].trim().to_ascii_uppercase().starts_with(b"BEGIN") {
         return None;
@@ -77,7 +77,8 @@ pub fn jwt(text: &[u8], start: usize) -> Option<Hit> {
     let signature = part(after_dot(claims.end)?, 2048)?;
     let decoded = |part| decode::BASE64_URL.decode(&text[part]).ok();
     // Supabase gives every visitor a token for the role "anon".
-    let is_real = decoded(header)?.contains_str("\"alg\"")
+    let is_real = header.len() >= 15
+        && claims.len() >= 3
         && !decoded(claims).is_some_and(|claims| claims.contains_str("\"role\":\"anon\""))
         && signature.len() >= 20
         && random::looks_random(&text[signature.clone()])

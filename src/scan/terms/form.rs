@@ -111,7 +111,7 @@ fn is_separator(gap: &[u8], listed: &[u8]) -> bool {
         matches!(letter, '_' | '-' | '.' | '+' | '\'' | '’' | '\u{2010}'..='\u{2015}')
             || listed.chars().any(|own| own == letter)
     };
-    let marks = || gap.chars().filter(|letter| !letter.is_whitespace() && !matches!(letter, '*' | '\u{200b}'));
+    let marks = || gap.chars().nfkc().filter(|letter| !letter.is_whitespace() && !matches!(letter, '*' | '\u{200b}'));
     // In "…Marta. Okonkwo…" the stop ends a sentence.
     gap.len() <= 40
         && marks().count() <= 2

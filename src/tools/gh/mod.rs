@@ -33,7 +33,15 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
     let is_overridden = |given: &Given| {
         let repeats = ["field", "raw-field", "header", "attach"].contains(&given.name)
             || given.role == Role::Text && !["title", "body", "notes"].contains(&given.name);
+        let key =
+            |field: &Given| field.value.split_str("=").next().filter(|key| !key.contains(&b'[')).map(<[u8]>::to_vec);
+        let sets_again = |later: &Given| {
+            later.name == given.name && later.words.start > given.words.start && key(later) == key(given)
+        };
         !repeats && parsed.last(given.name) != Some(given)
+            || given.name.ends_with("field") && key(given).is_some() && parsed.options.iter().any(sets_again)
+            // Where gh takes both, the file wins. Where it does not, the call fails.
+            || ["body", "notes"].contains(&given.name) && parsed.value(&format!("{}-file", given.name)).is_some_and(|file| !file.is_empty())
     };
     sources.extend(
         parsed.options.iter().filter(|given| !is_overridden(given)).flat_map(|given| option_sources(&name, given)),
@@ -127,7 +135,9 @@ fn implied_sources(call: &Invocation, command: &str, parsed: &Parsed) -> Vec<Sou
     let may_prompt = (takes_body.contains(&command) || command.starts_with("discussion "))
         && parsed.options.iter().all(|given| given.name == "repo" || given.name == "title");
     let edits_gist = command == "gist edit" && operands < 2 && !parsed.has_any(&["add", "remove"]);
-    sources.extend((parsed.has("editor") || may_prompt || edits_gist).then_some(Source::Editor));
+    let starts_blank =
+        command.ends_with(" comment") && parsed.has("editor") && !has_body && !parsed.has_any(&["edit-last", "web"]);
+    sources.extend((parsed.has("editor") || may_prompt || edits_gist).then_some(Source::Editor { starts_blank }));
     sources
 }
 

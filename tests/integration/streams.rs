@@ -1,0 +1,78 @@
+//! nc and ncat.
+
+use crate::sandbox::{Sandbox, invent};
+
+const SEND: &str = "nc -N 127.0.0.1 $SINK";
+
+#[track_caller]
+fn cuts_off(sandbox: &Sandbox, producer: &str) -> String {
+    let outcome = sandbox.guarded(&format!("({producer}) | {SEND}"));
+    assert_eq!(outcome.status, 126, "{producer}\n{}", outcome.stderr);
+    String::from_utf8_lossy(&sandbox.recorder.take()).into()
+}
+
+#[test]
+fn a_file_is_judged_before_anything_is_sent() {
+    let sandbox = Sandbox::new();
+    sandbox.stops(&format!("{SEND} < data/note.md"));
+    sandbox.stops("ncat --send-only 127.0.0.1 $SINK < data/note.md");
+    sandbox.stops("ncat -c 'cat data/clean.md' 127.0.0.1 $SINK");
+    sandbox.passes("nc -z 127.0.0.1 $SINK < data/note.md");
+}
+
+#[test]
+fn a_dialogue_goes_on_while_input_is_open() {
+    let script = format!(
+        "mkfifo in; {SEND} < in | {{ exec 3> in; for n in 1 2; do echo PING >&3; read answer; echo $answer; done; }}"
+    );
+    assert_eq!(Sandbox::new().passes(&script), "PONG\nPONG\n");
+}
+
+#[test]
+fn a_value_split_over_writes_is_caught() {
+    let sandbox = Sandbox::new();
+    assert!(!cuts_off(&sandbox, "printf 'for Acct-504'; sleep 0.6; echo 17733").contains("17733"));
+    assert!(!cuts_off(&sandbox, r#"seq 100000; echo "$GHP"; seq 100000"#).contains("ghp_"));
+    assert!(!cuts_off(&sandbox, "echo Marta; sleep 0.1; echo Okonkwo").contains("Okonkwo"));
+}
+
+#[test]
+fn a_compressed_stream_is_held_until_it_can_be_read() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("(seq 50000; cat data/note.md) | gzip > n.gz; seq 50000 | gzip > clean.gz");
+    assert_eq!(cuts_off(&sandbox, "head -c 9000 n.gz; sleep 0.5; tail -c +9001 n.gz"), "");
+    assert_eq!(cuts_off(&sandbox, "tar cf - n.gz"), "");
+    assert_eq!(
+        cuts_off(&sandbox, r"printf 'PUT / HTTP/1.0\r\n\r\n'; cat n.gz")
+            .trim_end()
+            .trim_start_matches("PUT / HTTP/1.0"),
+        ""
+    );
+    sandbox.recorder.take();
+    sandbox
+        .passes(&format!("(head -c 9000 clean.gz; sleep 0.5; tail -c +9001 clean.gz; sleep 0.5; echo end) | {SEND}"));
+    assert!(
+        sandbox
+            .recorder
+            .take()
+            .ends_with(&[std::fs::read(sandbox.project.join("clean.gz")).unwrap(), b"end\n".into()].concat())
+    );
+}
+
+#[test]
+fn clean_streams_arrive_byte_for_byte() {
+    let sandbox = Sandbox::new();
+    for body in [invent::noise(1_500_000), "no line break ".repeat(60_000).into_bytes(), b"x".to_vec()] {
+        sandbox.write("body", &body);
+        sandbox.passes(&format!("cat body | {SEND}"));
+        assert!(sandbox.recorder.take() == body);
+    }
+}
+
+#[test]
+fn ssh_works_through_nc_as_its_proxy_command() {
+    let sandbox = Sandbox::new().with_ssh();
+    let script = r#"/usr/bin/ncat -lU $ROOT/door -c "/usr/sbin/sshd -i -f $ROOT/sshd_config" & until [ -S $ROOT/door ]; do sleep 0.02; done
+        ssh -F $SSH -o ProxyCommand="nc -U $ROOT/door" box.example echo hello < /dev/null"#;
+    assert_eq!(sandbox.passes(script), "hello\n");
+}
