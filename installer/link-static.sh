@@ -1,10 +1,14 @@
 #!/bin/sh
-# Cargo runs rustc through this. It links the looselips binary statically at a fixed address where the C library
-# allows, which halves what a shim adds to every call. RUSTFLAGS cannot: it would also reach the proc-macro crates.
+# Cargo runs rustc through this. Where the C library allows, it links the looselips binary statically at a fixed
+# address, which saves a shim most of its start-up. RUSTFLAGS cannot: it would also reach the proc-macro crates.
 case " $* " in
 *" --crate-name looselips "*" --crate-type bin "*)
     if [ "$(uname -s)" = Linux ] && [ -f "$(cc -print-file-name=libc.a)" ]; then
-        exec "$@" -C target-feature=+crt-static -C relocation-model=static
+        case "$(uname -m) $(cc -dumpmachine) $* " in
+        *" --target "* | *musl*) ;;
+        "x86_64 "*) set -- "$@" --cfg early_start -C link-arg=-Wl,--entry=looselips_start ;;
+        esac
+        exec "$@" -C target-feature=+crt-static -C relocation-model=static -C link-arg=-Wl,-z,max-page-size=0x200000
     fi
     ;;
 esac

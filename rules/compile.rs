@@ -166,28 +166,40 @@ fn prefilter(triggers: &[Trigger]) -> Result<String> {
     let mut code = String::from("static TRIGGERS: &[Trigger] = &[");
     let mut entries = Vec::new();
     for (index, Trigger { text, check, followed_by }) in triggers.iter().enumerate() {
-        let rarest = text.as_bytes().windows(4).enumerate().min_by_key(|(_, bytes)| commonness(bytes));
-        let next = || (0..128u8).filter(|byte| followed_by >> byte & 1 == 1);
-        let grams: Vec<[u8; 4]> = match (rarest, text.as_bytes()) {
-            (Some((_, bytes)), _) => vec![bytes.try_into()?],
-            (None, &[a, b, c]) => next().map(|d| [a, b, c, d]).collect(),
-            (None, &[a, b]) => next().flat_map(|c| next().map(move |d| [a, b, c, d])).collect(),
-            _ => return Err(format!("{text:?} is too short to look for").into()),
-        };
-        entries.extend(grams.into_iter().map(|bytes| (gram::slot(bytes), index)));
-        let offset = rarest.map_or(0, |(offset, _)| offset);
-        writeln!(code, "Trigger {{ text: b{text:?}, offset: {offset}, check: Check::{check} }},")?;
+        // Only every other position is tested, so the text is filed under two neighbouring ones.
+        let bytes = text.as_bytes();
+        let letters = |offset: isize| &bytes[offset.max(0) as usize..bytes.len().min((offset + 4) as usize)];
+        let cost = |offset: isize| commonness(letters(offset)) + 30 * (4 - letters(offset).len()) + 20 * usize::from(offset < 0);
+        let last = bytes.len() as isize - if bytes.len() > 3 { 4 } else { bytes.len() as isize + 1 };
+        let first = (-1..=last).min_by_key(|offset| cost(*offset) + cost(offset + 1)).ok_or("an empty trigger")?;
+        for offset in [first, first + 1] {
+            let mut grams = vec![Vec::new()];
+            for at in offset..offset + 4 {
+                let fits = |byte: &u8| match usize::try_from(at).map(|at| bytes.get(at)) {
+                    Ok(Some(fixed)) => byte == fixed,
+                    Ok(None) => *followed_by == u128::MAX || *byte < 128 && followed_by >> byte & 1 == 1,
+                    Err(_) => true,
+                };
+                grams = grams
+                    .iter()
+                    .flat_map(|gram| (0..=255).filter(fits).map(move |byte| [&gram[..], &[byte]].concat()))
+                    .collect();
+            }
+            entries.extend(grams.iter().filter_map(|gram| Some((gram::slot(*gram.first_chunk()?), index, offset))));
+        }
+        writeln!(code, "Trigger {{ text: b{text:?}, check: Check::{check} }},")?;
     }
     entries.sort_unstable();
     entries.dedup();
     let mut bitmap = vec![0u64; gram::SLOTS / 64];
-    for (slot, _) in &entries {
+    for (slot, ..) in &entries {
         bitmap[slot / 64] |= 1 << (slot % 64);
     }
-    let starts: Vec<_> = (0..=bitmap.len()).map(|word| entries.partition_point(|(slot, _)| slot / 64 < word)).collect();
+    let starts: Vec<_> =
+        (0..=bitmap.len()).map(|word| entries.partition_point(|(slot, ..)| slot / 64 < word)).collect();
     writeln!(code, "];\nstatic BITMAP: [u64; {}] = {bitmap:?};", bitmap.len())?;
     writeln!(code, "static FIRST_ENTRY: [u16; {}] = {starts:?};", starts.len())?;
-    writeln!(code, "static ENTRIES: &[(u32, u16)] = &{entries:?};")?;
+    writeln!(code, "static ENTRIES: &[(u32, u16, i8)] = &{entries:?};")?;
     Ok(code)
 }
 

@@ -20,3 +20,4 @@ pub mod scan;
 pub mod tools;
 
 pub use entry::run;
+pub use exec::TRAIL_MARK;

@@ -9,7 +9,7 @@ use std::process::{Command, Output, Stdio};
 
 use anyhow::Context as _;
 use bstr::ByteSlice;
-pub use real::{Real, is_looselips};
+pub use real::{Real, TRAIL_MARK, is_looselips};
 
 use crate::effect::Context;
 

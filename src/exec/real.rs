@@ -12,6 +12,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 const TRAIL: &str = "LOOSELIPS_TRAIL";
+/// The variable with nothing in it yet.
+pub const TRAIL_MARK: &std::ffi::CStr = c"LOOSELIPS_TRAIL=";
 /// A wrapper may change both the process and the arguments. This many calls of one tool inside each other is a loop.
 const SUSPICIOUS_DEPTH: usize = 12;
 const MAX_DEPTH: usize = 48;

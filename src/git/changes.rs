@@ -1,5 +1,6 @@
 //! What one commit, made or about to be, has that none of its parents has.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
@@ -32,20 +33,21 @@ pub enum Node {
     Blob(ObjectId),
     Tree(ObjectId),
     Submodule,
+    /// In the index, but not to be committed.
+    Absent,
     OnDisk(PathBuf),
     /// Not on disk yet: an earlier part of the same shell command writes it.
     Foreseen(Vec<crate::read::Body>),
 }
 
-/// Files by their full paths, in the index's order.
-pub type Listing<'l> = [(&'l [u8], Node)];
+/// Gives each file by its number, with its full path, in the index's order. Most are never asked for.
+pub type Listing<'l> = &'l dyn Fn(usize) -> (&'l [u8], Node);
 
 /// A folder of the new version.
-#[derive(Clone, Copy)]
 pub enum Folder<'l> {
     Tree(ObjectId),
     /// With git's cache of the trees that the index comes to, if the listing is the whole index.
-    Listed(&'l Listing<'l>, Option<&'l CachedTree>),
+    Listed(Listing<'l>, Range<usize>, Option<&'l CachedTree>),
 }
 
 struct Comparison<'c> {
@@ -91,7 +93,9 @@ impl Comparison<'_> {
     fn folder(&mut self, prefix: &[u8], new: Folder, old: &[ObjectId]) -> anyhow::Result<()> {
         let id = match new {
             Folder::Tree(id) => Some(id),
-            Folder::Listed(_, cached) => cached.filter(|cached| cached.num_entries.is_some()).map(|cached| cached.id),
+            Folder::Listed(_, _, cached) => {
+                cached.filter(|cached| cached.num_entries.is_some()).map(|cached| cached.id)
+            }
         };
         if id.is_some_and(|id| old.contains(&id)) {
             return Ok(());
@@ -113,21 +117,26 @@ impl Comparison<'_> {
                     self.set.removed.push(node.clone());
                 }
             }
-            Folder::Listed(mut listing, cached) => {
-                while let Some((path, node)) = listing.first() {
+            Folder::Listed(listing, Range { start: mut next, end }, cached) => {
+                while next < end {
+                    let (path, node) = listing(next);
                     // A sparse index lists a whole folder as "name/".
                     let (name, below) =
                         path[prefix.len()..].split_once_str("/").unwrap_or((&path[prefix.len()..], b""));
                     if below.is_empty() {
-                        self.entry(prefix, name, node, &old)?;
-                        listing = &listing[1..];
+                        self.entry(prefix, name, &node, &old)?;
+                        next += 1;
                         continue;
                     }
                     let inner = &path[..path.len() - below.len()];
-                    let (inside, rest) = listing.split_at(listing.partition_point(|(path, _)| path.starts_with(inner)));
+                    let (mut low, mut high) = (next + 1, end);
+                    while low < high {
+                        let middle = low.midpoint(high);
+                        if listing(middle).0.starts_with(inner) { low = middle + 1 } else { high = middle }
+                    }
                     let cached = cached.and_then(|cached| cached.children.iter().find(|child| &child.name[..] == name));
-                    self.subfolder(prefix, name, Folder::Listed(inside, cached), &old)?;
-                    listing = rest;
+                    self.subfolder(prefix, name, Folder::Listed(listing, next..low, cached), &old)?;
+                    next = low;
                 }
             }
         }
@@ -135,8 +144,10 @@ impl Comparison<'_> {
     }
 
     fn entry(&mut self, prefix: &[u8], name: &[u8], node: &Node, old: &[Entries]) -> anyhow::Result<()> {
-        if let Node::Tree(id) = node {
-            return self.subfolder(prefix, name, Folder::Tree(*id), old);
+        match node {
+            Node::Tree(id) => return self.subfolder(prefix, name, Folder::Tree(*id), old),
+            Node::Absent => return Ok(()),
+            _ => {}
         }
         let before = self.earlier(name, old, |node| if let Node::Blob(id) = node { Some(*id) } else { None });
         if !matches!(node, Node::Submodule) && !matches!(node, Node::Blob(id) if before.contains(id)) {

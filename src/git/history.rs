@@ -29,6 +29,18 @@ pub fn commits(repo: &Repo, newest_first: &[ObjectId]) -> anyhow::Result<Vec<Cha
     in_parallel(newest_first, || repo.objects(), change_set).into_iter().rev().collect()
 }
 
+/// The commits from `tip` back to a held one, if they form a short straight line, as in most pushes.
+pub fn line_to(objects: &Objects, mut tip: ObjectId, held: &[ObjectId]) -> Option<Vec<ObjectId>> {
+    let mut line = Vec::new();
+    while !held.contains(&tip) {
+        line.push(tip);
+        let commit = objects.gix.find_commit(tip).ok().filter(|_| line.len() <= 32)?;
+        let [parent] = commit.parent_ids().collect::<Vec<_>>()[..] else { return None };
+        tip = parent.detach();
+    }
+    Some(line)
+}
+
 pub fn messages(repo: &Repo, commits: &[ObjectId]) -> anyhow::Result<Vec<ChangeSet>> {
     let objects = repo.objects();
     let mut sets: Vec<ChangeSet> =

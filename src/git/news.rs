@@ -200,7 +200,7 @@ impl Review<'_> {
                 }
                 _ => return Ok(None),
             },
-            Node::Tree(_) | Node::Submodule => return Ok(None),
+            Node::Tree(_) | Node::Submodule | Node::Absent => return Ok(None),
         };
         Ok(Some((content, filter == Some(b"lfs"))))
     }
@@ -293,7 +293,7 @@ fn blob_at(objects: &Objects, commit: ObjectId, path: &[u8]) -> anyhow::Result<O
     for name in path.split_str("/") {
         let Node::Tree(id) = node else { return Ok(None) };
         let tree = objects.read(id)?.1;
-        node = changes::find(&changes::entries(objects, &tree)?, name).cloned().unwrap_or(Node::Submodule);
+        node = changes::find(&changes::entries(objects, &tree)?, name).cloned().unwrap_or(Node::Absent);
     }
     Ok(if let Node::Blob(id) = node { Some(id) } else { None })
 }

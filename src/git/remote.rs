@@ -6,7 +6,6 @@
 //! for the commits too, which are put in a temporary store and thrown away.
 
 use std::ffi::{OsStr, OsString};
-use std::fmt::Write;
 
 use bstr::ByteSlice;
 use gix::ObjectId;
@@ -58,7 +57,7 @@ impl Knowledge {
 
     /// All that the push sends and the remote is not known to have.
     pub fn news(&mut self, repo: &Repo) -> anyhow::Result<Vec<ChangeSet>> {
-        let (objects, mut sets, mut revisions) = (repo.objects(), Vec::new(), String::new());
+        let (objects, mut sets, mut tips) = (repo.objects(), Vec::new(), Vec::new());
         for update in &self.updates {
             let new = update
                 .new
@@ -67,14 +66,25 @@ impl Knowledge {
                 .ok_or(anyhow::anyhow!("git named no object for {}", update.name.as_bstr()))?;
             let (tags, commit) = history::peel(&objects, new, &self.held)?;
             sets.extend(tags);
-            commit.iter().try_for_each(|commit| writeln!(revisions, "{commit}"))?;
+            tips.extend(commit);
             if !self.names.contains(&update.name) {
                 sets.push(ChangeSet::of_text("the name of the pushed ref", update.name.clone()));
             }
         }
-        if !revisions.is_empty() {
-            self.held.iter().try_for_each(|held| writeln!(revisions, "^{held}"))?;
-            let commits = repo.rev_list(&[], revisions.as_bytes())?;
+        if !tips.is_empty() {
+            let revisions: String = tips
+                .iter()
+                .map(|tip| format!("{tip}\n"))
+                .chain(self.held.iter().map(|held| format!("^{held}\n")))
+                .collect();
+            let short_way = if let [tip] = tips[..]
+                && self.asked == Asked::Nothing
+            {
+                history::line_to(&objects, tip, &self.held)
+            } else {
+                None
+            };
+            let commits = short_way.map_or_else(|| repo.rev_list(&[], revisions.as_bytes()), Ok)?;
             if commits.len() > MANY_COMMITS && self.asked == Asked::Refs && self.learn_more(repo) {
                 return self.news(repo);
             }

@@ -9,7 +9,7 @@ use gix::ObjectId;
 use gix::index::entry::{Flags, Mode, Stage};
 
 use super::Repo;
-use super::changes::{ChangeSet, Folder, Listing, Node, tree_of};
+use super::changes::{ChangeSet, Folder, Node, tree_of};
 use crate::effect::{Committed, Untracked};
 use crate::exec;
 use crate::read::{Body, Inputs};
@@ -18,26 +18,24 @@ type Files = BTreeMap<Vec<u8>, Node>;
 
 pub fn added(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs: &Inputs) -> anyhow::Result<ChangeSet> {
     let files = working_copies(repo, paths, untracked, inputs)?;
-    let listing: Vec<_> = files.iter().map(|(path, node)| (&path[..], node.clone())).collect();
-    against(repo, parents(repo, false)?, &listing, None)
+    of_files(repo, parents(repo, false)?, files.iter().map(|(path, node)| (&path[..], node.clone())).collect())
 }
 
 pub fn committed(repo: &Repo, files: &Committed, amend: bool, inputs: &Inputs) -> anyhow::Result<Vec<ChangeSet>> {
-    let index = repo.index()?;
-    let is_staged = |entry: &&gix::index::Entry| {
-        entry.stage() == Stage::Unconflicted && !entry.flags.contains(Flags::INTENT_TO_ADD)
+    let (index, parents) = (repo.index()?, parents(repo, amend)?);
+    let staged = |number: usize| {
+        let entry = index.entry(number);
+        let node = match entry.mode {
+            _ if entry.stage() != Stage::Unconflicted || entry.flags.contains(Flags::INTENT_TO_ADD) => Node::Absent,
+            Mode::DIR => Node::Tree(entry.id),
+            Mode::COMMIT => Node::Submodule,
+            _ => Node::Blob(entry.id),
+        };
+        (entry.path(&index).as_bytes(), node)
     };
-    let node = |entry: &gix::index::Entry| match entry.mode {
-        Mode::DIR => Node::Tree(entry.id),
-        Mode::COMMIT => Node::Submodule,
-        _ => Node::Blob(entry.id),
-    };
-    let staged = index.entries().iter().filter(is_staged).map(|entry| (entry.path(&index).as_bytes(), node(entry)));
-    let parents = parents(repo, amend)?;
     let (Committed::StagedAnd(paths) | Committed::Only(paths)) = files else {
-        return Ok(vec![against(repo, parents, &staged.collect::<Vec<_>>(), index.tree())?]);
+        return Ok(vec![against(repo, parents, Folder::Listed(&staged, 0..index.entries().len(), index.tree()))?]);
     };
-    let mut listing: BTreeMap<&[u8], Node> = staged.collect();
     let mut copies = Files::new();
     if matches!(files, Committed::StagedAnd(_)) || !paths.is_empty() {
         copies = working_copies(repo, paths, Untracked::Left, inputs)?;
@@ -46,35 +44,38 @@ pub fn committed(repo: &Repo, files: &Committed, amend: bool, inputs: &Inputs) -
     if let Committed::Only(_) = files {
         let mut named = if paths.is_empty() { Vec::new() } else { ls_files(repo, &["--cached"], paths)? };
         named.sort_unstable();
-        listing.retain(|path, _| named.binary_search_by(|name| name[..].cmp(path)).is_ok());
+        let mut listing: BTreeMap<_, _> =
+            named.iter().filter_map(|path| index.entry_index_by_path(path.as_bstr()).ok()).map(staged).collect();
+        listing.extend(copies.iter().map(|(path, node)| (&path[..], node.clone())));
+        sets.push(of_files(repo, parents.clone(), listing.into_iter().collect())?);
         if amend && let Some(head) = repo.resolve("HEAD".as_ref())? {
             // The rest of the amended commit stays as it is.
-            let mut kept = ChangeSet { parents: parents.clone(), ..ChangeSet::default() };
-            kept.compare(&repo.objects(), Folder::Tree(tree_of(&repo.objects(), head)?), &trees(repo, &parents)?)?;
+            let mut kept = against(repo, parents, Folder::Tree(tree_of(&repo.objects(), head)?))?;
             kept.changed.retain(|change| named.binary_search(&change.path).is_err());
             sets.push(kept);
         }
+    } else {
+        let mut rest = against(repo, parents.clone(), Folder::Listed(&staged, 0..index.entries().len(), index.tree()))?;
+        rest.changed.retain(|change| !copies.contains_key(&change.path));
+        sets.extend([
+            rest,
+            of_files(repo, parents, copies.iter().map(|(path, node)| (&path[..], node.clone())).collect())?,
+        ]);
     }
-    listing.extend(copies.iter().map(|(path, node)| (&path[..], node.clone())));
-    sets.push(against(repo, parents, &listing.into_iter().collect::<Vec<_>>(), None)?);
     Ok(sets)
 }
 
-fn against(
-    repo: &Repo,
-    parents: Vec<ObjectId>,
-    listing: &Listing,
-    cached: Option<&gix::index::extension::Tree>,
-) -> anyhow::Result<ChangeSet> {
-    let trees = trees(repo, &parents)?;
-    let mut set = ChangeSet { parents, ..ChangeSet::default() };
-    set.compare(&repo.objects(), Folder::Listed(listing, cached), &trees)?;
-    Ok(set)
+fn of_files(repo: &Repo, parents: Vec<ObjectId>, files: Vec<(&[u8], Node)>) -> anyhow::Result<ChangeSet> {
+    against(repo, parents, Folder::Listed(&|number| files[number].clone(), 0..files.len(), None))
 }
 
-fn trees(repo: &Repo, commits: &[ObjectId]) -> anyhow::Result<Vec<ObjectId>> {
+fn against(repo: &Repo, parents: Vec<ObjectId>, new: Folder) -> anyhow::Result<ChangeSet> {
     let objects = repo.objects();
-    commits.iter().map(|commit| tree_of(&objects, *commit)).collect()
+    let trees: Vec<ObjectId> =
+        parents.iter().map(|commit| tree_of(&objects, *commit)).collect::<anyhow::Result<_>>()?;
+    let mut set = ChangeSet { parents, ..ChangeSet::default() };
+    set.compare(&objects, new, &trees)?;
+    Ok(set)
 }
 
 /// The commits whose content the next one may repeat: its parents, and a published commit that it replaces.

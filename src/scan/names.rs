@@ -20,6 +20,8 @@ pub fn secrecy(name: &[u8]) -> Secrecy {
     let kind = last.checked_sub(1).map_or(&[][..], |before| words[before]);
     let glued = |ending: &str| words[last].ends_with(ending.as_bytes());
     if secrets::HARMLESS_KINDS.has(kind) && !(kind == b"ssh" && words[last] != b"key")
+        || kind == b"client" && words[last] == b"token" && !lower.starts_with(b"client_")
+        || words.contains(&&b"public"[..]) && words.contains(&&b"key"[..])
         || secrets::PUBLIC_PREFIXES.iter().any(|prefix| lower.starts_with(prefix.as_bytes()))
     {
         Secrecy::Harmless

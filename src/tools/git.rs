@@ -45,10 +45,9 @@ impl<'a> Split<'a> {
     }
 
     pub fn class(&self) -> Class {
-        let lists = |list: &[&str]| list.binary_search_by(|listed| listed.as_bytes().cmp(self.command)).is_ok();
         match self.command {
-            _ if lists(GIT.silent) => Class::Silent,
-            _ if lists(GIT.spawning) => Class::Spawning,
+            _ if is_listed(GIT.silent, self.command) => Class::Silent,
+            _ if is_listed(GIT.spawning, self.command) => Class::Spawning,
             b"add" | b"stage" | b"commit" | b"push" | b"send-pack" | b"http-push" | b"send-email" | b"imap-send"
             | b"lfs" | b"svn" | b"p4" => Class::Guarded,
             _ => Class::Other,
@@ -72,6 +71,22 @@ impl<'a> Split<'a> {
         }
         call
     }
+}
+
+/// A shortcut for [`Split::class`] that allocates nothing. It may say no to a silent call, never yes to another.
+pub fn is_plainly_silent<'a>(mut args: impl Iterator<Item = &'a [u8]>) -> bool {
+    while let Some(word) = args.next() {
+        match word {
+            b"-C" | b"-c" | b"--git-dir" | b"--work-tree" => _ = args.next(),
+            b"--no-pager" | b"--no-optional-locks" | b"--literal-pathspecs" => {}
+            command => return is_listed(GIT.silent, command),
+        }
+    }
+    false
+}
+
+fn is_listed(sorted: &[&str], command: &[u8]) -> bool {
+    sorted.binary_search_by(|listed| listed.as_bytes().cmp(command)).is_ok()
 }
 
 pub fn effects(invocation: &Invocation, read: ReadFile) -> Vec<Effect> {

@@ -90,6 +90,13 @@ proptest! {
     }
 
     #[test]
+    fn the_shortcut_never_passes_a_call_that_is_guarded(words in prop::collection::vec(prop::sample::select(vec!["-C", "-c", "--git-dir", "--no-pager", "--", "-p", "status", "push", "add", "x"]), 0..5)) {
+        use looselips::tools::git::{Class, Split, is_plainly_silent};
+        let args: Vec<OsString> = words.iter().map(OsString::from).collect();
+        prop_assert!(!is_plainly_silent(words.iter().map(|word| word.as_bytes())) || Split::of(&args).class() == Class::Silent);
+    }
+
+    #[test]
     fn splitting_a_list_loses_nothing(list in "[A-Za-z0-9é,. ]{0,30}") {
         let kept = |text: &str| text.replace([',', ' '], "");
         prop_assert_eq!(kept(&split_list(&list).concat()), kept(&list));

@@ -31,6 +31,10 @@ pub fn find(text: &[u8], inside: usize, name_end: usize, in_login_file: bool) ->
     let span = value(text, after_link)?;
     let value = &text[span.clone()];
     let name_start = run_start(text, inside, LONGEST_NAME, is_name_byte);
+    if text[..name_start].ends_with(b":") && text[name_start..].starts_with(b"secret:") {
+        // A part of an ARN.
+        return None;
+    }
     let in_login = in_login_file || link == Link::Follows && is_netrc_entry(text, name_start..name_end);
     if !in_login && (value.len() < 10 || !random::could_be_random(value)) {
         return None;

@@ -1,4 +1,4 @@
-//! The built-in credential rules. One pass tests every four bytes against a bitmap made at build time; a set bit
+//! The built-in credential rules. One pass hashes four bytes at every other position and tests them against a bitmap made at build time; a set bit
 //! leads to the few checks that could match there. No regular expression is compiled.
 
 mod assignment;
@@ -31,8 +31,6 @@ pub struct Issuer {
 
 struct Trigger {
     text: &'static [u8],
-    /// Where in `text` the four hashed bytes start.
-    offset: usize,
     check: Check,
 }
 
@@ -56,7 +54,7 @@ struct Search<'a> {
 }
 
 pub fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
-    const BLOCK: usize = 64;
+    const BLOCK: usize = 128;
     let login_file = login_file(path);
     if login_file.is_some_and(|name| name.contains("pgpass")) {
         hits.extend(structured::pgpass(text));
@@ -66,17 +64,17 @@ pub fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
     // Whole blocks are tested without a branch, which is where the speed comes from.
     while let Some(block) = text[block_start..].first_chunk::<{ BLOCK + 3 }>() {
         let mut candidates = 0u64;
-        for at in (0..BLOCK).rev() {
+        for at in (0..BLOCK / 2).rev().map(|pair| 2 * pair) {
             let slot = gram::slot([block[at], block[at + 1], block[at + 2], block[at + 3]]);
             candidates = candidates << 1 | (BITMAP[slot / 64] >> (slot % 64)) & 1;
         }
         while candidates != 0 {
-            search.try_at(block_start + candidates.trailing_zeros() as usize);
+            search.try_at(block_start + 2 * candidates.trailing_zeros() as usize);
             candidates &= candidates - 1;
         }
         block_start += BLOCK;
     }
-    (block_start..text.len()).for_each(|at| search.try_at(at));
+    (block_start..text.len()).step_by(2).for_each(|at| search.try_at(at));
 }
 
 fn login_file(path: &str) -> Option<&'static str> {
@@ -90,9 +88,10 @@ impl Search<'_> {
         let Some(bytes) = self.text[at..].first_chunk() else { return };
         let slot = gram::slot(*bytes);
         let entries = &ENTRIES[usize::from(FIRST_ENTRY[slot / 64])..usize::from(FIRST_ENTRY[slot / 64 + 1])];
-        for (_, trigger) in entries.iter().filter(|(listed, _)| *listed as usize == slot) {
+        // An entry is a slot, a trigger, and where in its text the hashed bytes start.
+        for (_, trigger, offset) in entries.iter().filter(|(listed, ..)| *listed as usize == slot) {
             let trigger = &TRIGGERS[usize::from(*trigger)];
-            let Some(start) = at.checked_sub(trigger.offset) else { continue };
+            let Some(start) = at.checked_add_signed(-isize::from(*offset)) else { continue };
             let end = start + trigger.text.len();
             if self.text.get(start..end).is_some_and(|found| found.eq_ignore_ascii_case(trigger.text)) {
                 let hit = self.check(&trigger.check, start, end);

@@ -49,7 +49,7 @@ fn key_lines(text: &[u8], from: usize) -> Option<Hit> {
     }
     // The first bytes of a key describe its kind, and are the same in all.
     let own_part = &key[key.len().saturating_sub(120)..];
-    let is_real = key.len() >= 60
+    let is_real = key.len() >= if key.starts_with(b"MII") { 100 } else { 60 }
         && random::mixes_case(&key)
         && own_part.chunks(40).any(|part| random::looks_random(part) && !random::is_placeholder(part));
     is_real.then(|| Hit { value: key, ..Hit::credential(text, span, "private-key", Evidence::Format) })

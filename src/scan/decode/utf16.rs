@@ -21,9 +21,8 @@ pub fn decode(text: &[u8], decoded: &mut Decoded) {
 
 /// Decodes the text around the unit at `inside`, a line at a time, and returns its end.
 fn stretch(text: &[u8], floor: usize, inside: usize, unit: fn([u8; 2]) -> u16, decoded: &mut Decoded) -> usize {
-    let is_text = |pair: &&[u8; 2]| unit(**pair) >= 0xa0 || is_plain(unit(**pair));
-    let start = inside - 2 * text[floor..inside].as_rchunks().1.iter().rev().take_while(is_text).count();
-    let length = text[start..].as_chunks().0.iter().take_while(is_text).count();
+    let start = inside - 2 * text_length(text[floor..inside].as_rchunks().1.iter().rev().map(|pair| unit(*pair)));
+    let length = (inside - start) / 2 + text_length(text[inside..].as_chunks().0.iter().map(|pair| unit(*pair)));
     let mut at = start;
     for line in text[start..].as_chunks().0[..length].split_inclusive(|pair| unit(*pair) == u16::from(b'\n')) {
         let plain: String = char::decode_utf16(line.iter().map(|pair| unit(*pair))).flatten().collect();
@@ -32,6 +31,20 @@ fn stretch(text: &[u8], floor: usize, inside: usize, unit: fn([u8; 2]) -> u16, d
     }
     decoded.end_stretch(at);
     at
+}
+
+/// How many of `units` are text. Any bytes at all read as Chinese, so text needs a space or a line break now and then.
+fn text_length(units: impl Iterator<Item = u16>) -> usize {
+    let mut since_ascii = 0;
+    let is_text = |unit: &u16| {
+        since_ascii = if matches!(unit, 9 | 10 | 0x20 | 0x2c | 0x3000..=0x3002 | 0xff0c) {
+            0
+        } else {
+            since_ascii + usize::from(*unit > 0x7e)
+        };
+        (*unit >= 0xa0 || is_plain(*unit)) && since_ascii < 64
+    };
+    units.take_while(is_text).count()
 }
 
 fn is_plain(unit: u16) -> bool {

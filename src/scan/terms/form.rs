@@ -21,7 +21,7 @@ pub fn push_key(term: &str, scratch: &mut Skeleton, keys: &mut Vec<u8>) {
 
 /// Where `term` stands, if the bytes `key` of the text's skeleton are a form of it.
 pub fn term_at(text: &[u8], skeleton: &Skeleton, key: Range<usize>, term: &[u8]) -> Option<Range<usize>> {
-    let span = skeleton.source(key.start)..skeleton.source_end(text, key.end - 1);
+    let span = skeleton.source(text, key.start)..skeleton.source_end(text, key.end - 1);
     // Most candidates are short terms inside longer words, which this settles at once.
     if key.len() < 5
         && term.is_ascii()
@@ -81,7 +81,7 @@ fn is_distinctive(term: &str, own: &Skeleton) -> bool {
 
 /// A short term matches with its own case and punctuation, composed or not.
 fn exactly(text: &[u8], span: Range<usize>, term: &str, own: &Skeleton) -> Option<Range<usize>> {
-    let core = own.source(0)..own.source_end(term.as_bytes(), own.bytes().len() - 1);
+    let core = own.source(term.as_bytes(), 0)..own.source_end(term.as_bytes(), own.bytes().len() - 1);
     let (lead, trail) = (&term[..core.start], &term[core.end..]);
     let found = &text[span.clone()];
     let same = match found.to_str() {

@@ -33,6 +33,8 @@ struct Header {
 
 /// A key is filed under its first 8, 4 or 2 bytes, whichever is the most it has.
 const GRAMS: [usize; 3] = [8, 4, 2];
+/// Up to this many terms, one vectorised search for each is quicker than hashing every position.
+const FEW: usize = 24;
 const HEADER: usize = 6 * 4;
 
 impl Index {
@@ -94,6 +96,17 @@ impl Index {
         };
         SKELETON.with_borrow_mut(|skeleton| {
             skeleton.fill(text);
+            let keyed = self.header.entries - self.header.literals;
+            if keyed <= FEW && text.len() > 1024 {
+                for (key, term) in (0..keyed).map(|number| view.entry(number)) {
+                    let (finder, mut from) = (memchr::memmem::Finder::new(key), 0);
+                    while let Some(at) = finder.find(&skeleton.bytes()[from..]).map(|at| from + at) {
+                        report(form::term_at(text, skeleton, at..at + key.len(), term), term);
+                        from = at + 1;
+                    }
+                }
+                return;
+            }
             for (_, gram) in GRAMS.iter().enumerate().filter(|(class, _)| self.header.grams_used >> class & 1 == 1) {
                 view.find_keys(skeleton, *gram, &mut |key, term| {
                     report(form::term_at(text, skeleton, key, term), term)

@@ -5,10 +5,18 @@ use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 #[derive(Default)]
 pub struct Skeleton {
     bytes: Vec<u8>,
-    /// For each byte, where its character starts in the text.
-    sources: Vec<u32>,
+    /// For each stretch of the text, where it starts in the skeleton and in the text. The place of a single letter
+    /// is seldom needed, and is worked out from these.
+    marks: Vec<(u32, u32)>,
     len: usize,
+    /// Recently folded characters, by their low bits. Unicode's tables are slow, and a text uses few characters.
+    recent: Vec<(char, Folded)>,
 }
+
+/// A character's skeleton, padded with zeros. The few that are longer are ligatures of whole phrases.
+type Folded = [u8; 12];
+const RECENT: usize = 1024;
+const STRETCH: usize = 32;
 
 /// What a single byte becomes, or 0. A byte that is not UTF-8 is read as Windows-1252, as spreadsheets save it.
 static FOLDED: [u8; 256] = {
@@ -37,23 +45,24 @@ impl Skeleton {
     }
 
     pub fn fill(&mut self, text: &[u8]) {
-        const BLOCK: usize = 16;
         self.len = 0;
-        self.reserve(text.len() + BLOCK);
+        self.marks.clear();
+        self.reserve(text.len());
         let mut at = 0;
         while at < text.len() {
-            let block_end = text.len().min(at + BLOCK);
-            if let Some(block) = text[at..].first_chunk::<BLOCK>().filter(|block| block.is_ascii()) {
-                let (bytes, sources) = (&mut self.bytes[self.len..][..BLOCK], &mut self.sources[self.len..][..BLOCK]);
-                let mut kept = 0;
-                for (offset, byte) in block.iter().enumerate() {
+            self.marks.push((self.len as u32, at as u32));
+            let stretch_end = text.len().min(at + STRETCH);
+            if let Some(stretch) = text[at..].first_chunk::<STRETCH>().filter(|stretch| stretch.is_ascii()) {
+                // Counting in a byte lets the compiler see that no write is out of bounds.
+                let (mut kept, room) = (0u8, &mut self.bytes[self.len..][..256]);
+                for byte in stretch {
                     let folded = FOLDED[usize::from(*byte)];
-                    (bytes[kept % BLOCK], sources[kept % BLOCK]) = (folded, (at + offset) as u32);
-                    kept += usize::from(folded != 0);
+                    room[usize::from(kept)] = folded;
+                    kept += u8::from(folded != 0);
                 }
-                (self.len, at) = (self.len + kept, block_end);
+                (self.len, at) = (self.len + usize::from(kept), stretch_end);
             }
-            while at < block_end {
+            while at < stretch_end {
                 at += self.push_character(text, at);
             }
         }
@@ -68,13 +77,34 @@ impl Skeleton {
         &self.bytes[..self.len + Self::PADDING]
     }
 
-    pub fn source(&self, index: usize) -> usize {
-        self.sources[index] as usize
+    /// Where the character behind byte `index` starts in the text.
+    pub fn source(&self, text: &[u8], index: usize) -> usize {
+        let (made, at) = self.marks[self.marks.partition_point(|(made, _)| *made as usize <= index) - 1];
+        let (mut made, mut at) = (made as usize, at as usize);
+        loop {
+            let (letters, width) = match wide_character(text, at) {
+                Some((letter, width)) => (
+                    length(
+                        &self
+                            .recent
+                            .get(letter as usize % RECENT)
+                            .filter(|(known, _)| *known == letter)
+                            .map_or_else(|| fold(letter), |(_, folded)| *folded),
+                    ),
+                    width,
+                ),
+                None => (usize::from(FOLDED[usize::from(text[at])] != 0), 1),
+            };
+            if made + letters > index {
+                return at;
+            }
+            (made, at) = (made + letters, at + width);
+        }
     }
 
     /// Where the character behind byte `index` ends in the text, with its accents.
     pub fn source_end(&self, text: &[u8], index: usize) -> usize {
-        let start = self.source(index);
+        let start = self.source(text, index);
         let mut end = start + if let (Some(_), width) = bstr::decode_utf8(&text[start..]) { width } else { 1 };
         while let (Some('\u{300}'..='\u{36f}'), width) = bstr::decode_utf8(&text[end..]) {
             end += width;
@@ -84,54 +114,75 @@ impl Skeleton {
 
     /// What was dropped between the bytes `index - 1` and `index`.
     pub fn gap_before<'t>(&self, text: &'t [u8], index: usize) -> &'t [u8] {
-        text.get(self.source_end(text, index - 1)..self.source(index)).unwrap_or_default()
+        text.get(self.source_end(text, index - 1)..self.source(text, index)).unwrap_or_default()
     }
 
     /// Returns the character's width in the text.
     fn push_character(&mut self, text: &[u8], at: usize) -> usize {
-        let may_be_wide = text[at] >= 0xc2 && text.get(at + 1).is_some_and(|next| next & 0xc0 == 0x80);
-        let Some((Some(letter), width)) = may_be_wide.then(|| bstr::decode_utf8(&text[at..])) else {
+        let Some((letter, width)) = wide_character(text, at) else {
             let folded = FOLDED[usize::from(text[at])];
-            (self.bytes[self.len], self.sources[self.len]) = (folded, at as u32);
+            self.bytes[self.len] = folded;
             self.len += usize::from(folded != 0);
             return 1;
         };
-        // No character decomposes into more than this.
-        self.reserve(self.len + 64 + text.len() - at);
-        match letter {
-            '\u{4e00}'..='\u{9fff}' | 'а'..='и' | 'к'..='я' => self.push_letter(letter, at),
-            _ if letter.is_alphanumeric() || is_combining_mark(letter) => {
-                decompose_compatible(letter, |part| part.to_lowercase().for_each(|part| self.push_letter(part, at)));
-            }
-            _ => {}
+        if self.recent.is_empty() && text.len() > RECENT {
+            self.recent = vec![('\0', [0; _]); RECENT];
         }
+        let folded = match self.recent.get_mut(letter as usize % RECENT) {
+            Some((known, folded)) if *known == letter => *folded,
+            Some(slot) => {
+                *slot = (letter, fold(letter));
+                slot.1
+            }
+            None => fold(letter),
+        };
+        self.reserve(self.len + text.len() - at + folded.len());
+        self.bytes[self.len..][..folded.len()].copy_from_slice(&folded);
+        self.len += length(&folded);
         width
     }
 
-    fn push_letter(&mut self, letter: char, at: usize) {
-        let mut buffer = [0; 4];
-        let plain = match letter {
-            '\u{300}'..='\u{36f}' => "",
-            'ß' => "ss",
-            'ς' => "σ",
-            'ø' => "o",
-            'ł' => "l",
-            'ı' => "i",
-            'đ' | 'ð' => "d",
-            _ if letter.is_ascii() && !letter.is_ascii_alphanumeric() => "",
-            _ => letter.encode_utf8(&mut buffer),
-        };
-        for byte in plain.bytes() {
-            (self.bytes[self.len], self.sources[self.len]) = (byte, at as u32);
-            self.len += 1;
-        }
-    }
-
     fn reserve(&mut self, len: usize) {
-        if self.bytes.len() < len + 16 + Self::PADDING {
-            let len = len + len / 8 + 16 + Self::PADDING;
-            self.bytes.resize(len, 0);
-            self.sources.resize(len, 0);
+        if self.bytes.len() < len + 256 {
+            // Fresh zeroed memory costs nothing until it is written to.
+            let mut bytes = vec![0; len + len / 4 + 256];
+            bytes[..self.len].copy_from_slice(self.bytes());
+            self.bytes = bytes;
         }
     }
+}
+
+/// The character of more than one byte that starts at `at`, and its width.
+fn wide_character(text: &[u8], at: usize) -> Option<(char, usize)> {
+    let low = |byte: u8| u32::from(byte & 0x3f);
+    let (code, width) = match text[at..] {
+        [a @ 0xc2..=0xdf, b @ 0x80..=0xbf, ..] => (low(a & 0x1f) << 6 | low(b), 2),
+        [a @ 0xe0..=0xef, b @ 0x80..=0xbf, c @ 0x80..=0xbf, ..] => (low(a & 0x0f) << 12 | low(b) << 6 | low(c), 3),
+        [0xf0..=0xf4, ..] => (bstr::decode_utf8(&text[at..]).0?.into(), 4),
+        _ => return None,
+    };
+    char::from_u32(code).filter(|letter| letter.len_utf8() == width).map(|letter| (letter, width))
+}
+
+fn length(folded: &Folded) -> usize {
+    folded.iter().position(|byte| *byte == 0).unwrap_or(folded.len())
+}
+
+fn fold(letter: char) -> Folded {
+    let mut plain = String::new();
+    let mut push = |part: char| match part {
+        '\u{300}'..='\u{36f}' => {}
+        'ß' => plain.push_str("ss"),
+        'ς' => plain.push('σ'),
+        'ø' => plain.push('o'),
+        'ł' => plain.push('l'),
+        'ı' => plain.push('i'),
+        'đ' | 'ð' => plain.push('d'),
+        _ if part.is_ascii() && !part.is_ascii_alphanumeric() => {}
+        _ => plain.push(part),
+    };
+    if letter.is_alphanumeric() || is_combining_mark(letter) {
+        decompose_compatible(letter, |part| part.to_lowercase().for_each(&mut push));
+    }
+    std::array::from_fn(|at| plain.as_bytes().get(at).copied().unwrap_or(0))
 }

@@ -1,0 +1,130 @@
+"""Times whole processes, ours beside the bare tool or the peers, and prints a Markdown table."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import inputs
+from world import Call, World
+
+OURS = "looselips"
+# Nothing listens here, so the tool does all its own work short of the network.
+CLOSED = "http://127.0.0.1:9/"
+
+
+@dataclass
+class Row:
+    name: str
+    calls: dict[str, Call]
+    folder: Path
+    rounds: int
+    before_each: str = ""
+
+
+def event(world: World, folder: Path, command: str) -> Path:
+    path = world.work / "event.json"
+    path.write_text(json.dumps({"hook_event_name": "PreToolUse", "cwd": str(folder), "tool_name": "Bash", "tool_input": {"command": command}}))
+    return path
+
+
+def guard(world: World, folder: Path, command: str) -> Call:
+    return Call([world.peers / "bin/looselips-guard"], event(world, folder, command))
+
+
+def beside_bare(world: World, tool: str, *args: str | Path, statuses: tuple[int, ...] = (0,)) -> dict[str, Call]:
+    return {OURS: world.shimmed(tool, *args, statuses=statuses), "bare": Call([tool, *args], statuses=statuses)}
+
+
+def pass_through(world: World) -> Iterator[Row]:
+    calls = beside_bare(world, "git", "rev-parse", "HEAD") | {"env": Call(["env", "git", "rev-parse", "HEAD"])}
+    yield Row("`git rev-parse HEAD`", calls, inputs.repository(world), 1500)
+
+
+def small_calls(world: World) -> Iterator[Row]:
+    folder, body = inputs.repository(world), "body=the total is off by one"
+    yield Row("small `curl`", beside_bare(world, "curl", "-sd", body, CLOSED, statuses=(7,)), folder, 400)
+    yield Row("small `gh api`", beside_bare(world, "gh", "api", CLOSED, "-f", body, statuses=(1,)), folder, 200)
+
+
+def many_terms(world: World) -> Iterator[Row]:
+    calls = beside_bare(world, "curl", "-sd", "body=the total is off by one", CLOSED, statuses=(7,))
+    for terms in (100_000, 1_000_000):
+        yield Row(f"small `curl`, {terms:,} terms", calls, inputs.ledger(world, terms), 200)
+
+
+def staged(world: World) -> Iterator[Row]:
+    folder = inputs.repository(world)
+    calls = {
+        OURS: world.shimmed(OURS, "scan", "--staged"),
+        "betterleaks": world.scanner("betterleaks", "git", "--staged"),
+        "kingfisher": world.scanner("kingfisher", "scan", ".", "--staged"),
+        "ripsecrets": world.scanner("ripsecrets", "django/db/models/query.py"),
+    }
+    yield Row("`scan --staged`, one file", calls, folder, 15)
+
+
+def scanners(world: World, path: Path) -> dict[str, Call]:
+    return {
+        OURS: world.shimmed(OURS, "scan", path, statuses=(0, 1)),
+        "betterleaks": world.scanner("betterleaks", "fs", path),
+        "kingfisher": world.scanner("kingfisher", "scan", path),
+        "ripsecrets": world.scanner("ripsecrets", path),
+    }
+
+
+def tree(world: World) -> Iterator[Row]:
+    files = [path for path in inputs.tree(world).rglob("*") if path.is_file()]
+    name = f"`scan`, {len(files):,} files, {sum(path.stat().st_size for path in files) / 1e6:.0f} MB"
+    yield Row(name, scanners(world, inputs.tree(world)), inputs.repository(world), 7)
+
+
+def history(world: World) -> Iterator[Row]:
+    calls = {
+        OURS: world.shimmed(OURS, "scan", "--commits", "main", statuses=(0, 1)),
+        "betterleaks": world.scanner("betterleaks", "git", "."),
+        "kingfisher": world.scanner("kingfisher", "scan", ".", "--exclude", "remote.git"),
+    }
+    yield Row("`scan --commits`, 1,000 commits", calls, inputs.history(world, 1000), 5)
+
+
+def push(world: World) -> Iterator[Row]:
+    commit = "echo '# more' >> django/shortcuts.py; git commit -qam more"
+    yield Row("one-commit `git push`, 50,000 commits", beside_bare(world, "git", "push", "-q", "origin", "main"), inputs.history(world, 50_000), 40, commit)
+
+
+def upload(world: World) -> Iterator[Row]:
+    text, folder = inputs.text(world, 2000), inputs.repository(world)
+    yield Row("`curl -T`, 2 GB file", beside_bare(world, "curl", "-sT", text, CLOSED, statuses=(7,)), folder, 1)
+    yield Row("`curl -T -`, 2 GB pipe", beside_bare(world, "sh", "-c", f"cat {text} | curl -sT - {CLOSED}", statuses=(7,)), folder, 1)
+
+
+CASES: list[Callable[[World], Iterator[Row]]] = [pass_through, small_calls, many_terms, staged, tree, history, push, upload]
+
+
+def shown(milliseconds: float) -> str:
+    return f"{milliseconds:.2f}" if milliseconds < 10 else f"{milliseconds:.1f}" if milliseconds < 100 else f"{milliseconds:,.0f}"
+
+
+def line(world: World, row: Row) -> str:
+    times = world.race(row.calls, row.folder, row.rounds, row.before_each)
+    world.sh(row.before_each, row.folder)
+    ours, peak = times.pop(OURS), world.peak_megabytes(row.calls[OURS])
+    others = ", ".join(f"{other} {shown(time)}" for other, time in times.items())
+    bare = times.get("bare")
+    result = f"+{shown(ours - bare)} ms, {ours / bare:.2f} × bare" if bare else f"{min(times.values()) / ours:.1f} × faster"
+    return f"| {row.name} | {shown(ours)} | {peak:.0f} | {others} | {result} |"
+
+
+def main() -> None:
+    world, words = World(Path(sys.argv[1])), sys.argv[2:]
+    print("| Work | Ours, ms | Peak MB | Others, ms | Result |\n|---|---|---|---|---|")
+    for case in CASES:
+        if not words or any(word in case.__name__ for word in words):
+            for row in case(world):
+                print(line(world, row), flush=True)
+
+
+if __name__ == "__main__":
+    main()
