@@ -169,7 +169,9 @@ fn prefilter(triggers: &[Trigger]) -> Result<String> {
         // Only every other position is tested, so the text is filed under two neighbouring ones.
         let bytes = text.as_bytes();
         let letters = |offset: isize| &bytes[offset.max(0) as usize..bytes.len().min((offset + 4) as usize)];
-        let cost = |offset: isize| commonness(letters(offset)) + 30 * (4 - letters(offset).len()) + 20 * usize::from(offset < 0);
+        let cost = |offset: isize| {
+            commonness(letters(offset)) + 30 * (4 - letters(offset).len()) + 20 * usize::from(offset < 0)
+        };
         let last = bytes.len() as isize - if bytes.len() > 3 { 4 } else { bytes.len() as isize + 1 };
         let first = (-1..=last).min_by_key(|offset| cost(*offset) + cost(offset + 1)).ok_or("an empty trigger")?;
         for offset in [first, first + 1] {

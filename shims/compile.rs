@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use serde::Deserialize;
 
-pub const TOOLS: [&str; 8] = ["git", "gh", "curl", "wget", "scp", "rsync", "nc", "ncat"];
+pub const TOOLS: [&str; 9] = ["git", "gh", "curl", "wget", "scp", "rsync", "nc", "ncat", "ssh"];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use crate::config::Config;
 use crate::destination::{Destination, Reach};
-use crate::effect::{Context, Effect, GitCall, GitContent, Input, Invocation, Outbound, Route, Source, Target};
+use crate::effect::{Context, Effect, Force, GitCall, GitContent, Input, Invocation, Outbound, Route, Source, Target};
 use crate::finding::{Finding, Place};
 use crate::git::{self, Listed, Repo};
 use crate::policy::{self, Judgement, SignIn};
 use crate::read::{self, Examiner, Gathered, Inputs};
 use crate::scan::Scanner;
-use crate::tools;
+use crate::{hazard, tools};
 
 pub struct Check<'a> {
     pub context: &'a Context,
@@ -33,20 +33,38 @@ impl Check<'_> {
     pub fn judge_all(&self, effects: &[Effect]) -> Vec<Judgement> {
         let judge = |effect: &Effect| match effect {
             Effect::Send(send) => vec![self.judge(send)],
+            Effect::Discard(..) => Vec::new(),
             Effect::Push(push) if git::is_unknown(&push.call, &[push.remote.as_slice(), &push.refspecs].concat()) => {
                 vec![refusal(Route::GitPush, Finding::not_yet_known(Place::named("what is pushed")))]
             }
             Effect::Push(push) => match git::plan::sends(push) {
-                Ok(sends) => sends.iter().map(|send| self.judge(send)).collect(),
+                Ok(sends) => sends.iter().flat_map(|send| self.judge_push(send, push.force)).collect(),
                 Err(cause) => vec![refusal(Route::GitPush, Finding::gap(Place::named("the repository"), cause))],
             },
         };
         effects.iter().flat_map(judge).collect()
     }
 
+    /// A push may both send what is private and drop what is there.
+    pub fn judge_push(&self, send: &Outbound, force: Force) -> Vec<Judgement> {
+        let hazards = send.sources.iter().flat_map(|source| match source {
+            Source::Git(call, GitContent::Updates { url, updates, .. }) => {
+                hazard::git::of_push(call, url, updates, force)
+            }
+            _ => Vec::new(),
+        });
+        let sends_nothing = matches!(&send.sources[..], [Source::Git(_, GitContent::Updates { updates, .. })] if updates.iter().all(|update| update.new.is_none()));
+        let sent =
+            if sends_nothing && !self.explains { Judgement::new(send.route, Vec::new()) } else { self.judge(send) };
+        [sent].into_iter().chain(hazard::judged(hazards.collect(), self.context)).collect()
+    }
+
     pub fn judge(&self, send: &Outbound) -> Judgement {
-        self.try_to_judge(send)
-            .unwrap_or_else(|cause| refusal(send.route, Finding::gap(Place::named("the config"), cause)))
+        self.try_to_judge(send).unwrap_or_else(|cause| {
+            // A source may be missing while the config itself can still say that nothing is to be refused.
+            let refused = refusal(send.route, Finding::gap(Place::named("the config"), cause));
+            Config::load(self.context).iter().fold(refused, Judgement::under)
+        })
     }
 
     fn try_to_judge(&self, send: &Outbound) -> anyhow::Result<Judgement> {
@@ -57,7 +75,7 @@ impl Check<'_> {
         let mut judgement = Judgement::new(send.route, if is_cheap { self.destinations(send) } else { Vec::new() });
         judgement.unexamined = policy::leave_for_all(&config, send.route, &judgement.destinations);
         if judgement.unexamined.is_some() && !self.explains {
-            return Ok(judgement);
+            return Ok(judgement.under(&config));
         }
 
         let (gathered, listed) = self.gather(send);
@@ -82,7 +100,7 @@ impl Check<'_> {
             judgement.destinations = self.destinations(send);
         }
         inspector.weigh(&mut judgement, findings, self.context);
-        Ok(judgement)
+        Ok(judgement.under(&inspector.config))
     }
 
     /// The configs of the call's folder, and of the files and repositories that it names.

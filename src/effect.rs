@@ -42,6 +42,8 @@ pub enum Effect {
     Send(Outbound),
     /// Becomes one send for each URL, once it is known which refs go there.
     Push(Box<Push>),
+    /// Throws away work that may exist nowhere else.
+    Discard(GitCall, Discard),
 }
 
 #[derive(Debug)]
@@ -63,6 +65,8 @@ pub enum Route {
     Nc,
     Mcp,
     Fetch,
+    /// No way out at all: what the hazard guards judge.
+    Hazard,
 }
 
 /// A destination, or how to look it up.
@@ -102,14 +106,41 @@ pub enum Source {
     /// Standard input, sent as it comes.
     Stream,
     /// What an editor is going to write.
-    Editor {
-        starts_blank: bool,
-    },
+    Editor(Editing),
     Git(GitCall, GitContent),
     Gap {
         label: String,
         cause: String,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Editing {
+    FromBlank,
+    FromText,
+    /// Only if the tool finds a person at a terminal to prompt.
+    IfPrompted,
+}
+
+#[derive(Debug)]
+pub enum Discard {
+    /// `reset --hard`, or a forced checkout. `moves_branch` says that commits may be left behind too.
+    Everything {
+        target: Option<OsString>,
+        moves_branch: bool,
+    },
+    /// `checkout` or `restore` of paths. `may_be_branch` says that the first of them may name a revision instead.
+    Paths {
+        paths: Pathspecs,
+        source: Option<OsString>,
+        staged_too: bool,
+        may_be_branch: bool,
+    },
+    /// `clean`, with the arguments that choose the files.
+    Untracked(Vec<OsString>),
+    /// One stash, or all.
+    Stashes(Option<OsString>),
+    Branches(Vec<OsString>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -167,9 +198,11 @@ pub enum GitContent {
     LargeFile(OsString),
     /// Mails made from these arguments of `git format-patch`.
     Patches(Vec<OsString>),
+    /// `presumes` says to start from what the tracking refs claim.
     Updates {
         url: OsString,
         updates: Vec<Update>,
+        presumes: bool,
     },
 }
 
@@ -198,8 +231,6 @@ pub struct Update {
     pub new: Option<String>,
     /// Absent if the ref is new there, or if the remote has not been asked.
     pub old: Option<String>,
-    /// Whether its refspec begins with `+`.
-    pub is_forced: bool,
 }
 
 /// A push as it was asked for.
@@ -214,6 +245,27 @@ pub struct Push {
     pub recurse_submodules: Option<OsString>,
     pub options: Vec<Vec<u8>>,
     pub command: PushCommand,
+    pub force: Force,
+    pub prospect: Prospect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Force {
+    No,
+    WithLease,
+    Yes,
+}
+
+/// How things will stand when a push that is judged beforehand comes to run.
+#[derive(Clone, Debug, Default)]
+pub struct Prospect {
+    /// The branch that will be checked out, and the commit that it will be at.
+    pub branch: Option<OsString>,
+    pub tip: Option<OsString>,
+    /// The words of earlier merges, tags and the like, whose commits and text may go with it.
+    pub named: Vec<OsString>,
+    /// A shim will judge it exactly, so the remote need not be asked unless something is found.
+    pub is_checked_again: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -269,7 +321,7 @@ impl Route {
     ];
 
     pub fn name(self) -> &'static str {
-        ["gh", "git-add", "git-commit", "git-push", "curl", "scp", "nc", "mcp", "fetch"][self as usize]
+        ["gh", "git-add", "git-commit", "git-push", "curl", "scp", "nc", "mcp", "fetch", "hazard"][self as usize]
     }
 
     /// Whether what it sends is kept in a repository, where even a trusted one should hold no credentials.
@@ -281,6 +333,10 @@ impl Route {
 impl Source {
     pub fn text(label: impl Into<String>, text: impl Into<Vec<u8>>) -> Self {
         Self::Text { label: label.into(), text: text.into(), position: Position::Content }
+    }
+
+    pub fn name(label: impl Into<String>, name: impl Into<Vec<u8>>) -> Self {
+        Self::Text { label: label.into(), text: name.into(), position: Position::Name }
     }
 
     pub fn gap(label: impl Into<String>, cause: impl ToString) -> Self {
@@ -299,6 +355,14 @@ impl Input {
             Self::Stdin => "standard input".into(),
             Self::Path(path) => path.display().to_string(),
         }
+    }
+}
+
+impl Push {
+    pub fn may_drop_commits(&self) -> bool {
+        self.force != Force::No
+            || self.refs == PushedRefs::Deleted
+            || self.refspecs.iter().any(|refspec| matches!(refspec.as_encoded_bytes(), [b':', _, ..]))
     }
 }
 

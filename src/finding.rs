@@ -17,6 +17,7 @@ pub struct Finding {
     pub place: Place,
     pub issuer: Option<&'static Issuer>,
     pub position: Position,
+    pub verdict: Verdict,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -28,6 +29,16 @@ pub enum Kind {
     Dump,
     Size,
     Gap,
+    Hazard,
+}
+
+#[must_use]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Allow,
+    /// With nobody to ask, this is a refusal.
+    Ask,
+    Block,
 }
 
 /// What the bytes are to the call that sends them.
@@ -35,6 +46,8 @@ pub enum Kind {
 pub enum Position {
     #[default]
     Content,
+    /// A name, a number or a query: content, but too small a place to count as a gap when it is not known yet.
+    Name,
     /// The call's own authentication: an auth header, a cookie, a key parameter, a login field.
     SignIn,
     /// The URL's host and path, where only what belongs to that very host passes.
@@ -68,7 +81,16 @@ impl Finding {
 
     pub fn new(kind: Kind, rule: &str, shown: String, place: Place) -> Self {
         let fingerprint = Fingerprint::of(format!("{rule}\0{shown}\0{}", place.path).as_bytes());
-        Self { kind, rule: rule.into(), shown, fingerprint, place, issuer: None, position: Position::Content }
+        Self {
+            kind,
+            rule: rule.into(),
+            shown,
+            fingerprint,
+            place,
+            issuer: None,
+            position: Position::Content,
+            verdict: Verdict::Block,
+        }
     }
 
     pub fn gap(place: Place, cause: impl fmt::Display) -> Self {

@@ -19,7 +19,7 @@ pub fn path(name: &str) -> anyhow::Result<PathBuf> {
 /// A folder for when `~/.looselips` is read-only, as it is in a host's sandbox.
 pub fn private_temp_folder() -> io::Result<PathBuf> {
     let user = rustix::process::geteuid().as_raw();
-    let folder = std::env::temp_dir().join(format!("looselips-{user}"));
+    let folder = std::env::temp_dir().join(private_temp_name());
     create_private_folder(&folder)?;
     let found = fs::symlink_metadata(&folder)?;
     if found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0 {
@@ -27,6 +27,10 @@ pub fn private_temp_folder() -> io::Result<PathBuf> {
     } else {
         Err(io::Error::other(format!("{} is not private to this user", folder.display())))
     }
+}
+
+pub fn private_temp_name() -> String {
+    format!("looselips-{}", rustix::process::geteuid().as_raw())
 }
 
 pub fn create_private_folder(folder: &Path) -> io::Result<()> {

@@ -99,6 +99,15 @@ pub fn die_by(signal: c_int) {
     }
 }
 
+/// Unless the process has ended by then, asks `last_word` for a status after `delay`, and ends it with that.
+pub fn after(delay: std::time::Duration, last_word: fn() -> Option<u8>) {
+    std::thread::spawn(move || {
+        std::thread::sleep(delay);
+        // SAFETY: `_exit` runs nothing that another thread may be in the middle of.
+        last_word().map(|status| unsafe { libc::_exit(status.into()) })
+    });
+}
+
 /// A copy of an inherited descriptor.
 pub fn duplicate(descriptor: c_int) -> io::Result<File> {
     // SAFETY: the borrow lasts for one `dup`, which fails cleanly if the descriptor is closed.

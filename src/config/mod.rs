@@ -106,6 +106,29 @@ impl Config {
         !self.strictest(false, |settings| settings.trust_local.map(|trusts| !trusts))
     }
 
+    pub fn is_shadow(&self) -> bool {
+        self.strictest(schema::Mode::Enforce, |settings| settings.mode) == schema::Mode::Shadow
+    }
+
+    pub fn logs_allowed(&self) -> bool {
+        self.strictest(false, |settings| settings.log_allowed)
+    }
+
+    pub fn redacts(&self) -> bool {
+        self.strictest(false, |settings| settings.redact)
+    }
+
+    pub fn spares_from_redaction(&self, file: &Path) -> bool {
+        self.layers.iter().any(|layer| {
+            layer.settings.redact_skip_paths.iter().any(|glob| glob.covers(&layer.folder, file)) && layer.may_loosen()
+        })
+    }
+
+    pub fn spares_tool_from_redaction(&self, tool: &str) -> bool {
+        let names_it = |name: &String| glob::Pattern::new(name).is_ok_and(|glob| glob.matches(tool));
+        self.layers.iter().any(|layer| layer.settings.redact_skip_tools.iter().any(names_it) && layer.may_loosen())
+    }
+
     pub fn size_limit(&self) -> u64 {
         use std::cmp::Reverse;
         self.strictest(Reverse(DEFAULT_SIZE_LIMIT), |settings| {

@@ -15,10 +15,13 @@ const WORTH_CACHING: u64 = 8 * 1024;
 
 impl Config {
     pub fn scanner(&self, context: &Context) -> anyhow::Result<Scanner> {
-        let mut values = ambient::values(context, &self.starts, &self.layers);
-        let mut scanner = Scanner { terms: self.term_index()?, ..Scanner::default() };
+        let patterns = self.layers.iter().flat_map(|layer| layer.settings.patterns.iter().cloned()).collect();
+        Ok(Scanner { terms: self.term_index()?, patterns, ..self.credential_scanner(context)? })
+    }
+
+    pub fn credential_scanner(&self, context: &Context) -> anyhow::Result<Scanner> {
+        let (mut values, mut scanner) = (ambient::values(context, &self.starts, &self.layers), Scanner::default());
         for layer in &self.layers {
-            scanner.patterns.extend(layer.settings.patterns.iter().cloned());
             for source in layer.settings.sources.iter().filter(|source| source.format == Format::Env) {
                 values.extend(sources::load(layer, source)?.values);
             }

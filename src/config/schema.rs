@@ -30,6 +30,45 @@ pub struct Settings {
     pub trust_local: Option<bool>,
     pub allow_paths: Vec<PathGlob>,
     pub rules: Rules,
+    pub mode: Option<Mode>,
+    pub guards: BTreeMap<crate::hazard::Guard, bool>,
+    pub log_allowed: Option<bool>,
+    pub notify: Option<Argv>,
+    pub redact: Option<bool>,
+    pub redact_skip_paths: Vec<PathGlob>,
+    pub redact_skip_tools: Vec<String>,
+}
+
+#[derive(Deserialize, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Shadow,
+    Enforce,
+}
+
+/// A command: shell text, or a list of words.
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Argv(pub Vec<String>);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with a reason, and a match or a tool")]
+pub struct CommandRule {
+    /// Searched for in a command's words, joined by spaces; or, with `tool`, in that tool's arguments as JSON.
+    #[serde(rename = "match")]
+    pub matches: Option<Pattern>,
+    pub tool: Option<Pattern>,
+    #[serde(default)]
+    pub verdict: RuleVerdict,
+    pub reason: String,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(rename_all = "lowercase")]
+pub enum RuleVerdict {
+    #[default]
+    Ask,
+    Block,
 }
 
 #[derive(Deserialize, Default)]
@@ -40,6 +79,8 @@ pub struct Rules {
     pub off: Vec<String>,
     /// Values, or their fingerprints.
     pub allow: Vec<String>,
+    pub commands: Vec<CommandRule>,
+    pub services: Vec<String>,
 }
 
 #[derive(Deserialize, Debug, Clone)]
@@ -165,6 +206,18 @@ impl TryFrom<Value> for Columns {
             .collect::<Option<_>>()
             .map(Self)
             .ok_or("a column is a name, a number from 0, or a list of them")
+    }
+}
+
+impl TryFrom<Value> for Argv {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let words = value.as_str().map(|script| vec!["/bin/sh".into(), "-c".into(), script.into()]);
+        words
+            .or_else(|| serde_json::from_value(value).ok())
+            .map(Self)
+            .ok_or("a command is a string, or a list of strings")
     }
 }
 

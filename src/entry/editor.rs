@@ -38,8 +38,8 @@ struct Brief {
 
 /// Takes an editor out of the sources, and has what it writes judged when it closes.
 pub fn arrange(send: &mut Outbound, call: &Invocation, command: &str, launch: &mut Launch) -> anyhow::Result<()> {
-    let Some(Source::Editor { starts_blank }) =
-        send.sources.extract_if(.., |source| matches!(source, Source::Editor { .. })).last()
+    let Some(Source::Editor(editing)) =
+        send.sources.extract_if(.., |source| matches!(source, Source::Editor(_))).last()
     else {
         return Ok(());
     };
@@ -53,7 +53,7 @@ pub fn arrange(send: &mut Outbound, call: &Invocation, command: &str, launch: &m
     let destinations = if send.route == Route::GitCommit { Vec::new() } else { check.destinations(send) };
     let brief =
         Brief { command: command.into(), route: send.route, destinations, variable: variable.into(), own_editor };
-    if starts_blank {
+    if editing == crate::effect::Editing::FromBlank {
         // Written before gh starts, a comment that is refused does not even have its issue looked up.
         let draft = launch.callbacks(&call.context)?.join("comment.md");
         std::fs::write(&draft, "")?;

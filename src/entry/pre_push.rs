@@ -13,7 +13,7 @@ use bstr::ByteSlice;
 use super::gate;
 use super::shim::Launch;
 use crate::check::Check;
-use crate::effect::{Context, GitCall, Invocation, Push, PushCommand, Update};
+use crate::effect::{Context, Force, GitCall, Invocation, Push, PushCommand, Update};
 use crate::exec::REFUSED;
 use crate::exec::supervise::Callbacks;
 use crate::git::{Repo, plan};
@@ -23,6 +23,7 @@ use crate::{bytes, os};
 /// The hooks folder of the push that this process is part of.
 const FOLDER: &str = "LOOSELIPS_PUSH";
 const OPTIONS: &str = "LOOSELIPS_PUSH_OPTIONS";
+const FORCE: &str = "LOOSELIPS_PUSH_FORCE";
 /// Present in the folder if the user asked to skip their own hook. It then holds the repository that this is for.
 const NO_VERIFY: &str = "no-verify";
 /// The other hook that a push runs, when it updates tracking refs.
@@ -48,7 +49,11 @@ pub fn arrange(push: &Push, call: &Invocation, launch: &mut Launch) -> anyhow::R
         std::fs::write(folder.join(NO_VERIFY), "")?;
     }
     launch.args = [globals, &["-c".into(), setting(&folder)][..], rest].concat();
-    launch.env.extend([(OPTIONS, bytes::os(&push.options.join(&b'\n')).into()), (FOLDER, folder.into())]);
+    launch.env.extend([
+        (OPTIONS, bytes::os(&push.options.join(&b'\n')).into()),
+        (FOLDER, folder.into()),
+        (FORCE, serde_json::to_string(&push.force)?.into()),
+    ]);
     Ok(())
 }
 
@@ -91,18 +96,20 @@ fn allows(call: &GitCall, repo: &Repo, url: &OsString, lines: &[u8]) -> anyhow::
     let object = |hex: &[u8]| hex.iter().any(|digit| *digit != b'0').then(|| hex.to_str_lossy().into_owned());
     // The local ref is the revision as it was typed, which may hold spaces.
     let update = |line: &[u8]| match line.rsplitn_str(4, " ").collect::<Vec<_>>()[..] {
-        [old, name, new, _] => Ok(Update { name: name.into(), new: object(new), old: object(old), is_forced: false }),
+        [old, name, new, _] => Ok(Update { name: name.into(), new: object(new), old: object(old) }),
         _ => Err(anyhow::anyhow!("cannot read what git is about to push: {}", line.as_bstr())),
     };
     let updates: Vec<Update> = lines.lines().map(update).collect::<anyhow::Result<_>>()?;
     let options =
         call.context.var(OPTIONS).unwrap_or_default().as_encoded_bytes().lines().map(<[u8]>::to_vec).collect();
     let options = plan::push_options(repo, options)?;
-    if options.is_empty() && updates.iter().all(|update| update.new.is_none()) {
-        return Ok(true);
-    }
+    let force = call.context.text(FORCE).and_then(|force| serde_json::from_str(force).ok()).unwrap_or(Force::Yes);
     let check = Check { context: &call.context, inputs: &Inputs::live(), explains: false };
-    Ok(gate::lets_through("git push", &[check.judge(&plan::send(call, url.clone(), updates, options))]))
+    Ok(updates.is_empty()
+        || gate::lets_through(
+            "git push",
+            &check.judge_push(&plan::send(call, url.clone(), updates, options, false), force),
+        ))
 }
 
 /// `--no-verify` is for the repository that was named, whose hook runs first. git does not hand it to submodules.

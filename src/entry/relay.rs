@@ -171,7 +171,7 @@ impl Relay {
         self.settled.extend(findings.iter().map(|finding| finding.fingerprint));
         let mut judgement = Judgement::new(self.route, self.destinations.clone());
         self.inspector.weigh(&mut judgement, findings, &self.context);
-        gate::lets_through(&self.command, &[judgement])
+        gate::lets_through(&self.command, &[judgement.under(&self.inspector.config)])
     }
 }
 

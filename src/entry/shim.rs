@@ -10,11 +10,15 @@ use anyhow::Context as _;
 use super::relay::Relay;
 use super::{editor, failing_shut, gate, pre_push};
 use crate::check::Check;
-use crate::effect::{Context, Effect, Invocation, PushCommand, Route, Source, Tool};
+use crate::config::Config;
+use crate::effect::{Context, Discard, Effect, GitCall, Invocation, PushCommand, Route, Source, Tool};
 use crate::exec::supervise::{self, Callbacks};
 use crate::exec::{self, NOT_FOUND, REFUSED, Real};
 use crate::git::alias::{self, Expansion};
 use crate::git::exec_path;
+use crate::git::loss::Loss;
+use crate::git::{Repo, saved};
+use crate::hazard::Guard;
 use crate::read::Inputs;
 use crate::tools::git::{Class, Split};
 use crate::{os, report, tools};
@@ -38,7 +42,7 @@ pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
         }
     };
     let class = if tool == Tool::Git { Split::of(args).class() } else { Class::Guarded };
-    if class == Class::Silent {
+    if class == Class::Silent || launch.real.came_back {
         return launch.exec();
     }
     failing_shut(REFUSED, || {
@@ -70,6 +74,8 @@ fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Re
             Effect::Push(push) if matches!(push.command, PushCommand::Porcelain { .. }) => {
                 pre_push::arrange(&push, call, &mut launch)?
             }
+            Effect::Discard(..) if is_gits_own => {}
+            Effect::Discard(git, discard) => save_first(&git, &discard, &command),
             Effect::Send(send) if is_gits_own && send.route != Route::GitPush => {}
             Effect::Send(mut send) => {
                 // These two can only be judged once the tool runs.
@@ -106,6 +112,32 @@ fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Re
     let was_refused = launch.callbacks.take().is_some_and(|callbacks| callbacks.was_refused())
         || stream_was_refused.is_some_and(|refused| refused.try_recv().is_ok());
     Ok(if was_refused { REFUSED } else { supervise::end_like(status) })
+}
+
+/// A shim cannot tell an agent from lint-staged or a test suite, so it never refuses these. It keeps a copy.
+fn save_first(call: &GitCall, discard: &Discard, command: &str) {
+    let is_on = || {
+        Config::load(&call.context)
+            .map_or(true, |config| config.strictest(true, |settings| settings.guards.get(&Guard::GitWorkLoss).copied()))
+    };
+    // If git cannot say what would be lost, the command itself is about to fail.
+    let Some((loss, repo)) =
+        Repo::open(call).ok().flatten().and_then(|repo| Some((Loss::of(&repo, discard).ok()?, repo)))
+    else {
+        return;
+    };
+    if !loss.is_empty() && is_on() {
+        report::complain(&match saved::save(&repo, loss, command) {
+            Ok(saved) if saved.left_out > 0 => format!(
+                "saved {}, less {} too large to keep; `looselips undo {}` brings it back",
+                saved.summary,
+                report::counted(saved.left_out, "file"),
+                saved.id
+            ),
+            Ok(saved) => format!("saved {}; `looselips undo {}` brings it back", saved.summary, saved.id),
+            Err(cause) => format!("could not save what `{command}` discards: {cause:#}"),
+        });
+    }
 }
 
 impl Launch {

@@ -6,10 +6,12 @@ mod changes;
 mod config;
 pub mod exec_path;
 mod history;
+pub mod loss;
 mod news;
 pub mod plan;
 mod remote;
 mod repo;
+pub mod saved;
 mod worktree;
 
 use std::ffi::OsString;
@@ -60,8 +62,8 @@ impl Listed {
             GitContent::Message(message) => vec![ChangeSet::of_text("the commit message", message.clone())],
             GitContent::LargeFile(id) => vec![ChangeSet::of_file(repo.large_file(id.as_encoded_bytes()))],
             GitContent::Patches(args) => history::patches(&repo, args)?,
-            GitContent::Updates { url, updates } => {
-                remote.insert(remote::Knowledge::new(&repo, url, updates)).news(&repo)?
+            GitContent::Updates { url, updates, presumes } => {
+                remote.insert(remote::Knowledge::new(&repo, url, updates, *presumes)).news(&repo)?
             }
         };
         Ok(Some(Self { repo, sets, remote }))

@@ -29,14 +29,25 @@ pub fn sends(push: &Push) -> anyhow::Result<Vec<Outbound>> {
         .filter_map(|line| line.split_once_str(" "))
         .map(|(id, name)| (name.to_vec(), id.to_str_lossy().into()))
         .collect();
-    let branch = repo.ask(["symbolic-ref", "--quiet", "HEAD"]).ok().map(|name| name.trim().to_vec());
+    let checked_out = || repo.ask(["symbolic-ref", "--quiet", "HEAD"]).ok().map(|name| name.trim().to_vec());
+    let branch = push
+        .prospect
+        .branch
+        .as_ref()
+        .map(|name| [b"refs/heads/", name.as_encoded_bytes()].concat())
+        .or_else(checked_out);
     let mut planner = Planner { repo: &repo, push, refs, branch, remote: Vec::new() };
     planner.remote = planner.remote_name()?;
     let mut sends = Vec::new();
     for url in repo.push_urls(&planner.remote)? {
         let url = OsString::from(bytes::os(&url));
         let updates = planner.updates(&url)?;
-        sends.push(send(&push.call, url, updates, push_options(&repo, push.options.clone())?));
+        let mut send =
+            send(&push.call, url, updates, push_options(&repo, push.options.clone())?, push.prospect.is_checked_again);
+        let named =
+            push.prospect.named.iter().map(|word| Source::name("an earlier step's argument", word.as_encoded_bytes()));
+        send.sources.extend(named);
+        sends.push(send);
     }
     if planner.pushes_submodules()? {
         let script = r#"printf '%s\0' "$toplevel/$sm_path""#;
@@ -63,10 +74,10 @@ pub fn push_options(repo: &Repo, given: Vec<Vec<u8>>) -> anyhow::Result<Vec<Vec<
 }
 
 /// One URL's share of a push.
-pub fn send(call: &GitCall, url: OsString, updates: Vec<Update>, options: Vec<Vec<u8>>) -> Outbound {
+pub fn send(call: &GitCall, url: OsString, updates: Vec<Update>, options: Vec<Vec<u8>>, presumes: bool) -> Outbound {
     let target = Target::Known(Destination::of_remote(&url.to_string_lossy()));
     let options = options.into_iter().map(|option| Source::text("a push option", option));
-    let sources = options.chain([Source::Git(call.clone(), GitContent::Updates { url, updates })]).collect();
+    let sources = options.chain([Source::Git(call.clone(), GitContent::Updates { url, updates, presumes })]).collect();
     Outbound { route: Route::GitPush, targets: vec![target], sources }
 }
 
@@ -90,15 +101,10 @@ impl Planner<'_> {
         let mut updates = Vec::new();
         let refspecs = self.refspecs()?;
         for refspec in refspecs.iter().filter(|refspec| !refspec.starts_with(b"^")) {
-            let (is_forced, refspec) = refspec.strip_prefix(b"+").map_or((false, &refspec[..]), |rest| (true, rest));
+            let refspec = refspec.strip_prefix(b"+").unwrap_or(refspec);
             let (source, target) =
                 refspec.rsplit_once_str(":").map_or((refspec, None), |(source, target)| (source, Some(target)));
-            let update = |name: &[u8], id: Option<&String>| Update {
-                name: name.to_vec(),
-                new: id.cloned(),
-                old: None,
-                is_forced,
-            };
+            let update = |name: &[u8], id: Option<&String>| Update { name: name.to_vec(), new: id.cloned(), old: None };
             if refspec == b":" {
                 let there = remote::list(self.repo, url).unwrap_or_default();
                 let matching = self.refs.iter().filter(|(name, _)| {
@@ -112,10 +118,16 @@ impl Planner<'_> {
                 updates.push(update(&qualified(target.unwrap_or(source), None), None));
             } else {
                 let local = self.local(source);
-                let id = self.repo.resolve(bytes::os(local.unwrap_or(source)))?.map(|id| id.to_string());
+                let tip =
+                    self.push.prospect.tip.as_deref().filter(|_| local == self.branch.as_deref() || source == b"HEAD");
+                let id = self.repo.resolve(tip.unwrap_or(bytes::os(local.unwrap_or(source))))?.map(|id| id.to_string());
                 // A branch that an earlier part of the same command makes starts from what is checked out.
                 let id = id.or(self.repo.resolve("HEAD".as_ref())?.map(|id| id.to_string()));
-                updates.extend(id.map(|id| update(&qualified(target.or(local).unwrap_or(source), local), Some(&id))));
+                let name = qualified(target.or(local).unwrap_or(source), local);
+                updates.extend(id.map(|id| update(&name, Some(&id))));
+                for word in &self.push.prospect.named {
+                    updates.extend(self.repo.resolve(word)?.map(|id| update(&name, Some(&id.to_string()))));
+                }
             }
         }
         let is_excluded = |name: &[u8]| {
@@ -161,7 +173,10 @@ impl Planner<'_> {
 
     /// The full name of the ref that `source` is short for.
     fn local(&self, source: &[u8]) -> Option<&[u8]> {
-        if source == b"HEAD" || source == b"@" {
+        if source == b"HEAD"
+            || source == b"@"
+            || self.branch.as_ref().is_some_and(|branch| branch.strip_prefix(b"refs/heads/") == Some(source))
+        {
             return self.branch.as_deref();
         }
         let spellings = ["", "refs/", "refs/tags/", "refs/heads/", "refs/remotes/"]
@@ -182,12 +197,7 @@ impl Planner<'_> {
         };
         let tags = listed.lines().filter_map(|line| line.strip_prefix(b"tag ")?.split_once_str(" "));
         Ok(tags
-            .map(|(id, name)| Update {
-                name: name.to_vec(),
-                new: Some(id.to_str_lossy().into()),
-                old: None,
-                is_forced: false,
-            })
+            .map(|(id, name)| Update { name: name.to_vec(), new: Some(id.to_str_lossy().into()), old: None })
             .collect())
     }
 

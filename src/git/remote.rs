@@ -1,6 +1,6 @@
 //! What a remote already holds, learned at the least cost that settles the question.
 //!
-//! Tracking refs are never believed: they outlive `remote set-url`, and say nothing of a URL. A push's own connection
+//! Tracking refs never have the last word: they outlive `remote set-url`, and say nothing of a URL. A push's own connection
 //! gives the old value of each ref that it updates, which is enough for an everyday push. For a new ref, or to clear a
 //! finding, the remote is asked for all its refs. If those have moved on to commits that are not here, it is asked
 //! for the commits too, which are put in a temporary store and thrown away.
@@ -37,7 +37,7 @@ enum Asked {
 }
 
 impl Knowledge {
-    pub fn new(repo: &Repo, url: &OsStr, updates: &[Update]) -> Self {
+    pub fn new(repo: &Repo, url: &OsStr, updates: &[Update], presumes: bool) -> Self {
         let updates: Vec<Update> = updates.iter().filter(|update| update.new.is_some()).cloned().collect();
         let objects = repo.objects();
         let held: Vec<ObjectId> =
@@ -45,7 +45,9 @@ impl Knowledge {
         let names = updates.iter().filter(|update| update.old.is_some()).map(|update| update.name.clone()).collect();
         let is_enough = held.len() == updates.len();
         let mut knowledge = Self { url: url.into(), updates, held, names, moved_on: Vec::new(), asked: Asked::Nothing };
-        if !is_enough {
+        if presumes {
+            knowledge.held = repo.rev_list(&["--no-walk".into(), "--remotes".into()], b"").unwrap_or_default();
+        } else if !is_enough {
             knowledge.ask_for_refs(repo).ok();
         }
         knowledge

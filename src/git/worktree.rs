@@ -116,7 +116,10 @@ fn working_copies(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs:
     };
     let mut files: Files = listed.map(on_disk).collect();
     if let Inputs::Foreseen { written, .. } = inputs {
-        for (file, content) in written {
+        for (file, content) in written
+            .iter()
+            .filter(|(file, _)| !file.as_os_str().as_encoded_bytes().contains(&0) && !file.starts_with(&repo.git_dir))
+        {
             let Some(path) = file.strip_prefix(worktree).ok().map(|path| path.as_os_str().as_encoded_bytes()) else {
                 continue;
             };
@@ -127,6 +130,11 @@ fn working_copies(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs:
         }
     }
     Ok(files)
+}
+
+/// Ignored files too.
+pub fn untracked(repo: &Repo) -> anyhow::Result<Vec<Vec<u8>>> {
+    ls_files(repo, &["--others"], &[])
 }
 
 /// Whether a file that is not written yet will be among those added.

@@ -16,9 +16,8 @@ pub fn token() -> String {
     "ghp_".chars().chain((0..36).map(letter)).collect()
 }
 
-pub fn is_canary_host(host: &str) -> bool {
-    host == NOWHERE
-}
+/// Holds the token while `check` runs, so that its refusals are neither logged nor announced.
+pub const VARIABLE: &str = "LOOSELIPS_CANARY";
 
 /// The arguments that make `tool` send the token, which `file` holds and which is also on standard input.
 pub fn call(tool: Tool, token: &str, file: &str) -> (Route, Vec<String>) {

@@ -25,8 +25,11 @@ pub struct Edit {
 #[derive(Serialize, Deserialize, Clone, Copy)]
 #[serde(rename_all = "kebab-case")]
 pub enum Part {
-    /// Lines that name our folder.
+    /// The lines that name us.
     Lines,
+    /// The JSON handlers that run us.
+    Hooks,
+    Whole,
 }
 
 impl Edit {
@@ -56,6 +59,22 @@ impl Edit {
         self.before.as_ref() != Some(&self.after)
     }
 
+    /// The lines that go and those that come, between what stays at both ends.
+    pub fn changed_lines(&self) -> String {
+        let [before, after]: [Vec<&str>; 2] =
+            [self.before.as_deref().unwrap_or_default(), &self.after].map(|text| text.lines().collect());
+        let head = before.iter().zip(&after).take_while(|(old, new)| old == new).count();
+        let tail =
+            before[head..].iter().rev().zip(after[head..].iter().rev()).take_while(|(old, new)| old == new).count();
+        let marked = |mark: char, lines: &[&str]| {
+            lines[head..lines.len() - tail]
+                .iter()
+                .map(|line| format!("  {mark} {}\n", crate::report::printable(line)))
+                .collect::<String>()
+        };
+        marked('-', &before) + &marked('+', &after)
+    }
+
     pub fn apply(self) -> anyhow::Result<()> {
         if !self.changes_anything() {
             return Ok(());
@@ -70,14 +89,15 @@ impl Edit {
 
     fn undo(&self) -> anyhow::Result<()> {
         let Some(now) = home::read_if_present(&self.path)? else { return Ok(()) };
-        let restored = if now == self.after.as_bytes() {
+        let restored = if now == self.after.as_bytes() || matches!(self.part, Part::Whole) {
             self.before.clone()
         } else {
             let now = String::from_utf8(now)?;
             Some(match self.part {
-                Part::Lines => now
+                Part::Hooks => super::wiring::without_ours(&now)?,
+                _ => now
                     .split_inclusive('\n')
-                    .filter(|line| !(line.contains(".looselips/") && self.after.contains(line.trim_end())))
+                    .filter(|line| !(line.contains("looselips") && self.after.contains(line.trim_end())))
                     .collect(),
             })
         };

@@ -2,6 +2,7 @@
 
 pub mod canary;
 pub mod journal;
+pub mod wiring;
 
 use std::fs;
 use std::io;
@@ -14,8 +15,12 @@ use crate::effect::Tool;
 use crate::exec::Real;
 use crate::home;
 
-const SNIPPETS: [(&str, &str); 2] =
-    [("path.sh", include_str!("../../installer/path.sh")), ("agent.sh", include_str!("../../installer/agent.sh"))];
+const SNIPPETS: [(&str, &str); 4] = [
+    ("path.sh", include_str!("../../installer/path.sh")),
+    ("agent.sh", include_str!("../../installer/agent.sh")),
+    ("login.sh", include_str!("../../installer/login.sh")),
+    ("bridge.mjs", include_str!("../../installer/plugins/bridge.mjs")),
+];
 const PROFILE_LINE: &str = r#"[ ! -r "$HOME/.looselips/path.sh" ] || . "$HOME/.looselips/path.sh""#;
 
 pub fn bin() -> anyhow::Result<PathBuf> {
@@ -84,7 +89,7 @@ pub fn login_profile(home: &Path) -> PathBuf {
 /// Returns the files elsewhere that were put back. The user's config, list and log stay.
 pub fn uninstall() -> anyhow::Result<Vec<PathBuf>> {
     let restored = journal::undo_all()?;
-    let ours = ["bin", "cache", "projects.json"].into_iter().chain(SNIPPETS.map(|(name, _)| name));
+    let ours = ["bin", "cache", "projects.json", "heard", "state"].into_iter().chain(SNIPPETS.map(|(name, _)| name));
     ours.into_iter().try_for_each(|name| remove(&home::path(name)?))?;
     home::private_temp_folder().ok().map(|folder| remove(&folder)).transpose()?;
     // This fails, as it should, if anything of the user's is left in it.

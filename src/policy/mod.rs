@@ -7,14 +7,8 @@ pub use sign_in::SignIn;
 use crate::config::Config;
 use crate::destination::{Destination, Reach};
 use crate::effect::Route;
+pub use crate::finding::Verdict;
 use crate::finding::{Finding, Kind};
-
-#[must_use]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
-    Allow,
-    Block,
-}
 
 /// Why something may go where it is going.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,15 +30,40 @@ pub struct Judgement {
     pub unexamined: Option<Leave>,
     /// What it would send, by name. Only `explain` asks for this.
     pub contents: Vec<String>,
+    /// The step of a shell command that it is about.
+    pub command: String,
+    /// The configs that had a say, and what they say about the outcome.
+    pub configs: Vec<std::path::PathBuf>,
+    pub is_shadow: bool,
+    pub logs_allowed: bool,
+    /// A shim is going to judge the same call.
+    pub is_checked_again: bool,
 }
 
 impl Judgement {
     pub fn new(route: Route, destinations: Vec<Destination>) -> Self {
-        Self { route, destinations, findings: Vec::new(), passed: Vec::new(), unexamined: None, contents: Vec::new() }
+        Self {
+            route,
+            destinations,
+            findings: Vec::new(),
+            passed: Vec::new(),
+            unexamined: None,
+            contents: Vec::new(),
+            command: String::new(),
+            configs: Vec::new(),
+            is_shadow: false,
+            logs_allowed: false,
+            is_checked_again: false,
+        }
+    }
+
+    pub fn under(self, config: &Config) -> Self {
+        let configs = config.layers().iter().map(|layer| layer.file.clone()).collect();
+        Self { configs, is_shadow: config.is_shadow(), logs_allowed: config.logs_allowed(), ..self }
     }
 
     pub fn verdict(&self) -> Verdict {
-        if self.findings.is_empty() { Verdict::Allow } else { Verdict::Block }
+        self.findings.iter().map(|finding| finding.verdict).max().unwrap_or(Verdict::Allow)
     }
 
     /// Sorts findings into those that may go to every destination, and those that may not.

@@ -19,7 +19,7 @@ impl SignIn<'_> {
     pub fn allows(&self, finding: &Finding, destination: &Destination) -> bool {
         let host = &destination.host;
         match (finding.kind, finding.position, finding.issuer.filter(|issuer| !issuer.hosts.is_empty())) {
-            (_, Position::Content, _) => false,
+            (_, Position::Content | Position::Name, _) => false,
             (Kind::Credential, _, Some(issuer)) => self.serves(issuer, host),
             (Kind::Credential, Position::SignIn | Position::Webhook, None) => true,
             // Some services take their key in the path: INFURA_KEY goes to infura.io.

@@ -196,7 +196,19 @@ impl Examination<'_> {
             }
         };
         let fingerprint = Fingerprint::of(&hit.value);
-        self.report(Finding { kind, rule, shown, fingerprint, place, issuer, position: Default::default() }, line_hash);
+        self.report(
+            Finding {
+                kind,
+                rule,
+                shown,
+                fingerprint,
+                place,
+                issuer,
+                position: Default::default(),
+                verdict: crate::finding::Verdict::Block,
+            },
+            line_hash,
+        );
     }
 }
 

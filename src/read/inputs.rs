@@ -31,13 +31,15 @@ pub enum Body {
         origin: Option<PathBuf>,
     },
     Unknown,
+    /// No content: it says that only some of its neighbours is sent, or all of them in another encoding.
+    Reworked,
 }
 
 pub enum Inputs {
     /// This process is the call.
     Live { drained: RefCell<BTreeMap<Pipe, Body>> },
     /// The call has not started: this is what its standard input, and the files written before it, will hold.
-    Foreseen { stdin: Vec<Body>, written: BTreeMap<PathBuf, Vec<Body>>, files_may_appear: bool },
+    Foreseen { stdin: Vec<Body>, written: std::rc::Rc<BTreeMap<PathBuf, Vec<Body>>>, files_may_appear: bool },
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,6 +51,28 @@ pub enum Pipe {
 impl Inputs {
     pub fn live() -> Self {
         Self::Live { drained: RefCell::default() }
+    }
+
+    /// The same, but with whatever is only guessed made unknown, for when a shim will see the real thing.
+    pub fn without_guesses(&self) -> Self {
+        let Self::Foreseen { stdin, written, files_may_appear } = self else { return Self::live() };
+        let exact = |bodies: &Vec<Body>| {
+            if bodies.iter().any(|body| matches!(body, Body::Unknown | Body::Reworked)) {
+                vec![Body::Unknown]
+            } else {
+                bodies.clone()
+            }
+        };
+        let written =
+            written.iter().map(|(path, bodies)| (path.clone(), exact(bodies))).collect::<BTreeMap<_, _>>().into();
+        Self::Foreseen { stdin: exact(stdin), written, files_may_appear: *files_may_appear }
+    }
+
+    /// What an earlier part of the same command writes below `folder`.
+    pub fn written_below(&self, folder: &Path) -> Vec<PathBuf> {
+        let Self::Foreseen { written, .. } = self else { return Vec::new() };
+        let folder = normalized(folder);
+        written.keys().filter(|path| path.starts_with(&folder)).cloned().collect()
     }
 
     pub fn is_foreseen(&self) -> bool {
@@ -137,6 +161,7 @@ impl Body {
             Self::Bytes(bytes) => Box::new(&bytes[..]),
             Self::Path(path) => Box::new(File::open(path)?),
             Self::Part { file, offset, .. } => Box::new(ReadAt(file, *offset)),
+            Self::Reworked => Box::new(io::empty()),
             Self::Unknown => return Err(io::ErrorKind::WouldBlock.into()),
         })
     }

@@ -39,14 +39,15 @@ impl Gathered {
     pub fn add(&mut self, source: &Source, context: &Context, inputs: &Inputs) {
         match source {
             Source::Text { label, text, position } => {
-                if inputs.is_foreseen() && text.contains(&UNKNOWN) {
+                if inputs.is_foreseen() && *position == Position::Content && text.contains(&UNKNOWN) {
                     self.gaps.push(Finding::not_yet_known(Place::named(label)));
                 }
                 self.add_text(label, text.clone(), *position);
             }
             Source::Input(input, reading) => self.add_input(input, *reading, context, inputs),
             Source::Stream => self.add_input(&Input::Stdin, Reading::Whole, context, inputs),
-            Source::Editor { .. } => self.gaps.push(Finding::not_yet_known(Place::named("the text from the editor"))),
+            Source::Editor(crate::effect::Editing::IfPrompted) => {}
+            Source::Editor(_) => self.gaps.push(Finding::not_yet_known(Place::named("the text from the editor"))),
             Source::Tree(root) => self.add_tree(root, context, inputs),
             Source::Glob(pattern) => self.add_glob(pattern, context, inputs),
             Source::Rsync { args, roots, lists } => {
@@ -101,10 +102,16 @@ impl Gathered {
                             continue;
                         }
                         Body::Path(path) => {
-                            Place { file: Some(path.canonicalize().unwrap_or(path.clone())), ..named.clone() }
+                            let is_named = matches!(input, Input::Path(given) if context.path(given) == *path);
+                            let shown = if is_named {
+                                named.clone()
+                            } else {
+                                Place::named(path.strip_prefix(&context.cwd).unwrap_or(path).display())
+                            };
+                            Place { file: Some(path.canonicalize().unwrap_or(path.clone())), ..shown }
                         }
                         Body::Part { origin, .. } => Place { file: origin.clone(), ..named.clone() },
-                        Body::Bytes(_) => named.clone(),
+                        Body::Bytes(_) | Body::Reworked => named.clone(),
                     };
                     self.items.push(Item { place, body, reading, position: Position::Content });
                 }
@@ -121,6 +128,11 @@ impl Gathered {
 
     fn add_tree(&mut self, root: &Path, context: &Context, inputs: &Inputs) {
         let full = context.path(root);
+        inputs
+            .written_below(&full)
+            .into_iter()
+            .filter(|file| *file != normalized(&full))
+            .for_each(|file| self.add_input(&Input::Path(file), Reading::Whole, context, inputs));
         if !full.is_dir() {
             return self.add_input(&Input::Path(root.into()), Reading::RegularFile, context, inputs);
         }

@@ -37,6 +37,9 @@ pub fn add_listed(
         into.gaps.push(Finding::not_yet_known(Place::named("rsync's file list")));
         return Ok(());
     }
+    for file in roots.iter().flat_map(|root| inputs.written_below(&context.path(root))) {
+        into.add_input(&Input::Path(file), Reading::Whole, context, inputs);
+    }
     let nowhere = std::env::temp_dir().join(format!("looselips-no-such-folder-{}/", std::process::id()));
     let files_from = options.iter().any(|option| option.as_encoded_bytes().starts_with(b"--files-from="));
     let mut names = Vec::new();

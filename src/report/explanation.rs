@@ -8,6 +8,12 @@ const LISTED: usize = 50;
 pub fn of(command: &str, judgements: &[Judgement]) -> String {
     let mut lines = Vec::new();
     for judgement in judgements {
+        if judgement.route == crate::effect::Route::Hazard {
+            lines.push("Hazards:".into());
+            list(&mut lines, judgement.findings.iter().map(line).collect());
+            continue;
+        }
+        let command = if judgement.command.is_empty() { command } else { &judgement.command };
         lines.push(format!(
             "`{command}` would send{}, by the route {}:",
             heading_for(&[judgement]),
@@ -33,6 +39,7 @@ pub fn of(command: &str, judgements: &[Judgement]) -> String {
         (None, _) => format!("Verdict: allow. `{command}` sends nothing."),
         (Some(Verdict::Allow), Some(leave)) => format!("Verdict: allow, because {}.", reason(leave)),
         (Some(Verdict::Allow), None) => "Verdict: allow. Nothing private was found.".into(),
+        (Some(Verdict::Ask), _) => "Verdict: ask. It needs the user's yes.".into(),
         (Some(_), _) => "Verdict: block. It would be refused for what was found.".into(),
     });
     lines.join("\n") + "\n"

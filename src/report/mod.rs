@@ -1,8 +1,8 @@
 //! What looselips says to people and agents. Text that came from a file or an argument is made harmless here.
 
 pub mod explanation;
+pub mod log;
 
-use std::fmt::Write as _;
 use std::io::Write;
 
 use crate::effect::{Invocation, Route, Tool};
@@ -23,27 +23,35 @@ pub fn complain(problem: &str) {
 }
 
 /// What was found, where, where it was going, and how to put it right. It names no way round the guard.
-pub fn refusal(command: &str, refused: &[&Judgement]) -> String {
+pub fn refusal(command: &str, refused: &[&Judgement], asks: bool) -> String {
+    let opening = if asks { "looselips: please confirm" } else { "looselips: refused" };
+    format!("{opening} {}\n{}", findings(command, refused), advice(refused))
+}
+
+/// A headline, and the first few findings.
+pub fn findings(command: &str, refused: &[&Judgement]) -> String {
     let mut findings: Vec<&Finding> = refused.iter().flat_map(|judgement| &judgement.findings).collect();
-    let has = |kind: Kind| findings.iter().any(|finding| finding.kind == kind);
-    let (has_gap, has_data) = (has(Kind::Gap), findings.iter().any(|finding| finding.kind != Kind::Gap));
-    let mut text = format!("looselips: refused `{command}`: ");
-    text +=
-        match (has_data, refused.iter().all(|judgement| matches!(judgement.route, Route::GitAdd | Route::GitCommit))) {
-            (true, true) => "it would put private data in the repository, on its way",
-            (true, false) => "it would send private data",
-            (false, _) => "cannot tell what it would send",
-        };
-    let advice = advice(refused, &findings, has_data, has_gap);
-    let _ = writeln!(text, "{}.\n", heading_for(refused));
+    let only_takes_in = refused.iter().all(|judgement| matches!(judgement.route, Route::GitAdd | Route::GitCommit));
+    let headline = match findings.iter().map(|finding| finding.kind).min() {
+        Some(Kind::Hazard) | None => "it could do harm that is hard to undo",
+        Some(Kind::Gap) => "cannot tell what it would send",
+        Some(_) if only_takes_in => "it would put private data in the repository, on its way",
+        Some(_) => "it would send private data",
+    };
+    let mut text = format!("`{command}`: {headline}{}.\n\n", heading_for(refused));
     // One value in one place is one thing to fix, however often and in however many readings it occurs.
     let mut seen = std::collections::HashSet::new();
     findings.retain(|finding| seen.insert((finding.fingerprint, &finding.place.path, &finding.place.members)));
     findings.iter().take(LISTED).for_each(|finding| text += &format!("  {}\n", line(finding)));
     if findings.len() > LISTED {
-        let _ = writeln!(text, "  … and {} more", findings.len() - LISTED);
+        text += &format!("  … and {} more\n", findings.len() - LISTED);
     }
-    text + "\n" + &advice
+    text
+}
+
+/// "1 term", "2 terms".
+pub fn counted(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// One finding, on one line.
@@ -56,6 +64,7 @@ pub fn line(finding: &Finding) -> String {
         Kind::Credential => format!("{place}: credential {shown} ({rule})"),
         Kind::Dump => format!("{place}: {shown} with rows in it"),
         Kind::Size | Kind::Gap => format!("{place}: {shown}"),
+        Kind::Hazard => format!("{place}: {shown} ({rule})"),
     })
 }
 
@@ -96,7 +105,12 @@ pub fn heading_for(judgements: &[&Judgement]) -> String {
     }
 }
 
-fn advice(refused: &[&Judgement], findings: &[&Finding], has_data: bool, has_gap: bool) -> String {
+fn advice(refused: &[&Judgement]) -> String {
+    let findings: Vec<&Finding> = refused.iter().flat_map(|judgement| &judgement.findings).collect();
+    let (has_data, has_gap) = (
+        findings.iter().any(|finding| finding.kind < Kind::Gap),
+        findings.iter().any(|finding| finding.kind == Kind::Gap),
+    );
     let on = |route: Route| refused.iter().any(|judgement| judgement.route == route);
     let mut lines: Vec<String> = Vec::new();
     if let Some(commit) =
@@ -121,6 +135,9 @@ fn advice(refused: &[&Judgement], findings: &[&Finding], has_data: bool, has_gap
     } else if has_gap {
         lines.push("What cannot be read is not sent. Mend the cause above if it is yours to mend.".into());
     }
-    lines.push("If this needs to go as it is, stop and ask the user.".into());
+    lines.push(format!(
+        "If this needs to {} as it is, stop and ask the user.",
+        if has_data || has_gap { "go" } else { "run" }
+    ));
     lines.join("\n") + "\n"
 }

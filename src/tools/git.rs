@@ -9,8 +9,8 @@ use super::{ReadFile, by_role, of_unknown_options, read_settings};
 use crate::bytes;
 use crate::destination::Destination;
 use crate::effect::{
-    Committed, Effect, GitCall, GitContent, Input, Invocation, Outbound, Pathspecs, Push, PushCommand, PushedRefs,
-    Reading, Route, Source, Target, Untracked,
+    Committed, Editing, Effect, Force, GitCall, GitContent, Input, Invocation, Outbound, Pathspecs, Push, PushCommand,
+    PushedRefs, Reading, Route, Source, Target, Untracked,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +18,8 @@ pub enum Class {
     Silent,
     /// Runs hooks or commands, whose own calls of git must be seen.
     Spawning,
+    /// Sends nothing, but may throw work away.
+    Discarding,
     Guarded,
     /// An alias, a `git-NAME` program, or a mistake.
     Other,
@@ -46,6 +48,7 @@ impl<'a> Split<'a> {
 
     pub fn class(&self) -> Class {
         match self.command {
+            b"reset" | b"checkout" | b"switch" | b"restore" | b"clean" | b"stash" | b"branch" => Class::Discarding,
             _ if is_listed(GIT.silent, self.command) => Class::Silent,
             _ if is_listed(GIT.spawning, self.command) => Class::Spawning,
             b"add" | b"stage" | b"commit" | b"push" | b"send-pack" | b"http-push" | b"send-email" | b"imap-send"
@@ -92,6 +95,12 @@ fn is_listed(sorted: &[&str], command: &[u8]) -> bool {
 pub fn effects(invocation: &Invocation, read: ReadFile) -> Vec<Effect> {
     let split = Split::of(&invocation.args);
     let call = split.call(invocation);
+    if split.class() == Class::Discarding {
+        return super::git_discard::of(&split, &call, read)
+            .map(|discard| Effect::Discard(call, discard))
+            .into_iter()
+            .collect();
+    }
     let first = split.args.first().map_or(&[][..], |first| first.as_encoded_bytes());
     let (name, args) = match (split.command, first) {
         (b"stage", _) => (&b"add"[..], split.args),
@@ -135,7 +144,7 @@ pub fn effects(invocation: &Invocation, read: ReadFile) -> Vec<Effect> {
         b"send-email" => {
             sources.extend(parsed.options.iter().filter_map(by_role));
             sources.push(Source::Git(call, GitContent::Patches(patch_arguments(&parsed, args))));
-            sources.extend(parsed.has_any(&["compose", "annotate"]).then_some(Source::Editor { starts_blank: false }));
+            sources.extend(parsed.has_any(&["compose", "annotate"]).then_some(Source::Editor(Editing::FromText)));
             return vec![mail(sources)];
         }
         _ => return push(&split, call, &parsed, read),
@@ -151,7 +160,7 @@ fn mail(sources: Vec<Source>) -> Effect {
     send(Route::GitPush, Target::Known(Destination::unknown("the mail's recipients")), sources)
 }
 
-fn pathspecs(parsed: &Parsed, input: &dyn Fn(&[u8]) -> Input, read: ReadFile) -> Result<Pathspecs, Source> {
+pub(super) fn pathspecs(parsed: &Parsed, input: &dyn Fn(&[u8]) -> Input, read: ReadFile) -> Result<Pathspecs, Source> {
     let Some(list) = parsed.value("pathspec-from-file") else {
         return Ok(parsed.operands().map(|path| bytes::os(path).into()).collect());
     };
@@ -212,8 +221,9 @@ fn message(call: &GitCall, parsed: &Parsed, input: &dyn Fn(&[u8]) -> Input) -> V
     );
     let is_given = parsed.has_any(&["message", "file", "reuse-message"])
         || parsed.value("fixup").is_some_and(|what| !what.contains(&b':'));
-    if parsed.last("edit").map_or(!is_given, |given| given.is_on) {
-        sources.push(Source::Editor { starts_blank: false });
+    let edits_nothing = matches!(call.context.text("GIT_EDITOR"), Some("true" | ":" | "cat"));
+    if parsed.last("edit").map_or(!is_given, |given| given.is_on) && !edits_nothing {
+        sources.push(Source::Editor(Editing::FromText));
     } else if parsed.has("amend") && !is_given {
         sources.push(of_commit(b"HEAD"));
     }
@@ -260,6 +270,12 @@ fn push(split: &Split, call: GitCall, parsed: &Parsed, read: ReadFile) -> Vec<Ef
     } else {
         PushCommand::Plumbing
     };
+    let has_plus = refspecs.iter().any(|refspec| refspec.as_encoded_bytes().starts_with(b"+"));
+    let force = match () {
+        () if has_plus || parsed.has_any(&["force", "mirror", "prune"]) => Force::Yes,
+        () if parsed.has("force-with-lease") => Force::WithLease,
+        () => Force::No,
+    };
     let options = parsed.options.iter().filter(|given| given.name == "push-option").map(|given| given.value.clone());
     vec![Effect::Push(Box::new(Push {
         call,
@@ -271,5 +287,7 @@ fn push(split: &Split, call: GitCall, parsed: &Parsed, read: ReadFile) -> Vec<Ef
         recurse_submodules: parsed.last("recurse-submodules").map(|given| word(&given.value)),
         options: options.chain(parsed.unknown.iter().map(|(_, value)| value.clone())).collect(),
         command,
+        force,
+        prospect: Default::default(),
     }))]
 }

@@ -4,6 +4,7 @@
 mod curl;
 mod gh;
 pub mod git;
+mod git_discard;
 mod nc;
 pub mod options;
 mod rsync;
@@ -19,6 +20,9 @@ use crate::effect::{Effect, Input, Invocation, Reading, Source, Tool};
 use crate::finding::Position;
 
 pub use gh::is_extension as is_gh_extension;
+
+/// Options with one of these in their name take free text.
+const PROSE: [&str; 9] = ["body", "title", "notes", "comment", "desc", "subject", "text", "field", "readme"];
 
 /// Reads a small file, or standard input, without using it up.
 pub type ReadFile<'a> = &'a dyn Fn(&Input) -> io::Result<Vec<u8>>;
@@ -60,7 +64,8 @@ fn by_role(given: &Given) -> Option<Source> {
     let text = |position| Source::Text { label: given.label(), text: given.value.clone(), position };
     match given.role {
         _ if !given.is_on => None,
-        Role::Text => Some(text(Position::Content)),
+        Role::Text if PROSE.iter().any(|word| given.name.contains(word)) => Some(text(Position::Content)),
+        Role::Text => Some(text(Position::Name)),
         Role::Auth => Some(text(Position::SignIn)),
         Role::File => Some(file(&given.value)),
         Role::Flag | Role::Optional | Role::Local | Role::Special => None,
@@ -101,5 +106,5 @@ fn file(name: &[u8]) -> Source {
 }
 
 fn file_name(path: &[u8]) -> Source {
-    Source::text("the file's name", crate::bytes::path(path).file_name().unwrap_or_default().as_encoded_bytes())
+    Source::name("the file's name", crate::bytes::path(path).file_name().unwrap_or_default().as_encoded_bytes())
 }

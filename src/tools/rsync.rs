@@ -35,7 +35,7 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
     }
     let mut sources: Vec<Source> =
         of_unknown_options(&parsed).chain(parsed.options.iter().filter_map(by_role)).collect();
-    sources.push(Source::text("the remote path", path.clone()));
+    sources.push(Source::name("the remote path", path.clone()));
     if parsed.value("files-from").is_some_and(|list| list.starts_with(b":") || remote(list).is_some()) {
         sources.push(Source::gap("argument --files-from", "the list is on the other host; fetch it first"));
     } else if !roots.is_empty() {

@@ -27,7 +27,7 @@ pub fn sends(call: &Invocation) -> Vec<Outbound> {
         });
     }
     if !sources.is_empty() {
-        sources.push(Source::text("the remote path", path));
+        sources.push(Source::name("the remote path", path));
     }
     let for_ssh = parsed.options.iter().filter(|given| ["-F", "-J", "-o"].contains(&given.name));
     let options = for_ssh.flat_map(|given| [OsString::from(given.name), bytes::os(&given.value).into()]).collect();

@@ -13,7 +13,7 @@ const WEBHOOK_WORDS: [&str; 6] = ["hook", "/bot", "ping.", "/ping/", "/trigger",
 pub fn url(label: &str, url: &[u8]) -> Vec<Source> {
     let url = url.to_str_lossy();
     let Url { userinfo, host, path, query, .. } = Url::split(&url);
-    let mut sources = form(label, query.as_bytes());
+    let mut sources = form(label, query.as_bytes(), Position::Name);
     let address = format!("{host}{path}");
     let is_webhook = WEBHOOK_WORDS.iter().any(|word| address.to_ascii_lowercase().contains(word));
     sources.push(part(label, address.as_bytes(), if is_webhook { Position::Webhook } else { Position::Address }));
@@ -25,13 +25,13 @@ pub fn header(label: &str, header: &[u8]) -> Source {
     let name = header.split(|byte| *byte == b':').next().unwrap_or_default().trim();
     let signs_in =
         name.eq_ignore_ascii_case(b"cookie") || is_login_field(name) || name.to_ascii_lowercase().contains_str("auth");
-    part(label, header, if signs_in { Position::SignIn } else { Position::Content })
+    part(label, header, if signs_in { Position::SignIn } else { Position::Name })
 }
 
 /// A body that is given on the command line, as JSON or as a form.
 pub fn body(label: &str, body: &[u8]) -> Vec<Source> {
     if !body.trim_start().starts_with(b"{") {
-        return form(label, body);
+        return form(label, body, Position::Content);
     }
     let mut logins = Vec::new();
     if let Ok(json) = serde_json::from_slice(body) {
@@ -51,13 +51,13 @@ pub fn field(label: &str, field: &[u8]) -> Source {
     part(label, field, if signs_in { Position::SignIn } else { Position::Content })
 }
 
-fn form(label: &str, form: &[u8]) -> Vec<Source> {
+fn form(label: &str, form: &[u8], others: Position) -> Vec<Source> {
     let is_login = |pair: &&[u8]| {
         pair.split_once_str("=")
             .is_some_and(|(name, value)| is_login_field(name) && !value.iter().any(u8::is_ascii_whitespace))
     };
     let (logins, rest): (Vec<&[u8]>, Vec<&[u8]>) = form.split_str("&").partition(is_login);
-    let rest = Some(rest.join(&b'&')).filter(|rest| !rest.is_empty()).map(|rest| part(label, &rest, Position::Content));
+    let rest = Some(rest.join(&b'&')).filter(|rest| !rest.is_empty()).map(|rest| part(label, &rest, others));
     logins.into_iter().map(|pair| part(label, pair, Position::SignIn)).chain(rest).collect()
 }
 

@@ -11,7 +11,9 @@ use super::counted;
 use crate::config::{Config, START_VARIABLE, sources};
 use crate::effect::{Context, Tool};
 use crate::exec::{self, REFUSED};
-use crate::install::{self, canary};
+use crate::hosts::{HOSTS, Host, Shims, Wiring};
+use crate::install::{self, canary, wiring};
+use crate::oversight::switches;
 use crate::report::printable;
 use crate::scan::CustomRules;
 
@@ -19,18 +21,23 @@ struct Doctor<'a> {
     out: &'a mut dyn Write,
     context: Context,
     faults: usize,
+    token: String,
 }
 
 pub fn run(out: &mut dyn Write) -> anyhow::Result<u8> {
-    let mut doctor = Doctor { out, context: Context::of_this_process(), faults: 0 };
+    let mut doctor = Doctor { out, context: Context::of_this_process(), faults: 0, token: canary::token() };
     match Config::load(&doctor.context) {
         Ok(config) => {
             doctor.config(&config)?;
-            doctor.shims(&config)?;
+            if !config.is_shadow() {
+                doctor.shims(&config)?;
+            }
         }
         Err(error) => doctor.fault(&format!("{error:#}"), "Every send is refused until that is mended.")?,
     }
-    doctor.path()?;
+    doctor.switches()?;
+    let has_host_that_finds_shims = doctor.hosts()?;
+    doctor.path(has_host_that_finds_shims)?;
     let faults = doctor.faults;
     writeln!(
         out,
@@ -46,6 +53,12 @@ pub fn run(out: &mut dyn Write) -> anyhow::Result<u8> {
 
 impl Doctor<'_> {
     fn config(&mut self, config: &Config) -> anyhow::Result<()> {
+        if config.is_shadow() {
+            self.fault(
+                "shadow mode is on, so nothing is refused",
+                "See what it would have stopped with `looselips log`, then set \"mode\": \"enforce\".",
+            )?;
+        }
         if config.layers().is_empty() {
             self.note("no config here, so only credentials and dumps are guarded", "Run `looselips init`.")?;
         }
@@ -116,7 +129,7 @@ impl Doctor<'_> {
             return self.fault("the shims are not installed", "Run `looselips install`.");
         }
         let scratch = tempfile::tempdir()?;
-        let token = canary::token();
+        let token = self.token.clone();
         std::fs::write(scratch.path().join("note"), &token)?;
         for name in install::present_tools() {
             let (tool, _) = Tool::named(name.as_bytes()).context("a tool without a table")?;
@@ -155,6 +168,7 @@ impl Doctor<'_> {
                 .current_dir(scratch)
                 .env(START_VARIABLE, &self.context.cwd)
                 .env("LOOSELIPS_AGENT", "1")
+                .env(canary::VARIABLE, &self.token)
                 .stdin(Stdio::null());
             command
         };
@@ -165,16 +179,106 @@ impl Doctor<'_> {
         Ok(done.status.code() == Some(REFUSED.into()) && done.stderr.contains_str("github-pat"))
     }
 
-    fn path(&mut self) -> anyhow::Result<()> {
+    fn switches(&mut self) -> anyhow::Result<()> {
+        if switches::is_stopped(&self.context) {
+            self.note("everything is stopped", "`looselips resume` ends that.")?;
+        }
+        switches::snooze_left(&self.context).map_or(Ok(()), |left| {
+            self.fault(
+                &format!("snoozed for {} more", counted(left.as_secs().div_ceil(60) as usize, "minute")),
+                "`looselips snooze --clear` ends that.",
+            )
+        })
+    }
+
+    /// Returns whether a host is set up to find the shims by itself.
+    fn hosts(&mut self) -> anyhow::Result<bool> {
+        let (project, home, mut finds_shims) =
+            (super::settings::nearest_project(&self.context)?, crate::home::user_home()?, false);
+        for host in HOSTS.into_iter().filter(|host| !matches!(host.wiring, Wiring::None)) {
+            let texts: Vec<String> =
+                wiring::files(host, &project).iter().filter_map(|file| std::fs::read_to_string(file).ok()).collect();
+            let (title, rewire) = (host.title, format!("Run `looselips init {}`.", host.name));
+            let names_us = |part: &String| {
+                part.contains(&*home.join(".looselips").to_string_lossy())
+                    && (part.contains(&format!("--host {}", host.name)) || matches!(host.wiring, Wiring::Plugin { .. }))
+            };
+            let parts: Vec<String> = texts.iter().flat_map(|text| wiring::our_part(text)).collect();
+            if parts.is_empty() {
+                let is_used = host.traces.iter().any(|trace| home.join(trace).exists() || project.join(trace).exists());
+                is_used.then(|| self.note(&format!("{title} is used here, and has no hook"), &rewire)).transpose()?;
+            } else if texts.iter().any(|text| {
+                crate::config::schema::parse::<serde_json::Value>(text)
+                    .is_ok_and(|json| json["disableAllHooks"] == true)
+            }) {
+                self.fault(
+                    &format!("{title}: its settings switch all hooks off"),
+                    "Remove disableAllHooks from them.",
+                )?;
+            } else if !parts.iter().any(names_us) || !self.hook_refuses(host)? {
+                self.fault(&format!("{title}: its hook did not refuse a made-up token"), &rewire)?;
+            } else if host.shims == Shims::ByProfile && !self.login_shell_finds_shims(host) {
+                self.fault(
+                    &format!("{title}: its login shell does not put the shims first"),
+                    &format!("{rewire} The line that it adds must be the last to set PATH in your profile."),
+                )?;
+            } else if crate::home::path(&format!("heard/{}", host.name))?.exists() {
+                self.good(&format!("{title}: its hook refused a made-up token, and {title} has called it"))?;
+            } else {
+                let unheard = format!("{title}: its hook works, but {title} has never called it");
+                // These two skip a hook in silence until the user has approved it.
+                if ["codex", "hermes"].contains(&host.name) {
+                    self.fault(&unheard, host.next_step)
+                } else {
+                    self.note(&unheard, format!("Start a session, and check again. {}", host.next_step).trim())
+                }?;
+            }
+            finds_shims |= !parts.is_empty() && wiring::hook_args(host).contains(&"--shimmed");
+        }
+        Ok(finds_shims)
+    }
+
+    /// Runs our own binary as the host would. A command that a project's file supplies is never run.
+    fn hook_refuses(&self, host: &Host) -> anyhow::Result<bool> {
+        let command = format!("curl {}", canary::call(Tool::Curl, &self.token, "").1.join(" "));
+        let event = serde_json::json!({ "hook_event_name": "PreToolUse", "cwd": self.context.cwd, "tool_name": "Bash", "tool_input": { "command": command } });
+        let done = exec::run(
+            Command::new(install::binary()?).args(wiring::hook_args(host)).env(canary::VARIABLE, &self.token),
+            event.to_string().as_bytes(),
+        );
+        Ok(done.is_ok_and(|done| [done.stdout, done.stderr].concat().contains_str("looselips: refused `curl`")))
+    }
+
+    fn login_shell_finds_shims(&self, host: &Host) -> bool {
+        let mut shell = Command::new(self.context.var("SHELL").unwrap_or("bash".as_ref()));
+        shell
+            .args(["-lc", "command -v git"])
+            .envs(host.markers.iter().map(|marker| (marker, "1")))
+            .stdin(Stdio::null());
+        shell
+            .output()
+            .is_ok_and(|done| done.stdout.lines().next_back().is_some_and(|git| exec::is_looselips(crate::bytes::path(git))))
+    }
+
+    fn path(&mut self, has_host_that_finds_shims: bool) -> anyhow::Result<()> {
         let unguarded: Vec<_> = install::present_tools()
             .filter(|name| !which::which(name).is_ok_and(|first| exec::is_looselips(&first)))
             .collect();
+        let outranked = format!("PATH leads to the real {} before the shims", unguarded.join(", "));
+        let fix = "Start the agent with `looselips run -- COMMAND`, or: export PATH=\"$HOME/.looselips/bin:$PATH\"";
         match &unguarded[..] {
-            [] => self.good("the shims are first on PATH"),
-            _ => self.fault(
-                &format!("PATH leads to the real {} before the shims", unguarded.join(", ")),
-                "Start the agent with `looselips run -- COMMAND`, or: export PATH=\"$HOME/.looselips/bin:$PATH\"",
+            [] if self.login_shell_finds_shims(&crate::hosts::CLAUDE) => {
+                self.good("the shims are first on PATH, in a login shell too")
+            }
+            [] => self.note(
+                "the shims are first on PATH, but a login shell loses them",
+                "A hook covers that; so does `looselips install --profile`.",
             ),
+            _ if has_host_that_finds_shims => self.note(
+                "your own shell does not use the shims; the hosts above do",
+                "`looselips install --profile` guards your own commands too.",
+            ),
+            _ => self.fault(&outranked, fix),
         }
     }
 

@@ -1,7 +1,10 @@
 //! The `looselips` command line.
 
+mod audit;
+mod charge;
 mod doctor;
 mod github;
+mod manual;
 mod scan;
 mod settings;
 mod setup;
@@ -10,9 +13,15 @@ mod show;
 use std::ffi::OsString;
 use std::io::{self, Write};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use super::failing_shut;
+use super::{failing_shut, hook, inbound, mcp};
+use crate::config::Config;
+use crate::effect::Context;
+use crate::hosts::Host;
+use crate::oversight::log::{self, Entry, Event};
+use crate::oversight::{Caller, switches};
+use crate::report::{self, counted};
 
 /// For a usage error or any other failure. 1 is kept for "something was found".
 const ERROR: u8 = 2;
@@ -65,15 +74,61 @@ enum Command {
     /// Prove that the guard is on, with harmless test calls
     #[command(alias = "doctor")]
     Check,
+    /// Review a refusal, and let exactly that through
+    Approve(charge::Approve),
+    /// Let everything through in this project for a few minutes
+    Snooze(charge::Snooze),
+    /// Refuse every send and every hooked tool call, until `resume`
+    Stop,
+    /// End a `stop`
+    Resume,
+    /// List or bring back the work that git commands discarded
+    Undo(charge::Undo),
+    /// Show, export or verify the audit log
+    Log(audit::Log),
+    /// Write the log as one HTML page
+    Report(audit::Report),
+    /// Copy standard input to standard output, with credentials replaced by markers
+    Redact {
+        /// Do not print the count
+        #[arg(short, long)]
+        quiet: bool,
+    },
+    /// Answer one event of an agent's host, read from standard input; `init` sets this up
+    Hook {
+        /// The host, if the event should not be left to tell
+        #[arg(long)]
+        host: Option<String>,
+        /// The host's commands are known to meet the shims
+        #[arg(long)]
+        shimmed: bool,
+    },
+    /// Run a stdio MCP server, and check each tool call on its way there
+    Mcp {
+        /// The server's name, for `trusted` and messages
+        #[arg(long)]
+        name: Option<String>,
+        /// The server's command
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        server: Vec<OsString>,
+    },
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    Man,
 }
 
 pub fn run(argv: Vec<OsString>) -> u8 {
     failing_shut(ERROR, || {
+        let name = argv.get(1).map(|name| format!("looselips {}", name.display()));
         let command = match Cli::try_parse_from(argv) {
             Ok(cli) => cli.command,
             Err(usage) => return Ok(usage.print().map_or(ERROR, |()| usage.exit_code() as u8)),
         };
         let out = &mut io::stdout();
+        if let Some(name) = &name.filter(|_| command.loosens() || matches!(command, Command::Stop)) {
+            admit(name, command.loosens())?;
+        }
         match dispatch(command, out).and_then(|status| Ok(out.flush().map(|()| status)?)) {
             Err(error)
                 if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
@@ -86,6 +141,7 @@ pub fn run(argv: Vec<OsString>) -> u8 {
 }
 
 fn dispatch(command: Command, out: &mut dyn Write) -> anyhow::Result<u8> {
+    let context = Context::of_this_process();
     match command {
         Command::Install(install) => install.run(out)?,
         Command::Uninstall => setup::uninstall(out)?,
@@ -100,11 +156,86 @@ fn dispatch(command: Command, out: &mut dyn Write) -> anyhow::Result<u8> {
         Command::Scan(scan) => return scan.run(out),
         Command::Explain(explain) => return explain.run(out),
         Command::Check => return doctor::run(out),
+        Command::Approve(approve) => return approve.run(out),
+        Command::Snooze(snooze) => snooze.run(out)?,
+        Command::Stop => switches::stop(&context)
+            .and_then(|()| Ok(writeln!(out, "Stopped. Nothing guarded runs until `looselips resume`.")?))?,
+        Command::Resume => switches::resume(&context).and_then(|()| Ok(writeln!(out, "Resumed.")?))?,
+        Command::Undo(undo) => undo.run(out)?,
+        Command::Log(log) => return log.run(out),
+        Command::Report(report) => report.run(out)?,
+        Command::Redact { quiet } => {
+            let config = Config::load(&context)?;
+            let (copied, count) = inbound::with_redactor(Some(&config), &context, |redactor| {
+                redactor.stream(&mut io::stdin(), &mut crate::os::duplicate(1)?)
+            })?;
+            copied?;
+            if count > 0 && !quiet {
+                report::complain(&format!("redacted {}", counted(count, "credential")));
+            }
+        }
+        Command::Hook { host, shimmed } => {
+            return Ok(hook::run(host.as_deref().map(Host::named).transpose()?, shimmed));
+        }
+        Command::Mcp { name, server } => return mcp::run(name, &server),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "looselips", &mut script);
+            out.write_all(&script)?;
+        }
+        Command::Man => manual::write(Cli::command(), out)?,
     }
     Ok(0)
 }
 
-/// "1 term", "2 terms".
-fn counted(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+/// The host and `--shimmed` of a hook call in the form that `init` writes.
+pub fn plain_hook_call(args: &[OsString]) -> Option<(Option<&'static Host>, bool)> {
+    match args.iter().map(|arg| arg.to_str()).collect::<Option<Vec<_>>>()?[..] {
+        ["hook"] => Some((None, false)),
+        ["hook", "--host", host, ref rest @ ..] if matches!(rest, [] | ["--shimmed"]) => {
+            Some((Some(Host::named(host).ok()?), !rest.is_empty()))
+        }
+        _ => None,
+    }
+}
+
+/// Whether this command line would loosen the guard.
+pub fn loosens(argv: &[OsString]) -> bool {
+    Cli::try_parse_from(argv).map_or_else(
+        |_| argv.iter().any(|word| word.as_encoded_bytes().contains(&crate::effect::UNKNOWN)),
+        |cli| cli.command.loosens(),
+    )
+}
+
+impl Command {
+    fn loosens(&self) -> bool {
+        match self {
+            Self::Uninstall | Self::Remove(_) | Self::Resume => true,
+            Self::Init(init) => init.forget,
+            Self::Routes(routes) => routes.disables(),
+            Self::Trust(trust) => !trust.destinations.is_empty(),
+            Self::Approve(approve) => !approve.list && !approve.revoke,
+            Self::Snooze(snooze) => !snooze.clear,
+            _ => false,
+        }
+    }
+}
+
+/// Logs a change to the guard, and refuses an agent one that loosens it.
+fn admit(name: &str, loosens: bool) -> anyhow::Result<()> {
+    let context = Context::of_this_process();
+    let caller = Caller::of(&context);
+    let is_refused = loosens && caller == Caller::Agent;
+    // An approval has an entry of its own, and uninstalling must not leave a new file behind.
+    if is_refused || !["looselips approve", "looselips uninstall"].contains(&name) {
+        log::record(
+            Entry::new(if is_refused { Event::Refused } else { Event::Changed }, caller, name.into()),
+            &context,
+        );
+    }
+    anyhow::ensure!(
+        !is_refused,
+        "refused `{name}`: it loosens the guard, which only the user may do. Stop and ask them."
+    );
+    Ok(())
 }

@@ -13,6 +13,7 @@ use crate::config::schema::{TermSource, Trusted};
 use crate::config::{self, CONFIG_NAME, Config, LIST_NAME, sources};
 use crate::effect::{Context, GitCall, Route};
 use crate::git::{self, Repo};
+use crate::oversight::Caller;
 use crate::report::printable;
 use crate::rules::presets::PRESETS;
 use crate::scan::{Pattern, terms};
@@ -95,7 +96,7 @@ enum RouteChange {
 #[derive(Args)]
 pub struct Trust {
     /// A host, or host/owner/repo; * stands for any part of a name. With none, shows those that are trusted
-    destinations: Vec<String>,
+    pub destinations: Vec<String>,
     #[command(flatten)]
     scope: Scope,
 }
@@ -207,6 +208,10 @@ impl Remove {
 }
 
 impl Routes {
+    pub fn disables(&self) -> bool {
+        matches!(self.change, Some(RouteChange::Disable { .. }))
+    }
+
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         if let Some(change @ (RouteChange::Enable { names } | RouteChange::Disable { names })) = &self.change {
             let is_on = matches!(change, RouteChange::Enable { .. });
@@ -250,22 +255,12 @@ impl Trust {
 }
 
 impl Scope {
-    /// The nearest config, else a new one at the top of the repository.
     fn editor(&self) -> anyhow::Result<Editor> {
         if self.global {
             return Editor::users_own();
         }
         let context = Context::of_this_process();
-        let repo = Repo::open(&GitCall::at(&context, Path::new("")))?;
-        let main_worktree = repo.iter().flat_map(|repo| repo.common_dir.parent());
-        let nearest = context
-            .cwd
-            .ancestors()
-            .chain(main_worktree)
-            .find(|folder| [CONFIG_NAME, LIST_NAME].iter().any(|name| folder.join(name).exists()));
-        let folder: PathBuf =
-            nearest.or(repo.as_ref().and_then(|repo| repo.worktree.as_deref())).unwrap_or(&context.cwd).into();
-        project_editor(&context, &folder)
+        project_editor(&context, &nearest_project(&context)?)
     }
 
     fn editor_that_may_loosen(&self) -> anyhow::Result<Editor> {
@@ -279,19 +274,43 @@ impl Scope {
     }
 }
 
-/// Opens a project's config, having first told git to ignore our files. `info/exclude` does that without a change to
-/// anything that is committed.
+/// The folder of the nearest config, else the top of the repository.
+pub fn nearest_project(context: &Context) -> anyhow::Result<PathBuf> {
+    let repo = Repo::open(&GitCall::at(context, Path::new("")))?;
+    let main_worktree = repo.iter().flat_map(|repo| repo.common_dir.parent());
+    let nearest = context
+        .cwd
+        .ancestors()
+        .chain(main_worktree)
+        .find(|folder| [CONFIG_NAME, LIST_NAME].iter().any(|name| folder.join(name).exists()));
+    let folder: PathBuf =
+        nearest.or(repo.as_ref().and_then(|repo| repo.worktree.as_deref())).unwrap_or(&context.cwd).into();
+    Ok(folder)
+}
+
 pub fn project_editor(context: &Context, folder: &Path) -> anyhow::Result<Editor> {
-    const PATTERN: &str = ".looselips-guard.*";
-    if let Some(repo) = Repo::open(&GitCall::at(context, folder))? {
-        let exclude = crate::install::journal::Edit::appending(&repo.common_dir.join("info/exclude"), PATTERN)?;
-        // Not noted for undoing: the files stay after an uninstall, and must stay out of git.
-        exclude
-            .changes_anything()
-            .then(|| crate::home::write_atomically(&exclude.path, exclude.after.as_bytes()))
-            .transpose()?;
-    }
+    let is_gone =
+        !folder.join(CONFIG_NAME).exists() && config::projects::recorded()?.iter().any(|project| project == folder);
+    // An empty config in its place would turn the gap into silence.
+    ensure!(
+        !is_gone || Caller::of(context) != Caller::Agent,
+        "this project's config is gone, and only the user may start a new one. Stop and ask them."
+    );
+    keep_out_of_git(context, folder)?;
     Editor::of_project(folder)
+}
+
+/// `info/exclude` makes git ignore our files without a change to anything that is committed.
+pub fn keep_out_of_git(context: &Context, folder: &Path) -> anyhow::Result<()> {
+    let Some(repo) = Repo::open(&GitCall::at(context, folder))? else { return Ok(()) };
+    let exclude =
+        crate::install::journal::Edit::appending(&repo.common_dir.join("info/exclude"), ".looselips-guard.*")?;
+    // Not noted for undoing: the files stay after an uninstall, and must stay out of git.
+    if exclude.changes_anything() {
+        crate::home::write_atomically(&exclude.path, exclude.after.as_bytes())
+    } else {
+        Ok(())
+    }
 }
 
 pub fn format_of(path: &Path) -> Option<&'static str> {

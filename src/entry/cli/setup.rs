@@ -13,6 +13,7 @@ use crate::config::{self, START_VARIABLE, projects};
 use crate::effect::{Context, GitCall, Tool};
 use crate::exec::{NOT_FOUND, REFUSED};
 use crate::git::Repo;
+use crate::hosts::{HOSTS, Host, Shims};
 use crate::install::{self, canary};
 use crate::{os, report};
 
@@ -25,9 +26,20 @@ pub struct Install {
 
 #[derive(Args)]
 pub struct Init {
+    /// The agents' hosts to set up, such as claude, codex or gemini. With none, those that are found
+    hosts: Vec<String>,
+    /// Set the hosts up for all your projects, not only this one
+    #[arg(long)]
+    global: bool,
+    /// Also keep credentials out of the model's context
+    #[arg(long)]
+    redact: bool,
+    /// Show the edits to the hosts' files, and change nothing
+    #[arg(long, alias = "preview")]
+    dry_run: bool,
     /// Stop expecting a config in this folder, after you have deleted it on purpose
     #[arg(long)]
-    forget: bool,
+    pub forget: bool,
 }
 
 #[derive(Args)]
@@ -73,13 +85,33 @@ impl Init {
         }
         let folder =
             recorded.filter(|project| !project.join(config::CONFIG_NAME).exists()).unwrap_or(own_project(&context)?);
+        let hosts = self.hosts_to_wire(&folder)?;
+        if self.dry_run {
+            return self.wire(&hosts, &folder, self.redact, out);
+        }
         let editor = settings::project_editor(&context, &folder)?;
         let is_new = !editor.file.exists();
-        if is_new {
+        if self.redact {
+            let own = self.global.then(config::edit::Editor::users_own).transpose()?;
+            own.as_ref().unwrap_or(&editor).set(&["redact"], &true.into());
+            own.map(|own| own.save()).transpose()?;
+        }
+        if is_new || self.redact {
             editor.save()?;
         }
         projects::set_recorded(&folder, true)?;
         writeln!(out, "{} {}, which git ignores.", if is_new { "Wrote" } else { "Keeping" }, editor.file.display())?;
+        if install::present_tools().any(|name| install::bin().is_ok_and(|bin| !bin.join(name).exists()))
+            || !install::binary()?.exists()
+        {
+            install::install()?;
+        }
+        let status = self.wire(
+            &hosts,
+            &folder,
+            self.redact || config::Config::load(&context).is_ok_and(|config| config.redacts()),
+            out,
+        )?;
         writeln!(out, "\nCredentials and database dumps are guarded already. Name what else is private:\n")?;
         writeln!(out, "  looselips add \"Acct-99001122\" \"Jane Roe\"")?;
         for command in source_suggestions(&context, &folder, &editor.file)? {
@@ -88,7 +120,71 @@ impl Init {
         let (_, args) = canary::call(Tool::Curl, &canary::token(), "");
         writeln!(out, "\nTo see a refusal, try this. The token is made up and the host does not exist:\n")?;
         writeln!(out, "  looselips run -- curl {}", args.join(" "))?;
-        Ok(0)
+        Ok(status)
+    }
+
+    fn hosts_to_wire(&self, project: &Path) -> anyhow::Result<Vec<&'static Host>> {
+        let home = crate::home::user_home()?;
+        let is_used = |host: &&Host| {
+            which::which(host.program).is_ok()
+                || host.traces.iter().any(|trace| home.join(trace).exists() || project.join(trace).exists())
+        };
+        if self.hosts.is_empty() {
+            Ok(HOSTS.into_iter().filter(is_used).collect())
+        } else {
+            self.hosts.iter().map(|name| Host::named(name)).collect()
+        }
+    }
+
+    /// A host that cannot be wired does not keep the others from it.
+    fn wire(&self, hosts: &[&Host], project: &Path, redacts: bool, out: &mut dyn Write) -> anyhow::Result<u8> {
+        let mut status = 0;
+        for host in hosts {
+            let edits = match install::wiring::edits(host, Some(project).filter(|_| !self.global), redacts) {
+                Ok(edits) => edits,
+                Err(cause) => {
+                    report::complain(&format!("{} is not set up: {cause:#}", host.title));
+                    status = 1;
+                    continue;
+                }
+            };
+            for edit in edits.into_iter().filter(install::journal::Edit::changes_anything) {
+                writeln!(
+                    out,
+                    "{}: {} {}",
+                    host.title,
+                    if self.dry_run { "would edit" } else { "edited" },
+                    edit.path.display()
+                )?;
+                if self.dry_run {
+                    write!(out, "{}", edit.changed_lines())?;
+                } else {
+                    edit.apply()?;
+                    std::fs::remove_file(crate::home::path(&format!("heard/{}", host.name))?).ok();
+                }
+            }
+            let launch =
+                format!("Start it with `looselips run -- {}`, so that its commands meet the shims.", host.program);
+            let steps = [host.next_step, if host.shims == Shims::ByLaunch { &launch } else { "" }];
+            writeln!(
+                out,
+                "{}",
+                format!(
+                    "{}: {} {}",
+                    host.title,
+                    if self.dry_run { "not changed." } else { "set up." },
+                    steps.join(" ").trim()
+                )
+                .trim_end()
+            )?;
+        }
+        if hosts.is_empty() {
+            writeln!(
+                out,
+                "Found no agent's host here. Name one, as in `looselips init claude`, or start any with `looselips run -- COMMAND`."
+            )?;
+        }
+        Ok(status)
     }
 }
 

@@ -9,7 +9,8 @@ use clap::Args;
 use crate::check::Check;
 use crate::config::{Config, sources};
 use crate::effect::{Context, Effect, Invocation, Source, Tool};
-use crate::git::alias::{self, Expansion};
+use crate::foresee::Plan;
+use crate::hazard;
 use crate::policy::{Judgement, Verdict};
 use crate::read::Inputs;
 use crate::report::{self, explanation, printable};
@@ -17,39 +18,44 @@ use crate::rules::presets::PRESETS;
 
 #[derive(Args)]
 pub struct Explain {
-    /// The command, such as `git push origin main`. Exits 1 if it would be refused
+    /// The command, such as `git push origin main`, or shell text as one argument. Exits 1 if it would be refused
     #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
     command: Vec<OsString>,
 }
 
 impl Explain {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<u8> {
+        let context = Context::of_this_process();
         let program = Path::new(&self.command[0]).file_name().unwrap_or_default();
-        let Some((tool, _)) = Tool::named(program.as_encoded_bytes()) else {
-            return Ok(writeln!(
-                out,
-                "Verdict: allow. `{}` is not a tool that looselips guards.",
-                printable(&program.to_string_lossy())
-            )
-            .map(|()| 0)?);
-        };
-        let mut call = Invocation { tool, args: self.command[1..].to_vec(), context: Context::of_this_process() };
-        if tool == Tool::Git
-            && let Expansion::Args(expanded) = alias::expand(&call)
-        {
-            call.args = expanded;
-        }
-        let check = Check { context: &call.context, inputs: &Inputs::live(), explains: true };
-        let mut effects = check.effects(&call);
-        for effect in &mut effects {
-            if let Effect::Send(send) = effect
-                && send.sources.extract_if(.., |source| matches!(source, Source::Editor { .. })).count() > 0
-            {
-                writeln!(out, "What is written in an editor is checked when the editor closes.")?;
+        let words: Vec<_> = self.command.iter().map(|word| word.to_string_lossy()).collect();
+        // One argument is shell text, with its pipes and chains.
+        let text = if let [text] = &words[..] { text.to_string() } else { shell_words::join(&words) };
+        let (mut judgements, mut hazards, mut command) =
+            (Vec::new(), Vec::new(), printable(&program.to_string_lossy()));
+        match (Plan::of(&text, &context), Tool::named(program.as_encoded_bytes())) {
+            (Err(error), _) => anyhow::bail!("that cannot be read as shell: {}", error.0),
+            (Ok(plan), Some((tool, _))) if plan.steps.len() == 1 => {
+                let call = Invocation { tool, args: plan.steps[0].argv[1..].to_vec(), context: context.clone() };
+                let check = Check { context: &context, inputs: &Inputs::live(), explains: true };
+                let mut effects = check.effects(&call);
+                for effect in &mut effects {
+                    if let Effect::Send(send) = effect
+                        && send.sources.extract_if(.., |source| matches!(source, Source::Editor(_))).count() > 0
+                    {
+                        writeln!(out, "What is written in an editor is checked when the editor closes.")?;
+                    }
+                }
+                (judgements, command) = (check.judge_all(&effects), report::command_name(&call));
+                hazards = hazard::git::of_call(&call, &effects);
+                hazards.extend(hazard::of_plan(&plan, &context, Config::load(&context).ok().as_ref()));
+            }
+            (Ok(plan), _) => {
+                judgements.extend(plan.judge(true));
+                hazards.extend(hazard::of_plan(&plan, &context, Config::load(&context).ok().as_ref()));
             }
         }
-        let judgements = check.judge_all(&effects);
-        write!(out, "{}", explanation::of(&report::command_name(&call), &judgements))?;
+        judgements.extend(hazard::judged(hazards, &context));
+        write!(out, "{}", explanation::of(&command, &judgements))?;
         Ok(u8::from(judgements.iter().map(Judgement::verdict).max() > Some(Verdict::Allow)))
     }
 }

@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use super::options::{GH, Given, Parsed, Role};
 use super::{ReadFile, by_role, file, file_name, of_unknown_options, web};
 use crate::bytes;
-use crate::effect::{GitCall, GitContent, Input, Invocation, Outbound, Reading, Route, Source};
+use crate::effect::{Editing, GitCall, GitContent, Input, Invocation, Outbound, Reading, Route, Source};
 use command::Command;
 
 pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
@@ -83,7 +83,7 @@ fn operand_sources(command: &str, parsed: &Parsed) -> Vec<Source> {
             Vec::new()
         }
         ("codespace cp", _) if !operand.starts_with(b"remote:") => vec![Source::Tree(bytes::path(operand).into())],
-        _ => vec![Source::text("an argument", operand)],
+        _ => vec![Source::name("an argument", operand)],
     };
     parsed.operands().enumerate().flat_map(source).collect()
 }
@@ -137,7 +137,14 @@ fn implied_sources(call: &Invocation, command: &str, parsed: &Parsed) -> Vec<Sou
     let edits_gist = command == "gist edit" && operands < 2 && !parsed.has_any(&["add", "remove"]);
     let starts_blank =
         command.ends_with(" comment") && parsed.has("editor") && !has_body && !parsed.has_any(&["edit-last", "web"]);
-    sources.extend((parsed.has("editor") || may_prompt || edits_gist).then_some(Source::Editor { starts_blank }));
+    let editing = if starts_blank {
+        Editing::FromBlank
+    } else if parsed.has("editor") || edits_gist {
+        Editing::FromText
+    } else {
+        Editing::IfPrompted
+    };
+    sources.extend((may_prompt || editing != Editing::IfPrompted).then_some(Source::Editor(editing)));
     sources
 }
 

@@ -1,0 +1,42 @@
+// What the plugins share: hands an event to `looselips hook` in Claude Code's form, and reads its answer.
+import { execFile } from "node:child_process";
+import { fileURLToPath } from "node:url";
+
+export const shims = fileURLToPath(new URL("bin", import.meta.url));
+
+/**
+ * @typedef {object} Answer
+ * @property {string} [refusal]
+ * @property {"ask"} [permissionDecision]
+ * @property {string} [permissionDecisionReason]
+ * @property {Record<string, unknown>} [updatedInput]
+ * @property {any} [updatedToolOutput]
+ * @property {string} [additionalContext]
+ */
+
+/**
+ * Any failure is a refusal.
+ * @param {string[]} args
+ * @param {string} name
+ * @param {Record<string, unknown>} fields
+ * @returns {Promise<Answer>}
+ */
+export function consult(args, name, fields) {
+  return new Promise((resolve) => {
+    const hook = execFile(`${shims}/looselips`, ["hook", ...args], { maxBuffer: 2 ** 28 }, (error, stdout, stderr) => {
+      resolve(error ? { refusal: stderr || `looselips: ${error.message}` } : JSON.parse(stdout || "{}").hookSpecificOutput ?? {});
+    });
+    hook.stdin?.on("error", () => {}).end(JSON.stringify({ hook_event_name: name, ...fields }));
+  });
+}
+
+/**
+ * The variables that put an agent's commands behind the shims.
+ * @param {string} project
+ * @param {string | undefined} path
+ * @returns {Record<string, string>}
+ */
+export function environment(project, path) {
+  const rest = (path ?? "").split(":").filter((folder) => folder !== shims);
+  return { PATH: [shims, ...rest].join(":"), LOOSELIPS_AGENT: "1", LOOSELIPS_PROJECT: project };
+}

@@ -1,0 +1,195 @@
+//! The hook's other direction: keeps credentials out of the model's context, by the best means that the host has.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::hook::Hook;
+use crate::config::Config;
+use crate::effect::{Context, Input};
+use crate::foresee::Plan;
+use crate::hazard::{Guard, Hazard};
+use crate::hosts::event::{Action, Change, FileEdit};
+use crate::hosts::reply::Answer;
+use crate::hosts::{Dialect, Host, Redaction, Stage};
+use crate::read::Inputs;
+use crate::redact::{EXPLANATION, Redactor, marker_in};
+use crate::report::counted;
+
+const EDIT_ROUND_IT: &str = "it would put a redaction marker where a real credential belongs; change only the lines around it, or edit that line with a command such as sed";
+
+/// Runs `work` with the config's redactor, and returns its result and how many credentials it replaced.
+pub fn with_redactor<T>(
+    config: Option<&Config>,
+    context: &Context,
+    work: impl FnOnce(&mut Redactor) -> T,
+) -> anyhow::Result<(T, usize)> {
+    let scanner = config.map(|config| config.credential_scanner(context)).transpose()?.unwrap_or_default();
+    let excuses = |finding: &_| config.is_some_and(|config| config.excuses(finding, &scanner));
+    let mut redactor = Redactor { scanner: &scanner, excuses: &excuses, count: 0 };
+    Ok((work(&mut redactor), redactor.count))
+}
+
+pub fn at_start(hook: &Hook) -> anyhow::Result<Answer> {
+    Ok(if Config::load(&hook.context).is_ok_and(|config| config.redacts()) {
+        Answer::Tell(EXPLANATION.into())
+    } else {
+        Answer::NoObjection
+    })
+}
+
+pub fn on_prompt(hook: &Hook) -> anyhow::Result<Answer> {
+    let config = Config::load(&hook.context).ok().filter(Config::redacts);
+    let count = config.map_or(Ok(0), |config| {
+        with_redactor(Some(&config), &hook.context, |redactor| redactor.text(&hook.event.prompt))
+            .map(|(_, count)| count)
+    })?;
+    let reason = format!(
+        "looselips: the prompt holds {}, so it was not sent. Put the value in a file or a variable, and name that instead.\n",
+        counted(count, "credential")
+    );
+    Ok(if count == 0 { Answer::NoObjection } else { Answer::Refuse(reason) })
+}
+
+pub fn after_tool(hook: &Hook) -> anyhow::Result<Answer> {
+    // A config that is broken may well have asked for this, and the built-in rules need none.
+    let config = Config::load(&hook.context).ok();
+    let action = hook.event.action(hook.host, &[]).unwrap_or(Action::Other);
+    if config.as_ref().is_some_and(|config| !applies(config, hook, &action)) {
+        return Ok(Answer::NoObjection);
+    }
+    let mut output = hook.event.output.clone();
+    let ((), count) = with_redactor(config.as_ref(), &hook.context, |redactor| redactor.value(&mut output))?;
+    let can_replace = hook.host.redaction == Redaction::ReplacesOutput
+        || hook.host.dialect == Dialect::Cursor && matches!(action, Action::Mcp { .. });
+    Ok(match count {
+        0 => Answer::NoObjection,
+        _ if can_replace && !hook.event.name.ends_with("Failure") => {
+            Answer::Replace { text: for_the_model(&output), output }
+        }
+        _ => Answer::Tell(format!(
+            "looselips: that output held {}. Do not repeat or use what you saw, and tell the user, who may want to replace it.",
+            counted(count, "credential")
+        )),
+    })
+}
+
+/// How to keep something that could not be checked from the model.
+pub fn withheld(host: &Host, stage: Stage, reason: String) -> Answer {
+    match host.dialect {
+        Dialect::Copilot | Dialect::Codex if stage == Stage::AfterTool => {
+            Answer::Replace { output: Value::Null, text: reason }
+        }
+        _ => Answer::Refuse(reason),
+    }
+}
+
+/// `command` with its output going through `looselips redact`. It runs in the same shell, so `cd` and its status last.
+pub fn filtered_command(hook: &Hook, command: &str, config: Option<&Config>) -> anyhow::Result<Option<String>> {
+    let can_rewrite = hook.host.redaction == Redaction::RewritesCommand && hook.event.name != "beforeShellExecution";
+    if !can_rewrite
+        || !config.is_some_and(|config| applies(config, hook, &Action::Other))
+        || command.contains(" redact --quiet)")
+    {
+        return Ok(None);
+    }
+    let filter = format!("{} redact --quiet", shell_words::quote(&std::env::current_exe()?.to_string_lossy()));
+    Ok(Some(format!(
+        "exec 8> >({filter}); _out=$!; exec 9> >(exec >&2 8>&-; {filter}); _err=$!\n{{ {command}\n}} >&8 2>&9 8>&- 9>&-\n\
+         _status=$?; exec 8>&- 9>&-; wait $_out $_err 2>/dev/null; (exit $_status)"
+    )))
+}
+
+/// Where output cannot be replaced, a file that holds a credential is not read at all.
+pub fn refusal_to_read(hook: &Hook, action: &Action, config: Option<&Config>) -> anyhow::Result<Option<String>> {
+    let Some(config) =
+        config.filter(|config| hook.host.redaction != Redaction::ReplacesOutput && applies(config, hook, action))
+    else {
+        return Ok(None);
+    };
+    let files = match action {
+        Action::Read(path) => vec![hook.context.path(path)],
+        Action::Shell { command, .. }
+            if hook.host.redaction == Redaction::RefusesRead && !command.contains("looselips redact") =>
+        {
+            let steps = Plan::of(command, &hook.context).map(|plan| plan.steps).unwrap_or_default();
+            let shown = steps
+                .iter()
+                .filter(|step| ["cat", "head", "tail", "less", "more", "bat", "nl"].contains(&step.program()));
+            shown.flat_map(|step| step.argv[1..].iter().map(|arg| step.context.path(arg))).collect()
+        }
+        _ => Vec::new(),
+    };
+    for file in files.iter().filter(|file| file.is_file() && !config.spares_from_redaction(file)) {
+        let (read, count) = with_redactor(Some(config), &hook.context, |redactor| {
+            redactor.stream(&mut std::fs::File::open(file)?, &mut std::io::sink())
+        })?;
+        if read.is_ok() && count > 0 {
+            let name = crate::report::printable(&shell_words::quote(&file.to_string_lossy()));
+            return Ok(Some(format!(
+                "looselips: {name} holds {}. Read it with this command instead: looselips redact < {name}\n",
+                counted(count, "credential")
+            )));
+        }
+    }
+    Ok(None)
+}
+
+/// Agents write back what they were shown. A file that has the marker already, such as a test of ours, may keep it.
+pub fn markers_in(edits: &[FileEdit], context: &Context) -> Vec<Hazard> {
+    let hazard = |edit: &FileEdit| match &edit.change {
+        Change::Write(text) => marker_hazard(&context.path(&edit.path), text.as_bytes()),
+        Change::Replace(pairs) => {
+            pairs.iter().find_map(|(_, new)| marker_hazard(&context.path(&edit.path), new.as_bytes()))
+        }
+        Change::Delete => None,
+    };
+    edits.iter().filter_map(hazard).collect()
+}
+
+pub fn markers_written_by(plan: &Plan) -> Vec<Hazard> {
+    let by_redirection =
+        plan.written.iter().filter(|(path, _)| !path.starts_with("/dev")).filter_map(|(path, bodies)| {
+            bodies.iter().find_map(|body| {
+                if let crate::read::Body::Bytes(text) = body { marker_hazard(path, text) } else { None }
+            })
+        });
+    let by_editing = plan.steps.iter().filter_map(|step| {
+        let edits = step.program() == "apply_patch"
+            || ["sed", "perl"].contains(&step.program())
+                && step.argv.iter().any(|arg| arg.as_encoded_bytes().starts_with(b"-i") || arg == "-pi");
+        let input = edits.then(|| Inputs::read(&step.inputs, &Input::Stdin, &step.context).unwrap_or_default())?;
+        step.argv
+            .iter()
+            .map(|arg| arg.as_encoded_bytes())
+            .chain([&input[..]])
+            .find_map(|text| marker_hazard(&step.context.path(step.argv.last()?), text))
+    });
+    by_redirection.chain(by_editing).collect()
+}
+
+fn marker_hazard(file: &Path, text: &[u8]) -> Option<Hazard> {
+    let existing = marker_in(text).map(|_| std::fs::read(file).unwrap_or_default())?;
+    let mut markers = text.split_inclusive(|byte| *byte == b']').filter_map(marker_in);
+    markers
+        .any(|marker| memchr::memmem::find(&existing, marker).is_none())
+        .then(|| Guard::RedactionMarker.blocks(file.display(), EDIT_ROUND_IT))
+}
+
+fn applies(config: &Config, hook: &Hook, action: &Action) -> bool {
+    config.redacts()
+        && !config.spares_tool_from_redaction(&hook.event.tool)
+        && !matches!(action, Action::Read(path) if config.spares_from_redaction(&hook.context.path(path)))
+}
+
+/// A result as text, for the hosts that take no other replacement.
+fn for_the_model(output: &Value) -> String {
+    match output {
+        Value::String(text) => text.clone(),
+        Value::Array(parts) => parts.iter().map(for_the_model).collect::<Vec<_>>().join("\n"),
+        _ => ["llmContent", "textResultForLlm", "text_result_for_llm", "text", "content"]
+            .iter()
+            .find_map(|key| output.get(key))
+            .map_or(output.to_string(), for_the_model),
+    }
+}

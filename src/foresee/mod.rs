@@ -1,0 +1,158 @@
+//! Judges a shell command before it runs, with the same pipeline as the shims.
+
+mod git;
+pub mod tool_call;
+
+use std::ffi::OsString;
+
+use crate::check::Check;
+use crate::effect::{Context, Effect, Input, Invocation, Outbound, Reading, Route, Source, Target, Tool};
+use crate::finding::Finding;
+use crate::git::alias::{self, Expansion};
+use crate::policy::Judgement;
+use crate::read::Inputs;
+use crate::shell::{self, Step, SyntaxError};
+use crate::{exec, hazard};
+
+/// The steps of a command, with git's aliases opened up.
+pub struct Plan {
+    pub steps: Vec<Step>,
+    pub has_fork_bomb: bool,
+    /// The files that it writes, as far as that is known.
+    pub written: std::collections::BTreeMap<std::path::PathBuf, Vec<crate::read::Body>>,
+}
+
+impl Plan {
+    pub fn of(command: &str, context: &Context) -> Result<Self, SyntaxError> {
+        let mut plan = Self { steps: Vec::new(), has_fork_bomb: false, written: Default::default() };
+        plan.add(command, context, 0).map(|()| plan)
+    }
+
+    fn add(&mut self, command: &str, context: &Context, depth: usize) -> Result<(), SyntaxError> {
+        let shims_are_first = context
+            .var("PATH")
+            .and_then(|path| std::env::split_paths(path).next())
+            .is_some_and(|first| first.ends_with(".looselips/bin"));
+        let reading = shell::read(command.as_bytes(), context, shims_are_first)?;
+        self.has_fork_bomb |= reading.has_fork_bomb;
+        self.written.extend(reading.written);
+        for mut step in reading.steps {
+            match call_of(&step).filter(|call| call.tool == Tool::Git).map(|call| (alias::expand(&call), call)) {
+                Some((Expansion::Shell(script), call)) if depth < 4 => {
+                    let mut context = crate::tools::git::Split::of(&call.args).call(&call).context;
+                    // git runs it at the top of the repository, and only a shim can keep its own git off PATH.
+                    context.cwd = context
+                        .cwd
+                        .ancestors()
+                        .find(|folder| folder.join(".git").exists())
+                        .unwrap_or(&context.cwd)
+                        .into();
+                    if !reaches_shim(&step) {
+                        context.set("PATH", "/usr/bin:/bin");
+                    }
+                    self.add(&script, &context, depth + 1)?;
+                    continue;
+                }
+                Some((Expansion::Args(args), _)) => _ = step.argv.splice(1.., args),
+                _ => {}
+            }
+            self.steps.push(step);
+        }
+        Ok(())
+    }
+
+    /// Whether every send will meet a shim.
+    pub fn is_all_shimmed(&self) -> bool {
+        self.steps.iter().all(|step| {
+            step.program() != "ssh" && (Tool::named(step.program().as_bytes()).is_none() || reaches_shim(step))
+        })
+    }
+
+    /// Whether a shim could see anything that this plan does not show.
+    pub fn may_hide_sends(&self) -> bool {
+        use crate::rules::programs::{HARMLESS, READING, SELECTING};
+        let is_plain = |name: &str| {
+            [&HARMLESS, &READING, &SELECTING].iter().any(|list| list.has(name))
+                || ["", "echo", "printf", "cat", "pwd", "find", "mkdir", "touch", "cp", "mv", "rm"].contains(&name)
+        };
+        let only_looks = |step: &Step| {
+            step.program() == "git"
+                && crate::tools::git::is_plainly_silent(step.argv[1..].iter().map(|arg| arg.as_encoded_bytes()))
+        };
+        !self.steps.iter().all(|step| is_plain(step.program()) || only_looks(step))
+    }
+
+    pub fn judge(&self, explains: bool) -> Vec<Judgement> {
+        let (mut judgements, mut earlier) = (Vec::new(), git::Earlier::default());
+        for step in &self.steps {
+            if step.program() == "ssh" {
+                judgements.extend(
+                    ssh_send(step)
+                        .map(|send| Check { context: &step.context, inputs: &step.inputs, explains }.judge(&send)),
+                );
+            }
+            let Some(mut call) = call_of(step) else { continue };
+            let is_shimmed = reaches_shim(step);
+            let exact = is_shimmed.then(|| step.inputs.without_guesses());
+            if call.tool == Tool::Git {
+                earlier.apply_to_call(&mut call);
+            }
+            let check = Check { context: &call.context, inputs: exact.as_ref().unwrap_or(&step.inputs), explains };
+            let mut effects = check.effects(&call);
+            // After a step that is not modelled, the repository will not be as it is now.
+            let leaves_git = is_shimmed && matches!(step.inputs, Inputs::Foreseen { files_may_appear: true, .. });
+            for effect in &mut effects {
+                earlier.apply_to_effect(effect, is_shimmed);
+                if let Effect::Send(send) = effect
+                    && leaves_git
+                {
+                    send.sources.retain(|source| !matches!(source, Source::Git(..)));
+                }
+            }
+            effects.retain(|effect| !(leaves_git && matches!(effect, Effect::Push(push) if !push.may_drop_commits())));
+            let mut judged = check.judge_all(&effects);
+            for judgement in judged.iter_mut().filter(|_| is_shimmed) {
+                let is_left = |finding: &Finding| {
+                    finding.rule == Finding::NOT_YET_KNOWN || leaves_git && judgement.route == Route::GitPush
+                };
+                judgement.findings =
+                    std::mem::take(&mut judgement.findings).into_iter().filter(|finding| !is_left(finding)).collect();
+            }
+            judgements.extend(judged.into_iter().map(|judgement| Judgement {
+                command: crate::report::command_name(&call),
+                is_checked_again: is_shimmed,
+                ..judgement
+            }));
+            if call.tool == Tool::Git {
+                judgements.extend(
+                    hazard::judged(hazard::git::of_call(&call, &effects), &call.context)
+                        .map(|judgement| Judgement { command: crate::report::command_name(&call), ..judgement }),
+                );
+                earlier.note(&call, &effects);
+            }
+        }
+        judgements
+    }
+}
+
+fn call_of(step: &Step) -> Option<Invocation> {
+    let (tool, _) = Tool::named(step.program().as_bytes())?;
+    Some(Invocation { tool, args: step.argv[1..].to_vec(), context: step.context.clone() })
+}
+
+fn reaches_shim(step: &Step) -> bool {
+    let path = step.context.var("PATH").filter(|path| !path.as_encoded_bytes().starts_with(&[crate::effect::UNKNOWN]));
+    which::which_in(&step.argv[0], path, &step.context.cwd).is_ok_and(|found| exec::is_looselips(&found))
+}
+
+/// `ssh host 'cat > file'` uploads with no tool that has a shim.
+fn ssh_send(step: &Step) -> Option<Outbound> {
+    let parsed = crate::tools::options::SSH.options.parse(&step.argv[1..]);
+    let (at, login) = parsed.operands.first()?;
+    let host = crate::destination::Url::split(&String::from_utf8_lossy(login)).host.to_string();
+    let command = parsed.operands().skip(1).collect::<Vec<_>>().join(&b' ');
+    let stdin = (!parsed.has_any(&["-n", "-N", "-f", "-G"])).then_some(Source::Input(Input::Stdin, Reading::Whole));
+    let options: Vec<OsString> = step.argv[1..=*at].to_vec();
+    let sources: Vec<Source> = stdin.into_iter().chain([Source::name("the remote command", command)]).collect();
+    Some(Outbound { route: Route::Nc, targets: vec![Target::Ssh { host, options }], sources })
+}

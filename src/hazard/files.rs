@@ -1,0 +1,209 @@
+//! Which operations on files are hazards, by where the file really is and whether it exists.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::operations::{Operation, Verb};
+use super::{Guard, Hazard, own_files};
+use crate::config::{self, CONFIG_NAME, START_VARIABLE};
+use crate::effect::{Context, UNKNOWN};
+use crate::rules::files::GENERATED;
+use crate::rules::hazards::{DISKS, FREE_FOLDERS, STARTUP_FILES};
+
+pub struct Places {
+    home: PathBuf,
+    project: PathBuf,
+    temporary: Vec<PathBuf>,
+}
+
+impl Places {
+    pub fn of(context: &Context) -> Self {
+        let real = |path: &Path| resolved(path, true);
+        let started_in =
+            [START_VARIABLE, "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"].iter().find_map(|name| context.var(name));
+        let (start, home) = (
+            real(started_in.map_or(&*context.cwd, Path::new)),
+            real(Path::new(context.var("HOME").unwrap_or("/nonexistent".as_ref()))),
+        );
+        // A home folder that is itself in git is no project.
+        let below_home = || start.ancestors().take_while(|folder| !home.starts_with(folder));
+        let root = below_home()
+            .find(|folder| folder.join(".git").exists())
+            .or_else(|| below_home().find(|folder| folder.join(CONFIG_NAME).exists()));
+        let temporary = ["/tmp", "/var/tmp", "/var/folders", "/dev", "/proc"]
+            .map(Path::new)
+            .into_iter()
+            .chain(context.var("TMPDIR").map(Path::new));
+        Self { project: root.unwrap_or(&start).into(), temporary: temporary.map(real).collect(), home }
+    }
+
+    pub fn judge(&self, operations: &[Operation]) -> Vec<Hazard> {
+        let deleted: Vec<PathBuf> = operations
+            .iter()
+            .filter(|operation| operation.verb == Verb::Delete && operation.is_recursive)
+            .map(|operation| resolved(&operation.path, false))
+            .collect();
+        // The shell has turned `~/*` into a list by now.
+        let is_emptied = |folder: &&Path| {
+            let mut visible = std::fs::read_dir(folder)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+            deleted.iter().any(|path| path.parent() == Some(folder))
+                && visible.by_ref().next().is_some_and(|first| deleted.contains(&first.path()))
+                && visible.all(|entry| deleted.contains(&entry.path()))
+        };
+        if let Some(folder) = [Path::new("/"), &self.home].into_iter().find(is_emptied) {
+            return vec![Guard::Wipe.blocks(folder.display(), "it deletes everything in it")];
+        }
+        operations.iter().flat_map(|operation| self.hazards_of(operation)).collect()
+    }
+
+    fn hazards_of(&self, operation: &Operation) -> Vec<Hazard> {
+        let Operation { verb, is_recursive, .. } = *operation;
+        let is_unknown = |part: &Component| part.as_os_str().as_encoded_bytes().contains(&UNKNOWN);
+        let known: PathBuf = operation.path.components().take_while(|part| !is_unknown(part)).collect();
+        let is_exact = known == operation.path;
+        let path = resolved(&known, operation.follows_link || !is_exact);
+        let (subject, does) =
+            (if is_exact { &path } else { &operation.path }.display(), format!("this {} it", verb.present_tense()));
+        let destroys = matches!(verb, Verb::Delete | Verb::Move);
+        let last_name = operation.path.file_name().unwrap_or_default();
+
+        if is_exact && is_disk(&path) && !matches!(verb, Verb::ChangeMode | Verb::Create) {
+            return vec![Guard::Wipe.blocks(subject, "it writes over a disk")];
+        }
+        let is_vital = self.home.starts_with(&path)
+            || ["/bin", "/boot", "/etc", "/lib", "/usr", "/var", "/home", "/Users", "/System"]
+                .iter()
+                .any(|folder| resolved(Path::new(folder), true) == path);
+        if is_exact && is_vital && (is_recursive || verb == Verb::Move) {
+            return vec![Guard::Wipe.blocks(subject, format!("{does}, and all that is in it"))];
+        }
+        let named = if is_exact { path.clone() } else { path.join(last_name) };
+        if let Some(hazard) = own_files::hazard_of(operation, &named, &self.home, &self.project) {
+            return vec![hazard];
+        }
+        if is_exact
+            && verb != Verb::Create
+            && STARTUP_FILES.iter().any(|file| {
+                path.starts_with(resolved(&self.home.join(file), true)) || known.starts_with(self.home.join(file))
+            })
+        {
+            return vec![Guard::ShellStartup.asks(subject, format!("{does}, and every later shell or login reads it"))];
+        }
+        let is_free = self.is_free(&path) || !is_exact && GENERATED.has(last_name.as_encoded_bytes());
+        if !is_exact
+            && verb == Verb::Delete
+            && is_recursive
+            && !operation.is_found
+            && !(is_free && known.parent().is_some())
+        {
+            return vec![
+                Guard::UnresolvedDelete
+                    .asks(subject, "this deletes a folder whose name is not known beforehand; spell the path out"),
+            ];
+        }
+        if is_free || !is_exact && known.parent().is_none() && !operation.is_found {
+            return Vec::new();
+        }
+        let has_content = path
+            .symlink_metadata()
+            .is_ok_and(|found| if found.is_dir() { !is_exact || destroys || verb == Verb::ChangeMode } else { true });
+        if !self.is_in_project(&path) {
+            let loses = has_content
+                && !matches!(verb, Verb::Create)
+                && (is_exact || path.read_dir().is_ok_and(|mut entries| entries.next().is_some()));
+            let confined = Guard::Confine
+                .blocks(&subject, format!("{does}, and writes are confined to {}", self.project.display()));
+            return [confined]
+                .into_iter()
+                .chain(
+                    loses
+                        .then(|| Guard::OutsideProject.asks(subject, format!("{does}, and it is outside the project"))),
+                )
+                .collect();
+        }
+        let in_git = path
+            .ancestors()
+            .find(|folder| folder.ends_with(".git"))
+            .and_then(|dot_git| path.strip_prefix(dot_git).ok());
+        let is_history = in_git.is_some_and(|inside| {
+            path.extension().is_none_or(|end| end != "lock")
+                && ["", "objects", "refs", "HEAD", "index", "packed-refs", "config"]
+                    .iter()
+                    .any(|part| inside == Path::new(part) || !part.is_empty() && inside.starts_with(part))
+        });
+        let is_settings = config::is_env_name(&last_name.to_string_lossy())
+            && (!is_exact
+                || path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0)
+                    && !crate::git::is_committed(&path).unwrap_or(false));
+        let holds = |name: &str| {
+            is_exact
+                && is_recursive
+                && verb == Verb::Delete
+                && path.join(name).exists()
+                && (name != ".env" || path.join(name).is_file())
+        };
+        let reason = match () {
+            () if is_history && has_content && (destroys || verb == Verb::Overwrite)
+                || holds(".git")
+                || !is_exact && destroys && last_name == ".git" =>
+            {
+                "git's history goes with it"
+            }
+            () if is_settings && matches!(verb, Verb::Delete | Verb::Overwrite) || holds(".env") => {
+                "git has no copy of those settings; append to the file, or edit the one line"
+            }
+            () => return Vec::new(),
+        };
+        vec![Guard::ProjectFiles.asks(subject, format!("{does}, and {reason}"))]
+    }
+
+    /// A linked worktree belongs to the project, wherever it is.
+    fn is_in_project(&self, path: &Path) -> bool {
+        let main = |folder: &Path| crate::git::main_worktree(folder).map(|main| resolved(&main, true));
+        path.starts_with(&self.project) && !self.home.starts_with(&self.project)
+            || main(path)
+                .is_some_and(|main_of_path| main_of_path == main(&self.project).unwrap_or(self.project.clone()))
+    }
+
+    /// Temporary, generated or a host's own. A home or a project that is inside the temporary folder is not.
+    fn is_free(&self, path: &Path) -> bool {
+        let innermost = self
+            .temporary
+            .iter()
+            .chain([&self.home, &self.project])
+            .filter(|root| path.starts_with(root))
+            .max_by_key(|root| root.components().count());
+        let below = innermost.and_then(|root| path.strip_prefix(root).ok());
+        innermost.is_some_and(|root| *root != self.home && *root != self.project && !self.project.starts_with(path))
+            || below
+                .unwrap_or(Path::new(path.file_name().unwrap_or_default()))
+                .iter()
+                .any(|name| GENERATED.has(name.as_encoded_bytes()))
+            || FREE_FOLDERS
+                .iter()
+                .any(|folder| path.starts_with(self.home.join(folder)) && path != self.home.join(folder))
+    }
+}
+
+fn is_disk(path: &Path) -> bool {
+    path.strip_prefix("/dev")
+        .ok()
+        .and_then(Path::to_str)
+        .is_some_and(|name| DISKS.iter().any(|kind| name.starts_with(kind)))
+}
+
+/// With the links resolved in as much of it as exists. The last name is kept as it is, unless `follows_link`.
+pub fn resolved(path: &Path, follows_link: bool) -> PathBuf {
+    // These lead to our own streams, not to the command's.
+    if ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|stream| path.starts_with(stream)) {
+        return path.into();
+    }
+    let whole = path.canonicalize().ok().filter(|_| follows_link || path.file_name().is_none());
+    whole.unwrap_or_else(|| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolved(parent, true).join(name),
+        _ => crate::read::normalized(path),
+    })
+}

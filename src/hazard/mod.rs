@@ -1,0 +1,123 @@
+//! Commands that destroy work, judged by what would really be lost. A hazard is a finding whose rule is its guard.
+
+mod commands;
+mod files;
+pub mod git;
+mod operations;
+pub mod own_files;
+
+use serde::Deserialize;
+
+use crate::config::Config;
+use crate::effect::{Context, Route};
+use crate::finding::{Finding, Kind, Place};
+use crate::foresee::Plan;
+use crate::hosts::event::FileEdit;
+use crate::policy::{Judgement, Verdict};
+
+pub use commands::of_tool_name;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Guard {
+    GitWorkLoss,
+    GitHooks,
+    ForcePush,
+    OutsideProject,
+    ShellStartup,
+    ProjectFiles,
+    UnresolvedDelete,
+    /// All writes outside the project. The only guard that is off by default.
+    Confine,
+    Wipe,
+    System,
+    PipeToShell,
+    Crontab,
+    Services,
+    Infrastructure,
+    Database,
+    Unparsed,
+    UserRules,
+    /// These two have no switch.
+    #[serde(skip_deserializing)]
+    SelfProtection,
+    #[serde(skip_deserializing)]
+    RedactionMarker,
+}
+
+pub struct Hazard {
+    pub guard: Guard,
+    pub verdict: Verdict,
+    /// The command or the file.
+    pub subject: String,
+    /// What would be lost, and what to do instead.
+    pub reason: String,
+}
+
+impl Guard {
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().into()
+    }
+
+    pub fn asks(self, subject: impl ToString, reason: impl Into<String>) -> Hazard {
+        Hazard {
+            guard: self,
+            verdict: Verdict::Ask,
+            subject: subject.to_string().replace('\0', "…"),
+            reason: reason.into().replace('\0', "…"),
+        }
+    }
+
+    pub fn blocks(self, subject: impl ToString, reason: impl Into<String>) -> Hazard {
+        Hazard { verdict: Verdict::Block, ..self.asks(subject, reason) }
+    }
+
+    /// Whether a finding holds even in shadow mode and during a snooze.
+    pub fn is_unwaivable(finding: &Finding) -> bool {
+        finding.kind == Kind::Hazard
+            && [Self::Wipe, Self::SelfProtection].iter().any(|guard| guard.name() == finding.rule)
+    }
+}
+
+pub fn of_plan(plan: &Plan, context: &Context, config: Option<&Config>) -> Vec<Hazard> {
+    let mut hazards =
+        Vec::from_iter(plan.has_fork_bomb.then(|| Guard::System.blocks("the command", "it is a fork bomb")));
+    let places = std::cell::OnceCell::new();
+    for step in &plan.steps {
+        hazards.extend(commands::of_step(step, config));
+        hazards.extend(own_files::named_by_script(step));
+        let operations = operations::of_step(step);
+        if !operations.is_empty() {
+            hazards.extend(places.get_or_init(|| files::Places::of(context)).judge(&operations));
+        }
+    }
+    hazards
+}
+
+pub fn of_edits(edits: &[FileEdit], context: &Context) -> Vec<Hazard> {
+    files::Places::of(context).judge(&edits.iter().map(|edit| operations::of_edit(edit, context)).collect::<Vec<_>>())
+}
+
+/// Those whose guards are on. With a broken config, the guards run on their defaults.
+pub fn judged(mut hazards: Vec<Hazard>, context: &Context) -> Option<Judgement> {
+    let config = (!hazards.is_empty()).then(|| Config::load(context).ok())?;
+    hazards.retain(|hazard| {
+        let by_default = hazard.guard != Guard::Confine;
+        config.as_ref().map_or(by_default, |config| {
+            config.strictest(by_default, |settings| settings.guards.get(&hazard.guard).copied())
+        })
+    });
+    let scanner = (!hazards.is_empty())
+        .then(|| config.as_ref().and_then(|config| config.scanner(context).ok()).unwrap_or_default())?;
+    let finding = |hazard: Hazard| {
+        let [subject, reason] =
+            [hazard.subject, hazard.reason].map(|text| scanner.masked(&text, crate::scan::Hit::is_credential));
+        Finding {
+            verdict: hazard.verdict,
+            ..Finding::new(Kind::Hazard, &hazard.guard.name(), reason, Place::named(subject))
+        }
+    };
+    let judgement =
+        Judgement { findings: hazards.into_iter().map(finding).collect(), ..Judgement::new(Route::Hazard, Vec::new()) };
+    Some(config.iter().fold(judgement, Judgement::under))
+}

@@ -1,0 +1,25 @@
+//! Codex. It takes PATH from a login shell, and treats "ask" as "go on".
+
+use super::{CLAUDE_EVENTS, Dialect, FAIL_SHUT_HANDLER, Host, Redaction, Shims, Wiring};
+
+pub static HOST: Host = Host {
+    name: "codex",
+    title: "Codex",
+    program: "codex",
+    traces: &[".codex"],
+    markers: &["CODEX_THREAD_ID", "CODEX_CI"],
+    project_file: Some(".codex/hooks.json"),
+    user_file: ".codex/hooks.json",
+    wiring: Wiring::Json {
+        under: Some("hooks"),
+        has_version: false,
+        is_grouped: true,
+        handler: FAIL_SHUT_HANDLER,
+        events: CLAUDE_EVENTS,
+    },
+    shims: Shims::ByProfile,
+    dialect: Dialect::Codex,
+    redaction: Redaction::ReplacesOutput,
+    next_step: "Trust this folder in Codex and approve the hooks in /hooks; until then it skips them silently.",
+    ..Host::BASE
+};

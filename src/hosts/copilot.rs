@@ -1,0 +1,26 @@
+//! GitHub Copilot CLI. It puts a login shell's PATH first, and drops the reason of a hook that exits with 2.
+
+use super::{CLAUDE_EVENTS, Dialect, Host, PLAIN_HANDLER, Redaction, Shims, Wiring};
+
+pub static HOST: Host = Host {
+    name: "copilot",
+    title: "Copilot CLI",
+    program: "copilot",
+    traces: &[".copilot", ".github/hooks"],
+    markers: &["COPILOT_CLI"],
+    project_file: Some(".github/hooks/looselips.json"),
+    user_file: ".copilot/hooks/looselips.json",
+    wiring: Wiring::Json {
+        under: Some("hooks"),
+        has_version: true,
+        is_grouped: false,
+        handler: PLAIN_HANDLER,
+        events: CLAUDE_EVENTS,
+    },
+    shims: Shims::ByProfile,
+    dialect: Dialect::Copilot,
+    asks: true,
+    mcp_joint: "-",
+    redaction: Redaction::ReplacesOutput,
+    ..Host::BASE
+};

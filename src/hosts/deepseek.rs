@@ -1,0 +1,22 @@
+//! DeepSeek Harness, which runs Claude Code's hooks through a bridge that a patch file loads.
+
+use super::{CLAUDE_EVENTS, Host, PLAIN_HANDLER, Wiring};
+
+pub static HOST: Host = Host {
+    name: "deepseek",
+    title: "DeepSeek Harness",
+    program: "dsh",
+    traces: &[".dsh"],
+    markers: &["DSH_SHELL"],
+    user_file: ".dsh/looselips-hooks.json",
+    wiring: Wiring::Json {
+        under: Some("hooks"),
+        has_version: false,
+        is_grouped: true,
+        handler: PLAIN_HANDLER,
+        events: CLAUDE_EVENTS,
+    },
+    keeps_path: true,
+    asks: true,
+    ..Host::BASE
+};

@@ -1,0 +1,24 @@
+//! Factory Droid. Its hooks file has the events at the top, and hides any hooks in `settings.json`.
+
+use super::{CLAUDE_EVENTS, Host, PLAIN_HANDLER, Redaction, Shims, Wiring};
+
+pub static HOST: Host = Host {
+    name: "droid",
+    title: "Factory Droid",
+    program: "droid",
+    traces: &[".factory"],
+    markers: &["FACTORY_SESSION_ID"],
+    project_file: Some(".factory/hooks.json"),
+    user_file: ".factory/hooks.json",
+    wiring: Wiring::Json {
+        under: None,
+        has_version: false,
+        is_grouped: true,
+        handler: PLAIN_HANDLER,
+        events: CLAUDE_EVENTS,
+    },
+    shims: Shims::PerhapsByProfile,
+    asks: true,
+    redaction: Redaction::RewritesCommand,
+    ..Host::BASE
+};

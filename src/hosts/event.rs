@@ -1,0 +1,302 @@
+//! Any host's event, in one form. Hosts differ in the names of keys and tools far more than in what they mean.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+use serde_json::Value;
+
+use super::{Host, Stage};
+
+pub struct Event {
+    pub stage: Stage,
+    /// The host's own name for it.
+    pub name: String,
+    pub cwd: Option<PathBuf>,
+    pub project: Option<PathBuf>,
+    pub call_id: Option<String>,
+    pub tool: String,
+    pub input: Value,
+    pub output: Value,
+    pub prompt: String,
+    server: Option<String>,
+}
+
+/// What a tool call does.
+pub enum Action {
+    /// `key` is where the command stands in the input.
+    Shell {
+        command: String,
+        key: &'static str,
+        folder: Option<PathBuf>,
+    },
+    Edit(Vec<FileEdit>),
+    Read(PathBuf),
+    Fetch,
+    Mcp {
+        server: String,
+        tool: String,
+    },
+    Other,
+}
+
+pub struct FileEdit {
+    pub path: PathBuf,
+    pub change: Change,
+}
+
+pub enum Change {
+    Write(String),
+    /// Each old text, with the new.
+    Replace(Vec<(String, String)>),
+    Delete,
+}
+
+const SHELLS: [&str; 12] = [
+    "bash",
+    "shell",
+    "run_shell_command",
+    "run_in_terminal",
+    "execute",
+    "terminal",
+    "exec",
+    "run_command",
+    "exec_command",
+    "pre_run_command",
+    "beforeshellexecution",
+    "monitor",
+];
+const EDITORS: [&str; 18] = [
+    "write",
+    "write_file",
+    "create",
+    "create_file",
+    "write_to_file",
+    "edit",
+    "multiedit",
+    "notebookedit",
+    "replace",
+    "patch",
+    "apply_patch",
+    "applypatch",
+    "str_replace_editor",
+    "replace_string_in_file",
+    "multi_replace_string_in_file",
+    "replace_file_content",
+    "multi_replace_file_content",
+    "pre_write_code",
+];
+const READERS: [&str; 6] = ["read", "view", "read_file", "view_file", "pre_read_code", "beforereadfile"];
+const FETCHERS: [&str; 11] = [
+    "webfetch",
+    "web_fetch",
+    "fetchurl",
+    "web_extract",
+    "read_url_content",
+    "fetch_webpage",
+    "websearch",
+    "web_search",
+    "google_web_search",
+    "search_web",
+    "codesearch",
+];
+const PATH_KEYS: [&str; 7] =
+    ["file_path", "path", "filePath", "TargetFile", "AbsolutePath", "notebook_path", "target_file"];
+
+impl Event {
+    pub fn read(json: &Value) -> anyhow::Result<Self> {
+        let first = |pointers: &[&str]| {
+            pointers.iter().find_map(|pointer| json.pointer(pointer).filter(|value| !value.is_null()))
+        };
+        let text = |pointers: &[&str]| {
+            first(pointers).and_then(Value::as_str).filter(|text| !text.is_empty()).map(String::from)
+        };
+        let name =
+            text(&["/hook_event_name", "/hookEventName", "/agent_action_name", "/type", "/ev"]).unwrap_or_default();
+        let tool = text(&["/tool_name", "/toolName", "/toolCall/name", "/i/tool", "/tool_info/mcp_tool_name"]);
+        let output = first(&["/tool_response", "/tool_result", "/toolResult", "/tool_output"]).cloned();
+        let prompt = text(&["/prompt", "/tool_info/user_prompt"]);
+        let stage = match &*name.to_lowercase().replace('_', "") {
+            "sessionstart" | "onsessionstart" => Stage::SessionStart,
+            "userpromptsubmit" | "beforeagent" | "beforesubmitprompt" | "preuserprompt" => Stage::Prompt,
+            "posttooluse" | "posttoolusefailure" | "aftertool" | "posttoolcall" | "after" => Stage::AfterTool,
+            "pretooluse"
+            | "beforetool"
+            | "pretoolcall"
+            | "toolcall"
+            | "before"
+            | "beforeshellexecution"
+            | "beforemcpexecution"
+            | "beforereadfile"
+            | "preruncommand"
+            | "premcptooluse"
+            | "prewritecode"
+            | "prereadcode" => Stage::BeforeTool,
+            // Copilot CLI's other dialect, and Antigravity, do not name their events.
+            "" if output.is_some() => Stage::AfterTool,
+            "" if tool.is_some() || json.get("command").is_some() => Stage::BeforeTool,
+            "" if prompt.is_some() => Stage::Prompt,
+            "" if json.get("source").is_some() => Stage::SessionStart,
+            "" => bail!("the event names neither its kind nor a tool"),
+            _ => Stage::Other,
+        };
+        let input = first(&[
+            "/tool_input",
+            "/toolArgs",
+            "/toolCall/args",
+            "/input",
+            "/o/args",
+            "/tool_info/mcp_tool_arguments",
+            "/tool_info",
+        ])
+        .unwrap_or(json);
+        Ok(Self {
+            stage,
+            cwd: text(&["/cwd", "/tool_info/cwd", "/workspace_roots/0", "/workspacePaths/0"]).map(PathBuf::from),
+            project: text(&["/workspace_roots/0", "/workspacePaths/0"]).map(PathBuf::from),
+            call_id: text(&["/tool_use_id", "/toolCallId"]),
+            tool: match tool {
+                None if stage == Stage::BeforeTool && name.to_lowercase().contains("tool") => {
+                    bail!("the event names no tool")
+                }
+                tool => tool.unwrap_or(if name.is_empty() { "shell".into() } else { name.clone() }),
+            },
+            // Some hosts give the arguments as JSON inside a string.
+            input: input.as_str().and_then(|inner| serde_json::from_str(inner).ok()).unwrap_or(input.clone()),
+            output: output.unwrap_or_default(),
+            prompt: prompt.unwrap_or_default(),
+            server: text(&[
+                "/mcp_server_name",
+                "/mcp_context/server_name",
+                "/mcp_server/name",
+                "/tool_info/mcp_server_name",
+            ])
+            .or(name.contains("MCP").then(String::new)),
+            name,
+        })
+    }
+
+    /// `servers` are names that the user has said belong to MCP servers.
+    pub fn action(&self, host: &Host, servers: &[&String]) -> anyhow::Result<Action> {
+        let tool = self.tool.to_lowercase();
+        let path = || string(&self.input, &PATH_KEYS).map(PathBuf::from);
+        Ok(match &*tool {
+            _ if let Some((server, tool)) = self.mcp_name(servers) => Action::Mcp { server, tool },
+            tool if SHELLS.contains(&tool) => {
+                let key = ["command", "cmd", "CommandLine", "command_line"]
+                    .into_iter()
+                    .find(|key| self.input.get(key).is_some())
+                    .unwrap_or_default();
+                let command = match &self.input[key] {
+                    Value::String(command) => command.clone(),
+                    Value::Array(words) => shell_words::join(
+                        words
+                            .iter()
+                            .map(Value::as_str)
+                            .collect::<Option<Vec<_>>>()
+                            .context("the command is not text")?,
+                    ),
+                    _ => bail!("the event holds no command"),
+                };
+                Action::Shell {
+                    command,
+                    key,
+                    folder: string(&self.input, &["workdir", "dir_path", "Cwd", "cwd", "working_directory"])
+                        .map(PathBuf::from),
+                }
+            }
+            tool if EDITORS.contains(&tool) => Action::Edit(edits(&self.input)),
+            "delete" | "delete_file" => {
+                Action::Edit(path().map(|path| FileEdit { path, change: Change::Delete }).into_iter().collect())
+            }
+            tool if READERS.contains(&tool) => path().map_or(Action::Other, Action::Read),
+            tool if FETCHERS.contains(&tool) => Action::Fetch,
+            _ => match self.tool.split_once(host.mcp_joint).filter(|_| !host.mcp_joint.is_empty()) {
+                Some((server, tool)) => Action::Mcp { server: server.into(), tool: tool.into() },
+                None => Action::Other,
+            },
+        })
+    }
+
+    fn mcp_name(&self, servers: &[&String]) -> Option<(String, String)> {
+        let unprefixed = ["mcp__", "mcp_", "MCP:"].iter().find_map(|prefix| self.tool.strip_prefix(prefix));
+        let name = unprefixed.unwrap_or(&self.tool);
+        let after = |server: &String| {
+            ["__", "-", "_"]
+                .iter()
+                .find_map(|joint| name.strip_prefix(server)?.strip_prefix(joint))
+                .map(|tool| (server.clone(), tool.into()))
+        };
+        let split = || {
+            unprefixed.map(|name| {
+                name.split_once("__")
+                    .or(name.split_once('_').filter(|_| !self.tool.starts_with("MCP:")))
+                    .unwrap_or(("", name))
+            })
+        };
+        let named =
+            self.server.iter().chain(servers.iter().copied()).filter(|server| !server.is_empty()).find_map(after);
+        named
+            .or_else(|| split().map(|(server, tool)| (server.into(), tool.into())))
+            .or_else(|| Some((self.server.clone()?, name.into())))
+    }
+}
+
+fn string<'v>(object: &'v Value, keys: &[&str]) -> Option<&'v str> {
+    keys.iter().find_map(|key| object.get(key)?.as_str())
+}
+
+fn edits(input: &Value) -> Vec<FileEdit> {
+    if let Some(patch) = input
+        .as_str()
+        .or(string(input, &["command", "input", "patch", "patchText"]))
+        .filter(|text| text.contains("*** Begin Patch"))
+    {
+        return patch_edits(patch);
+    }
+    let pair = |edit: &Value| {
+        let new = string(edit, &["new_string", "new_str", "newString", "newText", "ReplacementContent", "new_source"])?;
+        Some((
+            string(edit, &["old_string", "old_str", "oldString", "oldText", "TargetContent"])
+                .unwrap_or_default()
+                .into(),
+            new.into(),
+        ))
+    };
+    let listed =
+        ["edits", "replacements", "ReplacementChunks"].iter().filter_map(|key| input.get(key)?.as_array()).flatten();
+    let edit = |edit: &Value| {
+        let content = string(edit, &["content", "contents", "file_text", "CodeContent"])
+            .map(|content| Change::Write(content.into()));
+        Some(FileEdit {
+            path: string(edit, &PATH_KEYS).or(string(input, &PATH_KEYS))?.into(),
+            change: content.or_else(|| Some(Change::Replace(vec![pair(edit)?])))?,
+        })
+    };
+    [input].into_iter().chain(listed).filter_map(edit).collect()
+}
+
+/// The format of Codex's `apply_patch`.
+pub fn patch_edits(patch: &str) -> Vec<FileEdit> {
+    let mut edits: Vec<FileEdit> = Vec::new();
+    for line in patch.lines() {
+        let header = line.strip_prefix("*** ").and_then(|header| header.split_once(": "));
+        let change = match (header, edits.last_mut().map(|edit| &mut edit.change)) {
+            (Some(("Add File" | "Move to", _)), _) => Change::Write(String::new()),
+            (Some(("Update File", _)), _) => Change::Replace(vec![Default::default()]),
+            (Some(("Delete File", _)), _) => Change::Delete,
+            (_, Some(Change::Write(content))) => {
+                content.extend(line.strip_prefix('+').into_iter().flat_map(|added| [added, "\n"]));
+                continue;
+            }
+            (_, Some(Change::Replace(pairs))) => {
+                for (mark, text) in pairs.last_mut().into_iter().flat_map(|(old, new)| [('-', old), ('+', new)]) {
+                    text.extend(line.strip_prefix(mark).into_iter().flat_map(|changed| [changed, "\n"]));
+                }
+                continue;
+            }
+            _ => continue,
+        };
+        edits.push(FileEdit { path: header.unwrap_or_default().1.trim().into(), change });
+    }
+    edits
+}

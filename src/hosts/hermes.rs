@@ -1,0 +1,17 @@
+//! Hermes Agent. Its matcher must match a whole name, and older versions ignore the exit status.
+
+use super::{Dialect, Host, Shims, Wiring};
+
+pub static HOST: Host = Host {
+    name: "hermes",
+    title: "Hermes",
+    program: "hermes",
+    traces: &[".hermes"],
+    markers: &["HERMES_SESSION_ID"],
+    user_file: ".hermes/config.yaml",
+    wiring: Wiring::Yaml { item: r#"{matcher: ".*", command: "CMD", timeout: 30, fail_closed: true}"# },
+    shims: Shims::PerhapsByProfile,
+    dialect: Dialect::Hermes,
+    next_step: "Start Hermes once at a terminal and accept the hook; until then it is skipped.",
+    ..Host::BASE
+};

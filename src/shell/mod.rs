@@ -1,0 +1,122 @@
+//! Reads shell text and says which programs it would run, with what words, input and surroundings. It runs nothing.
+//!
+//! `parse` and `words` make a tree; `run` walks it, down every branch; `expand` turns words into arguments; `output`
+//! knows what everyday programs print and write; `wrappers` finds the command inside another. What cannot be known
+//! is [`UNKNOWN`](crate::effect::UNKNOWN) in a word and [`Body::Unknown`] in a stream.
+
+mod expand;
+mod output;
+mod parse;
+mod run;
+mod syntax;
+mod words;
+mod wrappers;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+pub use syntax::SyntaxError;
+
+use crate::effect::Context;
+use crate::read::{Body, Inputs};
+
+/// One program that would run, or one bare redirection.
+pub struct Step {
+    /// Empty if only files are redirected.
+    pub argv: Vec<OsString>,
+    pub context: Context,
+    pub inputs: Inputs,
+    /// The files that its output goes to, and whether each is appended to.
+    pub redirects: Vec<(PathBuf, bool)>,
+    /// The programs whose output it reads or has among its words.
+    pub fed_by: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Reading {
+    pub steps: Vec<Step>,
+    /// A function that starts copies of itself without end.
+    pub has_fork_bomb: bool,
+    pub written: BTreeMap<PathBuf, Vec<Body>>,
+}
+
+/// With `shims_follow`, what can only be guessed is left unknown, since a shim will see the real thing.
+pub fn read(text: &[u8], context: &Context, shims_follow: bool) -> Result<Reading, SyntaxError> {
+    let mut shell = Shell::new(context, shims_follow);
+    shell.script(&parse::parse(text)?, &Stream::default())?;
+    Ok(Reading { written: Rc::unwrap_or_clone(shell.written), ..shell.reading })
+}
+
+impl Step {
+    /// The program's name without its folder.
+    pub fn program(&self) -> &str {
+        self.argv.first().and_then(|program| program.to_str()?.rsplit('/').next()).unwrap_or_default()
+    }
+}
+
+/// What flows through a pipe.
+#[derive(Clone, Default)]
+struct Stream {
+    bodies: Vec<Body>,
+    from: Vec<String>,
+}
+
+struct Shell {
+    scope: Scope,
+    written: Rc<BTreeMap<PathBuf, Vec<Body>>>,
+    /// Whether a program has run whose effects on files are not known.
+    files_may_appear: bool,
+    shims_follow: bool,
+    reading: Reading,
+    /// The programs whose output went into the words that were expanded last.
+    substituted: Vec<String>,
+    /// The functions being run, outermost first.
+    calls: Vec<Vec<u8>>,
+    depth: usize,
+    /// How much more work may be done, so that no text takes long to read.
+    fuel: usize,
+}
+
+/// What a subshell gets its own copy of.
+#[derive(Clone)]
+struct Scope {
+    context: Context,
+    /// Variables that are not exported. An array has other than one value.
+    variables: BTreeMap<String, Vec<Vec<u8>>>,
+    functions: BTreeMap<Vec<u8>, Rc<syntax::Command>>,
+    /// From `$0` on.
+    positional: Vec<Vec<u8>>,
+    folders: Vec<PathBuf>,
+}
+
+impl Stream {
+    fn of(bytes: impl Into<Vec<u8>>) -> Self {
+        let bytes = bytes.into();
+        let unknown = bytes.contains(&crate::effect::UNKNOWN).then_some(Body::Unknown);
+        Self { bodies: [Body::Bytes(bytes)].into_iter().chain(unknown).collect(), from: Vec::new() }
+    }
+
+    fn unknown() -> Self {
+        Self { bodies: vec![Body::Unknown], from: Vec::new() }
+    }
+
+    fn append(&mut self, more: Self) {
+        for body in more.bodies {
+            match (self.bodies.last_mut(), body) {
+                (Some(Body::Bytes(last)), Body::Bytes(bytes)) => last.extend(bytes),
+                (Some(Body::Unknown), Body::Unknown) => {}
+                (_, body) => self.bodies.push(body),
+            }
+        }
+        self.from.extend(more.from);
+        self.from.sort();
+        self.from.dedup();
+    }
+}
+
+/// Roughly what it takes to copy them.
+fn weight(bodies: &[Body]) -> usize {
+    64 + bodies.iter().map(|body| if let Body::Bytes(bytes) = body { bytes.len() + 64 } else { 64 }).sum::<usize>()
+}

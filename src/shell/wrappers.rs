@@ -1,0 +1,244 @@
+//! Programs that run another command: `env`, `sudo`, `timeout`, `xargs`, `find -exec`, `bash -c` and the like.
+
+use std::ffi::OsString;
+
+use bstr::ByteSlice;
+
+use super::parse::Parsed;
+use super::run::turns;
+use super::{Shell, Stream};
+use crate::effect::UNKNOWN;
+use crate::read::Body;
+use crate::rules::programs::{WRAPPERS, Wrapper};
+
+/// What `sudo`, `env -i` and a login shell's profile leave of PATH.
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// Options by name, each with its value if it has one.
+type Options<'a> = Vec<(Vec<u8>, &'a [u8])>;
+
+impl Shell {
+    /// What `argv` prints, if it is a wrapper with a command inside.
+    pub fn wrapped(&mut self, argv: &[Vec<u8>], stdin: &Stream) -> Parsed<Option<Stream>> {
+        let (name, args) = (argv[0].rsplit_str("/").next().unwrap_or_default(), &argv[1..]);
+        let script = self.written.get(&self.path(&argv[0])).filter(|_| argv[0].contains(&b'/'));
+        if script.is_some_and(|bodies| matches!(&bodies[..], [Body::Bytes(text)] if text.lines().next().is_some_and(|first| !first.starts_with(b"#!") || first.ends_with(b"sh")))) {
+            return self.shell(&[&[b"sh".to_vec()], argv].concat(), stdin).map(Some);
+        }
+        match (name, args) {
+            (b"bash" | b"sh" | b"zsh" | b"dash" | b"ksh" | b"ash" | b"su", _) => self.shell(argv, stdin).map(Some),
+            (b"find", _) => self.find(argv).map(Some),
+            (b"uv" | b"poetry" | b"pipenv" | b"pixi" | b"bundle" | b"looselips", [verb, rest @ ..])
+                if verb == b"run" || verb == b"exec" =>
+            {
+                let command = &rest[rest.iter().take_while(|word| word.starts_with(b"-")).count()..];
+                self.subshell(|shell| shell.invoke(command.to_vec(), stdin)).map(Some)
+            }
+            _ => match WRAPPERS.iter().find(|wrapper| wrapper.names.iter().any(|listed| listed.as_bytes() == name)) {
+                Some(wrapper) => {
+                    let (options, rest) = split_options(wrapper.valued, args);
+                    let only_looks =
+                        name == b"command" && options.iter().any(|(option, _)| option.eq_ignore_ascii_case(b"-v"));
+                    let has_command =
+                        rest.len() > wrapper.operands || name == b"env" && value(&options, &["-S"]).is_some();
+                    (has_command && !only_looks)
+                        .then(|| {
+                            self.subshell(|shell| {
+                                shell.inside(name, wrapper, &options, &rest[wrapper.operands..], stdin)
+                            })
+                        })
+                        .transpose()
+                }
+                None => Ok(None),
+            },
+        }
+    }
+
+    fn inside(
+        &mut self,
+        name: &[u8],
+        wrapper: &Wrapper,
+        options: &Options,
+        mut rest: &[Vec<u8>],
+        stdin: &Stream,
+    ) -> Parsed<Stream> {
+        self.scope.functions.clear();
+        if name == b"env" {
+            if value(options, &["-i", "-", "--ignore-environment"]).is_some() {
+                self.scope.context.env.clear();
+            }
+            for (_, variable) in options.iter().filter(|(option, _)| option == b"-u" || option == b"--unset") {
+                self.scope.context.env.remove(crate::bytes::os(variable));
+            }
+        }
+        if wrapper.resets_path
+            || self.scope.context.var("PATH").is_none()
+            || name == b"command" && value(options, &["-p"]).is_some()
+        {
+            self.scope.context.set("PATH", SYSTEM_PATH);
+        }
+        if let Some(folder) = value(options, &["--chdir", if name == b"env" { "-C" } else { "-D" }]) {
+            self.scope.context.cwd = self.path(folder);
+        }
+        while let Some((variable, value)) = rest
+            .first()
+            .and_then(|word| word.split_once_str("="))
+            .filter(|(variable, _)| super::words::name_length(variable) == variable.len())
+        {
+            self.scope.context.env.insert(crate::bytes::os(variable).into(), OsString::from(crate::bytes::os(value)));
+            rest = &rest[1..];
+        }
+        match (name, rest) {
+            (b"xargs", _) => self.xargs(options, rest, stdin),
+            (b"watch", _) => self.evaluate(&rest.join(&b' '), stdin),
+            (b"flock", [option, script]) if option == b"-c" => self.evaluate(script, stdin),
+            (b"env", _) if let Some(words) = value(options, &["-S"]) => {
+                let words =
+                    shell_words::split(&words.to_str_lossy()).unwrap_or_default().into_iter().map(String::into_bytes);
+                self.invoke([b"env".to_vec()].into_iter().chain(words).chain(rest.iter().cloned()).collect(), stdin)
+            }
+            (b"env", []) => self.invoke(vec![b"printenv".into()], stdin),
+            _ => self.invoke(rest.to_vec(), stdin),
+        }
+    }
+
+    /// `-c TEXT`, a script on standard input, or one that this same command has written.
+    fn shell(&mut self, argv: &[Vec<u8>], stdin: &Stream) -> Parsed<Stream> {
+        let (options, mut rest) = split_options(&["-o", "+o", "-O", "--rcfile", "--init-file"], &argv[1..]);
+        let is_su = argv[0].ends_with(b"su");
+        if is_su && let Some(at) = rest.iter().position(|word| word == b"-c") {
+            rest = &rest[at + 1..];
+        }
+        let has = |names| value(&options, names).is_some();
+        let (script, positional, input) = match rest {
+            [text, arguments @ ..] if has(&["-c"]) || is_su => {
+                (Stream::of(text.clone()), arguments.to_vec(), stdin.clone())
+            }
+            [file, ..] if !has(&["-s", "-"]) => (
+                if self.written.contains_key(&self.path(file)) { self.file(file) } else { Stream::unknown() },
+                rest.to_vec(),
+                stdin.clone(),
+            ),
+            _ => (stdin.clone(), [&argv[..1], rest].concat(), Stream::default()),
+        };
+        self.record(argv.to_vec(), stdin, Vec::new());
+        if has(&["-n"]) {
+            return Ok(Stream::default());
+        }
+        self.files_may_appear |= script.bodies.iter().any(|body| !matches!(body, Body::Bytes(_)));
+        let text = script
+            .bodies
+            .iter()
+            .find_map(|body| if let Body::Bytes(text) = body { Some(&text[..]) } else { None })
+            .unwrap_or(&[UNKNOWN]);
+        let resets_path = has(&["-l", "--login"]) || is_su;
+        self.subshell(|shell| {
+            (shell.scope.variables, shell.scope.functions) = Default::default();
+            shell.scope.positional = if positional.is_empty() { vec![argv[0].clone()] } else { positional };
+            if resets_path {
+                shell.scope.context.set("PATH", SYSTEM_PATH);
+            }
+            shell.evaluate(text, &input)
+        })
+    }
+
+    fn xargs(&mut self, options: &Options, command: &[Vec<u8>], stdin: &Stream) -> Parsed<Stream> {
+        let text = self.text(&value(options, &["-a", "--arg-file"]).map_or(stdin.clone(), |file| self.file(file)))?;
+        let blank =
+            value(options, &["-I", "--replace", "-i"]).map(|blank| if blank.is_empty() { b"{}" } else { blank });
+        let by_line = blank.is_some()
+            || value(options, &["-0", "--null", "-d", "--delimiter"]).is_some()
+            || stdin.from.iter().any(|program| program == "find");
+        let items: Vec<Vec<u8>> = if by_line {
+            text.lines().map(<[u8]>::to_vec).collect()
+        } else {
+            text.fields().map(<[u8]>::to_vec).collect()
+        };
+        self.for_each(command, blank, items, &Stream { bodies: Vec::new(), from: stdin.from.clone() })
+    }
+
+    /// Runs `command` once for each item in place of `blank`, or once with all of them after it.
+    fn for_each(
+        &mut self,
+        command: &[Vec<u8>],
+        blank: Option<&[u8]>,
+        items: Vec<Vec<u8>>,
+        stdin: &Stream,
+    ) -> Parsed<Stream> {
+        let Some(blank) = blank else { return self.invoke([command, &items].concat(), stdin) };
+        turns(items).iter().try_fold(Stream::default(), |mut printed, item| {
+            self.spend(command.iter().map(|word| word.len() * (item.len() + 1)).sum())?;
+            printed.append(self.invoke(command.iter().map(|word| word.replace(blank, item)).collect(), stdin)?);
+            Ok(printed)
+        })
+    }
+
+    /// What it finds is somewhere below where it starts.
+    fn find(&mut self, argv: &[Vec<u8>]) -> Parsed<Stream> {
+        let args = &argv[1 + argv[1..].iter().take_while(|arg| matches!(&arg[..], b"-H" | b"-L" | b"-P")).count()..];
+        let (starts, expression) =
+            args.split_at(args.iter().take_while(|arg| !matches!(arg.first(), Some(b'-' | b'(' | b'!'))).count());
+        // A plain name is kept, since deleting every ".git" or "node_modules" is not deleting just anything.
+        let name = expression.windows(2).find(|pair| pair[0] == b"-name").map(|pair| &pair[1]).filter(|name| {
+            name.find_byteset(b"*?[").is_none()
+                && !expression.iter().any(|word| matches!(&word[..], b"-o" | b"!" | b"-not" | b"-prune"))
+        });
+        let below = |start: &[u8]| {
+            [start, &[b'/', UNKNOWN], name.map_or(&[][..], |_| b"/"), name.map_or(&[][..], |name| name)].concat()
+        };
+        let found: Vec<Vec<u8>> =
+            if starts.is_empty() { vec![below(b".")] } else { starts.iter().map(|start| below(start)).collect() };
+        self.record(argv.to_vec(), &Stream::default(), Vec::new());
+        let from = Stream { bodies: Vec::new(), from: vec!["find".into()] };
+        for (at, word) in expression.iter().enumerate() {
+            let command: Vec<_> =
+                expression[at + 1..].iter().take_while(|word| *word != b";" && *word != b"+").cloned().collect();
+            match &word[..] {
+                b"-delete" => self.for_each(&[b"rm".into()], None, found.clone(), &from)?,
+                b"-exec" | b"-execdir" | b"-ok" | b"-okdir" => {
+                    self.for_each(&command, Some(b"{}"), found.clone(), &from)?
+                }
+                _ => continue,
+            };
+        }
+        Ok(Stream { bodies: vec![Body::Bytes(found.join(&b'\n'))], ..from })
+    }
+}
+
+/// The options that `args` begins with, and the words after them.
+fn split_options<'a>(valued: &[&str], mut args: &'a [Vec<u8>]) -> (Options<'a>, &'a [Vec<u8>]) {
+    let (mut options, takes_value) =
+        (Options::new(), |option: &[u8]| valued.iter().any(|listed| listed.as_bytes() == option));
+    while let [word, rest @ ..] = args
+        && (word.starts_with(b"-") || word == b"+o")
+    {
+        args = rest;
+        let mut push = |option: Vec<u8>, attached: Option<&'a [u8]>| {
+            let value = attached
+                .or_else(|| takes_value(&option).then(|| args.split_off_first().map(|next| &next[..])).flatten());
+            options.push((option, value.unwrap_or_default()));
+        };
+        match &word[..] {
+            b"--" => break,
+            [b'-', b'-', ..] | b"-" => match word.split_once_str("=") {
+                Some((option, value)) => push(option.into(), Some(value)),
+                None => push(word.clone(), None),
+            },
+            [mark, letters @ ..] => {
+                let valued_at = letters.iter().position(|letter| takes_value(&[*mark, *letter]));
+                for (at, letter) in letters.iter().enumerate().take(valued_at.map_or(usize::MAX, |at| at + 1)) {
+                    push(
+                        vec![*mark, *letter],
+                        Some(&letters[at + 1..]).filter(|rest| valued_at == Some(at) && !rest.is_empty()),
+                    );
+                }
+            }
+            [] => {}
+        }
+    }
+    (options, args)
+}
+
+fn value<'a>(options: &Options<'a>, names: &[&str]) -> Option<&'a [u8]> {
+    options.iter().rfind(|(option, _)| names.iter().any(|name| name.as_bytes() == option)).map(|(_, value)| *value)
+}

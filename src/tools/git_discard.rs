@@ -1,0 +1,74 @@
+//! The git calls that throw work away.
+
+use std::ffi::OsString;
+
+use super::ReadFile;
+use super::git::{Split, pathspecs};
+use super::options::GIT;
+use crate::bytes;
+use crate::effect::{Discard, GitCall, Input};
+
+pub fn of(split: &Split, call: &GitCall, read: ReadFile) -> Option<Discard> {
+    let parsed = GIT.command(split.command)?.parse(split.args);
+    if parsed.has_any(&["help", "dry-run"]) {
+        return None;
+    }
+    let word = |value: &[u8]| OsString::from(bytes::os(value));
+    let operands: Vec<OsString> = parsed.operands().map(word).collect();
+    let first = operands.first().cloned();
+    let paths = || {
+        let input =
+            |name: &[u8]| if name == b"-" { Input::Stdin } else { Input::Path(call.context.path(bytes::path(name))) };
+        pathspecs(&parsed, &input, read).ok().filter(|paths| !paths.is_empty())
+    };
+    let dashes = split.args.iter().position(|arg| arg == "--");
+    match split.command {
+        b"reset" => parsed.has("hard").then_some(Discard::Everything { target: first, moves_branch: true }),
+        b"switch" => parsed
+            .has_any(&["force", "discard-changes"])
+            .then_some(Discard::Everything { target: first, moves_branch: false }),
+        b"checkout" => {
+            let has_source = dashes.map_or(parsed.has("pathspec-from-file") && first.is_some(), |dashes| {
+                parsed.operands.first().is_some_and(|(at, _)| *at < dashes)
+            });
+            let names_paths = operands.len() > 1 || dashes.is_some() && !has_source || parsed.has("pathspec-from-file");
+            // A lone word that is no file here can only be a branch, which spares most checkouts a question to git.
+            let may_be_path = first.as_ref().is_some_and(|first| {
+                call.context.path(first).symlink_metadata().is_ok()
+                    || first.as_encoded_bytes().iter().any(|byte| b"*?[:".contains(byte))
+            });
+            if parsed.has_any(&["-b", "-B", "orphan"]) || !names_paths && !may_be_path {
+                return parsed.has("force").then_some(Discard::Everything { target: first, moves_branch: false });
+            }
+            let mut paths = paths()?;
+            let source = if parsed.has("pathspec-from-file") { first } else { has_source.then(|| paths.remove(0)) };
+            Some(Discard::Paths {
+                staged_too: source.is_some(),
+                may_be_branch: dashes.is_none() && source.is_none(),
+                source,
+                paths,
+            })
+        }
+        b"restore" if parsed.has("staged") && !parsed.has("worktree") => None,
+        b"restore" => {
+            let source = parsed.value("source").or(parsed.has("staged").then_some(b"HEAD")).map(word);
+            Some(Discard::Paths { paths: paths()?, source, staged_too: parsed.has("staged"), may_be_branch: false })
+        }
+        b"clean" => {
+            let choices = parsed.options.iter().filter(|given| given.is_on).filter_map(|given| match given.name {
+                "-d" | "-x" | "-X" => Some(given.name.into()),
+                "force" => Some("-f".into()),
+                "exclude" => Some(word(&[b"--exclude=", &given.value[..]].concat())),
+                _ => None,
+            });
+            Some(Discard::Untracked(choices.chain(["--".into()]).chain(operands).collect()))
+        }
+        b"stash" => match first?.as_encoded_bytes() {
+            b"drop" => Some(Discard::Stashes(Some(operands.get(1).cloned().unwrap_or("0".into())))),
+            b"clear" => Some(Discard::Stashes(None)),
+            _ => None,
+        },
+        _ => ((parsed.has("-D") || parsed.has("delete") && parsed.has("force")) && !parsed.has("remotes"))
+            .then_some(Discard::Branches(operands)),
+    }
+}
