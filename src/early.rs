@@ -4,7 +4,7 @@
 //! together they cost a third of a short git call. So the static x86-64 build is entered here. Anything at all
 //! unusual falls through to the C library and to `main`, which alone decides what is guarded.
 //!
-//! There is no heap and no thread-local storage yet. Nothing here may allocate or panic.
+//! There is no heap and no thread-local storage yet. Nothing here may allocate, panic or move a large value.
 
 #![expect(unsafe_code, reason = "the process entry point")]
 
@@ -14,6 +14,8 @@ use std::ffi::{CStr, c_char};
 const READLINK: usize = 89;
 const EXECVE: usize = 59;
 const NO_SUCH_FILE: isize = -2;
+/// For more bytes than this, `memcpy` consults the size of the processor's cache, which is not known yet.
+const LONGEST_COPY: usize = 128;
 
 /// One of the linker's notes on a function, such as `memcpy`, that has a variant for each kind of processor.
 #[repr(C)]
@@ -67,7 +69,8 @@ unsafe extern "C" fn pass_through(stack: *mut *const c_char) {
         }
         let (name, mut is_behind_shim) = (*argv, false);
         for folder in search.unwrap_or_default().split(|byte| *byte == b':') {
-            let (mut path, mut target) = ([0u8; 128], [0u8; 256]);
+            let mut path = [0u8; LONGEST_COPY];
+            let mut target = [0u8; 256];
             if !folder.starts_with(b"/") || folder.len() + 5 > path.len() {
                 return;
             }

@@ -28,7 +28,7 @@ fn init_keeps_its_files_out_of_git_and_prints_a_command_that_is_refused() {
     let printed = sandbox.passes("cd src; looselips init; looselips add Quillfern");
     assert!(printed.contains("looselips add --source data/ledger.csv --column NAME"), "{printed}");
     assert_eq!(sandbox.sh("git status --short; stat -c %a .looselips-guard.*"), "600\n600\n");
-    sandbox.stops(printed.lines().find(|line| line.contains("looselips run")).unwrap());
+    sandbox.stops(printed.lines().find(|line| line.contains("looselips run -- curl")).unwrap());
 }
 
 #[test]

@@ -119,7 +119,7 @@ impl Init {
         }
         let (_, args) = canary::call(Tool::Curl, &canary::token(), "");
         writeln!(out, "\nTo see a refusal, try this. The token is made up and the host does not exist:\n")?;
-        writeln!(out, "  looselips run -- curl {}", args.join(" "))?;
+        writeln!(out, "  looselips run -- curl {}", shell_words::join(args))?;
         Ok(status)
     }
 
