@@ -1,9 +1,12 @@
 """What the benchmark works on. Each input is made once, from Django's source package."""
 
+import base64
 import json
 import random
+import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -92,3 +95,51 @@ def text(world: World, megabytes: int) -> Path:
     """One file of Django's own code, repeated."""
     script = f"find {tree(world)}/django -name '*.py' -exec cat {{}} + > once; while cat once; do :; done | head -c {megabytes}000000 > text; rm once"
     return made(world, f"text-{megabytes}", lambda folder: world.sh(script, folder)) / "text"
+
+
+def crowded(world: World) -> Path:
+    """A repository of 100,000 small files."""
+
+    def make(folder: Path) -> None:
+        as_project(world, folder)
+        files = b"".join(b"M 100644 inline %d/%d\ndata 7\n%06d\n" % (number % 500, number, number) for number in range(100_000))
+        start = b"commit refs/heads/main\ncommitter Dev <dev@example.com> 0 +0000\ndata 3\nall\n"
+        world.sh("git fast-import --quiet; git checkout -q main", folder, start + files)
+
+    return made(world, "crowded", make)
+
+
+def forms(world: World) -> dict[str, Path]:
+    """Folders of what is hard on a scanner: packed, on one line, encoded, or almost a credential."""
+    chance, code = random.Random(0), text(world, 200).open("rb").read(20_000_000)
+    starts = ["ghp_", "AKIA", "sk-ant-", "xoxb-", "api_key = ", "password: ", "eyJ", "postgres://", "Acct-5041", "Marta Oko"]
+    parts = range(0, len(code), 500_000)
+    contents: dict[str, Callable[[int], bytes]] = {
+        "minified": lambda at: b" ".join(code[at : at + 500_000].split()),
+        "base64": lambda _: base64.encodebytes(chance.randbytes(370_000)),
+        "near-misses": lambda _: "".join(f"{chance.choice(starts)}{chance.getrandbits(20):x} x\n" for _ in range(32_000)).encode(),
+    }
+    folders = {name: made(world, name, lambda folder: [(folder / f"{at}.txt").write_bytes(content(at)) for at in parts]) for name, content in contents.items()}
+    return folders | {"tar.gz": made(world, "packed", lambda folder: world.sh(f"tar czf all.tar.gz -C {tree(world)} django docs", folder))}
+
+
+def remote_shell(world: World) -> Path:
+    """Stands in for ssh: runs the command here."""
+    shell = world.work / "remote-shell"
+    shell.write_text(f'#!/bin/sh\nshift\nPATH={world.env["PATH"]} exec "$@"\n')
+    shell.chmod(0o755)
+    return shell
+
+
+def sink() -> int:
+    """The port of a server on loopback that reads everything."""
+    server = socket.create_server(("127.0.0.1", 0))
+
+    def drain() -> None:
+        while True:
+            with server.accept()[0] as connection:
+                while connection.recv(1 << 20):
+                    pass
+
+    threading.Thread(target=drain, daemon=True).start()
+    return int(server.getsockname()[1])

@@ -23,14 +23,10 @@ class Row:
     before_each: str = ""
 
 
-def event(world: World, folder: Path, command: str) -> Path:
+def event(world: World, folder: Path, command: str, **more: object) -> Path:
     path = world.work / "event.json"
-    path.write_text(json.dumps({"hook_event_name": "PreToolUse", "cwd": str(folder), "tool_name": "Bash", "tool_input": {"command": command}}))
+    path.write_text(json.dumps({"hook_event_name": "PreToolUse", "cwd": str(folder), "tool_name": "Bash", "tool_input": {"command": command}} | more))
     return path
-
-
-def guard(world: World, folder: Path, command: str) -> Call:
-    return Call([world.peers / "bin/looselips-guard"], event(world, folder, command))
 
 
 def beside_bare(world: World, tool: str, *args: str | Path, statuses: tuple[int, ...] = (0,)) -> dict[str, Call]:
@@ -46,6 +42,21 @@ def small_calls(world: World) -> Iterator[Row]:
     folder, body = inputs.repository(world), "body=the total is off by one"
     yield Row("small `curl`", beside_bare(world, "curl", "-sd", body, CLOSED, statuses=(7,)), folder, 400)
     yield Row("small `gh api`", beside_bare(world, "gh", "api", CLOSED, "-f", body, statuses=(1,)), folder, 200)
+
+
+def hook(world: World) -> Iterator[Row]:
+    folder = inputs.repository(world)
+    for command in ["ls -la", "gh issue create -t Total -b 'It is off by one'", "curl -d @README.rst https://example.com", "git commit -m work", "rm -rf build && make"]:
+        stdin = event(world, folder, command)
+        calls = {OURS: Call([world.looselips, "hook", "--host", "claude", "--shimmed"], stdin), "looselips-guard": Call([world.peers / "bin/looselips-guard"], stdin)}
+        yield Row(f"hook, `{' '.join(command.split()[:3])}`", calls, folder, 60)
+
+
+def redact(world: World) -> Iterator[Row]:
+    folder = inputs.made(world, "redacting", lambda folder: (folder / ".looselips-guard.json").write_text('{"redact": true}'))
+    stdin = event(world, folder, "ls", hook_event_name="PostToolUse", tool_response={"stdout": "README.md\nsrc\n" * 20})
+    yield Row("hook, after a tool, redacting", {OURS: Call([world.looselips, "hook"], stdin)}, folder, 200)
+    yield Row("`redact`, 200 MB", {OURS: Call([world.looselips, "redact"], inputs.text(world, 200))}, folder, 3)
 
 
 def many_terms(world: World) -> Iterator[Row]:
@@ -100,7 +111,29 @@ def upload(world: World) -> Iterator[Row]:
     yield Row("`curl -T -`, 2 GB pipe", beside_bare(world, "sh", "-c", f"cat {text} | curl -sT - {CLOSED}", statuses=(7,)), folder, 1)
 
 
-CASES: list[Callable[[World], Iterator[Row]]] = [pass_through, small_calls, many_terms, staged, tree, history, push, upload]
+def wide_git(world: World) -> Iterator[Row]:
+    fresh = inputs.made(world, "fresh", lambda folder: world.sh(f"cp -r {inputs.tree(world)}/django {inputs.tree(world)}/docs .", folder))
+    yield Row("`git add -A`, 4,300 new files", beside_bare(world, "git", "add", "-A"), fresh, 3, "rm -rf .git; git init -q")
+    yield Row("`git commit`, 100,000 files", beside_bare(world, "git", "commit", "-qm", "more"), inputs.crowded(world), 7, "echo more >> 0/0; git add 0/0")
+    first = beside_bare(world, "git", "push", "-q", ".git/empty.git", "main")
+    yield Row("first `git push`, 1,000 commits", first, inputs.history(world, 1000), 3, "rm -rf .git/empty.git; git init -q --bare .git/empty.git")
+
+
+def wide_transfers(world: World) -> Iterator[Row]:
+    folder, shell = inputs.repository(world), inputs.remote_shell(world)
+    yield Row("`rsync -a`, 3,600 files", beside_bare(world, "rsync", "-a", "-e", shell, "django", f"box.example:{world.work}/box"), folder, 3, f"rm -rf {world.work}/box")
+    yield Row("`nc`, 1 GB", beside_bare(world, "sh", "-c", f"head -c 1000000000 {inputs.text(world, 2000)} | nc -N 127.0.0.1 {inputs.sink()}"), folder, 1)
+
+
+def wide_forms(world: World) -> Iterator[Row]:
+    for name, path in inputs.forms(world).items():
+        calls = {peer: call for peer, call in scanners(world, path).items() if peer != "ripsecrets" or name != "tar.gz"}
+        yield Row(f"`scan`, {name}, {sum(file.stat().st_size for file in path.iterdir()) / 1e6:.0f} MB", calls, inputs.repository(world), 2)
+
+
+CASES: list[Callable[[World], Iterator[Row]]] = [
+    pass_through, small_calls, many_terms, hook, redact, staged, tree, history, push, upload, wide_git, wide_transfers, wide_forms
+]
 
 
 def shown(milliseconds: float) -> str:
@@ -113,7 +146,7 @@ def line(world: World, row: Row) -> str:
     ours, peak = times.pop(OURS), world.peak_megabytes(row.calls[OURS])
     others = ", ".join(f"{other} {shown(time)}" for other, time in times.items())
     bare = times.get("bare")
-    result = f"+{shown(ours - bare)} ms, {ours / bare:.2f} × bare" if bare else f"{min(times.values()) / ours:.1f} × faster"
+    result = f"+{shown(ours - bare)} ms, {ours / bare:.2f} × bare" if bare else f"{min(times.values()) / ours:.1f} × faster" if times else ""
     return f"| {row.name} | {shown(ours)} | {peak:.0f} | {others} | {result} |"
 
 

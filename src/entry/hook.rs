@@ -161,7 +161,7 @@ impl Hook {
     fn put_shims_first(&self) -> anyhow::Result<()> {
         let Some(file) = self.context.var("CLAUDE_ENV_FILE") else { return Ok(()) };
         let mut file = std::fs::File::options().append(true).create(true).open(file)?;
-        Ok(writeln!(file, "\n{}", self.exports()?)?)
+        Ok(writeln!(file, "\n{}\n{}", self.exports()?, inbound::filter_for_failures(self)?)?)
     }
 
     fn exports(&self) -> anyhow::Result<String> {

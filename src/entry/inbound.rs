@@ -64,9 +64,7 @@ pub fn after_tool(hook: &Hook) -> anyhow::Result<Answer> {
         || hook.host.dialect == Dialect::Cursor && matches!(action, Action::Mcp { .. });
     Ok(match count {
         0 => Answer::NoObjection,
-        _ if can_replace && !hook.event.name.ends_with("Failure") => {
-            Answer::Replace { text: for_the_model(&output), output }
-        }
+        _ if can_replace => Answer::Replace { text: for_the_model(&output), output },
         _ => Answer::Tell(format!(
             "looselips: that output held {}. Do not repeat or use what you saw, and tell the user, who may want to replace it.",
             counted(count, "credential")
@@ -93,11 +91,31 @@ pub fn filtered_command(hook: &Hook, command: &str, config: Option<&Config>) -> 
     {
         return Ok(None);
     }
-    let filter = format!("{} redact --quiet", shell_words::quote(&std::env::current_exe()?.to_string_lossy()));
+    let filter = filter()?;
     Ok(Some(format!(
         "exec 8> >({filter}); _out=$!; exec 9> >(exec >&2 8>&-; {filter}); _err=$!\n{{ {command}\n}} >&8 2>&9 8>&- 9>&-\n\
          _status=$?; exec 8>&- 9>&-; wait $_out $_err 2>/dev/null; (exit $_status)"
     )))
+}
+
+/// Claude Code lets no hook replace the output of a command that fails. It collects that output in a file, so this
+/// shell text filters the file as the shell ends.
+pub fn filter_for_failures(hook: &Hook) -> anyhow::Result<String> {
+    if !Config::load(&hook.context).is_ok_and(|config| config.redacts() && !config.spares_tool_from_redaction("Bash")) {
+        return Ok(String::new());
+    }
+    let on_exit = format!(
+        r#"_status=$?; [ $_status = 0 ] || {{ _text=$({} < "$_looselips_output") && printf '%s\n' "$_text" >| "$_looselips_output"; }}; exit $_status"#,
+        filter()?
+    );
+    Ok(format!(
+        "if [ -f /proc/$$/fd/1 ]; then _looselips_output=$(readlink /proc/$$/fd/1); trap {} EXIT; fi",
+        shell_words::quote(&on_exit)
+    ))
+}
+
+fn filter() -> anyhow::Result<String> {
+    Ok(format!("{} redact --quiet", shell_words::quote(&std::env::current_exe()?.to_string_lossy())))
 }
 
 /// Where output cannot be replaced, a file that holds a credential is not read at all.

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use crate::effect::{Committed, Effect, GitContent, Invocation, Prospect, Source};
+use crate::hazard::git::SetAside;
 use crate::tools::git::Split;
 
 #[derive(Default)]
@@ -14,6 +15,7 @@ pub struct Earlier {
     added: Option<Vec<OsString>>,
     /// An empty repository, standing in for one that `git init` is yet to make.
     stand_in: Option<tempfile::TempDir>,
+    pub set_aside: SetAside,
 }
 
 impl Earlier {
@@ -52,6 +54,18 @@ impl Earlier {
             .filter(|arg| !arg.as_encoded_bytes().starts_with(b"-"))
             .collect();
         let setting = |parts: &[&std::ffi::OsStr]| [OsString::from("-c"), parts.iter().copied().collect()];
+        let takes_all = self.added.as_ref().is_some_and(|paths| paths.is_empty() || paths == &["."]);
+        let stashes_all = words.first().is_none_or(|word| *word == "push" || *word == "save")
+            && (words.len() <= 1 + usize::from(has(&["-m", "--message"])) || words[0] == "save")
+            && !has(&["--", "-p", "--patch", "-S", "--staged", "-k", "--keep-index"]);
+        self.set_aside = match split.command {
+            b"stash" if stashes_all && has(&["-u", "--include-untracked", "-a", "--all"]) => SetAside::Everything,
+            b"stash" if stashes_all => SetAside::Edits,
+            b"stash" if has(&["pop", "drop", "clear"]) => SetAside::Nothing,
+            b"commit" if takes_all => SetAside::Everything,
+            b"commit" if has(&["-a", "-am", "--all"]) => SetAside::Edits,
+            _ => self.set_aside,
+        };
         let prospect = &mut self.prospect;
         match (split.command, &words[..]) {
             (b"add" | b"stage", _) => {

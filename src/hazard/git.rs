@@ -14,20 +14,37 @@ use crate::report::{command_name, counted};
 use crate::tools::git::Split;
 use crate::tools::options::GIT;
 
+/// The uncommitted work that an earlier step of the same command stashes or commits.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum SetAside {
+    #[default]
+    Nothing,
+    Edits,
+    /// New files too, unless git ignores them.
+    Everything,
+}
+
 /// For the hook, which knows that the agent itself typed the call.
-pub fn of_call(call: &Invocation, effects: &[Effect]) -> Vec<Hazard> {
+pub fn of_call(call: &Invocation, effects: &[Effect], set_aside: SetAside) -> Vec<Hazard> {
     let subject = || format!("`{}`", command_name(call));
     let mut hazards = Vec::from_iter(skipped_hook(call).map(|hook| {
         Guard::GitHooks.asks(subject(), format!("it skips the {hook} hook; mend what the hook objects to instead"))
     }));
     for effect in effects {
         let Effect::Discard(call, discard) = effect else { continue };
+        let files_are_safe = match discard {
+            Discard::Everything { .. } | Discard::Paths { .. } => set_aside != SetAside::Nothing,
+            Discard::Untracked(choices) => {
+                set_aside == SetAside::Everything && !choices.iter().any(|choice| choice.eq_ignore_ascii_case("-x"))
+            }
+            _ => false,
+        };
         // If git cannot say, the command itself is about to fail.
         let loss = Repo::open(call)
             .ok()
             .flatten()
             .and_then(|repo| Loss::of(&repo, discard).ok())
-            .filter(|loss| !loss.is_empty());
+            .filter(|loss| !(loss.is_empty() || files_are_safe && loss.tips.is_empty()));
         let instead = match discard {
             _ if loss.as_ref().is_some_and(|loss| loss.tips.is_empty()) => "`git stash -u` sets that aside instead",
             Discard::Stashes(_) => "`git stash branch NAME` keeps it",

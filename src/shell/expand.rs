@@ -145,7 +145,14 @@ impl Shell {
             "?" | "$" | "!" | "-" | "RANDOM" | "SECONDS" | "LINENO" | "BASHPID" | "UID" | "EUID" => {
                 Some(vec![b"1".into()])
             }
-            _ if name.starts_with('#') => Some(vec![b"1".into()]),
+            "#" => Some(vec![arguments.len().to_string().into()]),
+            _ if let Some(measured) = name.strip_prefix('#') => {
+                let length = match measured.strip_suffix("[@]") {
+                    Some(array) => self.scope.get(array).map(|values| values.len()),
+                    None => self.scope.get(measured).and_then(|values| Some(values.first()?.chars().count())),
+                };
+                Some(vec![length.unwrap_or(1).to_string().into()])
+            }
             _ if let Ok(number) = name.parse::<usize>() => {
                 Some(vec![self.scope.positional.get(number).cloned().unwrap_or_default()])
             }

@@ -2,6 +2,8 @@
 
 #![expect(clippy::unwrap_used, reason = "a failed step should fail its test")]
 
+mod approvals;
+mod audit;
 mod cli;
 mod config;
 mod credentials;
@@ -10,12 +12,19 @@ mod forms;
 mod gh;
 mod git_commit;
 mod git_push;
+mod hazards;
+mod hook;
+mod hosts;
+mod mcp;
 mod option_tables;
 mod properties;
+mod redact;
 mod sandbox;
+mod shell;
 mod shim;
 mod sources;
 mod streams;
 mod terms;
 mod transfers;
+mod undo;
 mod web;

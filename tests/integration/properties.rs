@@ -11,7 +11,9 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::sandbox::invent;
 
+/// `LOOSELIPS_FUZZ_CASES` turns a quick test into a long run.
 pub fn seeded(cases: u32) -> Config {
+    let cases = std::env::var("LOOSELIPS_FUZZ_CASES").map_or(cases, |cases| cases.parse().unwrap());
     Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }
 

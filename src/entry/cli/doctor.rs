@@ -255,9 +255,9 @@ impl Doctor<'_> {
             .args(["-lc", "command -v git"])
             .envs(host.markers.iter().map(|marker| (marker, "1")))
             .stdin(Stdio::null());
-        shell
-            .output()
-            .is_ok_and(|done| done.stdout.lines().next_back().is_some_and(|git| exec::is_looselips(crate::bytes::path(git))))
+        shell.output().is_ok_and(|done| {
+            done.stdout.lines().next_back().is_some_and(|git| exec::is_looselips(crate::bytes::path(git)))
+        })
     }
 
     fn path(&mut self, has_host_that_finds_shims: bool) -> anyhow::Result<()> {

@@ -46,7 +46,7 @@ impl Explain {
                     }
                 }
                 (judgements, command) = (check.judge_all(&effects), report::command_name(&call));
-                hazards = hazard::git::of_call(&call, &effects);
+                hazards = hazard::git::of_call(&call, &effects, Default::default());
                 hazards.extend(hazard::of_plan(&plan, &context, Config::load(&context).ok().as_ref()));
             }
             (Ok(plan), _) => {

@@ -1,5 +1,6 @@
 //! A scratch home with a project, its remotes and the shims, under a cleared environment.
 
+mod host;
 pub mod invent;
 mod recorder;
 
@@ -10,6 +11,7 @@ use std::process::{Command, Stdio};
 
 use assert_fs::TempDir;
 use assert_fs::prelude::*;
+pub use host::Said;
 pub use recorder::Recorder;
 use serde_json::{Value, json};
 
@@ -214,11 +216,17 @@ impl Sandbox {
 fn finish(mut command: Command) -> Outcome {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let _held_open = child.stdin.take();
-    let done = child.wait_with_output().unwrap();
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Outcome {
-        status: done.status.code().unwrap_or(128 + done.status.signal().unwrap_or(0)),
-        stdout: text(&done.stdout),
-        stderr: text(&done.stderr),
+    Outcome::of(child)
+}
+
+impl Outcome {
+    fn of(child: std::process::Child) -> Self {
+        let done = child.wait_with_output().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Outcome {
+            status: done.status.code().unwrap_or(128 + done.status.signal().unwrap_or(0)),
+            stdout: text(&done.stdout),
+            stderr: text(&done.stderr),
+        }
     }
 }

@@ -1,0 +1,128 @@
+//! Each host's events and answers, and the edits that `init` makes for it.
+
+use looselips::hosts::HOSTS;
+use serde_json::{Value, json};
+
+use crate::sandbox::Sandbox;
+
+#[test]
+fn each_host_is_answered_in_its_own_form() {
+    let sandbox = Sandbox::new();
+    let cwd = &sandbox.project;
+    let plain = |name: &str, tool: &str| json!({ "hook_event_name": name, "cwd": cwd, "tool_name": tool, "tool_input": { "command": "CMD" } });
+    let hosts: [(&str, Value, i32, &str); 10] = [
+        ("claude", plain("PreToolUse", "Bash"), 2, ""),
+        ("codex", plain("PreToolUse", "Bash"), 2, ""),
+        ("droid", plain("PreToolUse", "Execute"), 2, ""),
+        ("gemini", plain("BeforeTool", "run_shell_command"), 0, r#""decision":"deny""#),
+        ("hermes", plain("pre_tool_call", "terminal"), 0, r#""decision":"block""#),
+        ("vscode", plain("PreToolUse", "run_in_terminal"), 2, ""),
+        (
+            "copilot",
+            json!({ "sessionId": "s", "cwd": cwd, "toolName": "bash", "toolArgs": { "command": "CMD" } }),
+            0,
+            r#""permissionDecision":"deny""#,
+        ),
+        (
+            "cursor",
+            json!({ "hook_event_name": "beforeShellExecution", "cwd": cwd, "command": "CMD" }),
+            0,
+            r#""permission":"deny""#,
+        ),
+        (
+            "windsurf",
+            json!({ "agent_action_name": "pre_run_command", "tool_info": { "command_line": "CMD", "cwd": cwd } }),
+            2,
+            "",
+        ),
+        (
+            "antigravity",
+            json!({ "toolCall": { "name": "run_command", "args": { "CommandLine": "CMD", "Cwd": cwd } } }),
+            0,
+            r#""decision":"deny""#,
+        ),
+    ];
+    for (host, event, status, refusal) in hosts {
+        let answer = |command: &str| {
+            sandbox.fed(&format!("\"$LOOSELIPS\" hook --host {host}"), event.to_string().replace("CMD", command))
+        };
+        let (refused, passed) = (answer("gh gist create data/note.md"), answer("gh gist create data/clean.md"));
+        assert!(refused.status == status && refused.stdout.contains(refusal), "{host}: {refused:?}");
+        assert!((refused.stdout + &refused.stderr).contains("data/note.md:1"), "{host}");
+        // Only these two want to hear "allow". Elsewhere it would skip the user's own prompt.
+        let is_right = if ["cursor", "antigravity"].contains(&host) {
+            passed.stdout.contains("allow")
+        } else {
+            passed.stdout.is_empty()
+        };
+        assert!(passed.status == 0 && is_right, "{host}: {passed:?}");
+    }
+}
+
+#[test]
+fn a_host_that_cannot_ask_refuses() {
+    let sandbox = Sandbox::new();
+    let event = sandbox.event("Bash", json!({ "command": "terraform destroy" }));
+    assert_eq!(sandbox.hook("--host codex", &event).status, 2);
+}
+
+const SNAPSHOT: &str = "cd ~; find . -name .git -prune -o -name '.looselips*' -prune -o -printf '%p %m %l\n' -type f -exec cksum {} + | sort";
+
+#[test]
+fn every_host_is_wired_once_and_unwired_exactly() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(r#"mkdir .claude ~/.hermes; echo 'export A=1' > ~/.profile; printf '# mine\nmodel: x\n' > ~/.hermes/config.yaml
+        printf '{\n\t// mine\n\t"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "lint"}]}]}\n}' > ~/linked.json
+        chmod 640 ~/linked.json; ln -s ~/linked.json .claude/settings.json"#);
+    let (before, names) = (sandbox.sh(SNAPSHOT), HOSTS.map(|host| host.name).join(" "));
+    assert!(sandbox.passes(&format!("looselips init --dry-run {names}")).contains("hook --host claude"));
+    assert_eq!(sandbox.sh(SNAPSHOT), before);
+    sandbox.passes(&format!("looselips init {names}"));
+    let (wired, linked) = (sandbox.sh(SNAPSHOT), sandbox.sh("stat -c %a ~/linked.json; cat ~/linked.json"));
+    assert!(["640", "// mine", "\"lint\"", "hook --host claude"].iter().all(|kept| linked.contains(kept)), "{linked}");
+    sandbox.passes(&format!("looselips init {names}"));
+    assert_eq!(sandbox.sh(SNAPSHOT), wired);
+    sandbox.sh("\"$LOOSELIPS\" uninstall");
+    assert_eq!(sandbox.sh(SNAPSHOT), before);
+}
+
+#[test]
+fn later_edits_survive_uninstall_and_the_predecessor_is_replaced() {
+    let sandbox = Sandbox::new();
+    let old =
+        json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "type": "command", "command": "looselips-guard" }] }] } });
+    sandbox.write(".claude/settings.json", old.to_string());
+    assert!(!sandbox.passes("looselips init claude >&2; cat .claude/settings.json").contains("looselips-guard"));
+    let left = sandbox.sh(
+        r#"sed -i '1s/{/{"model": "x",/' .claude/settings.json; "$LOOSELIPS" uninstall >&2; cat .claude/settings.json"#,
+    );
+    assert!(left.contains("model") && !left.contains("hook --host"), "{left}");
+}
+
+#[test]
+fn a_file_that_does_not_parse_is_left_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".claude/settings.json", "{ oops");
+    let outcome = sandbox.guarded("looselips init claude");
+    assert!(outcome.status != 0 && (outcome.stdout + &outcome.stderr).contains("does not parse"));
+    assert_eq!(sandbox.sh("cat .claude/settings.json"), "{ oops");
+}
+
+#[test]
+fn the_shims_come_first_for_the_agent_and_not_for_the_user() {
+    let sandbox = Sandbox::new();
+    sandbox.passes("looselips init codex claude");
+    assert!(sandbox.sh("CODEX_THREAD_ID=1 bash -lc 'command -v git'").contains(".looselips/bin"));
+    assert!(!sandbox.sh("bash -lc 'command -v git'").contains(".looselips/bin"));
+    let script = "CLAUDE_ENV_FILE=~/env \"$LOOSELIPS\" hook --host claude; . ~/env; command -v git";
+    assert!(sandbox.fed(script, r#"{"hook_event_name":"SessionStart"}"#).stdout.contains(".looselips/bin"));
+}
+
+#[test]
+fn check_notices_a_hook_that_was_never_called() {
+    let sandbox = Sandbox::new();
+    sandbox.passes("looselips init codex");
+    assert!(sandbox.guarded("looselips check").stdout.contains("/hooks"));
+    sandbox.hook("--host codex", &sandbox.event("Bash", json!({ "command": "ls" })));
+    assert!(!sandbox.passes("looselips check").contains("approve the hooks"));
+}

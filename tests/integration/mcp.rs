@@ -1,0 +1,37 @@
+//! MCP and web tools, through the hook and through `looselips mcp`.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::Said::{Block, Pass};
+use crate::sandbox::{ACCOUNT, Sandbox};
+
+#[test]
+fn calls_that_write_are_judged_in_all_their_values() {
+    let sandbox = Sandbox::new();
+    sandbox.config(json!({ "values": [ACCOUNT, "99001122"] }));
+    for (said, tool, input) in [
+        (Block, "mcp__github__create_issue", json!({ "labels": [{ "name": ACCOUNT }] })),
+        (Block, "mcp__crm__frobnicate", json!({ "number": 99001122 })),
+        (Block, "mcp__slack__upload_file", json!({ "path": "data/note.md" })),
+        (Block, "mcp__search__get_or_create_page", json!({ "text": ACCOUNT })),
+        (Block, "WebFetch", json!({ "url": format!("https://a.example/?q={ACCOUNT}") })),
+        (Pass, "mcp__postgres__list_rows", json!({ "account": ACCOUNT })),
+        (Pass, "mcp__slack__upload_file", json!({ "path": "data/clean.md" })),
+    ] {
+        assert_eq!(sandbox.says_to_tool(tool, input), said, "{tool}");
+    }
+    sandbox.config(json!({ "trusted": ["mcp/crm"] }));
+    assert_eq!(sandbox.says_to_tool("mcp__crm__create", json!({ "text": ACCOUNT })), Pass);
+}
+
+#[test]
+fn the_proxy_answers_for_a_refused_call_and_hands_on_the_rest() {
+    let sandbox = Sandbox::new();
+    let call = |id: u8, text: &str| json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": { "name": "post", "arguments": { "text": text } } });
+    let harmless = format!("{{ \"id\": 1,  \"method\": \"initialize\" }}\n{}\n", call(2, "hello"));
+    let outcome =
+        sandbox.fed("\"$LOOSELIPS\" mcp -- sh -c 'cat > got; exit 3'", format!("{harmless}{}\n", call(3, ACCOUNT)));
+    let answer: Value = serde_json::from_str(&outcome.stdout).unwrap();
+    assert_eq!((outcome.status, &answer["id"], &answer["result"]["isError"]), (3, &json!(3), &json!(true)));
+    assert_eq!(sandbox.sh("cat got"), harmless);
+}

@@ -1,0 +1,73 @@
+//! The shell reader, held against real bash with a recording stand-in for curl.
+
+use looselips::effect::{Context, UNKNOWN};
+use proptest::prelude::*;
+
+use crate::properties::seeded;
+use crate::sandbox::Sandbox;
+
+const SET_UP: &str = "a='x  y'; e=; list=(p 'q r'); f=data/note.md; set -- one 't wo'; ";
+#[rustfmt::skip]
+const WORDS: &[&str] = &[
+    "w", "'s $a'", "\"d $a\"", "$a", "${a}", "$e", "\"$e\"", "\\ ", "\\\"", "$'t\\t\\x41'", "${e:-z z}", "\"${a:+set}\"", "${f%.md}",
+    "${f##*/}", "${a/x/k}", "${#a}", "\"${list[@]}\"", "${list[1]}", "\"$@\"", "$*", "$1", "$#", ".{b,c}", ".{1..3}", "data/*.md", "nothing*",
+    "$(echo s  t)", "\"$(printf '%s-%s' u v)\"", "`echo bq`", "\"$(cat data/clean.md)\"", "$(basename $f)", "\"$(cat <<'E'\nit's $a)\nE\n)\"",
+    "\"$(cat <<E\n$a \\$ \"q\"\nE\n)\"", "=", "a#b", "\\\n", "é", "$HOME",
+];
+#[rustfmt::skip]
+const FRAMES: &[&str] = &[
+    "CALL", "true && CALL", "(CALL)", "{ CALL; } 2>&1", "echo | CALL | cat", "if true; then CALL; fi", "for i in 1 2; do CALL $i; done",
+    "case x in x) CALL;; esac", "g() { CALL; }; g one 't wo'", "A=1 env B=2 timeout 5 CALL", "command CALL # curl no", "x=$(CALL)",
+    "echo curl no; CALL", "cat <<'Z' >/dev/null\ncurl no\nZ\nCALL", "echo m n | xargs CALL", "! CALL </dev/null",
+];
+
+fn script() -> impl Strategy<Value = String> {
+    let word = prop::collection::vec(prop::sample::select(WORDS), 1..3).prop_map(|parts| parts.concat());
+    (prop::sample::select(FRAMES), prop::collection::vec(word, 1..4))
+        .prop_map(|(frame, words)| SET_UP.to_string() + &frame.replace("CALL", &format!("curl {}", words.join(" "))))
+}
+
+#[test]
+fn the_reader_foresees_the_arguments_that_bash_passes() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(
+        r#"mkdir ~/bin; printf '#!/bin/sh\nprintf "[%%s]" curl "$@" >> ~/calls\n' > ~/bin/curl; chmod +x ~/bin/curl"#,
+    );
+    let context = Context {
+        cwd: sandbox.project.clone(),
+        env: sandbox.env.iter().map(|(name, value)| (name.into(), value.into())).collect(),
+    };
+    let exact = std::cell::Cell::new(0);
+    proptest!(seeded(400), |(script in script())| {
+        let real = sandbox.unguarded(&format!("PATH=~/bin:$PATH; : > ~/calls; ({script}\n) >/dev/null; cat ~/calls")).stdout;
+        let steps = looselips::shell::read(script.as_bytes(), &context, false).ok().unwrap().steps;
+        let words = steps.iter().filter(|step| step.program() == "curl").flat_map(|step| &step.argv);
+        let foreseen: String = words.map(|word| format!("[{}]", word.display())).collect();
+        // Saying that a word cannot be known is safe. Saying the wrong word is not.
+        if !foreseen.contains(char::from(UNKNOWN)) {
+            exact.set(exact.get() + 1);
+            prop_assert_eq!(foreseen, real);
+        }
+    });
+    assert!(exact.get() > 360, "only {} were known", exact.get());
+}
+
+#[rustfmt::skip]
+const SYNTAX: &[&str] = &[
+    " ", "\n", ";", "&&", "|", "&", "(", ")", "{ ", " }", "$(", "${", "$((", "))", "`", "'", "\"", "\\", "<<E", "<<-", "<<<", "\nE\n", "<(", ">", "2>&", "[[ ", " ]]",
+    "if ", "then ", "fi", "for i in ", "while ", "do ", "done", "case ", " in ", ";;", "esac", "f()", "f ", "a=", "a+=", "$a", "$a$a", "{1..99999}", "{a,b}", "[", "]",
+    ":", "-", "#", "%", "/", "eval ", "bash -c ", "xargs ", "env -S ", "printf %9999999s ", "echo ", "cat ", "read ", "shift ", "set -- ", "cd ", "seq 9", "é", "9",
+];
+
+proptest! {
+    #![proptest_config(seeded(3000))]
+
+    #[test]
+    fn no_text_upsets_the_shell_reader(pieces in prop::collection::vec(prop::sample::select([SYNTAX, WORDS, FRAMES].concat()), 0..24)) {
+        let context = Context { cwd: "/nonexistent".into(), env: Default::default() };
+        match looselips::shell::read(pieces.concat().as_bytes(), &context, false) {
+            Ok(reading) => prop_assert!(reading.steps.iter().all(|step| step.context.cwd.is_absolute() || step.context.cwd.as_os_str().as_encoded_bytes().contains(&UNKNOWN))),
+            Err(error) => prop_assert!(!error.0.is_empty()),
+        }
+    }
+}

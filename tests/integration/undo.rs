@@ -1,0 +1,50 @@
+//! The shim saves what a git command discards, and `undo` brings it back.
+
+use crate::sandbox::Sandbox;
+
+const WORK: &str = r#"git switch -qc topic; echo only > topic; save topic; git switch -q main
+    echo stashed >> src/app.py; git stash -q
+    printf 'edit\r\n\377' >> src/app.py; echo staged > added; git add added; echo later >> added
+    mkdir -p new/deep; echo draft > 'new/deep/a b'; chmod +x 'new/deep/a b'; ln -s nowhere new/link"#;
+const STATE: &str = "find . -name .git -prune -o ! -type d -printf '%p %m %l\n' -type f -exec cksum {} + | sort
+    git for-each-ref refs/heads; git stash list --format=%H";
+
+#[test]
+fn undo_brings_back_every_byte() {
+    for command in [
+        "reset --hard",
+        "checkout -- .",
+        "checkout -f",
+        "restore -SW .",
+        "clean -fd",
+        "stash drop",
+        "stash clear",
+        "branch -D topic",
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.sh(WORK);
+        let (before, outcome) = (sandbox.sh(STATE), sandbox.guarded(&format!("git {command}")));
+        assert!(outcome.status == 0 && outcome.stderr.contains("looselips undo"), "{command}: {outcome:?}");
+        assert_ne!(sandbox.sh(STATE), before, "{command}");
+        sandbox
+            .sh("git reflog expire --expire=now --exclude=refs/stash HEAD 2>/dev/null || true; git gc -q --prune=now");
+        sandbox.passes("looselips undo last");
+        assert_eq!(sandbox.sh(STATE), before, "{command}");
+    }
+}
+
+#[test]
+fn nothing_is_said_or_saved_when_nothing_is_lost() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("mkdir node_modules; echo x > node_modules/a; git branch merged");
+    sandbox.passes("git reset --hard && git clean -fd && git branch -D merged && git checkout -q .");
+    assert!(sandbox.passes("looselips undo").starts_with("Nothing"));
+}
+
+#[test]
+fn saved_work_is_not_pushed() {
+    let sandbox = Sandbox::new();
+    sandbox.guarded("echo draft-words >> src/app.py; git reset --hard");
+    sandbox.passes("git push -q --mirror $EMPTY");
+    assert!(!String::from_utf8_lossy(&sandbox.outside()).contains("draft-words"));
+}
