@@ -45,7 +45,7 @@ def main() -> None:
     hooks: dict[str, list[str | Path]] = {
         "looselips": [world.looselips, "hook", "--host", "claude", "--shimmed"],
         "looselips without shims": [world.looselips, "hook"],
-        "languette": [world.peers / "bin/languette"],
+        "languette": [world.peers / "bin/python", "-I", next(world.peers.glob("lib/*/site-packages/languette/run.py"))],
     }
     for name, hook in hooks.items():
 

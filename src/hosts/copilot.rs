@@ -8,7 +8,7 @@ pub static HOST: Host = Host {
     program: "copilot",
     traces: &[".copilot", ".github/hooks"],
     markers: &["COPILOT_CLI"],
-    project_file: Some(".github/hooks/looselips.json"),
+    // It skips a project's hooks when it runs unattended, so ours go in the user's folder.
     user_file: ".copilot/hooks/looselips.json",
     wiring: Wiring::Json {
         under: Some("hooks"),

@@ -160,6 +160,9 @@ impl Shell {
             _ if let Some(array) = name.strip_suffix("[*]") => {
                 self.scope.get(array).map(|values| vec![values.join(&b' ')])
             }
+            _ if let Some((array, index)) = name.strip_suffix(']').and_then(|name| name.split_once('[')) => {
+                self.scope.get(array).and_then(|values| Some(vec![values.get(index.parse::<usize>().ok()?)?.clone()]))
+            }
             _ => self.scope.get(name).map(|values| vec![values.into_iter().next().unwrap_or_default()]),
         };
         let letters = self.letters(operand)?;
@@ -197,6 +200,17 @@ impl Shell {
             b"" | b":-" | b"-" | b":=" | b"=" | b":?" | b"?" => values,
             b"#" | b"##" | b"%" | b"%%" => {
                 values.iter().map(|value| trimmed(value).unwrap_or([&value[..], &[UNKNOWN]].concat())).collect()
+            }
+            b"/" | b"//"
+                if let Some((old, new)) = operand.split_once_str("/").or(Some((&operand, b"")))
+                    && !old.is_empty()
+                    && operand.find_byteset(b"*?[#%&\\\0").is_none()
+                    && values.concat().len() * new.len() < 1 << 16 =>
+            {
+                values
+                    .iter()
+                    .map(|value| value.replacen(old, new, if operator == b"/" { 1 } else { usize::MAX }))
+                    .collect()
             }
             _ => vec![vec![UNKNOWN]],
         })

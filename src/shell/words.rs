@@ -133,10 +133,10 @@ impl Parser<'_> {
                 let length = name_length(&inside[prefix..])
                     .max(digits)
                     .max(usize::from(inside.get(prefix).is_some_and(is_special)));
-                let subscript = [&b"[@]"[..], b"[*]"]
-                    .iter()
-                    .find(|all| inside[prefix + length..].starts_with(all))
-                    .map_or(0, |all| all.len());
+                let subscript = match inside[prefix + length..] {
+                    [b'[', b'@' | b'*' | b'0'..=b'9', b']', ..] => 3,
+                    _ => 0,
+                };
                 let (name, after) = inside.split_at(prefix + length + subscript);
                 let operator = [":-", ":=", ":+", ":?", "##", "%%", "//", "-", "=", "+", "?", "#", "%", "/"]
                     .iter()

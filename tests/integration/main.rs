@@ -8,6 +8,7 @@ mod cli;
 mod config;
 mod credentials;
 mod differential;
+mod docs;
 mod forms;
 mod gh;
 mod git_commit;

