@@ -57,7 +57,7 @@ def main() -> None:
     kingfisher = output(world, world.scanner("kingfisher", "scan", ".", "--format", "jsonl", "--no-dedup").argv, folder)
     flagged = {
         "looselips": {finding["path"] for finding in credentials},
-        "betterleaks": {json.loads(line)["location"]["path"] for line in betterleaks if line.startswith("{")},
+        "betterleaks": {found["location"]["path"] for line in betterleaks if line.startswith("{") and (found := json.loads(line).get("finding"))},
         "kingfisher": {found["path"] for line in kingfisher if line.startswith("{") and (found := json.loads(line).get("finding"))},
         "ripsecrets": {line.split(":")[0] for line in output(world, world.scanner("ripsecrets", ".").argv, folder)},
     }

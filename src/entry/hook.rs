@@ -217,7 +217,7 @@ impl Hook {
                         command = name_of(&plan, &judgements);
                     }
                     Err(error) => hazards.push(Guard::Unparsed.blocks(
-                        "the command",
+                        "its text",
                         format!("it cannot be read as shell: {}; mend it, or put it in a script", error.0),
                     )),
                 }

@@ -348,11 +348,14 @@ fn was_carried_over(repo: &Repo, commits: &[ObjectId], others: &[ObjectId]) -> a
         return Ok(false);
     }
     let each = log(commits.iter().map(|commit| format!("{commit}\n")).collect(), "--no-walk")?;
-    let as_one = repo
-        .ask(["diff-tree", "--patch", "--full-index", "-M", &format!("{oldest}^"), &tip.to_string()])
-        .and_then(ids_of)
-        .unwrap_or_default();
-    Ok([each, as_one].iter().any(|ours| !ours.is_empty() && ours.is_subset(&theirs)))
+    let as_one = |base: &[&str]| {
+        let diff = repo.ask([&["diff-tree", "--patch", "--full-index", "-M"], base, &[&tip.to_string()]].concat());
+        diff.and_then(ids_of).unwrap_or_default()
+    };
+    // A squash also takes in the earlier commits that the branch shares with another.
+    Ok([each, as_one(&[&format!("{oldest}^")]), as_one(&["--merge-base", "HEAD"])]
+        .iter()
+        .any(|ours| !ours.is_empty() && ours.is_subset(&theirs)))
 }
 
 fn names(listed: &[u8]) -> Vec<Vec<u8>> {

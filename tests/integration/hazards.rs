@@ -37,7 +37,7 @@ fn git_is_asked_about_only_when_work_would_be_lost() {
         Pass,
         &["git restore --staged src", "git checkout -- .gitignore", "git clean -n", "git stash && git reset --hard"],
     );
-    sandbox.sh("git merge -q --squash topic; git commit -qm squashed");
+    sandbox.sh("git branch stacked topic^; git merge -q --squash topic; git commit -qm squashed");
     sandbox.says(Pass, &["git branch -D topic"]);
 }
 

@@ -134,3 +134,13 @@ fn the_cache_is_private_never_stale_and_never_needed() {
     sandbox.sh("rm -r ~/.looselips/cache; touch ~/.looselips/cache");
     is_right("Cust-0005001", "Cust-0005000");
 }
+
+#[test]
+fn values_count_as_people_would_type_them() {
+    let sandbox = with(json!({ "type": "csv", "path": "data/c.csv", "column": "balance" }));
+    sandbox.write("data/c.csv", "balance\n4.821377E+04\n1.5E+03\n");
+    sandbox.tells_apart(&["48,213.77"], &["1500"]);
+    let sandbox = with(json!({ "type": "env", "path": ".env" }));
+    sandbox.write(".env", "OWNER=\"Ines\u{a0}Varga\"\n");
+    sandbox.tells_apart(&["Ines Varga"], &["Ines"]);
+}

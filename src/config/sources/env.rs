@@ -13,7 +13,9 @@ pub fn load(text: &str, path: &str, into: &mut Loaded) {
             .flat_map(|line| line.split("\\n"))
             .map(str::trim)
             .filter(|line| !line.is_empty() && !line.starts_with("-----"));
-        for value in lines.map(String::from).chain(url_password(&value)) {
+        // A value that was pasted from a web page is typed again with plain spaces.
+        let retyped = value.contains('\u{a0}').then(|| value.replace('\u{a0}', " "));
+        for value in lines.map(String::from).chain(url_password(&value)).chain(retyped) {
             if is_ordinary(&value, is_secret) {
                 into.dropped.push(if is_secret { name.clone() } else { value });
             } else {

@@ -137,9 +137,15 @@ fn same_name(a: &str, b: &str) -> bool {
     letters(a) == letters(b)
 }
 
-/// Excel keeps leading zeros by writing `="00123"` or `'00123`.
+/// Excel keeps leading zeros by writing `="00123"` or `'00123`, and may write a number as `4.821377E+04`.
 fn plain_cell(cell: &str) -> String {
     let cell = cell.trim();
+    if cell.get(1..2) == Some(".")
+        && cell.contains('+')
+        && let Ok(number @ ..1e21) = cell.parse::<f64>()
+    {
+        return number.to_string();
+    }
     let unwrapped = cell.strip_prefix("=\"").and_then(|cell| cell.strip_suffix('"'));
     unwrapped.or(cell.strip_prefix('\'').filter(|rest| !rest.contains('\''))).unwrap_or(cell).into()
 }

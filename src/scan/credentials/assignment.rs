@@ -136,6 +136,11 @@ fn value(text: &[u8], at: usize) -> Option<Range<usize>> {
             b'"' | b'\'' | b'`' | b',' | b';' | b'&' | b'<' | b'>' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'|'
         ),
     });
+    // A translation of "wrong password" begins with a word that only its language makes look random.
+    let is_word = text[start..end].iter().skip(1).all(u8::is_ascii_lowercase);
+    if quote.is_some() && is_word && matches!(text.get(end), Some(b' ' | 128..)) {
+        return None;
+    }
     if quote.is_none() {
         if matches!(text.get(end), Some(b'(' | b'[' | b'{')) {
             return None;

@@ -135,7 +135,9 @@ fn decode_base64(text: &[u8], lines: &[Range<usize>], decoded: &mut Decoded, hit
         Some(skip) => keep(lines, Keep::Always, plain(&joined[skip..]), decoded, hits),
         // A run at the very start may be the middle of one that began in an earlier window.
         None if lines[0].start == 0 && joined.len() > 4096 => {
-            (0..4).for_each(|skip| keep(lines, Keep::Always, plain(&joined[skip..]), decoded, hits))
+            let has_whole_groups = lines.get(1).is_some_and(|line| [64, 76].contains(&line.len()));
+            let skips = (0..4).filter(|skip| !has_whole_groups || *skip == lines[0].len() % 4);
+            skips.for_each(|skip| keep(lines, Keep::Always, plain(&joined[skip..]), decoded, hits))
         }
         None => keep(lines, Keep::IfPlausible, plain(&joined), decoded, hits),
     }

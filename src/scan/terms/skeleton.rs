@@ -15,7 +15,7 @@ pub struct Skeleton {
 
 /// A character's skeleton, padded with zeros. The few that are longer are ligatures of whole phrases.
 type Folded = [u8; 12];
-const RECENT: usize = 1024;
+const RECENT: usize = 2048;
 const STRETCH: usize = 32;
 
 /// What a single byte becomes, or 0. A byte that is not UTF-8 is read as Windows-1252, as spreadsheets save it.
@@ -53,14 +53,19 @@ impl Skeleton {
             self.marks.push((self.len as u32, at as u32));
             let stretch_end = text.len().min(at + STRETCH);
             if let Some(stretch) = text[at..].first_chunk::<STRETCH>().filter(|stretch| stretch.is_ascii()) {
-                // Counting in a byte lets the compiler see that no write is out of bounds.
-                let (mut kept, room) = (0u8, &mut self.bytes[self.len..][..256]);
-                for byte in stretch {
-                    let folded = FOLDED[usize::from(*byte)];
-                    room[usize::from(kept)] = folded;
-                    kept += u8::from(folded != 0);
+                self.push_bytes(stretch);
+                at = stretch_end;
+            } else if let Some(stretch) = text[at..].first_chunk::<{ STRETCH + 1 }>() {
+                // In binary data, a branch on each byte could not be predicted. Few of them can begin a character.
+                let may_begin = |place: usize| (stretch[place] >= 0xc2) & (stretch[place + 1] & 0xc0 == 0x80);
+                let beginnings =
+                    (0..STRETCH).fold(1u64 << STRETCH, |bits, place| bits | u64::from(may_begin(place)) << place);
+                let start = at;
+                while at < stretch_end {
+                    let next = at + (beginnings >> (at - start)).trailing_zeros() as usize;
+                    self.push_bytes(&text[at..next]);
+                    at = if next < stretch_end { next + self.push_character(text, next) } else { next };
                 }
-                (self.len, at) = (self.len + usize::from(kept), stretch_end);
             }
             while at < stretch_end {
                 at += self.push_character(text, at);
@@ -117,12 +122,23 @@ impl Skeleton {
         text.get(self.source_end(text, index - 1)..self.source(text, index)).unwrap_or_default()
     }
 
+    /// For at most one stretch of characters of one byte each.
+    #[inline(always)]
+    fn push_bytes(&mut self, bytes: &[u8]) {
+        // Counting in a byte lets the compiler see that no write is out of bounds.
+        let (mut kept, room) = (0u8, &mut self.bytes[self.len..][..256]);
+        for byte in bytes {
+            let folded = FOLDED[usize::from(*byte)];
+            room[usize::from(kept)] = folded;
+            kept += u8::from(folded != 0);
+        }
+        self.len += usize::from(kept);
+    }
+
     /// Returns the character's width in the text.
     fn push_character(&mut self, text: &[u8], at: usize) -> usize {
         let Some((letter, width)) = wide_character(text, at) else {
-            let folded = FOLDED[usize::from(text[at])];
-            self.bytes[self.len] = folded;
-            self.len += usize::from(folded != 0);
+            self.push_bytes(&text[at..=at]);
             return 1;
         };
         if self.recent.is_empty() && text.len() > RECENT {
