@@ -67,7 +67,7 @@ class World:
         env = self.env | call.env
         program = next(path for folder in ["", *env["PATH"].split(":")] if (path := Path(folder, call.argv[0])).is_absolute() and path.exists())
         started = time.perf_counter()
-        _, status = os.waitpid(os.posix_spawn(program, call.argv, env, file_actions=streams), 0)
+        _, status = os.waitpid(os.posix_spawn(program, tuple(call.argv), env, file_actions=streams), 0)
         elapsed = time.perf_counter() - started
         if os.waitstatus_to_exitcode(status) not in call.statuses:
             raise RuntimeError(f"{call.argv} ended with {os.waitstatus_to_exitcode(status)}")

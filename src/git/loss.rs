@@ -301,8 +301,7 @@ pub fn dropped_by_push(
         let kept_in = if is_default { Vec::from_iter(id(&update.new)) } else { here.clone() };
         let commits = objects.has(old).then(|| only_in(repo, old, &kept_in)).transpose()?;
         // A branch that has been merged by squashing is deleted every day.
-        let is_safe = force == Force::WithLease && !is_default
-            || staying.contains(&old) && !is_default
+        let is_safe = (force == Force::WithLease || staying.contains(&old)) && !is_default
             || commits.as_ref().map_or(Ok(false), |commits| {
                 anyhow::Ok(commits.is_empty() || update.new.is_none() && was_carried_over(repo, commits, &kept_in)?)
             })?;

@@ -102,3 +102,24 @@ fn a_stop_holds_until_resume() {
     sandbox.says(Block, &["ls"]);
     sandbox.passes(&format!("git status && looselips resume && {clean}"));
 }
+
+#[test]
+fn a_yes_in_the_hosts_prompt_carries_through_to_the_shim() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo 1 > a; save a; git push -q; git reset -q --hard HEAD^");
+    let asked = sandbox.hook("--host claude --shimmed", &sandbox.event("Bash", json!({ "command": "git push -qf" })));
+    let answer: serde_json::Value = serde_json::from_str(&asked.stdout).unwrap();
+    assert_eq!(answer["hookSpecificOutput"]["permissionDecision"], "ask");
+    // If the user says no, the agent can only try the command as it wrote it.
+    sandbox.stops("git push -qf");
+    sandbox.passes(answer["hookSpecificOutput"]["updatedInput"]["command"].as_str().unwrap());
+}
+
+#[test]
+fn approvals_work_where_the_guards_own_folder_cannot_be_written() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("rm -rf ~/.looselips/state; touch ~/.looselips/state");
+    approve(&sandbox, &sandbox.stops(LEAK), "y\n");
+    sandbox.passes(LEAK);
+    sandbox.stops(LEAK);
+}
