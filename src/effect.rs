@@ -147,6 +147,8 @@ pub enum Discard {
 pub enum Input {
     Stdin,
     Path(PathBuf),
+    /// A file that the tool looks for unasked, such as `~/.curlrc`. No earlier step is expected to make it.
+    Usual(PathBuf),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -353,7 +355,7 @@ impl Input {
     pub fn label(&self) -> String {
         match self {
             Self::Stdin => "standard input".into(),
-            Self::Path(path) => path.display().to_string(),
+            Self::Path(path) | Self::Usual(path) => path.display().to_string(),
         }
     }
 }

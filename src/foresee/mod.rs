@@ -15,16 +15,18 @@ use crate::shell::{self, Step, SyntaxError};
 use crate::{exec, hazard};
 
 /// The steps of a command, with git's aliases opened up.
+#[derive(Default)]
 pub struct Plan {
     pub steps: Vec<Step>,
     pub has_fork_bomb: bool,
     /// The files that it writes, as far as that is known.
     pub written: std::collections::BTreeMap<std::path::PathBuf, Vec<crate::read::Body>>,
+    pub made_if_missing: Vec<std::path::PathBuf>,
 }
 
 impl Plan {
     pub fn of(command: &str, context: &Context) -> Result<Self, SyntaxError> {
-        let mut plan = Self { steps: Vec::new(), has_fork_bomb: false, written: Default::default() };
+        let mut plan = Self::default();
         plan.add(command, context, 0).map(|()| plan)
     }
 
@@ -36,6 +38,7 @@ impl Plan {
         let reading = shell::read(command.as_bytes(), context, shims_are_first)?;
         self.has_fork_bomb |= reading.has_fork_bomb;
         self.written.extend(reading.written);
+        self.made_if_missing.extend(reading.made_if_missing);
         for mut step in reading.steps {
             match call_of(&step).filter(|call| call.tool == Tool::Git).map(|call| (alias::expand(&call), call)) {
                 Some((Expansion::Shell(script), call)) if depth < 4 => {

@@ -16,6 +16,7 @@ use crate::hosts::event::FileEdit;
 use crate::policy::{Judgement, Verdict};
 
 pub use commands::of_tool_name;
+use operations::Verb;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -86,7 +87,12 @@ pub fn of_plan(plan: &Plan, context: &Context, config: Option<&Config>) -> Vec<H
     for step in &plan.steps {
         hazards.extend(commands::of_step(step, config));
         hazards.extend(own_files::named_by_script(step));
-        let operations = operations::of_step(step);
+        let mut operations = operations::of_step(step);
+        for operation in operations.iter_mut().filter(|operation| operation.verb == Verb::Overwrite) {
+            if plan.made_if_missing.contains(&crate::read::normalized(&operation.path)) {
+                operation.verb = Verb::Create;
+            }
+        }
         if !operations.is_empty() {
             hazards.extend(places.get_or_init(|| files::Places::of(context)).judge(&operations));
         }

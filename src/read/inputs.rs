@@ -83,7 +83,7 @@ impl Inputs {
         let path = match input {
             Input::Stdin => None,
             Input::Path(path) if path.as_os_str().is_empty() => return Ok(Vec::new()),
-            Input::Path(path) => Some(context.path(path)),
+            Input::Path(path) | Input::Usual(path) => Some(context.path(path)),
         };
         match (self, path) {
             (Self::Live { drained }, None) => drain(Pipe::Inherited(0), drained),
@@ -101,7 +101,7 @@ impl Inputs {
                 }
                 Ok(found) if found.is_file() => Ok(vec![Body::Path(path)]),
                 Ok(found) if found.is_dir() || path == Path::new("/dev/null") => Ok(Vec::new()),
-                Err(error) if !files_may_appear => Err(error),
+                Err(error) if !files_may_appear || matches!(input, Input::Usual(_)) => Err(error),
                 _ => Ok(vec![Body::Unknown]),
             },
         }

@@ -40,6 +40,8 @@ pub struct Reading {
     /// A function that starts copies of itself without end.
     pub has_fork_bomb: bool,
     pub written: BTreeMap<PathBuf, Vec<Body>>,
+    /// Files that something is done about only if they are missing, as in `[ -f .env ] || cp .env.example .env`.
+    pub made_if_missing: Vec<PathBuf>,
 }
 
 /// With `shims_follow`, what can only be guessed is left unknown, since a shim will see the real thing.
@@ -72,6 +74,8 @@ struct Shell {
     reading: Reading,
     /// The programs whose output went into the words that were expanded last.
     substituted: Vec<String>,
+    /// The file whose existence the last pipeline tested.
+    tested: Option<PathBuf>,
     /// The functions being run, outermost first.
     calls: Vec<Vec<u8>>,
     depth: usize,

