@@ -156,11 +156,13 @@ impl Planner<'_> {
         }
         named.extend(self.push.tags.then(|| b"refs/tags/*".to_vec()));
         let configured = self.repo.values(&remote_key("push"))?;
+        // A remote that is set to mirror does so even with `--all`. git leaves out the stash.
+        let mirrored = || vec![b"+refs/*".into(), b"^refs/stash".into()];
         Ok(match self.push.refs {
-            PushedRefs::Mirror => vec![b"+refs/*".into()],
+            PushedRefs::Mirror => mirrored(),
+            _ if named.is_empty() && self.repo.is_set(&remote_key("mirror"))? => mirrored(),
             PushedRefs::Branches => vec![b"refs/heads/*".into()],
             _ if !named.is_empty() => named,
-            _ if self.repo.is_set(&remote_key("mirror"))? => vec![b"+refs/*".into()],
             _ if !configured.is_empty() => configured.into_iter().map(<[u8]>::to_vec).collect(),
             _ => match (self.repo.setting("push.default")?, self.branch_setting("merge")?) {
                 (Some(b"nothing"), _) => Vec::new(),

@@ -102,3 +102,14 @@ fn the_guard_protects_itself() {
     assert_eq!(sandbox.says_to_tool("Write", json!({ "file_path": ".claude/settings.json", "content": "{}" })), Block);
     assert_eq!(sandbox.says_to_tool("Write", json!({ "file_path": "data/more.md", "content": ACCOUNT })), Pass);
 }
+
+#[test]
+fn a_mirror_is_foreseen_as_git_makes_it() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("cp data/note.md n; git stash -qu");
+    sandbox.says(Pass, &["git push --mirror"]);
+    sandbox.sh("git notes add -m $ACCT");
+    sandbox.says(Pass, &["git push --all"]);
+    sandbox.sh("git config remote.origin.mirror true");
+    sandbox.says(Block, &["git push --all"]);
+}
