@@ -23,7 +23,12 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
         targets: vec![Target::Known(Destination::unknown("wherever its config says"))],
         sources: std::mem::take(&mut settings.unread),
     });
-    let transfers = settings.options.split(|given| given.name == "next");
+    // curl 7 carries the options over a `--next` that has no URL before it.
+    let mut has_url = false;
+    let transfers = settings.options.split(|given| {
+        has_url |= given.name == "url";
+        given.name == "next" && std::mem::take(&mut has_url)
+    });
     transfers.flat_map(|options| transfer(options, read)).chain(unread).collect()
 }
 
@@ -70,8 +75,10 @@ fn transfer(options: &[Given], read: ReadFile) -> Vec<Outbound> {
         all_targets.extend(destinations.iter().cloned());
         sends.push(outbound(destinations, sources));
     }
-    let shared: Vec<Source> =
-        options.iter().filter(|given| given.is_on).flat_map(|given| sources_of(given, read)).collect();
+    let counts = |given: &&Given| {
+        given.is_on && (!["user-agent", "referer"].contains(&given.name) || last(given.name) == Some(given))
+    };
+    let shared: Vec<Source> = options.iter().filter(counts).flat_map(|given| sources_of(given, read)).collect();
     match &mut sends[..] {
         [] => {}
         [only] => only.sources.extend(shared),
