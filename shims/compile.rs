@@ -18,6 +18,8 @@ struct ToolFile {
     silent: String,
     #[serde(default)]
     spawning: String,
+    #[serde(default)]
+    replaced: String,
     options: Options,
     #[serde(default)]
     commands: BTreeMap<String, Options>,
@@ -59,11 +61,12 @@ pub fn compile() -> Result<String, Box<dyn Error>> {
         }
         writeln!(
             code,
-            "pub static {}: ToolTable = ToolTable {{ names: &{:?}, silent: &{:?}, spawning: &{:?}, options: {}, commands: &[{commands}] }};",
+            "pub static {}: ToolTable = ToolTable {{ names: &{:?}, silent: &{:?}, spawning: &{:?}, replaced: &{:?}, options: {}, commands: &[{commands}] }};",
             tool.to_uppercase(),
             file.names,
             sorted_words(&file.silent),
             sorted_words(&file.spawning),
+            sorted_words(&file.replaced),
             table(file.grammar, &file.options, None),
         )?;
     }

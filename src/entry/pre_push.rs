@@ -45,10 +45,16 @@ pub fn arrange(push: &Push, call: &Invocation, launch: &mut Launch) -> anyhow::R
     }
     let folder = launch.callbacks(&call.context)?.to_path_buf();
     Callbacks::link(&folder, "pre-push").context("cannot set up the check of the push")?;
+    let mut settings = Vec::new();
     if *skips_hook {
         std::fs::write(folder.join(NO_VERIFY), "")?;
+        // git 2.54 also runs hooks from its config, and is no longer told to skip them.
+        let configured = Repo::open(&push.call)?.map(|repo| repo.configured_hooks("pre-push")).transpose()?;
+        settings.extend(configured.into_iter().flatten().map(|name| format!("hook.{name}.enabled=false").into()));
     }
-    launch.args = [globals, &["-c".into(), setting(&folder)][..], rest].concat();
+    let settings: Vec<OsString> =
+        settings.into_iter().chain([setting(&folder)]).flat_map(|set| ["-c".into(), set]).collect();
+    launch.args = [globals, &settings[..], rest].concat();
     launch.env.extend([
         (OPTIONS, bytes::os(&push.options.join(&b'\n')).into()),
         (FOLDER, folder.into()),

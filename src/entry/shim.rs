@@ -47,13 +47,12 @@ pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
     }
     failing_shut(REFUSED, || {
         if tool == Tool::Git {
-            // Where nothing can be written there is no mirror, and no commit to push either.
-            launch.env.extend(exec_path::mirror_for(&launch.real.path).unwrap_or_default());
+            launch.watch_children_of_git(&Split::of(args));
         }
         if class == Class::Spawning {
             return Ok(launch.exec());
         }
-        let mut call = Invocation { tool, args: args.to_vec(), context: Context::of_this_process() };
+        let mut call = Invocation { tool, args: launch.args.clone(), context: Context::of_this_process() };
         if class == Class::Other
             && let Expansion::Args(expanded) = alias::expand(&call)
         {
@@ -69,7 +68,12 @@ fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Re
     let check = Check { context: &call.context, inputs: &inputs, explains: false };
     let command = report::command_name(call);
     let (mut now, mut relay) = (Vec::new(), None);
-    for effect in check.effects(call) {
+    let effects = check.effects(call);
+    if effects.is_empty() && call.tool == Tool::Git && Split::of(&call.args).command == b"push" {
+        // git does not tell its hooks of a dry run, and the one of Git LFS would upload for real.
+        launch.env.push(("GIT_LFS_SKIP_PUSH", "1".into()));
+    }
+    for effect in effects {
         match effect {
             Effect::Push(push) if matches!(push.command, PushCommand::Porcelain { .. }) => {
                 pre_push::arrange(&push, call, &mut launch)?
@@ -149,6 +153,15 @@ impl Launch {
             self.env.push((crate::config::CALLER_VARIABLE, context.cwd.clone().into()));
         }
         Ok(self.callbacks.as_ref().map_or(Path::new(""), Callbacks::folder))
+    }
+
+    fn watch_children_of_git(&mut self, split: &Split) {
+        let (named, args) = split.without_exec_path().unzip();
+        // Where nothing can be written there is no mirror, and no commit to push either.
+        if let Ok(mirror) = exec_path::mirror_for(&self.real.path, named) {
+            self.env.push(mirror);
+            self.args = args.unwrap_or(std::mem::take(&mut self.args));
+        }
     }
 
     fn exec(mut self) -> u8 {

@@ -41,6 +41,12 @@ impl Repo {
         Ok(names)
     }
 
+    /// The names of the hooks that the config sets up for `event`.
+    pub fn configured_hooks(&self, event: &str) -> anyhow::Result<Vec<String>> {
+        let settings = self.all_settings()?.iter().filter(|(_, value)| value == event.as_bytes());
+        Ok(settings.filter_map(|(key, _)| Some(key.strip_prefix("hook.")?.strip_suffix(".event")?.into())).collect())
+    }
+
     /// Everywhere that this repository pushes to.
     pub fn remotes(&self) -> anyhow::Result<Vec<Destination>> {
         let urls: anyhow::Result<Vec<_>> =

@@ -3,7 +3,7 @@
 //! git puts its exec-path, which holds a real `git`, first on its children's PATH. So aliases, hooks, `rebase -x` and
 //! `subtree push` would skip the shim. They are given a folder of links to the same programs, in which `git` is us.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::{MetadataExt, symlink};
@@ -16,13 +16,14 @@ use crate::{bytes, exec, home};
 
 const VARIABLE: &str = "GIT_EXEC_PATH";
 /// In a mirror, a link to the folder that it mirrors.
-const ORIGINAL: &str = ".looselips-original";
+pub const ORIGINAL: &str = ".looselips-original";
 
-/// The variable to set for the real `git`, unless it is set already.
-pub fn mirror_for(git: &Path) -> anyhow::Result<Option<(&'static str, OsString)>> {
-    let chosen = std::env::var_os(VARIABLE).filter(|path| !path.is_empty());
-    if chosen.as_ref().is_some_and(|path| is_mirror(Path::new(path))) {
-        return Ok(None);
+/// The variable to set for the real `git`. `named` is the folder that the call gives with `--exec-path`.
+pub fn mirror_for(git: &Path, named: Option<&OsStr>) -> anyhow::Result<(&'static str, OsString)> {
+    let chosen = named.map(OsString::from).or_else(|| std::env::var_os(VARIABLE)).filter(|path| !path.is_empty());
+    let chosen = chosen.map(std::path::absolute).transpose()?;
+    if let Some(mirror) = chosen.as_ref().filter(|path| is_mirror(path)) {
+        return Ok((VARIABLE, mirror.into()));
     }
     let (own, program) = (std::env::current_exe()?, git.metadata()?);
     let mut hasher = DefaultHasher::new();
@@ -34,9 +35,9 @@ pub fn mirror_for(git: &Path) -> anyhow::Result<Option<(&'static str, OsString)>
         // A program that was installed since has no link yet.
         if !matches!((changed(&mirror), changed(&mirror.join(ORIGINAL))), (Ok(mirrored), Ok(original)) if mirrored >= original)
         {
-            fill(&mirror, git, &own)?;
+            fill(&mirror, git, chosen.as_deref(), &own)?;
         }
-        anyhow::Ok(Some((VARIABLE, mirror.into())))
+        anyhow::Ok((VARIABLE, mirror.into()))
     };
     within(home::path("cache"))
         .or_else(|_| within(home::private_temp_folder().map_err(Into::into)))
@@ -48,11 +49,11 @@ pub fn is_mirror(folder: &Path) -> bool {
 }
 
 /// Adds what is missing, so that many calls may do it at once. The link that marks it as whole comes last.
-fn fill(mirror: &Path, git: &Path, own: &Path) -> anyhow::Result<()> {
+fn fill(mirror: &Path, git: &Path, chosen: Option<&Path>, own: &Path) -> anyhow::Result<()> {
     let printed = exec::output(std::process::Command::new(git).arg("--exec-path"), b"")?;
-    let original = bytes::path(printed.trim_end());
+    let original = chosen.unwrap_or(bytes::path(printed.trim_end()));
     home::create_private_folder(mirror)?;
-    let link = |target: &Path, name: &std::ffi::OsStr| match symlink(target, mirror.join(name)) {
+    let link = |target: &Path, name: &OsStr| match symlink(target, mirror.join(name)) {
         Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
     };

@@ -1,6 +1,6 @@
 //! What git's subcommands take in or send. Aliases have been expanded before a call gets here.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 use bstr::ByteSlice;
 
@@ -55,6 +55,15 @@ impl<'a> Split<'a> {
             | b"lfs" | b"svn" | b"p4" => Class::Guarded,
             _ => Class::Other,
         }
+    }
+
+    /// The folder that `--exec-path` names, and the call's words without that option.
+    pub fn without_exec_path(&self) -> Option<(&OsStr, Vec<OsString>)> {
+        let folder = bytes::os(self.parsed.value("exec-path")?);
+        let is_other =
+            |at: &usize| !self.parsed.options.iter().any(|given| given.name == "exec-path" && given.words.start == *at);
+        let globals = (0..self.globals.len()).filter(is_other).map(|at| self.globals[at].clone());
+        Some((folder, globals.chain([bytes::os(self.command).into()]).chain(self.args.iter().cloned()).collect()))
     }
 
     pub fn call(&self, invocation: &Invocation) -> GitCall {

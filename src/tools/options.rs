@@ -13,6 +13,8 @@ pub struct ToolTable {
     pub silent: &'static [&'static str],
     /// Subcommands that send nothing, but start programs that may.
     pub spawning: &'static [&'static str],
+    /// Options of which only the last value is sent. Of any other, every value is taken to be.
+    pub replaced: &'static [&'static str],
     pub options: Table,
     pub commands: &'static [(&'static str, Table)],
 }
@@ -71,6 +73,19 @@ pub struct Parsed {
 }
 
 impl ToolTable {
+    /// `options`, less those that a later one replaces.
+    pub fn in_force<'o>(&self, options: &'o [Given]) -> Vec<&'o Given> {
+        let mut seen = Vec::new();
+        let is_last = |given: &&Given| {
+            let is_repeat = seen.contains(&given.name);
+            seen.extend((!is_repeat && self.replaced.contains(&given.name)).then_some(given.name));
+            !is_repeat
+        };
+        let mut kept: Vec<&Given> = options.iter().rev().filter(is_last).collect();
+        kept.reverse();
+        kept
+    }
+
     pub fn command(&self, name: &[u8]) -> Option<&Table> {
         self.commands.iter().find(|(listed, _)| listed.as_bytes() == name).map(|(_, table)| table)
     }

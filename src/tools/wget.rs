@@ -8,7 +8,7 @@ use super::options::{Given, Parsed, WGET};
 use super::{ReadFile, by_role, of_unknown_options, read_settings, web};
 use crate::bytes;
 use crate::destination::Destination;
-use crate::effect::{Input, Invocation, Outbound, Reading, Route, Source, Target};
+use crate::effect::{Input, Invocation, Outbound, Reading, Route, Source, Target, UNKNOWN};
 
 pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
     let mut parsed = WGET.options.parse(&call.args);
@@ -67,12 +67,19 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
 }
 
 fn shared_sources(parsed: &Parsed) -> Vec<Source> {
-    // An empty header clears those before it. Any other option replaces its earlier value.
+    // An empty header clears those before it. Any other option replaces its earlier value, and a header replaces
+    // whatever else gives one of its name.
     let is_header = |given: &&Given| given.name == "header";
     let headers = parsed.options.iter().rev().filter(is_header).take_while(|given| !given.value.is_empty());
+    let mut names = std::collections::HashSet::new();
+    let headers = headers.filter(|given| {
+        let name = given.value.split_str(":").next().unwrap_or_default();
+        name.contains(&UNKNOWN) || names.insert(name.to_ascii_lowercase())
+    });
     let mut sources: Vec<Source> = headers.map(|given| web::header(&given.label(), &given.value)).collect();
     for given in WGET.options.options.iter().filter_map(|option| parsed.last(option.name)).filter(|given| given.is_on) {
         match given.name {
+            "user-agent" | "referer" if names.contains(given.name.as_bytes()) => {}
             "post-data" | "body-data" => sources.extend(web::body(&given.label(), &given.value)),
             // wget needs to seek in a body, and `-` is an ordinary name to it.
             "post-file" | "body-file" => {

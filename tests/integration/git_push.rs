@@ -122,6 +122,24 @@ fn the_users_hooks_run_as_they_would_without_us() {
     }
 }
 
+/// Only git 2.54 and later run such hooks at all.
+#[test]
+fn hooks_from_the_config_run_and_are_skipped_as_they_would_be_without_us() {
+    let script = r#"git config hook.note.event pre-push; git config hook.note.command 'echo ran'
+        for skip in --verify --no-verify; do git commit -q --allow-empty -m a; git push -q $skip 2>&1 | cut -c-3; done"#;
+    assert_eq!(Sandbox::new().guarded(script), Sandbox::new().unguarded(script));
+}
+
+#[test]
+fn pushes_that_git_starts_are_checked_whichever_folder_its_programs_are_in() {
+    let sandbox = with_private_commit();
+    sandbox.sh("git config alias.up '!git push -q'; ln -s $(git --exec-path) ../programs");
+    for git in ["git --exec-path=$HOME/programs", "git --exec-path=../programs", "GIT_EXEC_PATH=../programs git"] {
+        sandbox.stops(&format!("{git} up"));
+        sandbox.passes(&format!("{git} -c 'alias.look=!git log -1 && git submodule' look"));
+    }
+}
+
 #[test]
 fn submodules_are_checked_against_their_own_remotes() {
     let sandbox = Sandbox::new();
@@ -138,6 +156,7 @@ fn large_file_storage_is_read_and_still_uploaded() {
     assert_eq!(sandbox.passes("git push -q >/dev/null && find $PUBLIC/lfs/objects -type f -exec cat {} +"), "fine\n");
     sandbox.sh("cp data/note.md b.bin; save b.bin");
     sandbox.stops("git push");
+    assert_eq!(sandbox.passes("git push -qn >/dev/null && find $PUBLIC/lfs/objects -type f -exec cat {} +"), "fine\n");
     sandbox.stops("git lfs push origin main");
     sandbox.stops("git lfs push --object-id origin $(sha256sum < b.bin | cut -c-64)");
 }

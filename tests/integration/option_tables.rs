@@ -91,9 +91,39 @@ fn gh_has_no_option_that_we_misread() {
             let options = disagreements(
                 table,
                 section,
-                r#"(?m)^ +(?:-(?<short>\w), )?--(?<long>[\w-]+)(?: \w+\[=|(?<value> \S))?"#,
+                r#"(?m)^ +(?:-(?<short>\w), )?--(?<long>[\w-]+)(?: \w+\[=|(?<value> [^\s-]))?"#,
             );
             wrong.extend(options.into_iter().map(|option| format!("{name}: {option}")));
+        }
+    }
+    assert_eq!(wrong, [""; 0]);
+}
+
+/// gh offers to complete an option that is given already only if it may be repeated.
+#[test]
+fn what_we_take_gh_to_replace_cannot_be_repeated() {
+    let (sandbox, gh) = (Sandbox::bare(), Tool::Gh.table());
+    let offered = |call: &str| sandbox.unguarded(&format!("gh __complete {call} -- | cut -f1")).stdout;
+    assert!(offered("issue create --label 1").lines().any(|option| option == "--label"));
+    let mut wrong = Vec::new();
+    for (command, table) in gh.commands {
+        let names =
+            table.options.iter().filter(|option| option.role >= Role::Text && gh.replaced.contains(&option.name));
+        let names: Vec<String> = names.map(|option| format!("--{}", option.name)).collect();
+        if !names.is_empty() {
+            let known: Vec<_> = offered(command)
+                .lines()
+                .filter(|option| names.iter().any(|name| name == option))
+                .map(String::from)
+                .collect();
+            let again =
+                offered(&format!("{command} {}", known.iter().map(|name| format!("{name} 1 ")).collect::<String>()));
+            wrong.extend(
+                again
+                    .lines()
+                    .filter(|option| known.iter().any(|name| name == option))
+                    .map(|option| format!("{command} {option}")),
+            );
         }
     }
     assert_eq!(wrong, [""; 0]);

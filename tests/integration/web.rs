@@ -187,3 +187,17 @@ fn options_are_carried_over_and_replaced_as_curl_does() {
     sandbox.stops("curl -s -F f=$ACCT --next -s http://a.example/");
     sandbox.passes("curl -s -A $ACCT -A harmless http://a.example/");
 }
+
+#[test]
+fn a_value_that_a_later_option_replaces_is_not_held_against_the_call() {
+    let sandbox = Sandbox::new();
+    sandbox.passes("curl -sG -d a=1 --url-query $ACCT http://a.example/");
+    sandbox.stops("curl -s -d a=1 --url-query $ACCT http://a.example/");
+    sandbox.passes(
+        r#"wget -qO- --header "X-A: $ACCT" --header 'x-a: 1' -U $ACCT --header 'User-Agent: 1' http://a.example/"#,
+    );
+    sandbox.stops(r#"wget -qO- --header "X-A: $ACCT" --header 'X-B: 1' http://a.example/"#);
+    sandbox.passes("gh gist create -d $ACCT -d harmless data/clean.md");
+    sandbox.stops("gh issue create -t a -b b -l $ACCT -l harmless");
+    assert!(!String::from_utf8_lossy(&sandbox.outside()).contains("Acct-"));
+}

@@ -15,6 +15,9 @@ use crate::tools::{ReadFile, read_settings};
 /// As deep as curl lets config files name each other.
 const MAX_NESTING: usize = 5;
 
+/// Stands for an option that the table lacks, whose value is read like a body.
+pub const UNLISTED: &str = "(unknown)";
+
 pub struct Settings<'a> {
     /// Operands are `url` options here.
     pub options: Vec<Given>,
@@ -67,7 +70,7 @@ impl Settings<'_> {
         options.extend(parsed.operands.iter().map(|(at, url)| made_up("url", Role::Special, url.clone(), *at)));
         options.sort_by_key(|given| given.words.start);
         for (_, value) in &parsed.unknown {
-            self.options.push(made_up("data-binary", Role::Special, value.clone(), 0));
+            self.options.push(made_up(UNLISTED, Role::Special, value.clone(), 0));
         }
         for mut given in options {
             if expanded(&words[given.words.start]).is_some() {

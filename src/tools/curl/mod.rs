@@ -7,7 +7,7 @@ mod variables;
 
 use bstr::ByteSlice;
 
-use super::options::Given;
+use super::options::{CURL, Given};
 use super::{ReadFile, by_role, file, file_name, web};
 use crate::destination::{Destination, Url};
 use crate::effect::{Input, Invocation, Outbound, Reading, Route, Source, Target};
@@ -75,10 +75,11 @@ fn transfer(options: &[Given], read: ReadFile) -> Vec<Outbound> {
         all_targets.extend(destinations.iter().cloned());
         sends.push(outbound(destinations, sources));
     }
-    let counts = |given: &&Given| {
-        given.is_on && (!["user-agent", "referer"].contains(&given.name) || last(given.name) == Some(given))
-    };
-    let shared: Vec<Source> = options.iter().filter(counts).flat_map(|given| sources_of(given, read)).collect();
+    // `-G` puts the data in place of the query that `--url-query` has built.
+    let has_data = options.iter().any(|given| given.name.starts_with("data") || given.name == "json");
+    let is_sent = |given: &&Given| given.is_on && !(given.name == "url-query" && has_data && last("get").is_some());
+    let sent = CURL.in_force(options).into_iter().filter(is_sent);
+    let shared: Vec<Source> = sent.flat_map(|given| sources_of(given, read)).collect();
     match &mut sends[..] {
         [] => {}
         [only] => only.sources.extend(shared),
@@ -124,10 +125,9 @@ fn sources_of(given: &Given, read: ReadFile) -> Vec<Source> {
         ("data" | "data-ascii", [b'@', name @ ..]) => {
             vec![file(name), Source::Input(Input::named(name), Reading::LinesJoined)]
         }
-        ("data-binary" | "json", [b'@', name @ ..]) => vec![file(name)],
-        ("data" | "data-ascii" | "data-binary" | "data-raw" | "json", _) | ("url-query", [b'+', ..]) => {
-            web::body(label, value)
-        }
+        ("data-binary" | "json" | config::UNLISTED, [b'@', name @ ..]) => vec![file(name)],
+        ("data" | "data-ascii" | "data-binary" | "data-raw" | "json" | config::UNLISTED, _)
+        | ("url-query", [b'+', ..]) => web::body(label, value),
         ("data-urlencode" | "url-query", _) => match value.split_once_str("@").filter(|_| !value.contains(&b'=')) {
             Some((name, path)) => vec![Source::text(label, name), file(path)],
             None => vec![web::field(label, value)],

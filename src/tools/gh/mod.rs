@@ -31,21 +31,17 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
     }
     let mut sources: Vec<Source> = of_unknown_options(&parsed).collect();
     let is_overridden = |given: &Given| {
-        let repeats = ["field", "raw-field", "header", "attach"].contains(&given.name)
-            || given.role == Role::Text && !["title", "body", "notes"].contains(&given.name);
         let key =
             |field: &Given| field.value.split_str("=").next().filter(|key| !key.contains(&b'[')).map(<[u8]>::to_vec);
         let sets_again = |later: &Given| {
             later.name == given.name && later.words.start > given.words.start && key(later) == key(given)
         };
-        !repeats && parsed.last(given.name) != Some(given)
-            || given.name.ends_with("field") && key(given).is_some() && parsed.options.iter().any(sets_again)
+        given.name.ends_with("field") && key(given).is_some() && parsed.options.iter().any(sets_again)
             // Where gh takes both, the file wins. Where it does not, the call fails.
             || ["body", "notes"].contains(&given.name) && parsed.value(&format!("{}-file", given.name)).is_some_and(|file| !file.is_empty())
     };
-    sources.extend(
-        parsed.options.iter().filter(|given| !is_overridden(given)).flat_map(|given| option_sources(&name, given)),
-    );
+    let sent = GH.in_force(&parsed.options).into_iter().filter(|given| !is_overridden(given));
+    sources.extend(sent.flat_map(|given| option_sources(&name, given)));
     sources.extend(operand_sources(&name, &parsed));
     sources.extend(implied_sources(call, &name, &parsed));
     vec![Outbound { route: Route::Gh, targets: target::of(call, &name, &parsed), sources }]

@@ -87,6 +87,8 @@ fn wget() {
         "--method PUT --body-data TEXT",
         "--method=PUT --body-file=FILE",
         "--header 'X-A: TEXT'",
+        "--header 'x-a: TEXT'",
+        "--header 'User-Agent: TEXT'",
         "--header=",
         "-U TEXT",
         "-qUTEXT",

@@ -119,6 +119,7 @@ fn github(target: &str, body: &str) -> Value {
         () if target.contains("issues/comments?") => {
             return json!([{ "id": 3, "body": "see Acct-50417733", "html_url": "comment-3" }]);
         }
+        () if target.contains("/issues?") => return json!([{ "number": 8, "title": "new", "html_url": "issue-8" }]),
         () if target.contains("per_page=100") => return json!([]),
         () => {
             return json!({
