@@ -8,7 +8,9 @@ case " $* " in
         *" --target "* | *musl*) ;;
         "x86_64 "*) set -- "$@" --cfg early_start -C link-arg=-Wl,--entry=looselips_start ;;
         esac
-        exec "$@" -C target-feature=+crt-static -C relocation-model=static -C link-arg=-Wl,-z,max-page-size=0x200000
+        # Without that symbol, which it only looks for, the standard library starts children by the slower fork.
+        exec "$@" -C target-feature=+crt-static -C relocation-model=static -C link-arg=-Wl,-z,max-page-size=0x200000 \
+            -C link-arg=-Wl,--undefined=posix_spawn_file_actions_addchdir_np
     fi
     ;;
 esac

@@ -11,3 +11,6 @@ pub fn os(bytes: &[u8]) -> &OsStr {
 pub fn path(bytes: &[u8]) -> &Path {
     Path::new(os(bytes))
 }
+
+/// Bytes that are in memory or mapped from a file.
+pub type Storage = Box<dyn AsRef<[u8]> + Send + Sync>;

@@ -59,23 +59,25 @@ unsafe extern "C" fn pass_through(stack: *mut *const c_char) {
         // The mark sends a call that some wrapper hands back through the full search, which ends loops.
         let mut marked = [std::ptr::null(); 256];
         marked[0] = looselips::TRAIL_MARK.as_ptr();
-        let mut search = None;
+        let search = strings(environment).find_map(|variable| bytes(variable).strip_prefix(b"PATH="));
+        let mut folders = search.unwrap_or_default().split(|byte| *byte == b':');
+        let mut path = [0u8; LONGEST_COPY];
         for (at, variable) in strings(environment).enumerate() {
             if at + 2 >= marked.len() || bytes(variable).starts_with(looselips::TRAIL_MARK.to_bytes()) {
+                // Under a git that we started, PATH begins with our mirror of its programs, which leads to the real one.
+                if folders.next().is_some_and(|first| join(&mut path, first, looselips::MIRRORED_GIT)) {
+                    system_call(EXECVE, path.as_ptr().cast(), argv.cast(), environment.cast());
+                }
                 return;
             }
             marked[at + 1] = variable;
-            search = search.or(bytes(variable).strip_prefix(b"PATH="));
         }
         let (name, mut is_behind_shim) = (*argv, false);
-        for folder in search.unwrap_or_default().split(|byte| *byte == b':') {
-            let mut path = [0u8; LONGEST_COPY];
+        for folder in folders {
             let mut target = [0u8; 256];
-            if !folder.starts_with(b"/") || folder.len() + 5 > path.len() {
+            if !join(&mut path, folder, c"/git") {
                 return;
             }
-            path[..folder.len()].copy_from_slice(folder);
-            path[folder.len()..][..4].copy_from_slice(b"/git");
             let length = system_call(READLINK, path.as_ptr().cast(), target.as_mut_ptr().cast(), target.len() as _);
             if usize::try_from(length).is_ok_and(|length| target[..length].ends_with(b"looselips")) {
                 is_behind_shim = true;
@@ -87,6 +89,17 @@ unsafe extern "C" fn pass_through(stack: *mut *const c_char) {
             }
         }
     }
+}
+
+/// Returns whether `folder` is absolute and the whole fits.
+fn join(path: &mut [u8; LONGEST_COPY], folder: &[u8], ending: &CStr) -> bool {
+    let ending = ending.to_bytes_with_nul();
+    let fits = folder.starts_with(b"/") && folder.len() + ending.len() <= path.len();
+    if fits {
+        path[..folder.len()].copy_from_slice(folder);
+        path[folder.len()..][..ending.len()].copy_from_slice(ending);
+    }
+    fits
 }
 
 unsafe fn system_call(number: usize, first: *const c_char, second: *const u8, third: *const u8) -> isize {

@@ -27,3 +27,4 @@ pub mod tools;
 
 pub use entry::run;
 pub use exec::TRAIL_MARK;
+pub use git::exec_path::MIRRORED_GIT;

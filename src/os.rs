@@ -10,12 +10,20 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// How the caller left the two signals that our own work needs otherwise.
 static INHERITED: OnceLock<[(c_int, libc::sighandler_t); 2]> = OnceLock::new();
 static CHILD: AtomicI32 = AtomicI32::new(0);
+static LAST_WORD: Mutex<LastWord> = Mutex::new(LastWord { stdout: String::new(), stderr: String::new(), status: 2 });
+
+/// What a process prints and returns as it ends.
+pub struct LastWord {
+    pub stdout: String,
+    pub stderr: String,
+    pub status: u8,
+}
 
 /// Makes it safe to use files, pipes and children. [`exec`] and [`inherit_as_found`] undo it for the real tool.
 pub fn prepare_for_work() {
@@ -99,13 +107,32 @@ pub fn die_by(signal: c_int) {
     }
 }
 
-/// Unless the process has ended by then, asks `last_word` for a status after `delay`, and ends it with that.
-pub fn after(delay: std::time::Duration, last_word: fn() -> Option<u8>) {
-    std::thread::spawn(move || {
-        std::thread::sleep(delay);
-        // SAFETY: `_exit` runs nothing that another thread may be in the middle of.
-        last_word().map(|status| unsafe { libc::_exit(status.into()) })
-    });
+/// Has the process end after `seconds` with the [`LastWord`] that is set by then. A timer costs less than a thread.
+pub fn end_after(seconds: u32) {
+    extern "C" fn end(_: c_int) {
+        // SAFETY: trying a lock is one atomic step, and `write`, `_exit` and `alarm` are async-signal-safe.
+        unsafe {
+            if let Ok(word) = LAST_WORD.try_lock() {
+                libc::write(2, word.stderr.as_ptr().cast(), word.stderr.len());
+                libc::write(1, word.stdout.as_ptr().cast(), word.stdout.len());
+                libc::_exit(word.status.into());
+            }
+            libc::alarm(1);
+        }
+    }
+    // SAFETY: a zeroed set is valid, and the handler has the signature that `signal` asks for.
+    unsafe {
+        let mut alarm: libc::sigset_t = std::mem::zeroed();
+        libc::sigaddset(&mut alarm, libc::SIGALRM);
+        libc::signal(libc::SIGALRM, end as *const () as usize);
+        libc::sigprocmask(libc::SIG_UNBLOCK, &alarm, std::ptr::null_mut());
+        libc::alarm(seconds);
+    }
+}
+
+/// While the guard is held, the timer waits.
+pub fn last_word() -> MutexGuard<'static, LastWord> {
+    LAST_WORD.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A copy of an inherited descriptor.
@@ -120,8 +147,8 @@ pub fn replace(descriptor: c_int, file: &impl AsRawFd) -> io::Result<()> {
     if unsafe { libc::dup2(file.as_raw_fd(), descriptor) } < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
-/// Maps one of our cache files.
+/// Maps one of our cache files, or git's index.
 pub fn map(file: &File) -> io::Result<memmap2::Mmap> {
-    // SAFETY: cache files are replaced by renaming, never changed in place.
+    // SAFETY: such files are replaced by renaming, never changed in place.
     unsafe { memmap2::Mmap::map(file) }
 }

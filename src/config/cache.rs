@@ -6,8 +6,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use crate::bytes::Storage;
 use crate::finding::Fingerprint;
-use crate::scan::terms::Storage;
 use crate::{home, os};
 
 const MOST_ENTRIES: usize = 16;

@@ -2,8 +2,6 @@
 
 use std::io::{Read, Write};
 use std::path::Path;
-use std::sync::Mutex;
-use std::time::Duration;
 
 use anyhow::Context as _;
 use serde_json::Value;
@@ -19,17 +17,15 @@ use crate::hosts::event::{Action, Event};
 use crate::hosts::reply::{Answer, Reply, reply};
 use crate::hosts::{CLAUDE, Dialect, Host, Shims, Stage};
 use crate::install::{self, canary};
+use crate::os::LastWord;
 use crate::oversight::approvals::{Layer, PASS_VARIABLE};
 use crate::policy::Judgement;
 use crate::read::Inputs;
 use crate::{home, os, report};
 
 /// Short of the 15 seconds after which the least patient host gives up. Most of those then go on as if we had agreed.
-const DEADLINE: Duration = Duration::from_secs(12);
+const DEADLINE_SECONDS: u32 = 12;
 const LARGEST_EVENT: u64 = 256 << 20;
-
-/// What to answer if the time runs out. Whoever takes it out gives the only answer.
-static IF_LATE: Mutex<Option<Reply>> = Mutex::new(None);
 
 pub struct Hook {
     pub host: &'static Host,
@@ -60,7 +56,7 @@ pub fn run(named: Option<&'static Host>, is_shimmed: bool) -> u8 {
     let late =
         |host, stage, name: &str| set_if_late(failure(host, stage, name, "it took too long; try it in smaller steps"));
     late(named.unwrap_or(&CLAUDE), Stage::BeforeTool, "");
-    os::after(DEADLINE, || IF_LATE.lock().ok()?.take().map(send));
+    os::end_after(DEADLINE_SECONDS);
 
     let mut text = Vec::new();
     let json = std::io::stdin()
@@ -92,11 +88,15 @@ pub fn run(named: Option<&'static Host>, is_shimmed: bool) -> u8 {
         }
         Err(cause) => failure(host, Stage::BeforeTool, "", &format!("{cause:#}")),
     };
-    // The lock is held until the end, so that the deadline cannot add a second answer.
-    let guard = IF_LATE.lock();
-    let status = send(answer);
-    std::mem::forget(guard);
-    status
+    // Held until the end, so that the deadline cannot add a second answer.
+    std::mem::forget(os::last_word());
+    let LastWord { stdout, stderr, status } = rendered(answer);
+    report::say(&stderr);
+    if std::io::stdout().write_all(stdout.as_bytes()).and_then(|()| std::io::stdout().flush()).is_ok() {
+        status
+    } else {
+        2
+    }
 }
 
 /// JavaScript hosts cut long strings anywhere, and write the half character that is left as an escape.
@@ -112,17 +112,11 @@ fn parse(text: &[u8]) -> anyhow::Result<Value> {
 }
 
 fn set_if_late(answer: Reply) {
-    if let Ok(mut if_late) = IF_LATE.lock() {
-        *if_late = Some(answer);
-    }
+    *os::last_word() = rendered(answer);
 }
 
-fn send(reply: Reply) -> u8 {
-    report::say(&reply.stderr);
-    let written = reply
-        .stdout
-        .map_or(Ok(()), |json| writeln!(std::io::stdout(), "{json}").and_then(|()| std::io::stdout().flush()));
-    if written.is_ok() { reply.status } else { 2 }
+fn rendered(Reply { stdout, stderr, status }: Reply) -> LastWord {
+    LastWord { stdout: stdout.map_or(String::new(), |json| format!("{json}\n")), stderr, status }
 }
 
 impl Hook {

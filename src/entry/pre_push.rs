@@ -26,6 +26,9 @@ const OPTIONS: &str = "LOOSELIPS_PUSH_OPTIONS";
 const FORCE: &str = "LOOSELIPS_PUSH_FORCE";
 /// Present in the folder if the user asked to skip their own hook. It then holds the repository that this is for.
 const NO_VERIFY: &str = "no-verify";
+/// A link in the folder to a repository that has none of these settings, which are all that a clean push needs.
+const PLAIN: &str = "plain";
+const RARE_SETTINGS: [&str; 2] = ["core.hookspath", "push.pushoption"];
 /// The other hook that a push runs, when it updates tracking refs.
 const AFTERWARDS: &str = "reference-transaction";
 
@@ -63,6 +66,13 @@ pub fn arrange(push: &Push, call: &Invocation, launch: &mut Launch) -> anyhow::R
     Ok(())
 }
 
+/// Asks git for its settings while the push is still connecting. If this comes late or fails, the hook asks itself.
+pub fn look_ahead(push: &Push, folder: &Path) -> Option<()> {
+    let repo = Repo::open(&push.call).ok()??;
+    let is_plain = RARE_SETTINGS.iter().all(|key| matches!(repo.setting(key), Ok(None)));
+    is_plain.then(|| std::os::unix::fs::symlink(&repo.git_dir, folder.join(PLAIN)))?.ok()
+}
+
 /// Runs as the hook that `program` names.
 pub fn run(program: &Path, args: &[OsString]) -> anyhow::Result<u8> {
     let (folder, name) =
@@ -74,8 +84,12 @@ pub fn run(program: &Path, args: &[OsString]) -> anyhow::Result<u8> {
     let restored = [("GIT_CONFIG_PARAMETERS", bytes::os(without_ours.trim()).to_owned()), (FOLDER, OsString::new())];
     restored.iter().for_each(|(name, value)| context.set(name, value));
     let call = GitCall::at(&context, Path::new(""));
-    let repo = Repo::open(&call)?.context("git ran a hook outside a repository")?;
+    let mut repo = Repo::open(&call)?.context("git ran a hook outside a repository")?;
+    if folder.join(PLAIN).read_link().is_ok_and(|plain| plain == repo.git_dir) {
+        repo.known_unset = &RARE_SETTINGS;
+    }
 
+    let own_hook = repo.hook(&name)?.filter(|hook| hook.parent() != Some(folder));
     if name == "pre-push" {
         let mut lines = Vec::new();
         std::io::stdin().read_to_end(&mut lines)?;
@@ -86,13 +100,13 @@ pub fn run(program: &Path, args: &[OsString]) -> anyhow::Result<u8> {
         if repo.hook(AFTERWARDS)?.is_some() && !folder.join(AFTERWARDS).exists() {
             Callbacks::link(folder, AFTERWARDS)?;
         }
-        if skips_own_hook(folder, &repo)? {
+        if skips_own_hook(folder, &repo)? || own_hook.is_none() {
             return Ok(0);
         }
         let mut replay = scratch_file()?;
         replay.write_all(&lines).and_then(|()| replay.rewind()).and_then(|()| os::replace(0, &replay))?;
     }
-    let Some(hook) = repo.hook(&name)?.filter(|hook| hook.parent() != Some(folder)) else { return Ok(0) };
+    let Some(hook) = own_hook else { return Ok(0) };
     let error = os::exec(&hook, &[&[hook.clone().into()], args].concat(), &restored);
     Err(error).with_context(|| format!("cannot run {}", hook.display()))
 }

@@ -67,7 +67,7 @@ fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Re
     let inputs = Inputs::live();
     let check = Check { context: &call.context, inputs: &inputs, explains: false };
     let command = report::command_name(call);
-    let (mut now, mut relay) = (Vec::new(), None);
+    let (mut now, mut relay, mut watched_push) = (Vec::new(), None, None);
     let effects = check.effects(call);
     if effects.is_empty() && call.tool == Tool::Git && Split::of(&call.args).command == b"push" {
         // git does not tell its hooks of a dry run, and the one of Git LFS would upload for real.
@@ -76,7 +76,8 @@ fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Re
     for effect in effects {
         match effect {
             Effect::Push(push) if matches!(push.command, PushCommand::Porcelain { .. }) => {
-                pre_push::arrange(&push, call, &mut launch)?
+                pre_push::arrange(&push, call, &mut launch)?;
+                watched_push = Some(push);
             }
             Effect::Discard(..) if is_gits_own => {}
             Effect::Discard(git, discard) => save_first(&git, &discard, &command),
@@ -112,6 +113,9 @@ fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Re
     let mut child = supervise::start(&launch.real, &launch.args, &launch.env, stdin)
         .with_context(|| format!("cannot run {}", launch.real.path.display()))?;
     let stream_was_refused = relay.map(|relay| relay.start(&mut child, command));
+    if let (Some(push), Some(callbacks)) = (&watched_push, &launch.callbacks) {
+        pre_push::look_ahead(push, callbacks.folder());
+    }
     let status = child.wait()?;
     let was_refused = launch.callbacks.take().is_some_and(|callbacks| callbacks.was_refused())
         || stream_was_refused.is_some_and(|refused| refused.try_recv().is_ok());

@@ -1,12 +1,13 @@
 //! What one commit, made or about to be, has that none of its parents has.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
 use gix::ObjectId;
-use gix::index::extension::Tree as CachedTree;
 
+use super::index::CachedTree;
 use super::repo::Objects;
 
 #[derive(Default)]
@@ -47,7 +48,7 @@ pub type Listing<'l> = &'l dyn Fn(usize) -> (&'l [u8], Node);
 pub enum Folder<'l> {
     Tree(ObjectId),
     /// With git's cache of the trees that the index comes to, if the listing is the whole index.
-    Listed(Listing<'l>, Range<usize>, Option<&'l CachedTree>),
+    Listed(Listing<'l>, Range<usize>, Option<CachedTree<'l>>),
 }
 
 struct Comparison<'c> {
@@ -93,9 +94,7 @@ impl Comparison<'_> {
     fn folder(&mut self, prefix: &[u8], new: Folder, old: &[ObjectId]) -> anyhow::Result<()> {
         let id = match new {
             Folder::Tree(id) => Some(id),
-            Folder::Listed(_, _, cached) => {
-                cached.filter(|cached| cached.num_entries.is_some()).map(|cached| cached.id)
-            }
+            Folder::Listed(_, _, cached) => cached.and_then(|cached| cached.id),
         };
         if id.is_some_and(|id| old.contains(&id)) {
             return Ok(());
@@ -118,6 +117,7 @@ impl Comparison<'_> {
                 }
             }
             Folder::Listed(listing, Range { start: mut next, end }, cached) => {
+                let cached: HashMap<_, _> = cached.iter().flat_map(CachedTree::children).collect();
                 while next < end {
                     let (path, node) = listing(next);
                     // A sparse index lists a whole folder as "name/".
@@ -134,8 +134,7 @@ impl Comparison<'_> {
                         let middle = low.midpoint(high);
                         if listing(middle).0.starts_with(inner) { low = middle + 1 } else { high = middle }
                     }
-                    let cached = cached.and_then(|cached| cached.children.iter().find(|child| &child.name[..] == name));
-                    self.subfolder(prefix, name, Folder::Listed(listing, next..low, cached), &old)?;
+                    self.subfolder(prefix, name, Folder::Listed(listing, next..low, cached.get(name).copied()), &old)?;
                     next = low;
                 }
             }

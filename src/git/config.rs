@@ -23,6 +23,9 @@ impl Repo {
     }
 
     pub(super) fn values(&self, key: &str) -> anyhow::Result<Vec<&[u8]>> {
+        if self.known_unset.contains(&key) {
+            return Ok(Vec::new());
+        }
         Ok(self.all_settings()?.iter().filter(|(listed, _)| listed == key).map(|(_, value)| &value[..]).collect())
     }
 

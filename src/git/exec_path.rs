@@ -16,7 +16,9 @@ use crate::{bytes, exec, home};
 
 const VARIABLE: &str = "GIT_EXEC_PATH";
 /// In a mirror, a link to the folder that it mirrors.
-pub const ORIGINAL: &str = ".looselips-original";
+const ORIGINAL: &str = ".looselips-original";
+/// The way from a mirror to the real git.
+pub const MIRRORED_GIT: &std::ffi::CStr = c"/.looselips-original/git";
 
 /// The variable to set for the real `git`. `named` is the folder that the call gives with `--exec-path`.
 pub fn mirror_for(git: &Path, named: Option<&OsStr>) -> anyhow::Result<(&'static str, OsString)> {

@@ -6,6 +6,7 @@ mod changes;
 mod config;
 pub mod exec_path;
 mod history;
+mod index;
 pub mod loss;
 mod news;
 pub mod plan;

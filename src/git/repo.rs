@@ -12,6 +12,7 @@ use bstr::ByteSlice;
 use gix::ObjectId;
 use gix::objs::Kind;
 
+use super::index::Index;
 use crate::effect::{Context, GitCall};
 use crate::{bytes, exec};
 
@@ -26,6 +27,8 @@ pub struct Repo {
     pub git_dir: PathBuf,
     pub common_dir: PathBuf,
     pub worktree: Option<PathBuf>,
+    /// Settings that git need not be asked for.
+    pub known_unset: &'static [&'static str],
     pub(super) settings: OnceLock<Vec<(String, Vec<u8>)>>,
 }
 
@@ -69,7 +72,15 @@ impl Repo {
         let absolute = |path: &Path| crate::read::normalized(&call.context.path(path));
         let (git_dir, common_dir, worktree) =
             (absolute(gix.git_dir()), absolute(gix.common_dir()), worktree.as_deref().map(absolute));
-        Ok(Some(Self { gix: gix.into_sync(), git_dir, common_dir, worktree, call, settings: OnceLock::new() }))
+        Ok(Some(Self {
+            gix: gix.into_sync(),
+            git_dir,
+            common_dir,
+            worktree,
+            call,
+            known_unset: &[],
+            settings: OnceLock::new(),
+        }))
     }
 
     /// Where configs are looked for: the working tree, and the main one if this is linked or named by its `.git`.
@@ -105,6 +116,9 @@ impl Repo {
 
     /// The object that a revision names, if any.
     pub(super) fn resolve(&self, revision: &OsStr) -> anyhow::Result<Option<ObjectId>> {
+        if revision.as_encoded_bytes().contains(&crate::effect::UNKNOWN) {
+            return Ok(None);
+        }
         // gix cannot read a reftable.
         if revision == "HEAD"
             && !self.common_dir.join("reftable").exists()
@@ -124,13 +138,12 @@ impl Repo {
         listed.lines().map(|line| Ok(ObjectId::from_hex(line)?)).collect()
     }
 
-    pub(super) fn index(&self) -> anyhow::Result<gix::index::File> {
+    pub(super) fn index(&self) -> anyhow::Result<Index> {
         let path = match self.call.context.var("GIT_INDEX_FILE") {
             Some(path) => self.worktree.as_ref().unwrap_or(&self.call.context.cwd).join(path),
             None => self.git_dir.join("index"),
         };
-        let options = gix::index::decode::Options { thread_limit: Some(1), ..Default::default() };
-        Ok(gix::index::File::at_or_default(path, self.gix.objects.object_hash(), true, options)?)
+        Index::open(&path, self.gix.objects.object_hash()).with_context(|| format!("cannot read {}", path.display()))
     }
 
     pub(super) fn objects(&self) -> Objects<'_> {
@@ -168,7 +181,7 @@ pub fn main_worktree(folder: &Path) -> Option<PathBuf> {
 /// Whether git tracks `file`. A repository that cannot be read is an error, never a no.
 pub fn tracks(file: &Path) -> anyhow::Result<bool> {
     let Some((repo, path)) = holding(file)? else { return Ok(false) };
-    Ok(repo.index()?.entry_range(path.as_bstr()).is_some())
+    Ok(repo.index()?.find(&path).is_some())
 }
 
 /// Whether the last commit has `file`, as opposed to its having been staged a moment ago.

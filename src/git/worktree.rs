@@ -6,7 +6,6 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 use gix::ObjectId;
-use gix::index::entry::{Flags, Mode, Stage};
 
 use super::Repo;
 use super::changes::{ChangeSet, Folder, Node, tree_of};
@@ -23,18 +22,9 @@ pub fn added(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs: &Inp
 
 pub fn committed(repo: &Repo, files: &Committed, amend: bool, inputs: &Inputs) -> anyhow::Result<Vec<ChangeSet>> {
     let (index, parents) = (repo.index()?, parents(repo, amend)?);
-    let staged = |number: usize| {
-        let entry = index.entry(number);
-        let node = match entry.mode {
-            _ if entry.stage() != Stage::Unconflicted || entry.flags.contains(Flags::INTENT_TO_ADD) => Node::Absent,
-            Mode::DIR => Node::Tree(entry.id),
-            Mode::COMMIT => Node::Submodule,
-            _ => Node::Blob(entry.id),
-        };
-        (entry.path(&index).as_bytes(), node)
-    };
+    let staged = |number: usize| index.entry(number);
     let (Committed::StagedAnd(paths) | Committed::Only(paths)) = files else {
-        return Ok(vec![against(repo, parents, Folder::Listed(&staged, 0..index.entries().len(), index.tree()))?]);
+        return Ok(vec![against(repo, parents, Folder::Listed(&staged, 0..index.len(), index.tree()))?]);
     };
     let mut copies = Files::new();
     if matches!(files, Committed::StagedAnd(_)) || !paths.is_empty() {
@@ -44,8 +34,7 @@ pub fn committed(repo: &Repo, files: &Committed, amend: bool, inputs: &Inputs) -
     if let Committed::Only(_) = files {
         let mut named = if paths.is_empty() { Vec::new() } else { ls_files(repo, &["--cached"], paths)? };
         named.sort_unstable();
-        let mut listing: BTreeMap<_, _> =
-            named.iter().filter_map(|path| index.entry_index_by_path(path.as_bstr()).ok()).map(staged).collect();
+        let mut listing: BTreeMap<_, _> = named.iter().filter_map(|path| index.find(path)).map(staged).collect();
         listing.extend(copies.iter().map(|(path, node)| (&path[..], node.clone())));
         sets.push(of_files(repo, parents.clone(), listing.into_iter().collect())?);
         if amend && let Some(head) = repo.resolve("HEAD".as_ref())? {
@@ -55,7 +44,7 @@ pub fn committed(repo: &Repo, files: &Committed, amend: bool, inputs: &Inputs) -
             sets.push(kept);
         }
     } else {
-        let mut rest = against(repo, parents.clone(), Folder::Listed(&staged, 0..index.entries().len(), index.tree()))?;
+        let mut rest = against(repo, parents.clone(), Folder::Listed(&staged, 0..index.len(), index.tree()))?;
         rest.changed.retain(|change| !copies.contains_key(&change.path));
         sets.extend([
             rest,

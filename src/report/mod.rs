@@ -85,8 +85,7 @@ pub fn command_name(call: &Invocation) -> String {
         Tool::Git => format!("git {}", printable(&String::from_utf8_lossy(Split::of(&call.args).command))),
         Tool::Gh => words.fold(tool.to_string(), |name, word| {
             let longer = format!("{name} {word}");
-            let is_command = |listed: &str| format!("gh {listed} ").starts_with(&format!("{longer} "));
-            if call.tool.table().commands.iter().any(|(listed, _)| is_command(listed)) { longer } else { name }
+            if call.tool.table().leads_to_command(&longer["gh ".len()..]) { longer } else { name }
         }),
         _ => tool.into(),
     }

@@ -3,6 +3,8 @@
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Read};
 
+use rayon::prelude::*;
+
 use super::context::{run_end, run_start};
 use super::{Hit, Scanner};
 
@@ -10,6 +12,8 @@ use super::{Hit, Scanner};
 pub const WINDOW: usize = 256 * 1024;
 /// A window grows to this while it ends inside base64, which may be an archive that has to be seen whole.
 pub const LARGEST_WINDOW: usize = 12 * 1024 * 1024;
+/// How much of a long input is read at a time, and shared out among the cores.
+const BATCH: usize = 4 * 1024 * 1024;
 /// A value that starts this close to a window's end is left to the next one. Longer than any private key.
 const LOOK_AHEAD: usize = 17 * 1024;
 /// What a value's name and neighbours need.
@@ -22,33 +26,78 @@ pub struct Located {
     pub line_hash: u64,
 }
 
-/// `window` holds what has been read from `rest` so far.
+/// A stretch of the input. Hits that begin between `judged` and `limit` are its own, the others its neighbours'.
+struct Window {
+    text: Vec<u8>,
+    judged: usize,
+    limit: usize,
+}
+
+/// `head` holds what has been read from `rest` so far.
 pub fn scan(
     scanner: &Scanner,
-    mut window: Vec<u8>,
+    head: Vec<u8>,
     rest: &mut dyn Read,
     path: &str,
     found: &mut dyn FnMut(Located),
 ) -> io::Result<()> {
-    let (mut judged, mut first_line, mut wanted) = (0, 1, WINDOW);
-    loop {
-        let missing = wanted.saturating_sub(window.len());
-        let is_last = rest.take(missing as u64).read_to_end(&mut window)? < missing;
-        if !is_last && wanted < LARGEST_WINDOW && ends_in_encoded_archive(&window) {
+    // Among many files, every core is busy already.
+    let batch_size = if rayon::current_thread_index().is_some() { 0 } else { BATCH };
+    let (mut next, mut first_line) = (Some((head, 0)), 1);
+    while next.is_some() {
+        let (mut batch, mut size, mut failure) = (Vec::new(), 0, Ok(()));
+        while let Some((begun, judged)) = next.take_if(|_| size <= batch_size) {
+            match Window::filled(begun, judged, rest) {
+                Ok(window) => {
+                    (next, size) = (window.overlap().map(|overlap| (overlap, LOOK_BEHIND)), size + window.text.len());
+                    batch.push(window);
+                }
+                Err(error) => failure = Err(error),
+            }
+        }
+        let hits_of = |window: &Window| window.hits(scanner, path);
+        let hits: Vec<_> =
+            if batch.len() > 1 { batch.par_iter().map(hits_of).collect() } else { batch.iter().map(hits_of).collect() };
+        for (window, hits) in batch.iter().zip(hits) {
+            locate(&window.text, first_line, hits.into_iter(), found);
+            first_line += window.text.get(..window.limit).map_or(0, |own| count_lines(&own[..own.len() - LOOK_BEHIND]));
+        }
+        failure?;
+    }
+    Ok(())
+}
+
+impl Window {
+    fn filled(mut text: Vec<u8>, judged: usize, rest: &mut dyn Read) -> io::Result<Self> {
+        let mut wanted = WINDOW;
+        loop {
+            let missing = wanted.saturating_sub(text.len());
+            if rest.take(missing as u64).read_to_end(&mut text)? < missing {
+                return Ok(Self { limit: text.len() + 1, text, judged });
+            }
+            if wanted == LARGEST_WINDOW || !ends_in_encoded_archive(&text) {
+                return Ok(Self { limit: text.len() - LOOK_AHEAD, text, judged });
+            }
             wanted = LARGEST_WINDOW.min(wanted * 2);
-            continue;
         }
-        let limit = if is_last { window.len() + 1 } else { window.len() - LOOK_AHEAD };
-        let hits =
-            scanner.hits(&window, path).into_iter().filter(|hit| hit.span.end > judged && hit.span.start < limit);
+    }
+
+    /// How the next window begins, if there is one.
+    fn overlap(&self) -> Option<Vec<u8>> {
+        (self.limit <= self.text.len()).then(|| {
+            let mut next = Vec::with_capacity(WINDOW);
+            next.extend(&self.text[self.limit - LOOK_BEHIND..]);
+            next
+        })
+    }
+
+    fn hits(&self, scanner: &Scanner, path: &str) -> Vec<Hit> {
+        let mut hits = scanner.hits(&self.text, path);
         // A hit that began in the last window was reported there, unless it is an encoding that runs on.
-        locate(&window, first_line, hits.filter(|hit| hit.span.start >= judged || hit.span.len() > LOOK_AHEAD), found);
-        if is_last {
-            return Ok(());
-        }
-        first_line += count_lines(&window[..limit - LOOK_BEHIND]);
-        window.drain(..limit - LOOK_BEHIND);
-        (judged, wanted) = (LOOK_BEHIND, WINDOW);
+        hits.retain(|Hit { span, .. }| {
+            span.end > self.judged && span.start < self.limit && (span.start >= self.judged || span.len() > LOOK_AHEAD)
+        });
+        hits
     }
 }
 

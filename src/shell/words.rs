@@ -159,7 +159,20 @@ impl Parser<'_> {
                     return Ok(None);
                 }
                 self.rest = after;
-                Piece::Parameter { name: name.to_str_lossy().into(), operator: Vec::new(), operand: Word::new() }
+                // Braces are expanded first, so `$a{b,c}` names other variables than `a`.
+                let choices = after.strip_prefix(b"{").map(|inside| {
+                    inside.iter().take(256).take_while(|byte| !b"} \n".contains(byte)).copied().collect::<Vec<_>>()
+                });
+                let runs_on = !is_quoted
+                    && name_length(name) > 0
+                    && choices.is_some_and(|choices| {
+                        choices.contains(&b',')
+                            && choices.split_str(",").any(|choice| {
+                                choice.first().is_some_and(|first| first.is_ascii_alphanumeric() || *first == b'_')
+                            })
+                    });
+                let operator = if runs_on { b"other".into() } else { Vec::new() };
+                Piece::Parameter { name: name.to_str_lossy().into(), operator, operand: Word::new() }
             }
             _ => return Ok(None),
         }))

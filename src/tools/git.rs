@@ -91,6 +91,7 @@ pub fn is_plainly_silent<'a>(mut args: impl Iterator<Item = &'a [u8]>) -> bool {
         match word {
             b"-C" | b"-c" | b"--git-dir" | b"--work-tree" => _ = args.next(),
             b"--no-pager" | b"--no-optional-locks" | b"--literal-pathspecs" => {}
+            _ if word.starts_with(b"--git-dir=") || word.starts_with(b"--work-tree=") => {}
             command => return is_listed(GIT.silent, command),
         }
     }

@@ -86,6 +86,12 @@ impl ToolTable {
         kept
     }
 
+    /// Whether `words` are a subcommand, or the first words of one.
+    pub fn leads_to_command(&self, words: &str) -> bool {
+        let mut rests = self.commands.iter().filter_map(|(listed, _)| listed.strip_prefix(words));
+        rests.any(|rest| rest.is_empty() || rest.starts_with(' '))
+    }
+
     pub fn command(&self, name: &[u8]) -> Option<&Table> {
         self.commands.iter().find(|(listed, _)| listed.as_bytes() == name).map(|(_, table)| table)
     }

@@ -169,3 +169,13 @@ fn unusual_repositories_are_read() {
         sandbox.stops("cd ../r; git push $ROOT/to.git HEAD:refs/heads/y");
     }
 }
+
+#[test]
+fn an_index_that_is_cut_short_is_named_as_the_cause() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("cp data/note.md n; git add n; cp .git/index ../whole");
+    for length in [0, 11, 40, 100, 170, 250] {
+        let refusal = sandbox.stops(&format!("head -c {length} ../whole > .git/index; git commit -m n"));
+        assert!(refusal.contains("index") && !refusal.contains("fault"), "{length}: {refusal}");
+    }
+}

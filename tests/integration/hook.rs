@@ -113,3 +113,22 @@ fn a_mirror_is_foreseen_as_git_makes_it() {
     sandbox.sh("git config remote.origin.mirror true");
     sandbox.says(Block, &["git push --all"]);
 }
+
+#[test]
+fn a_check_that_overruns_blocks_unless_a_shim_is_behind_it() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("mkdir ../slow; printf '#!/bin/sh\\nexec sleep 20\\n' > ../slow/git; chmod +x ../slow/git");
+    let event = sandbox.event("Bash", json!({ "command": "git add -A" })).to_string();
+    let stalled = |args: &str| sandbox.fed(&format!("PATH=~/slow:$PATH \"$LOOSELIPS\" hook {args}"), &event);
+    let [alone, shimmed, gemini, unfinished] = std::thread::scope(|scope| {
+        let [alone, shimmed, gemini] =
+            ["--host claude", "--host claude --shimmed", "--host gemini"].map(|args| scope.spawn(|| stalled(args)));
+        let unfinished = sandbox.unguarded("\"$LOOSELIPS\" hook");
+        [alone.join().unwrap(), shimmed.join().unwrap(), gemini.join().unwrap(), unfinished]
+    });
+    for late in [alone, unfinished] {
+        assert!(late.status == 2 && late.stderr.contains("took too long"), "{late:?}");
+    }
+    assert_eq!((shimmed.status, &*shimmed.stdout, &*shimmed.stderr), (0, "", ""));
+    assert!(gemini.stdout.contains(r#""decision":"deny""#) && gemini.stdout.contains("took too long"), "{gemini:?}");
+}

@@ -9,9 +9,8 @@ use std::ops::Range;
 
 use super::form;
 use super::skeleton::Skeleton;
+use crate::bytes::Storage;
 use crate::scan::{Hit, What};
-
-pub type Storage = Box<dyn AsRef<[u8]> + Send + Sync>;
 
 pub struct Index {
     storage: Storage,

@@ -8,7 +8,7 @@ mod form;
 mod index;
 mod skeleton;
 
-pub use index::{Index, Storage};
+pub use index::Index;
 
 use crate::rules::terms;
 

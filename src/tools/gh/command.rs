@@ -61,9 +61,7 @@ fn descend(mut args: Vec<OsString>) -> Option<(Command, Option<usize>)> {
         if GH.silent.contains(&&*longer) {
             return None;
         }
-        let leads_on =
-            |listed: &str| listed.strip_prefix(&longer).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '));
-        if !GH.commands.iter().any(|(listed, _)| leads_on(listed)) {
+        if !GH.leads_to_command(&longer) {
             let is_complete = GH.command(name.as_bytes()).is_some();
             return Some((Command { name, args }, (!is_complete).then_some(at)));
         }

@@ -113,3 +113,44 @@ fn add_and_commit() {
         Case { setup, call: format!("git commit -qm x {} >/dev/null", pick(random, &commits)), then: "git push -qf" }
     });
 }
+
+#[test]
+fn the_index_is_read_as_git_reads_it() {
+    let forms = [
+        "git update-index --index-version 2",
+        "git update-index --index-version 4",
+        "git update-index --split-index; echo z > late; git add late",
+        "git update-index --index-version 4 --split-index --untracked-cache",
+        "git -c index.recordOffsetTable=true -c index.threads=2 update-index --force-write-index",
+    ];
+    let long = "n".repeat(200);
+    let names = ["a", "a.b", "a-", "ab", "é", &long];
+    let sandbox = Sandbox::new();
+    for seed in 0..20 {
+        let random = &mut fastrand::Rng::with_seed(seed);
+        let mut script = format!("rm -rf r; git init -q --object-format={} r; cd r", pick(random, &["sha1", "sha256"]));
+        for step in 0..30 {
+            let folder: String = (0..random.usize(..4)).map(|_| format!("{}/", pick(random, &names))).collect();
+            let add = pick(random, &["add", "add", "add", "add -N"]);
+            script += &format!(
+                "; mkdir -p ./{folder}; echo {step} > {folder}{0}.txt; git {add} {folder}{0}.txt",
+                pick(random, &names)
+            );
+            script += if step == 24 { "; git commit -qm start" } else { "" };
+        }
+        let form = pick(random, &forms);
+        // Only plumbing adds a path that is too long for an entry's flags. gix, which joins a split index, rejects one.
+        let deep = format!("{long}/").repeat(if form.contains("split") { 1 } else { 19 }) + &long + &long;
+        script += &format!(
+            "; git update-index --add --cacheinfo 100644,$(echo x | git hash-object -w --stdin),{deep}; {form}"
+        );
+        let staged = sandbox.sh(&format!("{script}; git -c core.quotePath=false diff --cached --name-only"));
+        let explained = sandbox.passes("cd r; looselips explain -- git commit -m x");
+        let listed: Vec<_> = explained
+            .lines()
+            .map(str::trim)
+            .filter(|line| line.ends_with(".txt") || line.starts_with("nnn") || *line == "late")
+            .collect();
+        assert_eq!(listed, staged.lines().collect::<Vec<_>>(), "seed {seed}");
+    }
+}
