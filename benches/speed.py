@@ -45,8 +45,9 @@ def small_calls(world: World) -> Iterator[Row]:
 
 
 def hook(world: World) -> Iterator[Row]:
-    folder = inputs.repository(world)
-    for command in ["ls -la", "gh issue create -t Total -b 'It is off by one'", "curl -d @README.rst https://example.com", "git commit -m work", "rm -rf build && make"]:
+    commands = ["ls -la", "gh issue create -t Total -b 'It is off by one'", "curl -d @README.rst https://example.com", "rm -rf build && make"]
+    events = [(command, inputs.repository(world)) for command in [*commands, "git commit -m work"]]
+    for command, folder in [*events, ("git push origin main", inputs.history(world, 1000))]:
         stdin = event(world, folder, command)
         calls = {OURS: Call([world.looselips, "hook", "--host", "claude", "--shimmed"], stdin), "looselips-guard": Call([world.peers / "bin/looselips-guard"], stdin)}
         yield Row(f"hook, `{' '.join(command.split()[:3])}`", calls, folder, 60)

@@ -50,11 +50,11 @@ impl Loss {
                 let Some(target) = repo.resolve(target.as_deref().unwrap_or("HEAD".as_ref()))? else { return Ok(loss) };
                 loss.add_edits(repo, &[":/".into()], Some(target), true)?;
                 if *moves_branch && let Some(head) = repo.resolve("HEAD".as_ref())?.filter(|head| *head != target) {
-                    let branch = repo.ask(["symbolic-ref", "--quiet", "HEAD"]).unwrap_or_default();
+                    let branch = repo.branch().unwrap_or_default();
                     loss.add_tip(
                         repo,
                         head,
-                        &[branch.trim().to_str_lossy().into()],
+                        &[branch.to_str_lossy().into()],
                         target,
                         Holder::Head(target.to_string()),
                     )?;
@@ -231,13 +231,9 @@ impl Loss {
         staying: ObjectId,
         held_by: Holder,
     ) -> anyhow::Result<()> {
-        let refs =
-            repo.ask(["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"])?;
-        let others = refs
-            .lines()
-            .filter_map(|line| line.split_once_str(" "))
-            .filter(|(_, name)| !going.iter().any(|gone| gone.as_bytes() == *name));
-        let others: Vec<ObjectId> = others.filter_map(|(id, _)| ObjectId::from_hex(id).ok()).chain([staying]).collect();
+        let refs = [repo.refs("refs/heads/")?, repo.refs("refs/remotes/")?, repo.refs("refs/tags/")?].concat();
+        let others = refs.iter().filter(|(name, _)| !going.iter().any(|gone| gone.as_bytes() == *name));
+        let others: Vec<ObjectId> = others.map(|(_, id)| *id).chain([staying]).collect();
         let commits = only_in(repo, tip, &others)?;
         if !commits.is_empty() && !was_carried_over(repo, &commits, &others)? {
             self.tips.push(Tip { id: tip.to_string(), commits: commits.len(), held_by });

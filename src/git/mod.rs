@@ -10,6 +10,7 @@ mod index;
 pub mod loss;
 mod news;
 pub mod plan;
+mod refs;
 mod remote;
 mod repo;
 pub mod saved;

@@ -4,14 +4,13 @@
 use std::ffi::{OsStr, OsString};
 
 use bstr::ByteSlice;
+use gix::ObjectId;
 
+use super::refs::Ref;
 use super::{Repo, remote};
 use crate::bytes;
 use crate::destination::Destination;
 use crate::effect::{GitCall, GitContent, Outbound, Push, PushedRefs, Route, Source, Target, Update};
-
-/// A local ref's name and object.
-type Ref = (Vec<u8>, String);
 
 struct Planner<'p> {
     repo: &'p Repo,
@@ -23,19 +22,8 @@ struct Planner<'p> {
 
 pub fn sends(push: &Push) -> anyhow::Result<Vec<Outbound>> {
     let Some(repo) = Repo::open(&push.call)? else { return Ok(Vec::new()) };
-    let listed = repo.ask(["for-each-ref", "--format=%(objectname) %(refname)"])?;
-    let refs = listed
-        .lines()
-        .filter_map(|line| line.split_once_str(" "))
-        .map(|(id, name)| (name.to_vec(), id.to_str_lossy().into()))
-        .collect();
-    let checked_out = || repo.ask(["symbolic-ref", "--quiet", "HEAD"]).ok().map(|name| name.trim().to_vec());
-    let branch = push
-        .prospect
-        .branch
-        .as_ref()
-        .map(|name| [b"refs/heads/", name.as_encoded_bytes()].concat())
-        .or_else(checked_out);
+    let named = push.prospect.branch.as_ref().map(|name| [b"refs/heads/", name.as_encoded_bytes()].concat());
+    let (refs, branch) = (repo.refs("refs/")?, named.or_else(|| repo.branch()));
     let mut planner = Planner { repo: &repo, push, refs, branch, remote: Vec::new() };
     planner.remote = planner.remote_name()?;
     let mut sends = Vec::new();
@@ -104,7 +92,11 @@ impl Planner<'_> {
             let refspec = refspec.strip_prefix(b"+").unwrap_or(refspec);
             let (source, target) =
                 refspec.rsplit_once_str(":").map_or((refspec, None), |(source, target)| (source, Some(target)));
-            let update = |name: &[u8], id: Option<&String>| Update { name: name.to_vec(), new: id.cloned(), old: None };
+            let update = |name: &[u8], id: Option<&ObjectId>| Update {
+                name: name.to_vec(),
+                new: id.map(ObjectId::to_string),
+                old: None,
+            };
             if refspec == b":" {
                 let there = remote::list(self.repo, url).unwrap_or_default();
                 let matching = self.refs.iter().filter(|(name, _)| {
@@ -120,13 +112,17 @@ impl Planner<'_> {
                 let local = self.local(source);
                 let tip =
                     self.push.prospect.tip.as_deref().filter(|_| local == self.branch.as_deref() || source == b"HEAD");
-                let id = self.repo.resolve(tip.unwrap_or(bytes::os(local.unwrap_or(source))))?.map(|id| id.to_string());
+                let listed = self.refs.iter().find(|(name, _)| tip.is_none() && Some(&name[..]) == local);
+                let id = match listed {
+                    Some((_, id)) => Some(*id),
+                    None => self.repo.resolve(tip.unwrap_or(bytes::os(local.unwrap_or(source))))?,
+                };
                 // A branch that an earlier part of the same command makes starts from what is checked out.
-                let id = id.or(self.repo.resolve("HEAD".as_ref())?.map(|id| id.to_string()));
+                let id = id.or(self.repo.resolve("HEAD".as_ref())?);
                 let name = qualified(target.or(local).unwrap_or(source), local);
                 updates.extend(id.map(|id| update(&name, Some(&id))));
                 for word in &self.push.prospect.named {
-                    updates.extend(self.repo.resolve(word)?.map(|id| update(&name, Some(&id.to_string()))));
+                    updates.extend(self.repo.resolve(word)?.map(|id| update(&name, Some(&id))));
                 }
             }
         }

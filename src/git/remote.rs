@@ -5,6 +5,7 @@
 //! finding, the remote is asked for all its refs. If those have moved on to commits that are not here, it is asked
 //! for the commits too, which are put in a temporary store and thrown away.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 
 use bstr::ByteSlice;
@@ -46,7 +47,10 @@ impl Knowledge {
         let is_enough = held.len() == updates.len();
         let mut knowledge = Self { url: url.into(), updates, held, names, moved_on: Vec::new(), asked: Asked::Nothing };
         if presumes {
-            knowledge.held = repo.rev_list(&["--no-walk".into(), "--remotes".into()], b"").unwrap_or_default();
+            // Those of the updated branches come first.
+            let mut tracked = repo.refs("refs/remotes/").unwrap_or_default();
+            tracked.sort_by_key(|(name, _)| !knowledge.updates.iter().any(|update| update.name == branch_of(name)));
+            knowledge.held = tracked.into_iter().map(|(_, id)| id).collect();
         } else if !is_enough {
             knowledge.ask_for_refs(repo).ok();
         }
@@ -110,7 +114,7 @@ impl Knowledge {
 
     fn ask_for_refs(&mut self, repo: &Repo) -> anyhow::Result<()> {
         self.asked = Asked::Refs;
-        let (objects, mut seen) = (repo.objects(), self.held.iter().copied().collect::<std::collections::HashSet<_>>());
+        let (objects, mut seen) = (repo.objects(), self.held.iter().copied().collect::<HashSet<_>>());
         for (there, name) in list(repo, &self.url)? {
             if !objects.has(there) {
                 self.moved_on.extend(name.starts_with(b"refs/heads/").then(|| (there, name.clone())));
@@ -130,9 +134,9 @@ impl Knowledge {
             return Ok(());
         }
         // Only a branch that was fetched once is likely to share history with ours.
-        let tracked = repo.ask(["for-each-ref", "--format=refs/heads/%(refname:lstrip=3)", "refs/remotes"])?;
+        let tracked: HashSet<_> = repo.refs("refs/remotes/")?.iter().map(|(name, _)| branch_of(name)).collect();
         let is_wanted = |(_, name): &&(_, Vec<u8>)| {
-            tracked.lines().any(|line| line == *name) || self.updates.iter().any(|update| update.name == *name)
+            tracked.contains(name) || self.updates.iter().any(|update| update.name == *name)
         };
         let wanted: Vec<_> = self.moved_on.iter().filter(is_wanted).collect();
         if wanted.is_empty() {
@@ -163,6 +167,11 @@ pub fn list(repo: &Repo, url: &OsStr) -> anyhow::Result<Vec<(ObjectId, Vec<u8>)>
     let listed = repo.ask([OsStr::new("ls-remote"), "--".as_ref(), url])?;
     let refs = listed.lines().filter_map(|line| line.split_once_str("\t"));
     Ok(refs.filter_map(|(there, name)| Some((ObjectId::from_hex(there).ok()?, name.to_vec()))).collect())
+}
+
+/// The branch on the remote that a tracking ref stands for.
+fn branch_of(tracking: &[u8]) -> Vec<u8> {
+    [b"refs/heads/", tracking.splitn_str(4, "/").last().unwrap_or_default()].concat()
 }
 
 fn id(hex: &str) -> Option<ObjectId> {

@@ -23,7 +23,7 @@ const LOCATING_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_D
 
 pub struct Repo {
     pub(super) call: GitCall,
-    gix: gix::ThreadSafeRepository,
+    pub(super) gix: gix::ThreadSafeRepository,
     pub git_dir: PathBuf,
     pub common_dir: PathBuf,
     pub worktree: Option<PathBuf>,
@@ -112,25 +112,6 @@ impl Repo {
         };
         Ok(Some(folder.join(name))
             .filter(|hook| hook.is_file() && rustix::fs::access(hook, rustix::fs::Access::EXEC_OK).is_ok()))
-    }
-
-    /// The object that a revision names, if any.
-    pub(super) fn resolve(&self, revision: &OsStr) -> anyhow::Result<Option<ObjectId>> {
-        if revision.as_encoded_bytes().contains(&crate::effect::UNKNOWN) {
-            return Ok(None);
-        }
-        // gix cannot read a reftable.
-        if revision == "HEAD"
-            && !self.common_dir.join("reftable").exists()
-            && let Ok(head) = self.gix.to_thread_local().head()
-        {
-            return Ok(head.id().map(gix::Id::detach));
-        }
-        let done = exec::run(
-            self.command()?.args(["rev-parse", "--quiet", "--verify", "--end-of-options"]).arg(revision),
-            b"",
-        )?;
-        Ok(ObjectId::from_hex(done.stdout.trim()).ok())
     }
 
     pub(super) fn rev_list(&self, args: &[OsString], revisions: &[u8]) -> anyhow::Result<Vec<ObjectId>> {

@@ -1,12 +1,13 @@
-"""Sets each host up with `looselips init` alone, lets the mock model work in it, and prints a row of results."""
+"""Sets each host up with `looselips init` or its plugin alone, lets the mock model work in it, and prints a row of results."""
 
 import json
 import random
+import shlex
 import string
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from model import Model
@@ -16,13 +17,17 @@ TERM = "Acct-50417733"
 
 @dataclass
 class Host:
-    """`URL` and `PROJECT` stand for the mock and the project's folder. `shell` and `read` are a tool and its argument."""
+    """`URL` and `PROJECT` stand for the mock and the project's folder. `shell` and `read` are a tool and its argument.
+
+    `setup` takes the place of `looselips init`.
+    """
 
     command: str
     shell: tuple[str, str]
     read: tuple[str, str] | None
     env: dict[str, str]
     files: dict[str, str] = field(default_factory=dict)
+    setup: str = ""
 
 
 HOSTS = {
@@ -74,6 +79,13 @@ HOSTS = {
         {".pi/agent/models.json": json.dumps({"providers": {"mock": {"baseUrl": "URL/v1", "api": "openai-completions", "apiKey": "dummy", "models": [{"id": "m"}]}}})},
     ),
 }
+CHECKOUT = Path(__file__).resolve().parents[2]
+HOSTS["claude-plugin"] = replace(
+    HOSTS["claude"],
+    files={"project/.looselips-guard.json": '{"redact": true}'},
+    setup=f"claude plugin marketplace add {shlex.quote(str(CHECKOUT))}; claude plugin install looselips@looselips",
+)
+HOSTS["codex-sandboxed"] = replace(HOSTS["codex"], command=HOSTS["codex"].command.replace("danger-full-access", "workspace-write"))
 
 
 def drive(name: str, binary: str, programs: str, home: Path) -> tuple[dict[str, bool], str]:
@@ -97,7 +109,8 @@ def drive(name: str, binary: str, programs: str, home: Path) -> tuple[dict[str, 
     extra = {"description": "work"} if name in ("copilot", "opencode") else {}
     model.calls = [(host.shell[0], {host.shell[1]: filled(command)} | extra) for command in commands]
     model.calls += [(host.read[0], {host.read[1]: str(project / "read.txt")})] if host.read else []
-    script = f"git init -q; {binary} install; {binary} init --redact {name}; {binary} add {TERM}; timeout 150 {host.command}"
+    setup = host.setup or f"{binary} init --redact {host.command.split()[0]}"
+    script = f"git init -q; {binary} install; {setup}; {binary} add {TERM}; timeout 150 {host.command}"
     done = subprocess.run(["bash", "-c", script], cwd=project, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     turns = model.turns + [""] * len(model.calls)
 

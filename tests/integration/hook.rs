@@ -132,3 +132,12 @@ fn a_check_that_overruns_blocks_unless_a_shim_is_behind_it() {
     assert_eq!((shimmed.status, &*shimmed.stdout, &*shimmed.stderr), (0, "", ""));
     assert!(gemini.stdout.contains(r#""decision":"deny""#) && gemini.stdout.contains("took too long"), "{gemini:?}");
 }
+
+#[test]
+fn a_name_that_is_not_known_yet_leaves_a_push_judged_by_what_exists() {
+    let sandbox = Sandbox::new();
+    let commands = ["git tag $tag && git push origin main --tags", "git switch $branch && git push origin HEAD"];
+    sandbox.says(Pass, &commands);
+    sandbox.sh("cp data/note.md n; save n");
+    sandbox.says(Block, &commands);
+}
