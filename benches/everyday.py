@@ -17,7 +17,7 @@ from world import World
 LINES_OF_EACH = 1000
 NPM = "express webpack eslint jest rollup vite prettier mocha gulp lerna nodemon pm2 typeorm knex electron-builder semantic-release"
 PYPI = """ansible-core black celery click cookiecutter docker fabric flask gunicorn httpie httpx jinja2 mkdocs paramiko pipenv poetry pre-commit
-    pytest redis requests rich scrapy sphinx sqlalchemy supervisor tornado tox twine uvicorn yt-dlp"""
+    pytest redis requests rich scrapy sphinx sqlalchemy supervisor tornado twine uvicorn yt-dlp"""
 
 
 def npm_packages(world: World) -> list[Path]:
