@@ -2,8 +2,9 @@
 
 use std::ffi::OsString;
 
-use crate::effect::{Committed, Effect, GitContent, Invocation, Prospect, Source};
+use crate::effect::{Committed, Discard, Effect, GitContent, Invocation, Prospect, Source};
 use crate::hazard::git::SetAside;
+use crate::hazard::{self, Hazard};
 use crate::tools::git::Split;
 
 #[derive(Default)]
@@ -15,7 +16,17 @@ pub struct Earlier {
     added: Option<Vec<OsString>>,
     /// An empty repository, standing in for one that `git init` is yet to make.
     stand_in: Option<tempfile::TempDir>,
-    pub set_aside: SetAside,
+    set_aside: SetAside,
+    new_stash: NewStash,
+}
+
+/// The stash that an earlier step makes of the edits that are in the working tree now.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum NewStash {
+    #[default]
+    None,
+    OnlyCopy,
+    Applied,
 }
 
 impl Earlier {
@@ -44,6 +55,18 @@ impl Earlier {
         }
     }
 
+    /// What a step would throw away, given what the earlier ones have stashed or committed.
+    pub fn hazards_of(&self, call: &Invocation, effects: &[Effect]) -> Vec<Hazard> {
+        let [Effect::Discard(git, Discard::Stashes(which))] = effects else {
+            return hazard::git::of_call(call, effects, self.set_aside);
+        };
+        let is_newest = which.as_ref().is_some_and(|name| name == "0" || name == "stash@{0}");
+        let edits = [Effect::Discard(git.clone(), Discard::Everything { target: None, moves_branch: false })];
+        let new = if self.new_stash == NewStash::OnlyCopy && (is_newest || which.is_none()) { &edits[..] } else { &[] };
+        let old = if self.new_stash != NewStash::None && is_newest { &[] } else { effects };
+        [new, old].into_iter().flat_map(|effects| hazard::git::of_call(call, effects, SetAside::Nothing)).collect()
+    }
+
     pub fn note(&mut self, call: &Invocation, effects: &[Effect]) {
         let split = Split::of(&call.args);
         let has = |options: &[&str]| split.args.iter().any(|arg| options.iter().any(|option| arg == option));
@@ -58,6 +81,12 @@ impl Earlier {
         let stashes_all = words.first().is_none_or(|word| *word == "push" || *word == "save")
             && (words.len() <= 1 + usize::from(has(&["-m", "--message"])) || words[0] == "save")
             && !has(&["--", "-p", "--patch", "-S", "--staged", "-k", "--keep-index"]);
+        self.new_stash = match (split.command, self.new_stash) {
+            (b"stash", _) if stashes_all && self.set_aside == SetAside::Nothing => NewStash::OnlyCopy,
+            (b"stash", NewStash::OnlyCopy) if has(&["apply"]) => NewStash::Applied,
+            (b"stash", _) if has(&["pop", "drop", "clear"]) => NewStash::None,
+            (_, as_before) => as_before,
+        };
         self.set_aside = match split.command {
             b"stash" if stashes_all && has(&["-u", "--include-untracked", "-a", "--all"]) => SetAside::Everything,
             b"stash" if stashes_all => SetAside::Edits,

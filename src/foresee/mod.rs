@@ -128,7 +128,7 @@ impl Plan {
             }));
             if call.tool == Tool::Git {
                 judgements.extend(
-                    hazard::judged(hazard::git::of_call(&call, &effects, earlier.set_aside), &call.context)
+                    hazard::judged(earlier.hazards_of(&call, &effects), &call.context)
                         .map(|judgement| Judgement { command: crate::report::command_name(&call), ..judgement }),
                 );
                 earlier.note(&call, &effects);

@@ -118,3 +118,14 @@ fn the_users_own_rules_apply_and_a_broken_config_leaves_the_defaults() {
     sandbox.says(Ask, &["crontab -r"]);
     sandbox.says(Pass, &["ls"]);
 }
+
+#[test]
+fn dropping_a_stash_that_the_same_command_makes_is_judged_by_the_edits_in_it() {
+    let sandbox = Sandbox::new();
+    let dropped = ["git stash && git stash drop", "git stash -u; git pull; git stash clear"];
+    sandbox.says(Pass, &dropped);
+    sandbox.sh("echo old >> src/app.py; git stash -q; echo new >> src/app.py");
+    sandbox.says(Ask, &dropped);
+    sandbox.says(Pass, &["git stash && git pull && git stash apply && git stash drop"]);
+    sandbox.says(Ask, &["git stash && git stash pop && git stash drop"]);
+}

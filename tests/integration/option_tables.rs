@@ -80,7 +80,8 @@ fn git_has_no_builtin_or_option_that_we_misread() {
 
 #[test]
 fn gh_has_no_option_that_we_misread() {
-    let (reference, gh) = (Sandbox::bare().sh("gh help reference"), Tool::Gh.table());
+    // Where an option's help mentions another, gh shows that in the place of a value, whether there is one or not.
+    let (reference, gh) = (Sandbox::bare().sh("gh help reference | grep -vE -e '--[a-z-]+ --'"), Tool::Gh.table());
     let mut wrong = Vec::new();
     for section in reference.split("\n#").filter(|section| section.contains("  --") || section.contains(", --")) {
         let words = section.lines().next().unwrap().trim_start_matches(['#', ' ']).split(' ').skip(1);
@@ -91,7 +92,7 @@ fn gh_has_no_option_that_we_misread() {
             let options = disagreements(
                 table,
                 section,
-                r#"(?m)^ +(?:-(?<short>\w), )?--(?<long>[\w-]+)(?: \w+\[=|(?<value> [^\s-]))?"#,
+                r#"(?m)^ +(?:-(?<short>\w), )?--(?<long>[\w-]+)(?: \w+\[=|(?<value> \S))?"#,
             );
             wrong.extend(options.into_iter().map(|option| format!("{name}: {option}")));
         }

@@ -89,7 +89,10 @@ impl Init {
         if self.dry_run {
             return self.wire(&hosts, &folder, self.redact, out);
         }
-        let editor = settings::project_editor(&context, &folder)?;
+        // An image is built from the root folder, which is no project.
+        let is_project = !self.global || folder.parent().is_some();
+        let editor =
+            if is_project { settings::project_editor(&context, &folder) } else { config::edit::Editor::users_own() }?;
         let is_new = !editor.file.exists();
         if self.redact {
             let own = self.global.then(config::edit::Editor::users_own).transpose()?;
@@ -99,8 +102,12 @@ impl Init {
         if is_new || self.redact {
             editor.save()?;
         }
-        projects::set_recorded(&folder, true)?;
-        writeln!(out, "{} {}, which git ignores.", if is_new { "Wrote" } else { "Keeping" }, editor.file.display())?;
+        if is_project {
+            projects::set_recorded(&folder, true)?;
+        }
+        let (verb, which) =
+            (if is_new { "Wrote" } else { "Keeping" }, if is_project { "git ignores" } else { "applies everywhere" });
+        writeln!(out, "{verb} {}, which {which}.", editor.file.display())?;
         if install::present_tools().any(|name| install::bin().is_ok_and(|bin| !bin.join(name).exists()))
             || !install::binary()?.exists()
         {
