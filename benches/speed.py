@@ -141,10 +141,16 @@ def shown(milliseconds: float) -> str:
     return f"{milliseconds:.2f}" if milliseconds < 10 else f"{milliseconds:.1f}" if milliseconds < 100 else f"{milliseconds:,.0f}"
 
 
-def line(world: World, row: Row) -> str:
+def measured(world: World, row: Row) -> tuple[dict[str, float], float]:
+    """Each call's time, and our peak memory."""
     times = world.race(row.calls, row.folder, row.rounds, row.before_each)
     world.sh(row.before_each, row.folder)
-    ours, peak = times.pop(OURS), world.peak_megabytes(row.calls[OURS])
+    return times, world.peak_megabytes(row.calls[OURS])
+
+
+def line(world: World, row: Row) -> str:
+    times, peak = measured(world, row)
+    ours = times.pop(OURS)
     others = ", ".join(f"{other} {shown(time)}" for other, time in times.items())
     bare = times.get("bare")
     result = f"+{shown(ours - bare)} ms, {ours / bare:.2f} × bare" if bare else f"{min(times.values()) / ours:.1f} × faster" if times else ""

@@ -9,6 +9,7 @@ use bstr::ByteSlice;
 use clap::Args;
 
 use super::settings::{self, format_of};
+use crate::config::edit::Editor;
 use crate::config::{self, START_VARIABLE, projects};
 use crate::effect::{Context, GitCall, Tool};
 use crate::exec::{NOT_FOUND, REFUSED};
@@ -91,23 +92,22 @@ impl Init {
         }
         // An image is built from the root folder, which is no project.
         let is_project = !self.global || folder.parent().is_some();
-        let editor =
-            if is_project { settings::project_editor(&context, &folder) } else { config::edit::Editor::users_own() }?;
-        let is_new = !editor.file.exists();
+        // Each is closed before the next step, which may want the same lock.
+        let open = |own| if own { Editor::users_own() } else { settings::project_editor(&context, &folder) };
+        let (file, is_new) = open(!is_project).and_then(|editor| {
+            let (file, is_new) = (editor.file.clone(), !editor.file.exists());
+            is_new.then(|| editor.save()).transpose().map(|_| (file, is_new))
+        })?;
         if self.redact {
-            let own = self.global.then(config::edit::Editor::users_own).transpose()?;
-            own.as_ref().unwrap_or(&editor).set(&["redact"], &true.into());
-            own.map(|own| own.save()).transpose()?;
-        }
-        if is_new || self.redact {
+            let editor = open(self.global)?;
+            editor.set(&["redact"], &true.into());
             editor.save()?;
         }
         if is_project {
             projects::set_recorded(&folder, true)?;
         }
-        let (verb, which) =
-            (if is_new { "Wrote" } else { "Keeping" }, if is_project { "git ignores" } else { "applies everywhere" });
-        writeln!(out, "{verb} {}, which {which}.", editor.file.display())?;
+        let which = if is_project { "git ignores" } else { "applies everywhere" };
+        writeln!(out, "{} {}, which {which}.", if is_new { "Wrote" } else { "Keeping" }, file.display())?;
         if install::present_tools().any(|name| install::bin().is_ok_and(|bin| !bin.join(name).exists()))
             || !install::binary()?.exists()
         {
@@ -121,7 +121,7 @@ impl Init {
         )?;
         writeln!(out, "\nCredentials and database dumps are guarded already. Name what else is private:\n")?;
         writeln!(out, "  looselips add \"Acct-99001122\" \"Jane Roe\"")?;
-        for command in source_suggestions(&context, &folder, &editor.file)? {
+        for command in source_suggestions(&context, &folder, &file)? {
             writeln!(out, "  {}", report::printable(&command))?;
         }
         let (_, args) = canary::call(Tool::Curl, &canary::token(), "");
