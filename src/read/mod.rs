@@ -3,6 +3,7 @@
 mod examine;
 mod inputs;
 mod office;
+mod pdf;
 mod rsync;
 pub mod ssh;
 mod tally;
@@ -181,6 +182,8 @@ impl Gathered {
 
 impl Item {
     pub fn examine(&self, examiner: &Examiner) -> Vec<Finding> {
+        // The size limit is for files, not for a long list of their names.
+        let examiner = &Examiner { size_limit: examiner.size_limit.filter(|_| self.place.file.is_some()), ..*examiner };
         let mut findings = match self.body.reader() {
             Ok(reader) if self.reading == Reading::LinesJoined => {
                 examiner.examine_text(&self.place, &mut LinesJoined(reader))

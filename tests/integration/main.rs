@@ -18,6 +18,7 @@ mod hook;
 mod hosts;
 mod mcp;
 mod option_tables;
+mod pdf;
 mod properties;
 mod redact;
 mod sandbox;

@@ -68,3 +68,12 @@ fn ssh_aliases_are_resolved() {
     // It is reached through a proxy command, so its loopback is not ours.
     sandbox.stops("scp -F $SSH data/note.md near:$ROOT/box/x");
 }
+
+#[test]
+fn the_size_limit_is_not_applied_to_the_list_of_names() {
+    let sandbox = Sandbox::new().with_ssh();
+    sandbox.config(serde_json::json!({ "max_added_file_bytes": 200 }));
+    sandbox.sh("mkdir many; touch many/file-{1..50}.dat");
+    sandbox.passes("rsync -a many $BOX/ && scp -qr -F $SSH many $BOX/again");
+    sandbox.stops("seq 100 > many/long.dat; rsync -a many $BOX/");
+}

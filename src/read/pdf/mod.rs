@@ -1,0 +1,99 @@
+//! What a PDF holds beyond its raw bytes: the text of its pages, its fields and comments, and its attachments.
+
+mod font;
+mod text;
+
+use std::io;
+
+use bstr::ByteSlice;
+use lopdf::{Dictionary, Document, LoadOptions, Object};
+
+use super::examine::Examination;
+use crate::finding::Place;
+use font::Fonts;
+
+/// A PDF is read whole. This bounds both the file and all that is unpacked from it.
+pub const LARGEST: usize = 256 << 20;
+/// The entries in which people write: a field's value, a comment, a title, a link and the like.
+const WRITTEN: [&[u8]; 12] = [
+    b"V",
+    b"Contents",
+    b"T",
+    b"Subj",
+    b"Title",
+    b"Author",
+    b"Subject",
+    b"Keywords",
+    b"URI",
+    b"UF",
+    b"Alt",
+    b"ActualText",
+];
+
+pub fn is_one(head: &[u8]) -> bool {
+    head.starts_with(b"%PDF-")
+}
+
+pub fn examine(examination: &mut Examination, place: &Place, bytes: &[u8]) -> io::Result<()> {
+    let document = match Document::load_mem_with_options(bytes, LoadOptions::with_max_decompressed_size(LARGEST)) {
+        Ok(document) if document.is_encrypted() => return Err(io::Error::other("it is encrypted")),
+        Ok(document) => document,
+        // A stand-in, as tests have them, hides nothing from the scan of its bytes.
+        Err(_) if !bytes.contains_str("/Filter") => return Ok(()),
+        Err(cause) => return Err(unreadable(cause)),
+    };
+    let (mut fonts, mut allowance) = (Fonts::of(&document), LARGEST);
+    let mut spend = |unpack: &dyn Fn(usize) -> lopdf::Result<Vec<u8>>| {
+        unpack(allowance).inspect(|plain| allowance = allowance.saturating_sub(plain.len())).map_err(unreadable)
+    };
+    for (number, page) in document.get_pages() {
+        let content = spend(&|most| document.get_page_content_with_limit(page, most))?;
+        let named = document.get_page_fonts(page).unwrap_or_default();
+        let text = text::of(&content, &mut |name| Some(fonts.get(named.get(name)?)));
+        examination.text(&place.member(format!("page {number}")), &mut text.as_bytes())?;
+    }
+    let mut written = String::new();
+    for object in document.objects.values() {
+        collect_written(object, &mut written);
+        let Object::Stream(stream) = object else { continue };
+        let mut content = || spend(&|most| stream.get_plain_content_with_limit(most));
+        if stream.dict.has_type(b"EmbeddedFile") {
+            examination.unpacked(&place.member("an attachment"), &mut &content()?[..])?;
+        } else if stream.dict.has_type(b"Metadata") {
+            written += &content()?.to_str_lossy();
+        } else if stream.dict.get(b"Subtype").and_then(Object::as_name).is_ok_and(|kind| kind == b"Form") {
+            // A stamp, a filled field or a whole page that was taken from another document.
+            let font = |name: &[u8]| {
+                [&b"Resources"[..], b"Font", name]
+                    .into_iter()
+                    .try_fold(&stream.dict, |outer, key| entry(&document, outer, key)?.as_dict().ok())
+            };
+            written += &text::of(&content()?, &mut |name| Some(fonts.get(font(name)?)));
+        }
+    }
+    examination.text(&place.member("its fields, comments and inserts"), &mut written.as_bytes())
+}
+
+fn collect_written(object: &Object, written: &mut String) {
+    match object {
+        Object::Array(items) => items.iter().for_each(|item| collect_written(item, written)),
+        // A signature's `Contents` are no text.
+        Object::Dictionary(entries) if !entries.has(b"ByteRange") => {
+            for (key, value) in entries {
+                match lopdf::decode_text_string(value) {
+                    Ok(text) if WRITTEN.contains(&&key[..]) => written.extend([&text, "\n"]),
+                    _ => collect_written(value, written),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn entry<'d>(document: &'d Document, entries: &'d Dictionary, key: &[u8]) -> Option<&'d Object> {
+    entries.get_deref(key, document).ok()
+}
+
+fn unreadable(cause: lopdf::Error) -> io::Error {
+    io::Error::other(format!("the PDF cannot be read: {cause}"))
+}

@@ -1,0 +1,114 @@
+//! PDFs, built here in the ways that word processors, browsers and TeX write them.
+
+use lopdf::encryption::{EncryptionState, EncryptionVersion, Permissions};
+use lopdf::{Dictionary, Document, Object, Stream, dictionary};
+
+use crate::sandbox::{ACCOUNT, Sandbox};
+
+/// Its codes are 0x100 above the letters, so nothing can be read without the map.
+const MAP: &str = "/CIDInit /ProcSet findresource begin 12 dict begin begincmap /CMapName /Own def /CMapType 2 def
+1 begincodespacerange <0000> <FFFF> endcodespacerange
+1 beginbfrange <0120> <017E> <0020> endbfrange
+endcmap CMapName currentdict /CMap defineresource pop end end";
+
+fn packed(entries: Dictionary, content: &str) -> Stream {
+    let mut stream = Stream::new(entries, format!("{content}{}", "\n".repeat(400)).into());
+    stream.compress().unwrap();
+    assert!(stream.is_compressed());
+    stream
+}
+
+/// One page. The letters of the fonts `/Plain` and `/Own` are 6 points wide.
+fn document(drawn: &str) -> Document {
+    let mut pdf = Document::with_version("1.5");
+    let map = pdf.add_object(packed(dictionary! {}, MAP));
+    let plain =
+        dictionary! { "Type" => "Font", "Subtype" => "Type1", "FirstChar" => 32, "Widths" => vec![600.into(); 95] };
+    let inner = dictionary! { "W" => vec![0x120.into(), 0x17e.into(), 600.into()] };
+    let own = dictionary! {
+        "Type" => "Font", "Subtype" => "Type0", "Encoding" => "Identity-H", "ToUnicode" => map, "DescendantFonts" => vec![inner.into()],
+    };
+    let resources = dictionary! { "Font" => dictionary! { "Plain" => plain, "Own" => own } };
+    let (pages, content) =
+        (pdf.new_object_id(), pdf.add_object(packed(dictionary! {}, &format!("BT /Plain 10 Tf {drawn} ET"))));
+    let page = pdf.add_object(
+        dictionary! { "Type" => "Page", "Parent" => pages, "Contents" => content, "Resources" => resources },
+    );
+    pdf.objects.insert(pages, dictionary! { "Type" => "Pages", "Kids" => vec![page.into()], "Count" => 1 }.into());
+    let root = pdf.add_object(dictionary! { "Type" => "Catalog", "Pages" => pages });
+    pdf.trailer.set("Root", root);
+    pdf
+}
+
+fn saved(mut pdf: Document) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    pdf.save_modern(&mut bytes).unwrap();
+    bytes
+}
+
+fn with(object: impl Into<Object>) -> Vec<u8> {
+    let mut pdf = document("(Nothing here) Tj");
+    pdf.add_object(object);
+    saved(pdf)
+}
+
+#[test]
+fn the_pieces_on_a_page_are_joined_into_the_words_that_a_reader_sees() {
+    let letter_by_letter: String = ACCOUNT.bytes().map(|letter| format!("<01{letter:02x}> Tj 6 0 Td ")).collect();
+    let private = [
+        "(For Acct-50417733.) Tj",
+        "[(Z) 40 (Q) -30 (XF) -400 (rose)] TJ",
+        "(Marta) Tj 0 -12 Td (Okonkwo) Tj",
+        "(ZQ) Tj ET BT 1 0 0 1 12 0 Tm (XF) Tj",
+        "(Sold) Tj 80 0 Td (ZQXF) Tj 80 0 Td (today) Tj",
+        &format!("/Own 10 Tf {letter_by_letter}"),
+    ];
+    let harmless =
+        ["(The total is off by one.) Tj", "(ZQ) Tj 80 0 Td (XF) Tj", "(ZQ) Tj (XF) '", "(ZQXF) Tj 24 0 Td (ish) Tj"];
+    let pdfs = |pages: &[&str]| pages.iter().map(|drawn| saved(document(drawn))).collect::<Vec<_>>();
+    Sandbox::new().tells_apart(&pdfs(&private), &pdfs(&harmless));
+}
+
+#[test]
+fn fields_inserts_and_attachments_are_read() {
+    let font = dictionary! { "Font" => dictionary! { "F" => dictionary! { "Type" => "Font", "Subtype" => "Type1" } } };
+    let [private, harmless] = [ACCOUNT, "harmless"].map(|text| {
+        [
+            with(dictionary! { "FT" => "Tx", "V" => lopdf::text_string(&format!("é {text}")) }),
+            with(packed(
+                dictionary! { "Subtype" => "Form", "Resources" => font.clone() },
+                &format!("BT /F 9 Tf ({text}) Tj ET"),
+            )),
+            with(packed(dictionary! { "Type" => "EmbeddedFile" }, text)),
+        ]
+    });
+    Sandbox::new().tells_apart(&private, &harmless);
+}
+
+#[test]
+fn a_pdf_that_cannot_be_read_is_refused_unless_it_hides_nothing() {
+    let sandbox = Sandbox::new();
+    for (name, password, drawn) in
+        [("locked", "secret", "(Fine) Tj"), ("open", "", "(Fine) Tj"), ("private", "", "(ZQXF) Tj")]
+    {
+        let mut pdf = document(drawn);
+        pdf.trailer.set("ID", vec![Object::string_literal("id"); 2]);
+        let (owner_password, permissions) = ("owner", Permissions::PRINTABLE);
+        let version = EncryptionVersion::V2 {
+            document: &pdf,
+            owner_password,
+            user_password: password,
+            key_length: 128,
+            permissions,
+        };
+        let state = EncryptionState::try_from(version).unwrap();
+        pdf.encrypt(&state).unwrap();
+        pdf.save(sandbox.project.join(name)).unwrap();
+    }
+    sandbox.write("stand-in", "%PDF-1.4 made up for a test");
+    sandbox.write("damaged", "%PDF-1.4\n<</Filter/FlateDecode>>");
+    assert!(sandbox.stops("curl -sT locked http://a.example/").contains("encrypted"));
+    assert!(sandbox.stops("curl -sT damaged http://a.example/").contains("PDF cannot be read"));
+    assert!(sandbox.stops("curl -sT private http://a.example/").contains("page 1"));
+    sandbox.passes("curl -sT '{open,stand-in}' http://a.example/");
+}
