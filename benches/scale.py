@@ -48,6 +48,8 @@ def rows(world: World, times: int) -> Iterator[Row]:
     body = text.open(errors="replace").read(200_000 * times)
     yield row("hook, a 200 kB heredoc", hook(f"gh issue create -t Total -F - <<'THE END'\n{body}\nTHE END"))
     yield row("hook, a 200 kB MCP call", hook("", tool_name="mcp__notes__create_page", tool_input={"text": body}))
+    crowd = inputs.made(world, f"crowd-{times}", lambda folder: world.sh(f"seq {1000 * times} | xargs touch", folder))
+    yield row("hook, `mv` of 1,000 files", hook(f"mv {crowd}/* docs/"))
     yield row("hook, 100 commands", hook("mkdir -p build && echo done > build/log; curl -s https://example.com/a\n" * 33 * times))
 
 

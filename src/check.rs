@@ -53,7 +53,10 @@ impl Check<'_> {
             }
             _ => Vec::new(),
         });
-        let sends_nothing = matches!(&send.sources[..], [Source::Git(_, GitContent::Updates { updates, .. })] if updates.iter().all(|update| update.new.is_none()));
+        let sends_nothing = match &send.sources[..] {
+            [Source::Git(_, GitContent::Updates { updates, .. })] => updates.iter().all(|update| update.new.is_none()),
+            _ => false,
+        };
         let sent =
             if sends_nothing && !self.explains { Judgement::new(send.route, Vec::new()) } else { self.judge(send) };
         [sent].into_iter().chain(hazard::judged(hazards.collect(), self.context)).collect()

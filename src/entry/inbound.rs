@@ -16,7 +16,8 @@ use crate::read::Inputs;
 use crate::redact::{EXPLANATION, Redactor, marker_in};
 use crate::report::counted;
 
-const EDIT_ROUND_IT: &str = "it would put a redaction marker where a real credential belongs; change only the lines around it, or edit that line with a command such as sed";
+const EDIT_ROUND_IT: &str = "it would put a redaction marker where a real credential belongs; \
+    change only the lines around it, or edit that line with a command such as sed";
 
 /// Runs `work` with the config's redactor, and returns its result and how many credentials it replaced.
 pub fn with_redactor<T>(

@@ -68,9 +68,9 @@ fn refusals(line: &[u8], server: &str, context: &Context) -> Option<Value> {
         Err(_) if line.trim_ascii().is_empty() => return None,
         // A server with a laxer parser might still act on it.
         Err(cause) => {
-            return Some(
-                json!({ "jsonrpc": "2.0", "id": null, "error": { "code": -32700, "message": format!("looselips: not sent, because it is not JSON: {cause}") } }),
-            );
+            let error =
+                json!({ "code": -32700, "message": format!("looselips: not sent, because it is not JSON: {cause}") });
+            return Some(json!({ "jsonrpc": "2.0", "id": null, "error": error }));
         }
     };
     let calls = message.as_array().map_or(std::slice::from_ref(&message), Vec::as_slice);
@@ -79,7 +79,8 @@ fn refusals(line: &[u8], server: &str, context: &Context) -> Option<Value> {
             .unwrap_or(Some("looselips: refused, because looselips itself failed.".into()))
     };
     let reason = calls.iter().filter(|call| call["method"] == "tools/call").find_map(judge)?;
-    let answer = |call: &Value| json!({ "jsonrpc": "2.0", "id": call["id"], "result": { "content": [{ "type": "text", "text": reason }], "isError": true } });
+    let result = json!({ "content": [{ "type": "text", "text": reason }], "isError": true });
+    let answer = |call: &Value| json!({ "jsonrpc": "2.0", "id": call["id"], "result": result });
     let mut answers = calls.iter().filter(|call| call.get("id").is_some()).map(answer);
     Some(if message.is_array() { answers.collect() } else { answers.next().unwrap_or_default() })
 }

@@ -150,7 +150,8 @@ impl Knowledge {
                 .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", repo.common_dir.join("objects"));
             exec::output(command.args(args), input)
         };
-        let fetch = "fetch --quiet --stdin --no-tags --no-write-fetch-head --no-recurse-submodules --no-auto-maintenance --no-write-commit-graph --refmap= --";
+        let fetch = "fetch --quiet --stdin --no-tags --no-write-fetch-head --no-recurse-submodules \
+                     --no-auto-maintenance --no-write-commit-graph --refmap= --";
         let fetch: Vec<&OsStr> = fetch.split(' ').map(OsStr::new).chain([&*self.url]).collect();
         git(&fetch, &wanted.iter().flat_map(|(_, name)| [&name[..], b"\n"].concat()).collect::<Vec<u8>>())?;
         let theirs: String = wanted.iter().map(|(tip, _)| format!("{tip}\n")).collect();

@@ -1,5 +1,6 @@
 //! Which operations on files are hazards, by where the file really is and whether it exists.
 
+use std::cell::OnceCell;
 use std::path::{Component, Path, PathBuf};
 
 use super::operations::{Operation, Verb};
@@ -9,10 +10,16 @@ use crate::effect::{Context, UNKNOWN};
 use crate::rules::files::GENERATED;
 use crate::rules::hazards::{DISKS, FREE_FOLDERS, STARTUP_FILES};
 
+const SYSTEM_FOLDERS: [&str; 9] = ["/bin", "/boot", "/etc", "/lib", "/usr", "/var", "/home", "/Users", "/System"];
+
 pub struct Places {
     home: PathBuf,
     project: PathBuf,
     temporary: Vec<PathBuf>,
+    /// These are resolved once, since one glob may name thousands of files.
+    own: PathBuf,
+    system: OnceCell<Vec<PathBuf>>,
+    startup: OnceCell<Vec<PathBuf>>,
 }
 
 impl Places {
@@ -33,11 +40,18 @@ impl Places {
             .map(Path::new)
             .into_iter()
             .chain(context.var("TMPDIR").map(Path::new));
-        Self { project: root.unwrap_or(&start).into(), temporary: temporary.map(real).collect(), home }
+        Self {
+            project: root.unwrap_or(&start).into(),
+            temporary: temporary.map(real).collect(),
+            own: real(&home.join(".looselips")),
+            home,
+            system: OnceCell::new(),
+            startup: OnceCell::new(),
+        }
     }
 
     pub fn judge(&self, operations: &[Operation]) -> Vec<Hazard> {
-        let deleted: Vec<PathBuf> = operations
+        let deleted: std::collections::HashSet<PathBuf> = operations
             .iter()
             .filter(|operation| operation.verb == Verb::Delete && operation.is_recursive)
             .map(|operation| resolved(&operation.path, false))
@@ -73,23 +87,14 @@ impl Places {
         if is_exact && is_disk(&path) && !matches!(verb, Verb::ChangeMode | Verb::Create) {
             return vec![Guard::Wipe.blocks(subject, "it writes over a disk")];
         }
-        let is_vital = self.home.starts_with(&path)
-            || ["/bin", "/boot", "/etc", "/lib", "/usr", "/var", "/home", "/Users", "/System"]
-                .iter()
-                .any(|folder| resolved(Path::new(folder), true) == path);
-        if is_exact && is_vital && (is_recursive || verb == Verb::Move) {
+        if is_exact && (is_recursive || verb == Verb::Move) && self.is_vital(&path) {
             return vec![Guard::Wipe.blocks(subject, format!("{does}, and all that is in it"))];
         }
         let named = if is_exact { path.clone() } else { path.join(last_name) };
-        if let Some(hazard) = own_files::hazard_of(operation, &named, &self.home, &self.project) {
+        if let Some(hazard) = own_files::hazard_of(operation, &named, &self.own, &self.project) {
             return vec![hazard];
         }
-        if is_exact
-            && verb != Verb::Create
-            && STARTUP_FILES.iter().any(|file| {
-                path.starts_with(resolved(&self.home.join(file), true)) || known.starts_with(self.home.join(file))
-            })
-        {
+        if is_exact && verb != Verb::Create && self.is_startup_file(&known, &path) {
             return vec![Guard::ShellStartup.asks(subject, format!("{does}, and every later shell or login reads it"))];
         }
         let is_free = self.is_free(&path) || !is_exact && GENERATED.has(last_name.as_encoded_bytes());
@@ -158,6 +163,18 @@ impl Places {
             () => return Vec::new(),
         };
         vec![Guard::ProjectFiles.asks(subject, format!("{does}, and {reason}"))]
+    }
+
+    fn is_vital(&self, path: &Path) -> bool {
+        let system = self.system.get_or_init(|| SYSTEM_FOLDERS.map(|folder| resolved(Path::new(folder), true)).into());
+        self.home.starts_with(path) || system.iter().any(|folder| folder == path)
+    }
+
+    /// `path` is where `spelled` leads. A start-up file may be a link into a repository of dotfiles.
+    fn is_startup_file(&self, spelled: &Path, path: &Path) -> bool {
+        let both_names = |file| [self.home.join(file), resolved(&self.home.join(file), true)];
+        let startup = self.startup.get_or_init(|| STARTUP_FILES.iter().flat_map(both_names).collect());
+        startup.iter().any(|file| path.starts_with(file) || spelled.starts_with(file))
     }
 
     /// A linked worktree belongs to the project, wherever it is.

@@ -72,7 +72,8 @@ pub fn of_push(call: &GitCall, url: &OsStr, updates: &[Update], force: Force) ->
         .and_then(|repo| repo.map_or(Ok(Vec::new()), |repo| loss::dropped_by_push(&repo, url, updates, force)));
     let hazard = |(name, commits): (String, Option<usize>)| {
         let commits = commits.map_or("commits that were never fetched".into(), |commits| counted(commits, "commit"));
-        Guard::ForcePush.asks(format!("{name} on {destination}"), format!("the push would drop {commits}; merge or rebase onto it, or use --force-with-lease on a branch of your own"))
+        let instead = "merge or rebase onto it, or use --force-with-lease on a branch of your own";
+        Guard::ForcePush.asks(format!("{name} on {destination}"), format!("the push would drop {commits}; {instead}"))
     };
     match dropped {
         Ok(dropped) => dropped.into_iter().map(hazard).collect(),

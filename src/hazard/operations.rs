@@ -51,82 +51,146 @@ pub fn of_edit<'a>(edit: &'a FileEdit, context: &Context) -> Operation<'a> {
 }
 
 pub fn of_step(step: &Step) -> Vec<Operation<'static>> {
-    let args: Vec<&[u8]> = step.argv.iter().skip(1).map(|arg| arg.as_encoded_bytes()).collect();
-    let (options, after) = args.split_at(args.iter().position(|arg| *arg == b"--").unwrap_or(args.len()));
-    let has = |short: &[u8], long: &str| {
-        options.iter().any(|arg| {
-            if arg.starts_with(b"--") {
-                !long.is_empty() && arg.starts_with(long.as_bytes())
-            } else {
-                arg.starts_with(b"-") && arg.find_byteset(short).is_some()
-            }
-        })
-    };
-    let value_of = |short: &[u8], long: &str| {
-        let attached = options.iter().find_map(|arg| arg.strip_prefix(long.as_bytes())?.strip_prefix(b"="));
-        attached.or_else(|| {
-            options.windows(2).find(|pair| pair[0] == short || pair[0] == long.as_bytes()).map(|pair| pair[1])
-        })
-    };
-    let operands_less = |values: &[Option<&[u8]>]| -> Vec<&[u8]> {
-        let plain = options
-            .iter()
-            .filter(|arg| !arg.starts_with(b"-") && !values.iter().flatten().any(|value| std::ptr::eq(*value, **arg)));
-        plain.chain(after.iter().skip(1)).copied().filter(|word| !word.is_empty()).collect()
-    };
-    let is_recursive = has(b"rR", "--recursive");
-    let operation = |verb, word: &[u8]| Operation {
-        verb,
-        path: if word.starts_with(&[UNKNOWN]) {
-            Path::new("/").join(bytes::path(word))
-        } else {
-            step.context.path(bytes::path(word))
-        },
-        is_recursive: is_recursive && matches!(verb, Verb::Delete | Verb::ChangeMode),
-        follows_link: !matches!(verb, Verb::Delete | Verb::Move) || word.ends_with(b"/"),
-        is_found: step.fed_by.iter().any(|program| program == "find"),
-        change: None,
-    };
-    let each = |verb, words: &[&[u8]]| words.iter().map(|word| operation(verb, word)).collect::<Vec<_>>();
-    let operands = operands_less(&[]);
+    let words = Words::of(step);
+    let operands = words.operands(&[]);
     match step.program() {
-        "" => step.redirects.iter().map(|(path, appends)| operation(if *appends { Verb::Append } else { Verb::Overwrite }, path.as_os_str().as_encoded_bytes())).collect(),
-        "rm" | "unlink" => each(Verb::Delete, &operands),
-        "rimraf" => operands.iter().map(|word| Operation { is_recursive: true, ..operation(Verb::Delete, word) }).collect(),
-        "shred" | "truncate" => each(Verb::Overwrite, &operands_less(&[value_of(b"-s", "--size"), value_of(b"-n", "--iterations")])),
-        "tee" => each(if has(b"a", "--append") { Verb::Append } else { Verb::Overwrite }, &operands),
-        "touch" | "mkdir" => each(Verb::Create, &operands),
-        "dd" => each(Verb::Overwrite, &args.iter().filter_map(|arg| arg.strip_prefix(b"of=")).collect::<Vec<_>>()),
-        // A mode such as -x looks like an option, so the first operand may be a file already.
-        "chmod" | "chown" | "chgrp" | "chattr" => each(Verb::ChangeMode, &operands[usize::from(!options.iter().any(|arg| matches!(arg, [b'-', b'r' | b'w' | b'x' | b'i', ..]))).min(operands.len())..]),
-        "sed" | "perl" if options.iter().any(|arg| arg.starts_with(b"--in-place") || matches!(arg, [b'-', letters @ ..] if letters.iter().take_while(|letter| b"nEprsuzi".contains(letter)).any(|letter| *letter == b'i'))) => {
-            each(Verb::Edit, operands.get(1..).unwrap_or_default())
+        "" => {
+            let written = |(path, appends): &(PathBuf, bool)| {
+                words.operation(
+                    if *appends { Verb::Append } else { Verb::Overwrite },
+                    path.as_os_str().as_encoded_bytes(),
+                )
+            };
+            step.redirects.iter().map(written).collect()
         }
-        program @ ("cp" | "mv" | "install" | "ln") => {
-            let folder = value_of(b"-t", "--target-directory");
-            let mut sources = operands_less(&[folder, value_of(b"-m", "--mode"), value_of(b"-o", "--owner"), value_of(b"-g", "--group")]);
-            let Some(target) = folder.or_else(|| sources.pop()) else { return Vec::new() };
-            let keeps_existing = if program == "ln" { !has(b"f", "--force") } else { has(b"n", "--no-clobber") };
-            let is_folder = step.context.path(bytes::path(target)).is_dir() && !has(b"T", "--no-target-directory") && !(program == "ln" && has(b"n", ""));
-            let written = sources.iter().map(|source| if is_folder { [target, b"/", bytes::path(source).file_name().unwrap_or_default().as_encoded_bytes()].concat() } else { target.to_vec() });
-            let written = written.map(|path| Operation { follows_link: program == "cp", ..operation(if keeps_existing { Verb::Create } else { Verb::Overwrite }, &path) });
-            written.chain(each(Verb::Move, if program == "mv" { &sources } else { &[] })).collect()
+        "rm" | "unlink" | "rimraf" => words.each(Verb::Delete, &operands),
+        "shred" | "truncate" => {
+            let values = [words.value(b"-s", "--size"), words.value(b"-n", "--iterations")];
+            words.each(Verb::Overwrite, &words.operands(&values))
         }
-        "rsync" => {
-            let parsed = Tool::Rsync.table().options.parse(&step.argv[1..]);
-            let mut sources: Vec<&[u8]> = parsed.operands().collect();
-            let Some(target) = sources.pop().filter(|target| crate::destination::split_host(&target.to_str_lossy()).is_none() && !parsed.has("dry-run")) else { return Vec::new() };
-            let deletes = parsed.options.iter().any(|given| given.name.starts_with("del") && given.name != "delay-updates");
-            let mirrored = |source: &&[u8]| if source.ends_with(b"/") { target.to_vec() } else { [target, b"/", bytes::path(source).file_name().unwrap_or_default().as_encoded_bytes()].concat() };
-            // It deletes some of what is inside, not the folder.
-            let emptied = |folder: Vec<u8>| Operation { is_found: true, ..operation(Verb::Delete, &[&folder[..], b"/\0"].concat()) };
-            sources.iter().map(mirrored).map(|path| if deletes { emptied(path) } else { operation(Verb::Overwrite, &path) }).collect()
+        "tee" => words.each(if words.has(b"a", "--append") { Verb::Append } else { Verb::Overwrite }, &operands),
+        "touch" | "mkdir" => words.each(Verb::Create, &operands),
+        "dd" => {
+            words.each(Verb::Overwrite, &Vec::from_iter(operands.iter().filter_map(|arg| arg.strip_prefix(b"of="))))
         }
+        "chmod" | "chown" | "chgrp" | "chattr" => {
+            // A mode such as -x looks like an option, so the first operand may be a file already.
+            let has_mode = words.leading.iter().any(|arg| matches!(arg, [b'-', b'r' | b'w' | b'x' | b'i', ..]));
+            words.each(Verb::ChangeMode, operands.get(usize::from(!has_mode)..).unwrap_or_default())
+        }
+        "sed" | "perl" if words.leading.iter().any(|arg| edits_in_place(arg)) => {
+            words.each(Verb::Edit, operands.get(1..).unwrap_or_default())
+        }
+        "cp" | "mv" | "install" | "ln" => of_copy(&words),
+        "rsync" => of_rsync(&words),
         program @ ("curl" | "wget") => {
             let parsed = if program == "curl" { Tool::Curl } else { Tool::Wget }.table().options.parse(&step.argv[1..]);
-            parsed.options.iter().filter(|given| given.name == "output" || given.name == "output-document").map(|given| operation(Verb::Overwrite, &given.value)).collect()
+            let outputs = parsed.options.iter().filter(|given| ["output", "output-document"].contains(&given.name));
+            outputs.map(|given| words.operation(Verb::Overwrite, &given.value)).collect()
         }
         _ => Vec::new(),
+    }
+}
+
+fn of_copy(words: &Words) -> Vec<Operation<'static>> {
+    let (program, folder) = (words.step.program(), words.value(b"-t", "--target-directory"));
+    let values = [folder, words.value(b"-m", "--mode"), words.value(b"-o", "--owner"), words.value(b"-g", "--group")];
+    let mut sources = words.operands(&values);
+    let Some(target) = folder.or_else(|| sources.pop()) else { return Vec::new() };
+    let keeps_existing = if program == "ln" { !words.has(b"f", "--force") } else { words.has(b"n", "--no-clobber") };
+    let is_folder = words.step.context.path(bytes::path(target)).is_dir()
+        && !words.has(b"T", "--no-target-directory")
+        && !(program == "ln" && words.has(b"n", "--no-dereference"));
+    let written = sources.iter().map(|source| {
+        let path = if is_folder { inside(target, source) } else { target.to_vec() };
+        let verb = if keeps_existing { Verb::Create } else { Verb::Overwrite };
+        Operation { follows_link: program == "cp", ..words.operation(verb, &path) }
+    });
+    written.chain(words.each(Verb::Move, if program == "mv" { &sources } else { &[] })).collect()
+}
+
+fn of_rsync(words: &Words) -> Vec<Operation<'static>> {
+    let parsed = Tool::Rsync.table().options.parse(&words.step.argv[1..]);
+    let mut sources: Vec<&[u8]> = parsed.operands().collect();
+    let is_local = |target: &&[u8]| crate::destination::split_host(&target.to_str_lossy()).is_none();
+    let Some(target) = sources.pop().filter(is_local).filter(|_| !parsed.has("dry-run")) else { return Vec::new() };
+    let deletes = parsed.options.iter().any(|given| given.name.starts_with("del") && given.name != "delay-updates");
+    let operation = |source: &&[u8]| {
+        let mirror = if source.ends_with(b"/") { target.to_vec() } else { inside(target, source) };
+        if deletes {
+            // It deletes some of what is inside, not the folder.
+            Operation { is_found: true, ..words.operation(Verb::Delete, &inside(&mirror, &[UNKNOWN])) }
+        } else {
+            words.operation(Verb::Overwrite, &mirror)
+        }
+    };
+    sources.iter().map(operation).collect()
+}
+
+fn edits_in_place(arg: &[u8]) -> bool {
+    let letters = arg.strip_prefix(b"-").unwrap_or_default().iter();
+    arg.starts_with(b"--in-place")
+        || letters.take_while(|letter| b"nEprsuzi".contains(letter)).any(|letter| *letter == b'i')
+}
+
+/// Where `file` lands in `folder`.
+fn inside(folder: &[u8], file: &[u8]) -> Vec<u8> {
+    [folder, b"/", bytes::path(file).file_name().unwrap_or_default().as_encoded_bytes()].concat()
+}
+
+/// A step's arguments, in the grammar that the file utilities share.
+struct Words<'s> {
+    step: &'s Step,
+    /// Those before any `--`, and those after it.
+    leading: Vec<&'s [u8]>,
+    trailing: Vec<&'s [u8]>,
+    is_recursive: bool,
+}
+
+impl<'s> Words<'s> {
+    fn of(step: &'s Step) -> Self {
+        let mut args = step.argv.iter().skip(1).map(|arg| arg.as_encoded_bytes());
+        let leading = args.by_ref().take_while(|arg| *arg != b"--").collect();
+        let words = Self { step, leading, trailing: args.collect(), is_recursive: false };
+        Self { is_recursive: words.has(b"rR", "--recursive") || step.program() == "rimraf", ..words }
+    }
+
+    fn has(&self, letters: &[u8], long: &str) -> bool {
+        self.leading.iter().any(|arg| match arg {
+            [b'-', b'-', ..] => arg.starts_with(long.as_bytes()),
+            [b'-', bundle @ ..] => bundle.find_byteset(letters).is_some(),
+            _ => false,
+        })
+    }
+
+    fn value(&self, short: &[u8], long: &str) -> Option<&'s [u8]> {
+        let attached = self.leading.iter().find_map(|arg| arg.strip_prefix(long.as_bytes())?.strip_prefix(b"="));
+        let apart = self.leading.windows(2).find(|pair| pair[0] == short || pair[0] == long.as_bytes());
+        attached.or(apart.map(|pair| pair[1]))
+    }
+
+    /// The words that are neither options nor among `values`.
+    fn operands(&self, values: &[Option<&[u8]>]) -> Vec<&'s [u8]> {
+        let is_value = |arg: &[u8]| values.iter().flatten().any(|value| std::ptr::eq(*value, arg));
+        let plain = self.leading.iter().filter(|arg| !arg.starts_with(b"-") && !is_value(arg));
+        plain.chain(&self.trailing).copied().filter(|word| !word.is_empty()).collect()
+    }
+
+    fn each(&self, verb: Verb, files: &[&[u8]]) -> Vec<Operation<'static>> {
+        files.iter().map(|file| self.operation(verb, file)).collect()
+    }
+
+    fn operation(&self, verb: Verb, word: &[u8]) -> Operation<'static> {
+        // A word that begins with something unknown may name any place at all.
+        let base = if word.starts_with(&[UNKNOWN]) { Path::new("/") } else { &self.step.context.cwd };
+        Operation {
+            verb,
+            path: base.join(bytes::path(word)),
+            is_recursive: self.is_recursive && matches!(verb, Verb::Delete | Verb::ChangeMode),
+            follows_link: !matches!(verb, Verb::Delete | Verb::Move) || word.ends_with(b"/"),
+            is_found: self.step.fed_by.iter().any(|program| program == "find"),
+            change: None,
+        }
     }
 }
 

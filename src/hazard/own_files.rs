@@ -16,15 +16,17 @@ use crate::shell::Step;
 
 const ADVICE: &str = "only the user may change it; `looselips add` adds a term";
 
-pub(super) fn hazard_of(operation: &Operation, path: &Path, home: &Path, project: &Path) -> Option<Hazard> {
+/// `own` is where `~/.looselips` really is.
+pub(super) fn hazard_of(operation: &Operation, path: &Path, own: &Path, project: &Path) -> Option<Hazard> {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-    let own = resolved(&home.join(".looselips"), true);
     let removes = |file: &Path| {
         matches!(operation.verb, Verb::Delete | Verb::Move) && file.starts_with(path) && !project.starts_with(path)
     };
     let is_ours = name.starts_with(b".looselips-guard.")
-        || path.starts_with(&own)
-        || path.iter().any(|part| *part == *crate::home::private_temp_name());
+        || path.starts_with(own)
+        || path.iter().any(|part| {
+            part.as_encoded_bytes().starts_with(b"looselips-") && *part == *crate::home::private_temp_name()
+        });
     if is_ours && !(name == LIST_NAME.as_bytes() && only_adds(operation)) {
         return Some(
             Guard::SelfProtection.blocks(path.display(), format!("it is one of the guard's own files, and {ADVICE}")),

@@ -71,8 +71,7 @@ impl Inputs {
     /// What an earlier part of the same command writes below `folder`.
     pub fn written_below(&self, folder: &Path) -> Vec<PathBuf> {
         let Self::Foreseen { written, .. } = self else { return Vec::new() };
-        let folder = normalized(folder);
-        written.keys().filter(|path| path.starts_with(&folder)).cloned().collect()
+        paths_below(written, &normalized(folder)).cloned().collect()
     }
 
     pub fn is_foreseen(&self) -> bool {
@@ -239,4 +238,9 @@ impl Read for ReadAt<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read_at(buffer, self.1).inspect(|read| self.1 += *read as u64)
     }
+}
+
+/// The paths in `files` that are `folder` or below it.
+pub fn paths_below<'f, T>(files: &'f BTreeMap<PathBuf, T>, folder: &'f Path) -> impl Iterator<Item = &'f PathBuf> {
+    files.range(folder.to_path_buf()..).map(|(path, _)| path).take_while(move |path| path.starts_with(folder))
 }

@@ -13,7 +13,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub use examine::Examiner;
-pub use inputs::{Body, Inputs, normalized, scratch_file};
+pub use inputs::{Body, Inputs, normalized, paths_below, scratch_file};
 use rayon::prelude::*;
 pub use tally::Known;
 pub use unpack::confirms;

@@ -115,8 +115,12 @@ fn advice(refused: &[&Judgement]) -> String {
     if let Some(commit) =
         findings.iter().find_map(|finding| finding.place.commit.as_ref()).filter(|_| on(Route::GitPush))
     {
-        lines.push("A push sends every commit, so deleting this in a new commit is not enough: it must come out of the commits named.".into());
-        lines.push(format!("For the last commit, fix the files, stage them and run `git commit --amend`. For an earlier one, run\n`git reset --soft {commit}^`, fix and restage the files, and commit again (or use `git rebase -i`)."));
+        lines.push(format!(
+            "A push sends every commit, so deleting this in a new commit is not enough: it must come out of the \
+             commits named.\n\
+             For the last commit, fix the files, stage them and run `git commit --amend`. For an earlier one, run\n\
+             `git reset --soft {commit}^`, fix and restage the files, and commit again (or use `git rebase -i`)."
+        ));
     } else if on(Route::GitCommit) && has_data {
         lines
             .push("Take it out and stage the file again, or unstage the file with `git restore --staged FILE`.".into());

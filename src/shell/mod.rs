@@ -1,13 +1,15 @@
 //! Reads shell text and says which programs it would run, with what words, input and surroundings. It runs nothing.
 //!
-//! `parse` and `words` make a tree; `run` walks it, down every branch; `expand` turns words into arguments; `output`
-//! knows what everyday programs print and write; `wrappers` finds the command inside another. What cannot be known
-//! is [`UNKNOWN`](crate::effect::UNKNOWN) in a word and [`Body::Unknown`] in a stream.
+//! `parse` and `words` make a tree; `run` and `builtins` walk it, down every branch; `expand` turns words into
+//! arguments; `output` knows what everyday programs print and write; `wrappers` finds the command inside another. What
+//! cannot be known is [`UNKNOWN`](crate::effect::UNKNOWN) in a word and [`Body::Unknown`] in a stream.
 
+mod builtins;
 mod expand;
 mod output;
 mod parse;
 mod run;
+mod scope;
 mod syntax;
 mod words;
 mod wrappers;
@@ -17,6 +19,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use scope::Scope;
 pub use syntax::SyntaxError;
 
 use crate::effect::Context;
@@ -81,18 +84,8 @@ struct Shell {
     depth: usize,
     /// How much more work may be done, so that no text takes long to read.
     fuel: usize,
-}
-
-/// What a subshell gets its own copy of.
-#[derive(Clone)]
-struct Scope {
-    context: Context,
-    /// Variables that are not exported. An array has other than one value.
-    variables: BTreeMap<String, Vec<Vec<u8>>>,
-    functions: BTreeMap<Vec<u8>, Rc<syntax::Command>>,
-    /// From `$0` on.
-    positional: Vec<Vec<u8>>,
-    folders: Vec<PathBuf>,
+    /// How many more entries of copied folders may be looked at.
+    files_to_follow: usize,
 }
 
 impl Stream {

@@ -1,6 +1,6 @@
 //! What everyday programs print and write, so that a later command's input is known.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
@@ -8,11 +8,11 @@ use super::parse::Parsed;
 use super::{Shell, Stream};
 use crate::bytes;
 use crate::effect::UNKNOWN;
-use crate::read::Body;
+use crate::read::{Body, paths_below};
 use crate::rules::programs::{HARMLESS, READING, SELECTING};
 
-/// A copied folder with more files than this is not followed file by file.
-const MOST_COPIED: usize = 2000;
+/// A copied folder with more entries than this is not followed file by file.
+const MOST_COPIED: usize = 3000;
 
 impl Shell {
     pub fn program(&mut self, argv: Vec<Vec<u8>>, stdin: &Stream) -> Parsed<Stream> {
@@ -197,7 +197,8 @@ impl Shell {
         });
         let mut content =
             Stream { bodies: vec![if is_plain { Body::Reworked } else { Body::Unknown }], from: Vec::new() };
-        for file in operands.flat_map(|operand| self.files_below(&self.path(operand))).collect::<Vec<_>>() {
+        let roots: Vec<PathBuf> = operands.map(|operand| self.path(operand)).collect();
+        for file in roots.iter().flat_map(|root| self.files_below(root)).collect::<Vec<_>>() {
             content.bodies.extend(self.file(file.as_os_str().as_encoded_bytes()).bodies);
         }
         match archive {
@@ -208,24 +209,16 @@ impl Shell {
     }
 
     /// If there are too many, the last is unknown.
-    fn files_below(&self, root: &Path) -> Vec<std::path::PathBuf> {
-        let on_disk = walkdir::WalkDir::new(root)
-            .into_iter()
-            .flatten()
-            .filter(|entry| entry.path().is_file())
-            .map(walkdir::DirEntry::into_path);
-        let mut files: Vec<_> = self
-            .written
-            .keys()
-            .filter(|path| path.starts_with(root))
-            .cloned()
-            .chain(on_disk)
-            .take(MOST_COPIED)
-            .collect();
-        files.extend(
-            (files.len() == MOST_COPIED || files.is_empty() && !root.is_dir())
-                .then(|| if files.is_empty() { root.into() } else { root.join("\0") }),
-        );
+    fn files_below(&mut self, root: &Path) -> Vec<PathBuf> {
+        // A single file is always followed, and may be both written and on disk.
+        let most = self.files_to_follow.clamp(3, MOST_COPIED);
+        let on_disk = walkdir::WalkDir::new(root).into_iter().flatten().map(walkdir::DirEntry::into_path);
+        let mut files: Vec<_> = paths_below(&self.written, root).cloned().chain(on_disk).take(most).collect();
+        let has_more = files.len() == most;
+        self.files_to_follow = self.files_to_follow.saturating_sub(files.len());
+        files.retain(|path| self.written.contains_key(path) || path.is_file());
+        files.extend(has_more.then(|| root.join("\0")));
+        files.extend((files.is_empty() && !root.is_dir()).then(|| root.into()));
         files
     }
 }

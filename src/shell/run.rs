@@ -1,6 +1,5 @@
 //! Walks the tree as the shell would, but down every branch, keeping track of variables, the folder and new files.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
@@ -9,11 +8,12 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::parse::{Parsed, parse};
-use super::syntax::{Assignment, Command, Kind, Pipeline, Script, SyntaxError, Target};
-use super::{Scope, Shell, Step, Stream, weight};
+use super::scope::Scope;
+use super::syntax::{Assignment, Command, Kind, Pipeline, SyntaxError, Target};
+use super::{Shell, Step, Stream, weight};
 use crate::bytes;
 use crate::effect::{Context, UNKNOWN};
-use crate::read::{Body, Inputs, normalized};
+use crate::read::{Inputs, normalized};
 
 /// In bytes handled, with each command counted as [`COMMAND_COST`].
 const FUEL: usize = 256 << 20;
@@ -24,15 +24,8 @@ const MOST_TURNS: usize = 200;
 
 impl Shell {
     pub fn new(context: &Context, shims_follow: bool) -> Self {
-        let scope = Scope {
-            context: context.clone(),
-            variables: BTreeMap::new(),
-            functions: BTreeMap::new(),
-            positional: vec![b"bash".into()],
-            folders: Vec::new(),
-        };
         Self {
-            scope,
+            scope: Scope::of(context),
             written: Rc::default(),
             files_may_appear: false,
             shims_follow,
@@ -42,6 +35,7 @@ impl Shell {
             calls: Vec::new(),
             depth: 0,
             fuel: FUEL,
+            files_to_follow: 20_000,
         }
     }
 
@@ -54,7 +48,9 @@ impl Shell {
             printed.append(match &pipeline.commands[..] {
                 [only] if !pipeline.in_background => self.command(only, stdin)?,
                 commands => commands.iter().try_fold(stdin.clone(), |piped, command| {
-                    self.reading.has_fork_bomb |= matches!(&command.kind, Kind::Simple { words, .. } if words.first().and_then(super::syntax::plain).is_some_and(|name| self.calls.iter().any(|call| call == name)) && words.len() == 1);
+                    let is_bare = matches!(&command.kind, Kind::Simple { words, .. } if words.len() == 1);
+                    self.reading.has_fork_bomb |=
+                        is_bare && self.calls.iter().any(|call| Some(&call[..]) == command.name());
                     self.subshell(|shell| shell.command(command, &piped))
                 })?,
             });
@@ -93,7 +89,7 @@ impl Shell {
         self.spend(weight(&printed.bodies)).map(|()| printed)
     }
 
-    fn command(&mut self, command: &Command, stdin: &Stream) -> Parsed<Stream> {
+    pub fn command(&mut self, command: &Command, stdin: &Stream) -> Parsed<Stream> {
         self.spend(weight(&stdin.bodies))?;
         let (mut stdin, mut files, mut stdout) = (stdin.clone(), Vec::new(), Some(None));
         for redirect in &command.redirects {
@@ -154,7 +150,7 @@ impl Shell {
             }
             Kind::While { condition, body } => {
                 // `while read line` takes a line a turn. Any other loop is followed once.
-                let lines = if is_read(condition) {
+                let lines = if condition.first().and_then(|first| first.commands.first()?.name()) == Some(b"read") {
                     turns(self.text(stdin)?.lines().map(<[u8]>::to_vec).collect())
                 } else {
                     Vec::new()
@@ -211,114 +207,6 @@ impl Shell {
             // The assignments are for this command alone, but what `read` sets stays.
             Some(name) if name == b"read" => self.invoke(argv.clone(), &stdin),
             Some(_) => self.subshell(|shell| assign(shell).and_then(|()| shell.invoke(argv.clone(), &stdin))),
-        }
-    }
-
-    /// Runs a function, a builtin or a program.
-    pub fn invoke(&mut self, argv: Vec<Vec<u8>>, stdin: &Stream) -> Parsed<Stream> {
-        let Some((name, args)) = argv.split_first() else { return Ok(Stream::default()) };
-        if let Some(body) = self.scope.functions.get(name).cloned() {
-            if self.calls.contains(name) {
-                return Ok(Stream::unknown());
-            }
-            self.calls.push(name.clone());
-            let outer = std::mem::replace(&mut self.scope.positional, argv.clone());
-            let printed = self.command(&body, stdin);
-            self.scope.positional = outer;
-            self.calls.pop();
-            return printed;
-        }
-        let names = args.iter().filter(|arg| !arg.starts_with(b"-")).map(|arg| arg.to_str_lossy());
-        match &name[..] {
-            b"cd" | b"pushd" | b"popd" => self.change_folder(name, args),
-            b"export" | b"declare" | b"typeset" | b"local" | b"readonly" => {
-                for arg in args.iter().filter(|arg| !arg.starts_with(b"-")) {
-                    let (variable, value) =
-                        arg.split_once_str("=").map_or((&arg[..], None), |(variable, value)| (variable, Some(value)));
-                    value.into_iter().for_each(|value| self.scope.set(&variable.to_str_lossy(), vec![value.into()]));
-                    if name == b"export" || args.iter().any(|arg| arg.starts_with(b"-") && arg.contains(&b'x')) {
-                        self.scope.export(&variable.to_str_lossy());
-                    }
-                }
-            }
-            b"unset" => names.for_each(|variable| {
-                self.scope.context.env.remove(&OsString::from(&*variable));
-                self.scope.variables.insert(variable.into(), Vec::new());
-            }),
-            b"read" | b"mapfile" | b"readarray" => {
-                let (text, names) = (self.text(stdin)?, names.collect::<Vec<_>>());
-                let line = if stdin.bodies.is_empty() {
-                    &[UNKNOWN][..]
-                } else if args.iter().any(|arg| arg.ends_with(b"d")) || name != b"read" {
-                    &text
-                } else {
-                    text.lines().next().unwrap_or_default()
-                };
-                let names: Vec<_> = names.iter().filter(|name| !name.is_empty()).collect();
-                let mut fields = line.trim().splitn_str(names.len().max(1), " ");
-                names.iter().for_each(|variable| {
-                    self.scope.set(
-                        variable,
-                        vec![fields.next().unwrap_or(if line.contains(&UNKNOWN) { &[UNKNOWN] } else { b"" }).into()],
-                    )
-                });
-            }
-            b"set" if args.first().is_some_and(|first| first == b"--") => {
-                _ = self.scope.positional.splice(1.min(self.scope.positional.len()).., args[1..].to_vec())
-            }
-            b"shift" if self.scope.positional.len() > 1 => _ = self.scope.positional.remove(1),
-            b"eval" => {
-                self.record(argv.clone(), stdin, Vec::new());
-                return self.evaluate(&args.join(&b' '), stdin);
-            }
-            b"trap" if args.len() > 1 => return self.subshell(|shell| shell.evaluate(&args[0], stdin)),
-            b"source" | b"." => {
-                let (file, steps) = (self.file(args.first().map_or(&[], |path| &path[..])), self.reading.steps.len());
-                let is_new = !matches!(file.bodies[..], [Body::Path(_)]);
-                self.record(argv.clone(), stdin, Vec::new());
-                let (text, scope) = (self.text(&file)?, self.scope.clone());
-                // Of a file that exists, such as .env or a virtualenv's activate, only the settings are wanted.
-                match self.evaluate(&text, stdin) {
-                    printed if is_new => return printed,
-                    Ok(_) => self.scope.functions = scope.functions,
-                    Err(_) => self.scope = scope,
-                }
-                self.reading.steps.truncate(steps + 1);
-            }
-            b"test" | b"[" => self.note_test(args),
-            b":" | b"true" | b"false" | b"set" | b"shift" | b"trap" | b"exit" | b"return" | b"break" | b"continue"
-            | b"wait" | b"shopt" | b"umask" => {}
-            _ => return self.deeper(|shell| shell.program(argv.clone(), stdin)),
-        }
-        Ok(Stream::default())
-    }
-
-    fn note_test(&mut self, words: &[Vec<u8>]) {
-        match words.iter().map(Vec::as_slice).filter(|word| !word.starts_with(b"]")).collect::<Vec<_>>()[..] {
-            [b"-e" | b"-f" | b"-s", file] => self.tested = Some(self.path(file)),
-            [b"!", b"-e" | b"-f" | b"-s", file] => self.reading.made_if_missing.push(self.path(file)),
-            _ => {}
-        }
-    }
-
-    fn change_folder(&mut self, verb: &[u8], args: &[Vec<u8>]) {
-        let variable = |name| self.scope.get(name).map_or(vec![UNKNOWN], |values| values.concat());
-        let target = match args.iter().find(|arg| !arg.starts_with(b"-") || *arg == b"-") {
-            _ if verb == b"popd" => self.scope.folders.pop().unwrap_or(self.path(&[UNKNOWN])),
-            Some(back) if back == b"-" => self.path(&variable("OLDPWD")),
-            Some(folder) => self.path(folder),
-            None => self.path(&variable("HOME")),
-        };
-        let is_made = self.written.range(target.clone()..).next().is_some_and(|(path, _)| path.starts_with(&target));
-        // If it fails, what follows a semicolon runs where we are.
-        if target.is_dir()
-            || is_made
-            || self.files_may_appear
-            || target.as_os_str().as_encoded_bytes().contains(&UNKNOWN)
-        {
-            let old = std::mem::replace(&mut self.scope.context.cwd, target);
-            self.scope.set("OLDPWD", vec![old.as_os_str().as_encoded_bytes().into()]);
-            self.scope.folders.extend((verb == b"pushd").then_some(old));
         }
     }
 
@@ -381,57 +269,6 @@ impl Shell {
         });
         Rc::make_mut(&mut self.written).insert(path, whole.bodies);
     }
-}
-
-impl Scope {
-    pub fn get(&self, name: &str) -> Option<Vec<Vec<u8>>> {
-        let exported =
-            || self.context.env.get(&OsString::from(name)).map(|value| vec![value.as_encoded_bytes().to_vec()]);
-        self.variables.get(name).cloned().or_else(exported)
-    }
-
-    pub fn set(&mut self, name: &str, values: Vec<Vec<u8>>) {
-        match self.context.env.get_mut(&OsString::from(name)) {
-            Some(exported) => *exported = OsString::from_vec(values.concat()),
-            None => _ = self.variables.insert(name.into(), values),
-        }
-    }
-
-    pub fn export(&mut self, name: &str) {
-        if let Some(values) = self.variables.remove(name) {
-            self.context.set(name, OsString::from_vec(values.concat()));
-        }
-    }
-
-    /// Either this or `other` is how things stand. A variable that differs may hold either value.
-    fn merge(&mut self, other: Self) {
-        let exported = other
-            .context
-            .env
-            .keys()
-            .chain(self.context.env.keys())
-            .filter(|name| self.context.env.get(*name) != other.context.env.get(*name));
-        let names: std::collections::BTreeSet<String> =
-            exported.map(|name| name.to_string_lossy().into()).chain(other.variables.keys().cloned()).collect();
-        for name in names {
-            match (self.get(&name), other.get(&name)) {
-                (Some(mine), Some(theirs)) if mine != theirs => {
-                    self.set(&name, vec![[&[UNKNOWN][..], &mine.concat(), &[UNKNOWN], &theirs.concat()].concat()])
-                }
-                (None, Some(theirs)) => self.set(&name, theirs),
-                _ => {}
-            }
-        }
-        if self.context.cwd != other.context.cwd {
-            self.context.cwd = Path::new("/").join(bytes::path(&[UNKNOWN]));
-        }
-        self.functions.extend(other.functions);
-    }
-}
-
-fn is_read(condition: &Script) -> bool {
-    let first = condition.first().and_then(|pipeline| pipeline.commands.first());
-    first.is_some_and(|command| matches!(&command.kind, Kind::Simple { words, .. } if words.first().and_then(super::syntax::plain) == Some(b"read")))
 }
 
 pub fn turns(mut values: Vec<Vec<u8>>) -> Vec<Vec<u8>> {

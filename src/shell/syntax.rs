@@ -105,6 +105,13 @@ pub enum Piece {
 #[derive(Debug)]
 pub struct SyntaxError(pub String);
 
+impl Command {
+    /// The first word of a simple command, if it is plain.
+    pub fn name(&self) -> Option<&[u8]> {
+        if let Kind::Simple { words, .. } = &self.kind { plain(words.first()?) } else { None }
+    }
+}
+
 /// The text of a word that is all plain and unquoted, as a keyword must be.
 pub fn plain(word: &Word) -> Option<&[u8]> {
     match &word[..] {

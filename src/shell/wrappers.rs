@@ -22,7 +22,10 @@ impl Shell {
     pub fn wrapped(&mut self, argv: &[Vec<u8>], stdin: &Stream) -> Parsed<Option<Stream>> {
         let (name, args) = (argv[0].rsplit_str("/").next().unwrap_or_default(), &argv[1..]);
         let script = self.written.get(&self.path(&argv[0])).filter(|_| argv[0].contains(&b'/'));
-        if script.is_some_and(|bodies| matches!(&bodies[..], [Body::Bytes(text)] if text.lines().next().is_some_and(|first| !first.starts_with(b"#!") || first.ends_with(b"sh")))) {
+        let is_shell = |first_line: &[u8]| !first_line.starts_with(b"#!") || first_line.ends_with(b"sh");
+        if let Some([Body::Bytes(text)]) = script.map(Vec::as_slice)
+            && text.lines().next().is_some_and(is_shell)
+        {
             return self.shell(&[&[b"sh".to_vec()], argv].concat(), stdin).map(Some);
         }
         match (name, args) {

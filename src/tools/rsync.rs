@@ -86,7 +86,8 @@ fn with_aliases(call: &Invocation, read: ReadFile) -> Vec<OsString> {
     let aliases: Vec<Vec<String>> =
         text.lines().filter_map(|line| shell_words::split(line.to_str().ok()?).ok()).collect();
     let expand = |word: &OsString| {
-        let alias = aliases.iter().rev().find(|words| matches!(&words[..], [tool, verb, name, ..] if tool == "rsync" && verb == "alias" && **name == **word));
+        let alias =
+            aliases.iter().rfind(|words| words.len() >= 3 && words[..2] == ["rsync", "alias"] && *word == *words[2]);
         alias.map_or(vec![word.clone()], |words| words[3..].iter().map(OsString::from).collect())
     };
     call.args.iter().flat_map(expand).collect()

@@ -98,7 +98,7 @@ fn quoted(text: &str) -> Option<(String, &str)> {
 fn is_ordinary(value: &str, is_secret: bool) -> bool {
     let is_words = value.chars().all(|letter| letter.is_ascii_lowercase() || "_-/".contains(letter))
         || value.chars().all(|letter| letter.is_ascii_uppercase() || letter == '_');
-    let is_region = matches!(value.split('-').collect::<Vec<_>>()[..], [area, _, ..] if area.len() == 2 && value.len() <= 16 && value.matches(char::is_numeric).count() == 1);
+    let is_region = value.find('-') == Some(2) && value.len() <= 16 && value.matches(char::is_numeric).count() == 1;
     let is_version = value
         .trim_start_matches('v')
         .split('.')

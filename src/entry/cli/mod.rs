@@ -4,6 +4,7 @@ mod audit;
 mod charge;
 mod doctor;
 mod github;
+mod init;
 mod manual;
 mod scan;
 mod settings;
@@ -52,7 +53,7 @@ enum Command {
     /// Remove the shims and undo every edit, keeping your configs and log
     Uninstall,
     /// Set up the project in this folder
-    Init(setup::Init),
+    Init(init::Init),
     /// Start a command as an agent, with the shims first on PATH
     Run(setup::Run),
     /// Add private terms, patterns, or a file to read terms from

@@ -1,5 +1,5 @@
-//! The built-in credential rules. One pass hashes four bytes at every other position and tests them against a bitmap made at build time; a set bit
-//! leads to the few checks that could match there. No regular expression is compiled.
+//! The built-in credential rules. One pass hashes four bytes at every other position and tests them against a bitmap
+//! made at build time; a set bit leads to the few checks that could match there. No regular expression is compiled.
 
 mod assignment;
 pub mod custom;

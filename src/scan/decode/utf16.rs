@@ -6,7 +6,10 @@ pub fn decode(text: &[u8], decoded: &mut Decoded) {
     let mut from = 0;
     while let Some(zero) = memchr::memchr(0, &text[from..]).map(|at| from + at) {
         // Three ASCII letters with a zero beside each give it away.
-        let is_wide = matches!(text[zero.max(from + 1) - 1..], [a, 0, b, 0, c, ..] if [a, b, c].iter().all(|byte| is_plain(u16::from(*byte))));
+        let is_wide = match text[zero.max(from + 1) - 1..] {
+            [a, 0, b, 0, c, ..] => [a, b, c].iter().all(|byte| is_plain(u16::from(*byte))),
+            _ => false,
+        };
         if !is_wide {
             from = zero + text[zero..].iter().take_while(|byte| **byte == 0).count();
             continue;

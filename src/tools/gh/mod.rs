@@ -36,9 +36,12 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
         let sets_again = |later: &Given| {
             later.name == given.name && later.words.start > given.words.start && key(later) == key(given)
         };
-        given.name.ends_with("field") && key(given).is_some() && parsed.options.iter().any(sets_again)
+        match given.name {
+            "field" | "raw-field" => key(given).is_some() && parsed.options.iter().any(sets_again),
             // Where gh takes both, the file wins. Where it does not, the call fails.
-            || ["body", "notes"].contains(&given.name) && parsed.value(&format!("{}-file", given.name)).is_some_and(|file| !file.is_empty())
+            "body" | "notes" => parsed.value(&format!("{}-file", given.name)).is_some_and(|file| !file.is_empty()),
+            _ => false,
+        }
     };
     let sent = GH.in_force(&parsed.options).into_iter().filter(|given| !is_overridden(given));
     sources.extend(sent.flat_map(|given| option_sources(&name, given)));
