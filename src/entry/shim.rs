@@ -137,7 +137,7 @@ fn save_first(call: &GitCall, discard: &Discard, command: &str) {
     if !loss.is_empty() && is_on() {
         report::complain(&match saved::save(&repo, loss, command) {
             Ok(saved) if saved.left_out > 0 => format!(
-                "saved {}, less {} too large to keep; `looselips undo {}` brings it back",
+                "saved {}, less {} too large or unreadable; `looselips undo {}` brings it back",
                 saved.summary,
                 report::counted(saved.left_out, "file"),
                 saved.id

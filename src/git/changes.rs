@@ -94,7 +94,7 @@ impl Comparison<'_> {
     fn folder(&mut self, prefix: &[u8], new: Folder, old: &[ObjectId]) -> anyhow::Result<()> {
         let id = match new {
             Folder::Tree(id) => Some(id),
-            Folder::Listed(_, _, cached) => cached.and_then(|cached| cached.id),
+            Folder::Listed(_, _, cached) => cached.and_then(|cached| cached.id()),
         };
         if id.is_some_and(|id| old.contains(&id)) {
             return Ok(());

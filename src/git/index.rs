@@ -43,8 +43,8 @@ struct Entry {
 /// git's note of the tree that a folder of the index comes to.
 #[derive(Clone, Copy)]
 pub struct CachedTree<'i> {
-    /// Nothing, if the folder has changed since.
-    pub id: Option<ObjectId>,
+    /// Empty, if the folder has changed since.
+    id: &'i [u8],
     subfolders: usize,
     /// The notes of its subfolders, and all that follow.
     rest: &'i [u8],
@@ -167,6 +167,10 @@ fn variable_number(bytes: &[u8]) -> Option<(usize, usize)> {
 }
 
 impl<'i> CachedTree<'i> {
+    pub fn id(&self) -> Option<ObjectId> {
+        ObjectId::try_from(self.id).ok()
+    }
+
     /// Each subfolder's name and note. One that cannot be read is left out, and so counts as changed.
     pub fn children(&self) -> impl Iterator<Item = (&'i [u8], Self)> {
         let (mut rest, hash_length) = (self.rest, self.hash_length);
@@ -192,6 +196,6 @@ impl<'i> CachedTree<'i> {
         let (subfolders, rest) = until(rest, b'\n')?;
         let (id, rest) = rest.split_at_checked(if entries.starts_with(b"-") { 0 } else { hash_length })?;
         let subfolders = str::from_utf8(subfolders).ok()?.parse().ok()?;
-        Some((name, Self { id: ObjectId::try_from(id).ok(), subfolders, rest, hash_length }))
+        Some((name, Self { id, subfolders, rest, hash_length }))
     }
 }

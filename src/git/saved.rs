@@ -27,7 +27,7 @@ pub struct Saved {
     pub time: SystemTime,
     pub command: String,
     pub summary: String,
-    /// Files that there was no room for.
+    /// Files that there was no room for, or that could not be read.
     pub left_out: usize,
     bytes: u64,
     tips: Vec<Tip>,
@@ -44,9 +44,14 @@ pub fn save(repo: &Repo, loss: Loss, command: &str) -> anyhow::Result<Saved> {
     // If not all fit, the many small ones are the likelier to be someone's work.
     files.sort_unstable();
     for (size, path) in files {
-        match repo.file(path).filter(|_| saved.bytes + size <= MOST_BYTES) {
-            Some(file) => saved.bytes += copy(&file, &folder.join("files").join(bytes::path(path))).map(|()| size)?,
-            None => saved.left_out += 1,
+        let kept = folder.join("files").join(bytes::path(path));
+        // One file that cannot be read is no reason to lose the others.
+        match repo.file(path).filter(|_| saved.bytes + size <= MOST_BYTES).map(|file| copy(&file, &kept)) {
+            Some(Ok(())) => saved.bytes += size,
+            _ => {
+                fs::remove_file(&kept).ok();
+                saved.left_out += 1;
+            }
         }
     }
     // git would prune the objects in time, so they are copied out too.
@@ -120,6 +125,7 @@ pub fn restore(repo: &Repo, mut saved: Saved) -> anyhow::Result<Vec<String>> {
     });
     if !in_the_way.is_empty() {
         let kept = save(repo, in_the_way, "looselips undo")?;
+        anyhow::ensure!(kept.left_out == 0, "it would overwrite changes that cannot be saved; move them away first");
         done.push(format!("Saved the {} first, as {}.", kept.summary, kept.id));
     }
     // The oldest stash goes back first, so that they end in their old order.

@@ -125,8 +125,10 @@ fn count_lines(text: &[u8]) -> u64 {
 fn ends_in_encoded_archive(window: &[u8]) -> bool {
     // How gzip, zip, xz, bzip2 and zstd begin in base64.
     const BEGINNINGS: [&str; 5] = ["H4sI", "UEsDB", "/Td6WF", "QlpoO", "KLUv/"];
-    let is_encoded = |byte: u8| byte.is_ascii_alphanumeric() || b"+/\r\n\\".contains(&byte);
-    let run = &window[run_start(window, window.len(), usize::MAX, is_encoded)..];
+    // A table, since branches on base64 cannot be predicted.
+    let is_encoded: [bool; 256] =
+        std::array::from_fn(|byte| (byte as u8).is_ascii_alphanumeric() || b"+/\r\n\\".contains(&(byte as u8)));
+    let run = &window[run_start(window, window.len(), usize::MAX, |byte| is_encoded[usize::from(byte)])..];
     let begins_at = |at: usize| BEGINNINGS.iter().any(|start| run[at..].starts_with(start.as_bytes()));
     run.len() > LOOK_AHEAD && (begins_at(0) || memchr::memchr_iter(b'\n', &run[..4096]).any(|at| begins_at(at + 1)))
 }

@@ -112,3 +112,20 @@ fn a_pdf_that_cannot_be_read_is_refused_unless_it_hides_nothing() {
     assert!(sandbox.stops("curl -sT private http://a.example/").contains("page 1"));
     sandbox.passes("curl -sT '{open,stand-in}' http://a.example/");
 }
+
+#[test]
+fn no_damage_upsets_the_reader() {
+    let (sandbox, mut pdf, mut whole) =
+        (Sandbox::new(), document("/Own 9 Tf [<0141> -9 <0142>] TJ q 1 2 Td Q (a) '"), Vec::new());
+    pdf.decompress();
+    pdf.save_to(&mut whole).unwrap();
+    let count = std::env::var("LOOSELIPS_FUZZ_CASES").map_or(300, |count| count.parse().unwrap());
+    for seed in 0..count {
+        let (mut random, mut damaged) = (fastrand::Rng::with_seed(seed), whole.clone());
+        for _ in 0..random.usize(1..12) {
+            damaged[random.usize(5..whole.len())] = *random.choice(b"0019-.[]<>()/ Re").unwrap();
+        }
+        sandbox.write(&format!("damaged/{seed}"), damaged);
+    }
+    assert!(sandbox.scan("damaged").iter().all(|finding| finding["kind"] == "gap"));
+}

@@ -136,3 +136,12 @@ proptest! {
         prop_assert_eq!(lines, [at as u64 / 12 + 1]);
     }
 }
+
+#[test]
+fn values_all_through_a_long_input_are_found_once_each_and_in_order() {
+    let text: String = (0..900).map(|_| "plain words\n".repeat(999) + &invent::fill("ghp_{alnum:36}\n")).collect();
+    let mut lines = Vec::new();
+    stream::scan(&Scanner::default(), Vec::new(), &mut text.as_bytes(), "", &mut |found| lines.push(found.line))
+        .unwrap();
+    assert_eq!(lines, Vec::from_iter((1..=900).map(|number| number * 1000)));
+}

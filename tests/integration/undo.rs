@@ -48,3 +48,14 @@ fn saved_work_is_not_pushed() {
     sandbox.passes("git push -q --mirror $EMPTY");
     assert!(!String::from_utf8_lossy(&sandbox.outside()).contains("draft-words"));
 }
+
+#[test]
+fn one_file_that_cannot_be_copied_does_not_cost_the_others() {
+    let sandbox = Sandbox::new();
+    // Its path is too long for the system once it is below the folder of saved work.
+    sandbox.sh(
+        "long=$(printf 'folder/%.0s' $(seq $(((4085 - ${#PWD}) / 7)))); mkdir -p $long; touch $long/a; echo draft > b",
+    );
+    assert!(sandbox.guarded("git clean -fdq").stderr.contains("less 1 file"));
+    assert_eq!(sandbox.passes("looselips undo last >/dev/null && cat b"), "draft\n");
+}

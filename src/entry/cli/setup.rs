@@ -48,7 +48,10 @@ pub fn uninstall(out: &mut dyn Write) -> anyhow::Result<()> {
     for file in install::uninstall()? {
         writeln!(out, "Took looselips out of {}.", file.display())?;
     }
-    Ok(writeln!(out, "Removed the shims. Your configs, lists and log are kept.")?)
+    Ok(writeln!(
+        out,
+        "Removed the shims; in a shell that has used them, run `hash -r`. Your configs, lists and log are kept."
+    )?)
 }
 
 impl Run {
