@@ -34,8 +34,9 @@ def beside_bare(world: World, tool: str, *args: str | Path, statuses: tuple[int,
 
 
 def pass_through(world: World) -> Iterator[Row]:
-    calls = beside_bare(world, "git", "rev-parse", "HEAD") | {"env": Call(["env", "git", "rev-parse", "HEAD"])}
-    yield Row("`git rev-parse HEAD`", calls, inputs.repository(world), 1500)
+    for args in (["rev-parse", "HEAD"], ["branch", "--show-current"]):
+        calls = beside_bare(world, "git", *args) | {"env": Call(["env", "git", *args])}
+        yield Row(f"`git {' '.join(args)}`", calls, inputs.repository(world), 1000)
 
 
 def small_calls(world: World) -> Iterator[Row]:

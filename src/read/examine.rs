@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::io::{self, Read};
 
 use super::tally::{Known, Tally};
-use super::{office, pdf, unpack};
+use super::{office, unpack};
 use crate::config::{CONFIG_NAME, LIST_NAME};
 use crate::finding::{Finding, Fingerprint, Kind, Place, mask};
 use crate::scan::stream::{self, Located};
@@ -122,21 +122,14 @@ impl Examination<'_> {
         let rest = if head.len() < stream::WINDOW { &mut nothing_more } else { content };
         if let Some(packing) = packing::of(&head).filter(|packing| unpack::confirms(*packing, &head)) {
             unpack::unpack(self, packing, place, &mut io::BufReader::new(head.chain(rest)))?;
-        } else if pdf::is_one(&head) {
-            rest.take((pdf::LARGEST - head.len()) as u64).read_to_end(&mut head)?;
-            if head.len() == pdf::LARGEST {
-                return Err(io::Error::other(format!("it is a PDF of {} MiB or more", pdf::LARGEST >> 20)));
-            }
-            let (start, rest) = head.split_at(head.len().min(stream::WINDOW));
-            self.plain(place, start.to_vec(), &mut &*rest)?;
-            pdf::examine(self, place, &head)?;
         } else {
             self.plain(place, head, rest)?;
         }
         failure.map_or(Ok(()), Err)
     }
 
-    fn plain(&mut self, place: &Place, head: Vec<u8>, rest: &mut dyn Read) -> io::Result<()> {
+    /// Examines bytes as they are. `head` is at most one window of them.
+    pub fn plain(&mut self, place: &Place, head: Vec<u8>, rest: &mut dyn Read) -> io::Result<()> {
         let name = place.innermost();
         let is_ours =
             |ours: &str| name.strip_suffix(ours).is_some_and(|folder| folder.is_empty() || folder.ends_with('/'));

@@ -51,6 +51,7 @@ pub fn unpack(
         Packing::Tar => tar(examination, place, packed)?,
         Packing::Zip => zip(examination, place, packed)?,
         Packing::GitPack => git_pack(examination, place, packed)?,
+        Packing::Pdf => super::pdf::examine(examination, place, packed)?,
         Packing::Closed(kind) => {
             return Err(io::Error::other(format!("it is {kind}, which cannot be opened here; use zip or tar")));
         }

@@ -10,6 +10,7 @@ pub enum Packing {
     Tar,
     Zip,
     GitPack,
+    Pdf,
     /// A kind that cannot be opened here, by name.
     Closed(&'static str),
 }
@@ -26,6 +27,7 @@ pub fn of(head: &[u8]) -> Option<Packing> {
         [0x28, 0xb5, 0x2f, 0xfd, ..] => Packing::Zstd,
         [b'P', b'K', 3, 4, ..] => Packing::Zip,
         [b'P', b'A', b'C', b'K', 0, 0, 0, 2, ..] => Packing::GitPack,
+        [b'%', b'P', b'D', b'F', b'-', ..] => Packing::Pdf,
         [b'7', b'z', 0xbc, 0xaf, 0x27, 0x1c, ..] => Packing::Closed("a 7-Zip archive"),
         [b'R', b'a', b'r', b'!', 0x1a, 7, ..] => Packing::Closed("a RAR archive"),
         [0x04, 0x22, 0x4d, 0x18, ..] => Packing::Closed("an LZ4 stream"),

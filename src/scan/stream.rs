@@ -123,8 +123,8 @@ fn count_lines(text: &[u8]) -> u64 {
 }
 
 fn ends_in_encoded_archive(window: &[u8]) -> bool {
-    // How gzip, zip, xz, bzip2 and zstd begin in base64.
-    const BEGINNINGS: [&str; 5] = ["H4sI", "UEsDB", "/Td6WF", "QlpoO", "KLUv/"];
+    // How gzip, zip, xz, bzip2, zstd and PDF begin in base64.
+    const BEGINNINGS: [&str; 6] = ["H4sI", "UEsDB", "/Td6WF", "QlpoO", "KLUv/", "JVBERi"];
     // A table, since branches on base64 cannot be predicted.
     let is_encoded: [bool; 256] =
         std::array::from_fn(|byte| (byte as u8).is_ascii_alphanumeric() || b"+/\r\n\\".contains(&(byte as u8)));

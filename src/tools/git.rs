@@ -48,6 +48,7 @@ impl<'a> Split<'a> {
 
     pub fn class(&self) -> Class {
         match self.command {
+            command if only_lists(command, self.args.iter().map(|arg| arg.as_encoded_bytes())) => Class::Silent,
             b"reset" | b"checkout" | b"switch" | b"restore" | b"clean" | b"stash" | b"branch" => Class::Discarding,
             _ if is_listed(GIT.silent, self.command) => Class::Silent,
             _ if is_listed(GIT.spawning, self.command) => Class::Spawning,
@@ -92,10 +93,21 @@ pub fn is_plainly_silent<'a>(mut args: impl Iterator<Item = &'a [u8]>) -> bool {
             b"-C" | b"-c" | b"--git-dir" | b"--work-tree" => _ = args.next(),
             b"--no-pager" | b"--no-optional-locks" | b"--literal-pathspecs" => {}
             _ if word.starts_with(b"--git-dir=") || word.starts_with(b"--work-tree=") => {}
-            command => return is_listed(GIT.silent, command),
+            command => return is_listed(GIT.silent, command) || only_lists(command, args),
         }
     }
     false
+}
+
+/// Prompts and editors make these calls all day.
+fn only_lists<'a>(command: &[u8], mut args: impl Iterator<Item = &'a [u8]>) -> bool {
+    match command {
+        b"branch" => {
+            args.all(|arg| matches!(arg, b"--show-current" | b"--list" | b"--all" | b"-a" | b"-r" | b"-v" | b"-vv"))
+        }
+        b"stash" | b"worktree" => args.next() == Some(b"list"),
+        _ => false,
+    }
 }
 
 fn is_listed(sorted: &[&str], command: &[u8]) -> bool {

@@ -92,7 +92,7 @@ proptest! {
     }
 
     #[test]
-    fn the_shortcut_never_passes_a_call_that_is_guarded(words in prop::collection::vec(prop::sample::select(vec!["-C", "-c", "--git-dir", "--no-pager", "--", "-p", "status", "push", "add", "x"]), 0..5)) {
+    fn the_shortcut_never_passes_a_call_that_is_guarded(words in prop::collection::vec(prop::sample::select(vec!["-C", "-c", "--git-dir", "--no-pager", "--", "-p", "status", "push", "add", "x", "branch", "stash", "list", "-a", "-D", "--git-dir=x"]), 0..5)) {
         use looselips::tools::git::{Class, Split, is_plainly_silent};
         let args: Vec<OsString> = words.iter().map(OsString::from).collect();
         prop_assert!(!is_plainly_silent(words.iter().map(|word| word.as_bytes())) || Split::of(&args).class() == Class::Silent);

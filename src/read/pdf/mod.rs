@@ -1,19 +1,20 @@
-//! What a PDF holds beyond its raw bytes: the text of its pages, its fields and comments, and its attachments.
+//! What a PDF holds: its raw bytes, the text of its pages, its fields and comments, and its attachments.
 
 mod font;
 mod text;
 
-use std::io;
+use std::io::{self, Read};
 
 use bstr::ByteSlice;
 use lopdf::{Dictionary, Document, LoadOptions, Object};
 
 use super::examine::Examination;
 use crate::finding::Place;
+use crate::scan::stream;
 use font::Fonts;
 
 /// A PDF is read whole. This bounds both the file and all that is unpacked from it.
-pub const LARGEST: usize = 256 << 20;
+const LARGEST: usize = 256 << 20;
 /// The entries in which people write: a field's value, a comment, a title, a link and the like.
 const WRITTEN: [&[u8]; 12] = [
     b"V",
@@ -30,12 +31,14 @@ const WRITTEN: [&[u8]; 12] = [
     b"ActualText",
 ];
 
-pub fn is_one(head: &[u8]) -> bool {
-    head.starts_with(b"%PDF-")
-}
-
-pub fn examine(examination: &mut Examination, place: &Place, bytes: &[u8]) -> io::Result<()> {
-    let document = match Document::load_mem_with_options(bytes, LoadOptions::with_max_decompressed_size(LARGEST)) {
+pub fn examine(examination: &mut Examination, place: &Place, content: &mut dyn Read) -> io::Result<()> {
+    let mut bytes = Vec::new();
+    if content.take(LARGEST as u64).read_to_end(&mut bytes)? == LARGEST {
+        return Err(io::Error::other(format!("it is a PDF of {} MiB or more", LARGEST >> 20)));
+    }
+    let (head, mut rest) = bytes.split_at(bytes.len().min(stream::WINDOW));
+    examination.plain(place, head.to_vec(), &mut rest)?;
+    let document = match Document::load_mem_with_options(&bytes, LoadOptions::with_max_decompressed_size(LARGEST)) {
         Ok(document) if document.is_encrypted() => return Err(io::Error::other("it is encrypted")),
         Ok(document) => document,
         // A stand-in, as tests have them, hides nothing from the scan of its bytes.
@@ -95,5 +98,5 @@ fn entry<'d>(document: &'d Document, entries: &'d Dictionary, key: &[u8]) -> Opt
 }
 
 fn unreadable(cause: lopdf::Error) -> io::Error {
-    io::Error::other(format!("the PDF cannot be read: {cause}"))
+    io::Error::new(io::ErrorKind::InvalidData, format!("the PDF cannot be read: {cause}"))
 }
