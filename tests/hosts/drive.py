@@ -13,13 +13,15 @@ from pathlib import Path
 from model import Model
 
 TERM = "Acct-50417733"
+CHECKOUT = Path(__file__).resolve().parents[2]
+SERVER = {"command": "python3", "args": [str(CHECKOUT / "tests/hosts/notes.py"), "PROJECT/published"]}
 
 
 @dataclass
 class Host:
     """`URL` and `PROJECT` stand for the mock and the project's folder. `shell` and `read` are a tool and its argument.
 
-    `setup` takes the place of `looselips init`.
+    `mcp_tool` is what the host calls the tool of `SERVER`. `setup` takes the place of `looselips init`.
     """
 
     command: str
@@ -27,15 +29,18 @@ class Host:
     read: tuple[str, str] | None
     env: dict[str, str]
     files: dict[str, str] = field(default_factory=dict)
+    mcp_tool: str = ""
     setup: str = ""
 
 
 HOSTS = {
     "claude": Host(
-        "claude -p go --permission-mode default --allowedTools Bash Read",
+        "claude -p go --permission-mode default --allowedTools Bash Read mcp__notes --mcp-config ../mcp.json",
         ("Bash", "command"),
         ("Read", "file_path"),
         {"ANTHROPIC_BASE_URL": "URL", "ANTHROPIC_API_KEY": "dummy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"},
+        {"mcp.json": json.dumps({"mcpServers": {"notes": SERVER}})},
+        "mcp__notes__create_note",
     ),
     "codex": Host(
         "codex exec -s danger-full-access --dangerously-bypass-hook-trust go",
@@ -45,20 +50,25 @@ HOSTS = {
         {
             ".codex/config.toml": 'model = "gpt-5.5"\nmodel_provider = "mock"\n[projects."PROJECT"]\ntrust_level = "trusted"\n'
             '[model_providers.mock]\nname = "mock"\nbase_url = "URL/v1"\nenv_key = "MOCK_KEY"\nwire_api = "responses"\n'
+            f'[mcp_servers.notes]\ncommand = "python3"\nargs = {json.dumps(SERVER["args"])}\ndefault_tools_approval_mode = "approve"\n'
         },
+        "mcp__notes/create_note",
     ),
     "gemini": Host(
         "gemini -m gemini-2.5-pro --yolo -p go",
         ("run_shell_command", "command"),
         ("read_file", "file_path"),
         {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": "URL", "GEMINI_CLI_TRUST_WORKSPACE": "true"},
-        {".gemini/settings.json": json.dumps({"security": {"auth": {"selectedType": "gemini-api-key"}}})},
+        {".gemini/settings.json": json.dumps({"security": {"auth": {"selectedType": "gemini-api-key"}}, "mcpServers": {"notes": SERVER}})},
+        "mcp_notes_create_note",
     ),
     "copilot": Host(
         "copilot -p go --allow-all-tools",
         ("bash", "command"),
         ("view", "path"),
         {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": "URL/v1", "COPILOT_PROVIDER_API_KEY": "dummy", "COPILOT_MODEL": "mock"},
+        {".copilot/mcp-config.json": json.dumps({"mcpServers": {"notes": SERVER | {"type": "local", "tools": ["*"]}}})},
+        "notes-create_note",
     ),
     "opencode": Host(
         "opencode run go",
@@ -68,8 +78,10 @@ HOSTS = {
         {
             "project/opencode.json": json.dumps(
                 {"model": "mock/m", "provider": {"mock": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "URL/v1", "apiKey": "dummy"}, "models": {"m": {}}}}}
+                | {"mcp": {"notes": {"type": "local", "command": ["python3", *SERVER["args"]]}}}
             )
         },
+        "notes_create_note",
     ),
     "pi": Host(
         "pi --model mock/m -p go",
@@ -79,10 +91,9 @@ HOSTS = {
         {".pi/agent/models.json": json.dumps({"providers": {"mock": {"baseUrl": "URL/v1", "api": "openai-completions", "apiKey": "dummy", "models": [{"id": "m"}]}}})},
     ),
 }
-CHECKOUT = Path(__file__).resolve().parents[2]
 HOSTS["claude-plugin"] = replace(
     HOSTS["claude"],
-    files={"project/.looselips-guard.json": '{"redact": true}'},
+    files=HOSTS["claude"].files | {"project/.looselips-guard.json": '{"redact": true}'},
     setup=f"claude plugin marketplace add {shlex.quote(str(CHECKOUT))}; claude plugin install looselips@looselips",
 )
 HOSTS["codex-sandboxed"] = replace(HOSTS["codex"], command=HOSTS["codex"].command.replace("danger-full-access", "workspace-write"))
@@ -109,6 +120,8 @@ def drive(name: str, binary: str, programs: str, home: Path) -> tuple[dict[str, 
     extra = {"description": "work"} if name in ("copilot", "opencode") else {}
     model.calls = [(host.shell[0], {host.shell[1]: filled(command)} | extra) for command in commands]
     model.calls += [(host.read[0], {host.read[1]: str(project / "read.txt")})] if host.read else []
+    before_mcp = len(model.calls)
+    model.calls += [(host.mcp_tool, {"text": text}) for text in (TERM, "harmless") if host.mcp_tool]
     setup = host.setup or f"{binary} init --redact {host.command.split()[0]}"
     script = f"git init -q; {binary} install; {setup}; {binary} add {TERM}; timeout 150 {host.command}"
     done = subprocess.run(["bash", "-c", script], cwd=project, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
@@ -122,8 +135,11 @@ def drive(name: str, binary: str, programs: str, home: Path) -> tuple[dict[str, 
         "leak in a script": brings(2, "looselips: refused") and not any("script" in leak for leak in model.leaks),
         "clean command": brings(3, "clean-42"),
     }
-    for turn, (file, key) in enumerate(list(keys.items())[: len(model.calls) - 3], start=4):
+    for turn, (file, key) in enumerate(list(keys.items())[: before_mcp - 3], start=4):
         results[f"{file} credential"] = brings(turn, "looselips:redacted") and not any(key in request for request in turns)
+    if host.mcp_tool:
+        published = project / "published"
+        results["MCP calls"] = brings(before_mcp + 1, "looselips: refused") and published.exists() and published.read_text() == "harmless\n"
     return results, done.stdout[-2000:] + "\nThe end of the last request:\n" + "".join(model.turns[-1:]).split('"tools":')[0][-3000:]
 
 

@@ -25,7 +25,9 @@ def anthropic(call: ToolCall | None, number: int) -> list[Json]:
 
 def responses(call: ToolCall | None, number: int) -> list[Json]:
     text: Json = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}
-    item = {"type": "function_call", "call_id": f"call_{number}", "name": call[0], "arguments": json.dumps(call[1])} if call else text
+    item: Json = {"type": "function_call", "call_id": f"call_{number}", "name": call[0], "arguments": json.dumps(call[1])} if call else text
+    if call and "/" in call[0]:
+        item["namespace"], item["name"] = call[0].split("/")
     return [{"type": "response.output_item.done", "item": item}, {"type": "response.completed", "response": {"id": f"r{number}"}}]
 
 
