@@ -148,3 +148,9 @@ fn a_flood_of_allowed_or_published_values_hides_nothing() {
     sandbox.passes("echo ALL >> rows.py; git add rows.py");
     assert!(sandbox.stops("echo Ord-7777 >> rows.py; git add rows.py").contains("rows.py:3002"));
 }
+
+#[test]
+fn an_amount_that_was_typed_at_full_width_is_the_same_amount() {
+    with(&["４８２１３．７７"])
+        .tells_apart(&["48,213.77", "４８２１３．７７", "４８，２１３．７７円"], &["4,821.377", "１４８２１３．７７"]);
+}

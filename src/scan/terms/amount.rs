@@ -1,8 +1,10 @@
 //! Numbers, which people write with and without thousands separators and trailing zeros.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use unicode_normalization::UnicodeNormalization;
 
 use super::skeleton::Skeleton;
 use crate::scan::context::{self, char_after, char_before, continues_word};
@@ -18,6 +20,7 @@ pub struct Amount {
 impl Amount {
     /// Reads "48213.77", "£48,213.77", "(48 213,77)" and the like.
     pub fn parse(text: &str) -> Option<Self> {
+        let text = with_ascii_digits(text);
         let number = text.trim_matches(|letter: char| "$£€¥₹-−() \u{a0}".contains(letter));
         if !number.starts_with(|letter: char| letter.is_ascii_digit()) || number.contains(char::is_alphabetic) {
             return None;
@@ -56,7 +59,11 @@ impl Amount {
         let has_fraction = self.whole < self.digits.len();
         let mut separator: &[u8] = b"";
         for index in 1..key.len() {
-            let gap = skeleton.gap_before(text, key.start + index);
+            let gap = match skeleton.gap_before(text, key.start + index) {
+                gap if gap == "．".as_bytes() => b".",
+                gap if gap == "，".as_bytes() => b",",
+                gap => gap,
+            };
             let digits_left = self.whole.saturating_sub(index);
             // India groups by two above the thousands. Card and phone numbers are grouped anyhow.
             let between_groups = digits_left >= 3 && (digits_left % 3 == 0 || gap == b"," && digits_left % 2 == 1);
@@ -99,4 +106,9 @@ impl Amount {
         let is_part = is_joined || follows_digits(b".") || !in_list && follows_digits(separator) || more_groups;
         (!is_part && !context::in_noise(text, &span)).then_some(span.start..end)
     }
+}
+
+/// East Asian keyboards type digits, and the marks between them, at full width.
+pub fn with_ascii_digits(text: &str) -> Cow<'_, str> {
+    if text.contains(|letter| ('０'..='９').contains(&letter)) { text.nfkc().collect() } else { text.into() }
 }

@@ -14,6 +14,7 @@ use crate::rules::terms;
 
 /// Whether a value from a source is too ordinary to keep out of public text.
 pub fn is_trivial(value: &str) -> bool {
+    let value = &*amount::with_ascii_digits(value);
     let digits = || value.bytes().filter(u8::is_ascii_digit).collect::<Vec<_>>();
     let is_small_or_round = |digits: Vec<u8>| {
         let significant = digits.iter().rposition(|digit| *digit != b'0').map_or(0, |last| last + 1);
