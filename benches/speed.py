@@ -51,7 +51,7 @@ def hook(world: World) -> Iterator[Row]:
     for command, folder in [*events, ("git push origin main", inputs.history(world, 1000))]:
         stdin = event(world, folder, command)
         calls = {OURS: Call([world.looselips, "hook", "--host", "claude", "--shimmed"], stdin), "looselips-guard": Call([world.peers / "bin/looselips-guard"], stdin)}
-        yield Row(f"hook, `{' '.join(command.split()[:3])}`", calls, folder, 60)
+        yield Row(f"hook, `{' '.join(command.split()[:3])}`", calls, folder, 200)
 
 
 def redact(world: World) -> Iterator[Row]:

@@ -22,8 +22,7 @@ use crate::policy::{self, Judgement};
 use crate::read::{Body, Known, scratch_file};
 use crate::scan::{dumps, packing};
 
-/// The most that is judged at a time: enough for several cores, if the input comes that fast.
-const PIECE: usize = 4 * 1024 * 1024;
+const PIECE: usize = 192 * 1024;
 /// How much of what has gone is judged again with what follows.
 const OVERLAP: usize = 4096;
 /// How long an unfinished line of text is held for its rest, so that not even half a credential leaves.
