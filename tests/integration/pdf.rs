@@ -145,3 +145,10 @@ fn a_pdf_is_also_read_in_an_archive_in_base64_and_in_a_stream() {
     }
     sandbox.passes("curl -sd \"It begins $(base64 -w0 harmless.pdf | head -c 200)...\" http://a.example/");
 }
+
+#[test]
+fn text_after_a_fault_in_a_page_is_not_taken_for_clean() {
+    let faults = ["BI /W 1 /H 1 /BPC 8 /CS /Unknown ID x", "] >>", "<zz> Tj"];
+    let private = faults.map(|fault| saved(document(&format!("(Fine) Tj {fault} 0 -12 Td (ZQXF) Tj"))));
+    Sandbox::new().tells_apart(&private, &[]);
+}

@@ -50,9 +50,15 @@ pub fn examine(examination: &mut Examination, place: &Place, content: &mut dyn R
         unpack(allowance).inspect(|plain| allowance = allowance.saturating_sub(plain.len())).map_err(unreadable)
     };
     for (number, page) in document.get_pages() {
-        let content = spend(&|most| document.get_page_content_with_limit(page, most))?;
-        let named = document.get_page_fonts(page).unwrap_or_default();
-        let text = text::of(&content, &mut |name| Some(fonts.get(named.get(name)?)));
+        let mut content = Vec::new();
+        for part in
+            document.get_page_contents(page).into_iter().filter_map(|id| document.objects.get(&id)?.as_stream().ok())
+        {
+            content.extend(spend(&|most| part.get_plain_content_with_limit(most))?);
+            content.push(b'\n');
+        }
+        let named = document.get_page_fonts(page).map_err(unreadable)?;
+        let text = text::of(&content, &mut |name| Some(fonts.get(named.get(name)?))).map_err(unreadable)?;
         examination.text(&place.member(format!("page {number}")), &mut text.as_bytes())?;
     }
     let mut written = String::new();
@@ -71,7 +77,7 @@ pub fn examine(examination: &mut Examination, place: &Place, content: &mut dyn R
                     .into_iter()
                     .try_fold(&stream.dict, |outer, key| entry(&document, outer, key)?.as_dict().ok())
             };
-            written += &text::of(&content()?, &mut |name| Some(fonts.get(font(name)?)));
+            written += &text::of(&content()?, &mut |name| Some(fonts.get(font(name)?))).map_err(unreadable)?;
         }
     }
     examination.text(&place.member("its fields, comments and inserts"), &mut written.as_bytes())

@@ -11,6 +11,7 @@ use super::font::Font;
 /// Distances, as shares of the font's size, from which a piece begins a new word or a new line.
 const WORD_GAP: f32 = 0.15;
 const LINE_GAP: f32 = 0.6;
+const END: &str = "looselipsEnd";
 
 /// The part of the graphics state that `q` saves and `Q` restores.
 #[derive(Clone, Default)]
@@ -33,13 +34,16 @@ struct Pen<'d> {
 }
 
 /// `font` finds a font by the name that `content` calls it.
-pub fn of<'d>(content: &[u8], font: &mut dyn FnMut(&[u8]) -> Option<Rc<Font<'d>>>) -> String {
+pub fn of<'d>(content: &[u8], font: &mut dyn FnMut(&[u8]) -> Option<Rc<Font<'d>>>) -> lopdf::Result<String> {
     let (mut pen, mut saved) = (Pen::default(), Vec::new());
     // Drawings without text can be long.
     let content = if content.contains_str("BT") { content } else { b"" };
-    for operation in Content::decode_iter(content).map_while(Result::ok) {
+    // The parser stops in silence at what it cannot read, so only a mark of ours shows that it came to the end.
+    for operation in Content::decode_iter(&[content, b"\n", END.as_bytes()].concat()) {
+        let operation = operation?;
         let numbers: Vec<f32> = operation.operands.iter().filter_map(|operand| operand.as_float().ok()).collect();
         match (&*operation.operator, &numbers[..], &operation.operands[..]) {
+            (END, ..) => return Ok(pen.text + "\n"),
             ("q", ..) => saved.push(pen.style.clone()),
             ("Q", ..) => pen.style = saved.pop().unwrap_or(pen.style),
             ("cm" | "T*", ..) => pen.last_end = None,
@@ -61,7 +65,7 @@ pub fn of<'d>(content: &[u8], font: &mut dyn FnMut(&[u8]) -> Option<Rc<Font<'d>>
             _ => {}
         }
     }
-    pen.text + "\n"
+    Err(lopdf::ParseError::InvalidContentStream.into())
 }
 
 impl Pen<'_> {
