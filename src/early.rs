@@ -36,6 +36,12 @@ extern "C" fn looselips_start() {
     naked_asm!("mov rdi, rsp", "call {}", "xor edx, edx", "jmp _start", sym pass_through)
 }
 
+/// glibc reads /proc at start-up to learn where the program is, which only `dlopen` needs. This is its "unknown".
+#[unsafe(no_mangle)]
+extern "C" fn __wrap__dl_get_origin() -> isize {
+    -1
+}
+
 /// `stack` holds the number of arguments, the arguments, a null, the environment and a null.
 unsafe extern "C" fn pass_through(stack: *mut *const c_char) {
     // SAFETY: the kernel lays the stack out so, with NUL-terminated strings.

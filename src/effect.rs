@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +35,8 @@ pub enum Tool {
 #[derive(Clone, Debug, Default)]
 pub struct Context {
     pub cwd: PathBuf,
-    pub env: BTreeMap<OsString, OsString>,
+    /// Shared, since each step of a command has a context and few change this.
+    pub env: Arc<BTreeMap<OsString, OsString>>,
 }
 
 #[derive(Debug)]
@@ -288,7 +290,7 @@ pub enum PushCommand {
 
 impl Context {
     pub fn of_this_process() -> Self {
-        Self { cwd: std::env::current_dir().unwrap_or_default(), env: std::env::vars_os().collect() }
+        Self { cwd: std::env::current_dir().unwrap_or_default(), env: Arc::new(std::env::vars_os().collect()) }
     }
 
     /// A variable that is set and not empty.
@@ -300,8 +302,17 @@ impl Context {
         self.var(name)?.to_str()
     }
 
-    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
-        self.env.insert(name.into(), value.into());
+    pub fn set(&mut self, name: impl AsRef<OsStr>, value: impl Into<OsString>) {
+        let (name, value) = (name.as_ref(), value.into());
+        if self.env.get(name) != Some(&value) {
+            Arc::make_mut(&mut self.env).insert(name.into(), value);
+        }
+    }
+
+    pub fn unset(&mut self, name: impl AsRef<OsStr>) {
+        if self.env.contains_key(name.as_ref()) {
+            Arc::make_mut(&mut self.env).remove(name.as_ref());
+        }
     }
 
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {

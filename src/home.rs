@@ -4,11 +4,13 @@ use std::fs::{self, DirBuilder};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::Context;
 
 pub fn user_home() -> anyhow::Result<PathBuf> {
-    Ok(directories::BaseDirs::new().context("cannot find the home folder; set HOME")?.home_dir().into())
+    static HOME: LazyLock<Option<directories::BaseDirs>> = LazyLock::new(directories::BaseDirs::new);
+    Ok(HOME.as_ref().context("cannot find the home folder; set HOME")?.home_dir().into())
 }
 
 /// `name` in `~/.looselips`.

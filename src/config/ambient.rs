@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Layer;
 use super::sources::{env, read_text};
@@ -14,7 +15,7 @@ const SHORTEST: usize = 12;
 /// How many of a project's subfolders are tried for a `.env` of their own.
 const MOST_SUBFOLDERS: usize = 48;
 
-pub fn values(context: &Context, starts: &[PathBuf], layers: &[Layer]) -> Vec<KnownValue> {
+pub fn values(context: &Context, starts: &[PathBuf], layers: &[Arc<Layer>]) -> Vec<KnownValue> {
     let mut known = Vec::new();
     for (name, value) in context.env.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?))) {
         known.extend(secret_in(name, value).map(|value| KnownValue {
@@ -65,7 +66,7 @@ fn sounds_secret(name: &str) -> bool {
 }
 
 /// Those from each start up to its project's root, and one level below the root.
-fn env_files(starts: &[PathBuf], layers: &[Layer]) -> BTreeSet<PathBuf> {
+fn env_files(starts: &[PathBuf], layers: &[Arc<Layer>]) -> BTreeSet<PathBuf> {
     let (mut files, mut listed) = (BTreeSet::new(), BTreeSet::new());
     for start in starts {
         let is_root = |folder: &Path| folder.join(".git").exists() || layers.iter().any(|layer| layer.folder == folder);
@@ -77,7 +78,10 @@ fn env_files(starts: &[PathBuf], layers: &[Layer]) -> BTreeSet<PathBuf> {
             for entry in fs::read_dir(folder).into_iter().flatten().flatten().take(2_000) {
                 if is_env_name(&entry.file_name().to_string_lossy()) {
                     files.insert(entry.path());
-                } else if Some(level) == depth && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                } else if Some(level) == depth
+                    && entry.file_name() != ".git"
+                    && entry.file_type().is_ok_and(|kind| kind.is_dir())
+                {
                     subfolders.push(entry.path());
                 }
             }
@@ -107,6 +111,6 @@ fn env_files(starts: &[PathBuf], layers: &[Layer]) -> BTreeSet<PathBuf> {
 
 pub fn is_env_name(name: &str) -> bool {
     let is_template =
-        ["example", "sample", "template", "dist", "defaults", "schema"].iter().any(|word| name.contains(word));
-    (name.starts_with(".env.") || name.ends_with(".env") || name == ".envrc" || name == ".dev.vars") && !is_template
+        || ["example", "sample", "template", "dist", "defaults", "schema"].iter().any(|word| name.contains(word));
+    (name.starts_with(".env.") || name.ends_with(".env") || name == ".envrc" || name == ".dev.vars") && !is_template()
 }

@@ -48,8 +48,8 @@ impl Layer {
 
     fn load(folder: &Path, file: PathBuf, may_loosen: OnceLock<bool>) -> anyhow::Result<Option<Self>> {
         let list = folder.join(LIST_NAME);
-        let (has_file, has_list) = (is_there(&file)?, is_there(&list)?);
-        if !has_file && !has_list {
+        let has_file = is_there(&file)?;
+        if !has_file && !is_there(&list)? {
             return Ok(None);
         }
         let (mut settings, mut has_values_loaded) = (Settings::default(), true);

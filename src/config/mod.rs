@@ -11,6 +11,7 @@ pub mod sources;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 pub use ambient::is_env_name;
 use anyhow::bail;
@@ -31,9 +32,13 @@ pub const START_VARIABLE: &str = "LOOSELIPS_PROJECT";
 pub const CALLER_VARIABLE: &str = "LOOSELIPS_CALLED_FROM";
 const DEFAULT_SIZE_LIMIT: u64 = 512_000;
 
+/// What [`Config::load_for_good`] found, with the folders that it started from.
+static KEPT: OnceLock<(Vec<PathBuf>, Config)> = OnceLock::new();
+
+#[derive(Clone)]
 pub struct Config {
     /// The user's own comes first, if there is one.
-    layers: Vec<Layer>,
+    layers: Vec<Arc<Layer>>,
     has_own: bool,
     /// For each place that was searched from, its layers from the outermost in.
     chains: Vec<Vec<usize>>,
@@ -47,26 +52,26 @@ pub struct Config {
 impl Config {
     /// The user's own config, and those at and above the call's folder and the folder where its agent started.
     pub fn load(context: &Context) -> anyhow::Result<Self> {
+        let folders = folders_of(context);
+        if let Some((_, config)) = KEPT.get().filter(|(kept_for, _)| *kept_for == folders) {
+            return Ok(config.clone());
+        }
         let own = home::path("").ok().map(|folder| Layer::users_own(&folder)).transpose()?.flatten();
         let mut config = Self {
             has_own: own.is_some(),
-            layers: own.into_iter().collect(),
+            layers: own.into_iter().map(Arc::new).collect(),
             chains: Vec::new(),
             searched: HashMap::new(),
             recorded_projects: projects::recorded()?,
             starts: Vec::new(),
         };
-        let started_in = [START_VARIABLE, CALLER_VARIABLE, "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"]
-            .iter()
-            .filter_map(|name| context.var(name));
-        // A shell's PWD may reach this folder through a link inside a project.
-        let spelled = context
-            .var("PWD")
-            .filter(|pwd| *pwd != context.cwd && Path::new(pwd).canonicalize().is_ok_and(|real| real == context.cwd));
-        for folder in [context.cwd.as_os_str()].into_iter().chain(started_in).chain(spelled) {
-            config.start_from(Path::new(folder))?;
-        }
+        folders.iter().try_for_each(|folder| config.start_from(folder))?;
         Ok(config)
+    }
+
+    /// For a process that judges one event and ends: later loads for the same folders read nothing.
+    pub fn load_for_good(context: &Context) -> anyhow::Result<Self> {
+        Self::load(context).inspect(|config| _ = KEPT.set((folders_of(context), config.clone())))
     }
 
     /// Adds the configs at and above `folder`, and the `.env` files of its project.
@@ -94,7 +99,7 @@ impl Config {
         Ok(())
     }
 
-    pub fn layers(&self) -> &[Layer] {
+    pub fn layers(&self) -> &[Arc<Layer>] {
         &self.layers
     }
 
@@ -146,7 +151,7 @@ impl Config {
     /// Whether a finding has been switched off, wherever it is going.
     pub fn excuses(&self, finding: &Finding, scanner: &Scanner) -> bool {
         let is_tracked = |file: &Path| crate::git::tracks(file).unwrap_or(false);
-        let by_layer = |layer: &Layer| {
+        let by_layer = |layer: &Arc<Layer>| {
             let Settings { allow, allow_paths, rules, .. } = &layer.settings;
             let names = |value: &String| {
                 Fingerprint::of(value.as_bytes()) == finding.fingerprint || *value == finding.fingerprint.to_string()
@@ -215,9 +220,20 @@ impl Config {
         }
         if let Some(layer) = layer {
             chain.push(self.layers.len());
-            self.layers.push(layer);
+            self.layers.push(Arc::new(layer));
         }
         self.searched.insert(folder.into(), chain.clone());
         Ok(chain)
     }
+}
+
+fn folders_of(context: &Context) -> Vec<PathBuf> {
+    let started_in = [START_VARIABLE, CALLER_VARIABLE, "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"]
+        .iter()
+        .filter_map(|name| context.var(name));
+    // A shell's PWD may reach this folder through a link inside a project.
+    let spelled = context
+        .var("PWD")
+        .filter(|pwd| *pwd != context.cwd && Path::new(pwd).canonicalize().is_ok_and(|real| real == context.cwd));
+    [context.cwd.as_os_str()].into_iter().chain(started_in).chain(spelled).map(PathBuf::from).collect()
 }

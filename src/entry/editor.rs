@@ -78,8 +78,8 @@ pub fn arrange(send: &mut Outbound, call: &Invocation, command: &str, launch: &m
 pub fn run(program: &Path, files: &[OsString]) -> anyhow::Result<u8> {
     let mut context = Context::of_this_process();
     let brief: Brief = serde_json::from_str(context.text(BRIEF).context("this is run by git or gh, not by hand")?)?;
-    context.env.remove(&OsString::from(&brief.variable));
-    context.env.extend(brief.own_editor.iter().map(|editor| (brief.variable.clone().into(), editor.into())));
+    context.unset(&brief.variable);
+    brief.own_editor.iter().for_each(|editor| context.set(&brief.variable, editor));
     let status = edit(&brief, &context, files)?;
     if !status.success() {
         return Ok(supervise::end_like(status));
@@ -109,7 +109,7 @@ pub fn run(program: &Path, files: &[OsString]) -> anyhow::Result<u8> {
 
 fn edit(brief: &Brief, context: &Context, files: &[OsString]) -> anyhow::Result<std::process::ExitStatus> {
     let mut editor = own_editor(brief, context)?;
-    Ok(supervise::spawn(editor.args(files).env_clear().envs(&context.env))
+    Ok(supervise::spawn(editor.args(files).env_clear().envs(&*context.env))
         .context("cannot start the editor")?
         .wait()?)
 }

@@ -127,7 +127,7 @@ impl Hook {
             context.set(START_VARIABLE, project);
         }
         // What the user set for the host is not for the agent to use.
-        context.env.remove(std::ffi::OsStr::new(gate::OVERRIDE));
+        context.unset(gate::OVERRIDE);
         Self { host, event, context, is_shimmed }
     }
 
@@ -169,7 +169,7 @@ impl Hook {
     }
 
     fn before_tool(&mut self) -> anyhow::Result<Answer> {
-        let config = Config::load(&self.context).ok();
+        let config = Config::load_for_good(&self.context).ok();
         let servers: Vec<&String> =
             config.iter().flat_map(Config::layers).flat_map(|layer| &layer.settings.mcp_servers).collect();
         let action = self.event.action(self.host, &servers)?;

@@ -8,6 +8,7 @@ use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Context, ensure};
 
@@ -76,8 +77,10 @@ fn candidates(name: &str) -> impl Iterator<Item = PathBuf> {
 /// Whether `path` is this program, or a link to another copy of it.
 pub fn is_looselips(path: &Path) -> bool {
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    static OWN: OnceLock<Option<(u64, u64)>> = OnceLock::new();
+    let own = || *OWN.get_or_init(|| identity(&std::env::current_exe().ok()?));
     path.read_link().is_ok_and(|target| target.ends_with("looselips"))
-        || std::env::current_exe().is_ok_and(|own| identity(&own).is_some_and(|own| identity(path) == Some(own)))
+        || identity(path).is_some_and(|it| Some(it) == own())
 }
 
 fn hash(value: impl Hash) -> String {

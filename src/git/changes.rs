@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use gix::ObjectId;
 
 use super::index::CachedTree;
-use super::repo::Objects;
+use super::objects::Objects;
 
 #[derive(Default)]
 pub struct ChangeSet {
@@ -178,7 +178,7 @@ pub type Entries<'t> = Vec<(&'t [u8], Node)>;
 
 pub fn entries<'t>(objects: &Objects, tree: &'t [u8]) -> anyhow::Result<Entries<'t>> {
     let mut entries = Vec::with_capacity(tree.len() / 32);
-    for entry in gix::objs::TreeRefIter::from_bytes(tree, objects.gix.object_hash()) {
+    for entry in gix::objs::TreeRefIter::from_bytes(tree, objects.repo.hash) {
         let (entry, id) = entry.map(|entry| (entry, entry.oid.to_owned()))?;
         let node = if entry.mode.is_tree() {
             Node::Tree(id)

@@ -1,14 +1,20 @@
 //! git's settings, as the real git resolves them, and the remotes that they describe.
 
+use std::path::Path;
+
 use bstr::ByteSlice;
+use gix::config::{File, Source};
 
 use super::Repo;
 use crate::destination::Destination;
 use crate::effect::GitCall;
 use crate::exec;
 
-/// Every setting in order, also outside a repository. Section and key are lower-case.
-pub(super) fn list(call: &GitCall) -> anyhow::Result<Vec<(String, Vec<u8>)>> {
+/// Keys and values in order, as `git config --list` has them. Section and key are lower-case.
+pub type Settings = Vec<(String, Vec<u8>)>;
+
+/// Every setting, also outside a repository.
+pub(super) fn list(call: &GitCall) -> anyhow::Result<Settings> {
     let listed = exec::output(
         exec::helper("git", &call.context)?.args(&call.options).args(["config", "--null", "--list"]),
         b"",
@@ -17,7 +23,49 @@ pub(super) fn list(call: &GitCall) -> anyhow::Result<Vec<(String, Vec<u8>)>> {
     Ok(entries.map(|(key, value)| (key.to_str_lossy().into(), value.to_vec())).collect())
 }
 
+/// What one file sets, without the files that it includes.
+pub(super) fn in_file(path: &Path) -> anyhow::Result<Settings> {
+    let Some(text) = crate::home::read_if_present(path)? else { return Ok(Settings::new()) };
+    let file = File::from_bytes_no_includes(&text, gix::config::file::Metadata::api(), Default::default())?;
+    let mut settings = Settings::new();
+    for section in file.sections() {
+        let (name, subsection) = (section.header().name().to_ascii_lowercase(), section.header().subsection_name());
+        let prefix = subsection.map_or(name.clone(), |subsection| [&name[..], subsection].join(&b'.'));
+        settings.extend(section.body().into_iter().map(|(key, value)| {
+            let is_bare_key = value.is_empty() && section.value_implicit(&key) == Some(None);
+            (
+                format!("{}.{}", prefix.as_bstr(), key.to_ascii_lowercase()),
+                if is_bare_key { b"true".into() } else { value.into() },
+            )
+        }));
+    }
+    Ok(settings)
+}
+
+pub(super) fn last<'s>(settings: &'s Settings, key: &str) -> Option<&'s [u8]> {
+    settings.iter().rfind(|(listed, _)| listed == key).map(|(_, value)| &value[..])
+}
+
+pub(super) fn is_true(value: Option<&[u8]>) -> bool {
+    value.is_some_and(|value| !matches!(&value.to_ascii_lowercase()[..], b"false" | b"no" | b"off" | b"0" | b""))
+}
+
 impl Repo {
+    /// Takes the settings from git's usual files, unless they or the call name others. That saves starting git, but
+    /// only git knows where it was built to look for the system's file. So this is for a call that is judged again.
+    pub(super) fn presume_usual_settings(&self) -> Option<()> {
+        let GitCall { context, options } = &self.call;
+        if !options.is_empty() || context.env.keys().any(|name| name.as_encoded_bytes().starts_with(b"GIT_CONFIG")) {
+            return None;
+        }
+        let mut settings = Settings::new();
+        for source in [Source::System, Source::Git, Source::User] {
+            settings.extend(in_file(&source.storage_location(&mut |name| context.var(name).map(Into::into))?).ok()?);
+        }
+        settings.extend(self.own_settings.iter().cloned());
+        (!settings.iter().any(|(key, _)| key.starts_with("include"))).then(|| self.settings.set(settings).ok())?
+    }
+
     pub fn setting(&self, key: &str) -> anyhow::Result<Option<&[u8]>> {
         Ok(self.values(key)?.pop())
     }
@@ -30,9 +78,7 @@ impl Repo {
     }
 
     pub(super) fn is_set(&self, key: &str) -> anyhow::Result<bool> {
-        Ok(self
-            .setting(key)?
-            .is_some_and(|value| !matches!(&value.to_ascii_lowercase()[..], b"false" | b"no" | b"off" | b"0" | b"")))
+        self.setting(key).map(is_true)
     }
 
     pub fn remote_names(&self) -> anyhow::Result<Vec<&str>> {

@@ -8,7 +8,7 @@ use gix::objs::{CommitRef, Kind, TagRef};
 
 use super::Repo;
 use super::changes::{Change, ChangeSet, Folder, Node, tree_of};
-use super::repo::Objects;
+use super::objects::Objects;
 use crate::read::in_parallel;
 
 pub const MESSAGE: &str = "the commit message";
@@ -34,9 +34,11 @@ pub fn line_to(objects: &Objects, mut tip: ObjectId, held: &[ObjectId]) -> Optio
     let mut line = Vec::new();
     while !held.contains(&tip) {
         line.push(tip);
-        let commit = objects.gix.find_commit(tip).ok().filter(|_| line.len() <= 32)?;
-        let [parent] = commit.parent_ids().collect::<Vec<_>>()[..] else { return None };
-        tip = parent.detach();
+        let (_, commit) = (line.len() <= 32 && objects.has(tip)).then(|| objects.read(tip).ok())??;
+        let [parent] = CommitRef::from_bytes(&commit, tip.kind()).ok()?.parents().collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        tip = parent;
     }
     Some(line)
 }

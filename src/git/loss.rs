@@ -149,7 +149,8 @@ impl Loss {
         }
         if let Some(source) = source.map(|source| source.to_string()) {
             // What is already as it would become is not lost. An untracked file that the source also has is.
-            let differing: HashSet<Vec<u8>> = diff(&["--name-only", &source])?.into_iter().collect();
+            let differing: HashSet<Vec<u8>> =
+                if edited.is_empty() { HashSet::new() } else { diff(&["--name-only", &source])?.into_iter().collect() };
             self.staged.retain(|line| {
                 line.split_once_str("\t").is_some_and(|(_, path)| differing.contains(path) || !staged_too)
             });

@@ -11,9 +11,10 @@ use std::sync::OnceLock;
 use bstr::ByteSlice;
 use gix::ObjectId;
 
+use super::Repo;
 use super::changes::{self, Change, ChangeSet, Node};
 use super::history::{AUTHOR, MESSAGE};
-use super::repo::{Objects, Printed, Repo};
+use super::objects::{Objects, Printed};
 use crate::finding::{Finding, Place};
 use crate::read::{Examiner, Known, in_parallel};
 use crate::{bytes, exec};
@@ -175,7 +176,7 @@ impl Review<'_> {
         self.learn(objects, published, place, false, &mut known);
         known.lines.extend(&moved.get_or_init(|| self.lines_taken_away(objects, set)).lines);
         let findings = examine(&known, filter)?;
-        Ok(if findings.is_empty() || self.is_held(objects, set, change)? { Vec::new() } else { findings })
+        Ok(if findings.is_empty() || self.is_held(set, change)? { Vec::new() } else { findings })
     }
 
     /// The content that git would store, and whether Git LFS stores it instead. Nothing, if the file is gone.
@@ -261,7 +262,7 @@ impl Review<'_> {
     }
 
     /// Whether the very same content is in a parent, or in the remote's recent history, under any name.
-    fn is_held(&self, objects: &Objects, set: &ChangeSet, change: &Change) -> anyhow::Result<bool> {
+    fn is_held(&self, set: &ChangeSet, change: &Change) -> anyhow::Result<bool> {
         let held = self.held_objects.get_or_init(|| {
             let tips: String = self.held.iter().chain(&set.parents).map(|tip| format!("{tip}\n")).collect();
             let depth = if self.held.is_empty() { "--no-walk" } else { RECENT_COMMITS };
@@ -275,7 +276,7 @@ impl Review<'_> {
                 let length = file.metadata()?.len();
                 let mut progress = gix::utils::progress::Discard;
                 held.contains(&gix::objs::compute_stream_hash(
-                    objects.gix.object_hash(),
+                    self.repo.hash,
                     gix::objs::Kind::Blob,
                     &mut file,
                     length,

@@ -22,6 +22,9 @@ struct Planner<'p> {
 
 pub fn sends(push: &Push) -> anyhow::Result<Vec<Outbound>> {
     let Some(repo) = Repo::open(&push.call)? else { return Ok(Vec::new()) };
+    if push.prospect.is_checked_again {
+        repo.presume_usual_settings();
+    }
     let named = push.prospect.branch.as_ref().map(|name| [b"refs/heads/", name.as_encoded_bytes()].concat());
     let (refs, branch) = (repo.refs("refs/")?, named.or_else(|| repo.branch()));
     let mut planner = Planner { repo: &repo, push, refs, branch, remote: Vec::new() };

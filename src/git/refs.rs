@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 
 use bstr::ByteSlice;
 use gix::ObjectId;
+use gix::refs::file::{ReferenceExt, Store};
 
 use super::Repo;
 use crate::exec;
@@ -14,12 +15,12 @@ pub type Ref = (Vec<u8>, ObjectId);
 impl Repo {
     /// Every ref below `prefix`, which ends in a slash.
     pub(super) fn refs(&self, prefix: &str) -> anyhow::Result<Vec<Ref>> {
-        let list = |gix: gix::Repository| {
-            let named = |found: Result<gix::Reference, _>| {
-                let mut found = found.ok()?;
-                Some((found.name().as_bstr().to_vec(), found.follow_to_object().ok()?.detach()))
+        let list = |store: Store| {
+            let named = |found: Result<gix::refs::Reference, _>| {
+                let found = found.ok()?;
+                Some((found.name.as_bstr().to_vec(), object_of(&store, found)?))
             };
-            gix.references().ok()?.prefixed(prefix).ok()?.map(named).collect::<Option<Vec<Ref>>>()
+            store.iter().ok()?.prefixed(prefix.try_into().ok()?).ok()?.map(named).collect::<Option<Vec<Ref>>>()
         };
         if let Some(refs) = self.with_readable_refs().and_then(list) {
             return Ok(refs);
@@ -31,8 +32,8 @@ impl Repo {
 
     /// The full name of the branch that is checked out, if any.
     pub(super) fn branch(&self) -> Option<Vec<u8>> {
-        match self.with_readable_refs().and_then(|gix| gix.head_name().ok()) {
-            Some(name) => name.map(|name| name.as_bstr().to_vec()),
+        match self.with_readable_refs().and_then(|store| store.find_loose("HEAD").ok()) {
+            Some(head) => head.target.try_name().map(|name| name.as_bstr().to_vec()),
             None => self.ask(["symbolic-ref", "--quiet", "HEAD"]).ok().map(|name| name.trim().to_vec()),
         }
     }
@@ -43,10 +44,10 @@ impl Repo {
             return Ok(None);
         }
         if revision == "HEAD"
-            && let Some(gix) = self.with_readable_refs()
-            && let Ok(head) = gix.head()
+            && let Some(store) = self.with_readable_refs()
+            && let Some(head) = store.find_loose("HEAD").ok().and_then(|head| object_of(&store, head.into()))
         {
-            return Ok(head.id().map(gix::Id::detach));
+            return Ok(Some(head));
         }
         let done = exec::run(
             self.command()?.args(["rev-parse", "--quiet", "--verify", "--end-of-options"]).arg(revision),
@@ -55,7 +56,25 @@ impl Repo {
         Ok(ObjectId::from_hex(done.stdout.trim()).ok())
     }
 
-    fn with_readable_refs(&self) -> Option<gix::Repository> {
-        (!self.common_dir.join("reftable").exists()).then(|| self.gix.to_thread_local())
+    fn with_readable_refs(&self) -> Option<Store> {
+        let setting = |key| super::config::last(&self.own_settings, key);
+        let precompose_unicode = super::config::is_true(setting("core.precomposeunicode"));
+        let options = gix::refs::store::init::Options { precompose_unicode, ..Default::default() };
+        let (own, common) = (self.git_dir.clone(), self.common_dir.clone());
+        setting("extensions.refstorage").is_none_or(|storage| storage == b"files").then(|| {
+            if own == common {
+                Store::at_opts(own, self.hash, options)
+            } else {
+                Store::for_linked_worktree_opts(own, common, self.hash, options)
+            }
+        })
     }
+}
+
+fn object_of(store: &Store, mut reference: gix::refs::Reference) -> Option<ObjectId> {
+    if let Some(id) = reference.target.try_id() {
+        return Some(id.into());
+    }
+    let packed = store.cached_packed_buffer().ok()?;
+    reference.follow_to_object_packed(store, packed.as_ref().map(|packed| &***packed)).ok()
 }

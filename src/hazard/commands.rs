@@ -110,5 +110,10 @@ fn runs_download(step: &Step, args: &[&str]) -> bool {
 }
 
 fn fits(glob: &str, word: &str) -> bool {
-    if glob.contains(['*', '[']) { glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(word)) } else { glob == word }
+    match glob.bytes().position(|byte| b"*?[".contains(&byte)) {
+        Some(first) => {
+            word.starts_with(&glob[..first]) && glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(word))
+        }
+        None => glob == word,
+    }
 }

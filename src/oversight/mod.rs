@@ -42,24 +42,25 @@ impl Caller {
 /// Where notes between calls are kept, the best place first. A host's sandbox may leave only the later ones
 /// writable, and may have a temporary folder of its own, so readers look in all.
 fn state_folders(context: &Context) -> Vec<PathBuf> {
+    state_folders_among(context, |_| true)
+}
+
+/// Every call looks for notes, and seldom has a temporary folder whose name is worth working out.
+fn state_folders_among(context: &Context, is_worth_it: fn(&PathBuf) -> bool) -> Vec<PathBuf> {
     let project = context
         .cwd
         .ancestors()
         .find(|folder| folder.join(CONFIG_NAME).exists())
         .map(|folder| folder.join(".looselips-guard.state"));
-    let temporary =
-        [std::env::temp_dir(), "/tmp".into()].into_iter().map(|folder| folder.join(home::private_temp_name()));
+    let mut temporary = vec![std::env::temp_dir(), "/tmp".into()];
+    temporary.dedup();
+    let temporary = temporary.into_iter().map(|folder| folder.join(home::private_temp_name())).filter(is_worth_it);
     // The temporary folder is shared by every home that this user has.
-    let of_this_home = home::user_home()
-        .map(|home| crate::finding::Fingerprint::of(home.as_os_str().as_encoded_bytes()).to_string())
-        .unwrap_or_default();
-    let mut folders: Vec<PathBuf> = home::path("state")
-        .into_iter()
-        .chain(temporary.map(|folder| folder.join(&of_this_home)))
-        .chain(project)
-        .collect();
-    folders.dedup();
-    folders
+    let of_this_home = || {
+        let fingerprint = |home: PathBuf| crate::finding::Fingerprint::of(home.as_os_str().as_encoded_bytes());
+        home::user_home().map(|home| fingerprint(home).to_string()).unwrap_or_default()
+    };
+    home::path("state").into_iter().chain(temporary.map(|folder| folder.join(of_this_home()))).chain(project).collect()
 }
 
 /// Writes a note in the user's own folder, or else in each of the others that can be written.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use super::{state_folders, write_note};
+use super::{state_folders_among, write_note};
 use crate::effect::Context;
 use crate::home;
 
@@ -33,7 +33,7 @@ pub fn stop(context: &Context) -> anyhow::Result<()> {
 }
 
 pub fn is_stopped(context: &Context) -> bool {
-    state_folders(context).iter().any(|folder| folder.join(STOPPED).exists())
+    state_folders_among(context, |folder| folder.exists()).iter().any(|folder| folder.join(STOPPED).exists())
 }
 
 pub fn resume(context: &Context) -> anyhow::Result<()> {

@@ -10,6 +10,8 @@ use crate::finding::{Finding, Fingerprint, Kind, Place, mask};
 use crate::scan::stream::{self, Located};
 use crate::scan::{Scanner, What, dumps, packing, size};
 
+/// Most of what is examined is a short text, and fresh memory is slow.
+const FIRST_READ: usize = 8192;
 /// Layers of packing. A `.tar.gz` has two.
 const MAX_NESTING: usize = 12;
 /// One file may unpack to this, plus [`MAX_RATIO`] times its own size.
@@ -115,7 +117,7 @@ impl Examination<'_> {
     }
 
     fn content(&mut self, place: &Place, content: &mut dyn Read) -> io::Result<()> {
-        let mut head = Vec::with_capacity(stream::WINDOW);
+        let mut head = Vec::with_capacity(FIRST_READ);
         // What could be read before an error is still scanned.
         let failure = content.take(stream::WINDOW as u64).read_to_end(&mut head).err();
         let mut nothing_more = io::empty();

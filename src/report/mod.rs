@@ -72,9 +72,14 @@ pub fn line(finding: &Finding) -> String {
 pub fn printable(text: &str) -> String {
     let is_active =
         |letter: char| letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars()
-        .flat_map(|letter| if is_active(letter) { letter.escape_default().collect() } else { vec![letter] })
-        .collect()
+    text.chars().fold(String::with_capacity(text.len()), |mut shown, letter| {
+        if is_active(letter) {
+            shown.extend(letter.escape_default())
+        } else {
+            shown.push(letter)
+        }
+        shown
+    })
 }
 
 /// The tool and its subcommand. Other words may be private.

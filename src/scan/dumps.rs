@@ -23,7 +23,7 @@ pub struct Watcher {
 pub fn signature(head: &[u8]) -> Option<&'static Signature> {
     let top = &head[..head.len().min(1024)];
     let starts_line = |line: &&str| top.find_iter(line).any(|at| at == 0 || top[at - 1] == b'\n');
-    let is_sql = top.trim_start().starts_with(b"--")
+    let is_sql = top.trim_ascii_start().starts_with(b"--")
         || [&b"/*"[..], b"SET ", b"PRAGMA ", b"\\"].iter().any(|start| top.starts_with(start));
     SIGNATURES.iter().find(|signature| {
         let has_magic = !signature.magic.is_empty()
@@ -99,7 +99,7 @@ impl Watcher {
             self.unit.extend(part.iter().take(ENOUGH - self.unit.len()));
             if part.ends_with(b"\n") {
                 let line = std::mem::take(&mut self.unit);
-                self.has_rows |= self.is_row(line.trim_end());
+                self.has_rows |= self.is_row(line.trim_ascii_end());
             }
         }
     }

@@ -1,7 +1,5 @@
 //! Functions, and the commands that the shell carries out itself.
 
-use std::ffi::OsString;
-
 use bstr::ByteSlice;
 
 use super::parse::Parsed;
@@ -38,7 +36,7 @@ impl Shell {
                 }
             }
             b"unset" => names.for_each(|variable| {
-                self.scope.context.env.remove(&OsString::from(&*variable));
+                self.scope.context.unset(&*variable);
                 self.scope.variables.insert(variable.into(), Vec::new());
             }),
             b"read" | b"mapfile" | b"readarray" => {

@@ -1,7 +1,7 @@
 //! A shell's variables, functions and folder.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -34,15 +34,15 @@ impl Scope {
     }
 
     pub fn get(&self, name: &str) -> Option<Vec<Vec<u8>>> {
-        let exported =
-            || self.context.env.get(&OsString::from(name)).map(|value| vec![value.as_encoded_bytes().to_vec()]);
+        let exported = || self.context.env.get(OsStr::new(name)).map(|value| vec![value.as_encoded_bytes().to_vec()]);
         self.variables.get(name).cloned().or_else(exported)
     }
 
     pub fn set(&mut self, name: &str, values: Vec<Vec<u8>>) {
-        match self.context.env.get_mut(&OsString::from(name)) {
-            Some(exported) => *exported = OsString::from_vec(values.concat()),
-            None => _ = self.variables.insert(name.into(), values),
+        if self.context.env.contains_key(OsStr::new(name)) {
+            self.context.set(name, OsString::from_vec(values.concat()));
+        } else {
+            self.variables.insert(name.into(), values);
         }
     }
 

@@ -1,7 +1,5 @@
 //! Programs that run another command: `env`, `sudo`, `timeout`, `xargs`, `find -exec`, `bash -c` and the like.
 
-use std::ffi::OsString;
-
 use bstr::ByteSlice;
 
 use super::parse::Parsed;
@@ -68,10 +66,10 @@ impl Shell {
         self.scope.functions.clear();
         if name == b"env" {
             if value(options, &["-i", "-", "--ignore-environment"]).is_some() {
-                self.scope.context.env.clear();
+                self.scope.context.env = Default::default();
             }
             for (_, variable) in options.iter().filter(|(option, _)| option == b"-u" || option == b"--unset") {
-                self.scope.context.env.remove(crate::bytes::os(variable));
+                self.scope.context.unset(crate::bytes::os(variable));
             }
         }
         if wrapper.resets_path
@@ -88,7 +86,7 @@ impl Shell {
             .and_then(|word| word.split_once_str("="))
             .filter(|(variable, _)| super::words::name_length(variable) == variable.len())
         {
-            self.scope.context.env.insert(crate::bytes::os(variable).into(), OsString::from(crate::bytes::os(value)));
+            self.scope.context.set(crate::bytes::os(variable), crate::bytes::os(value));
             rest = &rest[1..];
         }
         match (name, rest) {

@@ -22,7 +22,7 @@ pub fn url(label: &str, url: &[u8]) -> Vec<Source> {
 }
 
 pub fn header(label: &str, header: &[u8]) -> Source {
-    let name = header.split(|byte| *byte == b':').next().unwrap_or_default().trim();
+    let name = header.split(|byte| *byte == b':').next().unwrap_or_default().trim_ascii();
     let signs_in =
         name.eq_ignore_ascii_case(b"cookie") || is_login_field(name) || name.to_ascii_lowercase().contains_str("auth");
     part(label, header, if signs_in { Position::SignIn } else { Position::Name })
@@ -30,7 +30,7 @@ pub fn header(label: &str, header: &[u8]) -> Source {
 
 /// A body that is given on the command line, as JSON or as a form.
 pub fn body(label: &str, body: &[u8]) -> Vec<Source> {
-    if !body.trim_start().starts_with(b"{") {
+    if !body.trim_ascii_start().starts_with(b"{") {
         return form(label, body, Position::Content);
     }
     let mut logins = Vec::new();

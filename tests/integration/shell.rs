@@ -35,7 +35,7 @@ fn the_reader_foresees_the_arguments_that_bash_passes() {
     );
     let context = Context {
         cwd: sandbox.project.clone(),
-        env: sandbox.env.iter().map(|(name, value)| (name.into(), value.into())).collect(),
+        env: std::sync::Arc::new(sandbox.env.iter().map(|(name, value)| (name.into(), value.into())).collect()),
     };
     let exact = std::cell::Cell::new(0);
     proptest!(seeded(400), |(script in script())| {

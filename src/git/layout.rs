@@ -1,0 +1,93 @@
+//! Where a repository's parts are. Opening one through gix's front door would be a fifth of a short check.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context as _;
+use bstr::ByteSlice;
+
+use super::config::{self, Settings};
+use crate::effect::GitCall;
+use crate::read::normalized;
+use crate::{bytes, exec};
+
+/// With any of these set, the real git says where the repository is.
+pub const LOCATING_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_CEILING_DIRECTORIES"];
+
+pub struct Layout {
+    pub git_dir: PathBuf,
+    pub common_dir: PathBuf,
+    pub worktree: Option<PathBuf>,
+    /// What the repository's own files set, without the files that they include.
+    pub settings: Settings,
+}
+
+impl Layout {
+    /// Nothing, if the call is in no repository. Its folder must have no link in its path.
+    pub fn of(call: &GitCall) -> anyhow::Result<Option<Self>> {
+        let names_worktree = |option: &[u8]| option.to_ascii_lowercase().contains_str("core.worktree");
+        let is_plain = LOCATING_VARIABLES.iter().all(|name| call.context.var(name).is_none())
+            && !call.options.iter().any(|option| names_worktree(option.as_encoded_bytes()));
+        if is_plain {
+            let is_candidate = |folder: &&Path| folder.join(".git").exists() || folder.join("HEAD").exists();
+            let Some(folder) = call.context.cwd.ancestors().find(is_candidate) else { return Ok(None) };
+            if let Some(found) = Self::of_usual_worktree(folder) {
+                return Ok(Some(found));
+            }
+        }
+        let question = ["rev-parse", "--absolute-git-dir", "--show-toplevel"];
+        let done = exec::run(super::repo::command(call)?.args(question), b"")?;
+        let mut lines = done.stdout.lines().map(|line| normalized(bytes::path(line)));
+        let Some(git_dir) = lines.next() else { return Ok(None) };
+        let common_dir = call.context.var("GIT_COMMON_DIR").map(|folder| normalized(&call.context.path(folder)));
+        let cannot_open = || format!("cannot open the repository {}", git_dir.display());
+        Self::at(git_dir.clone(), common_dir, lines.next()).with_context(cannot_open).map(Some)
+    }
+
+    pub fn hash(&self) -> anyhow::Result<gix::hash::Kind> {
+        match config::last(&self.settings, "extensions.objectformat") {
+            None | Some(b"sha1") => Ok(gix::hash::Kind::Sha1),
+            Some(b"sha256") => Ok(gix::hash::Kind::Sha256),
+            Some(other) => anyhow::bail!("the object format {} is unknown", other.as_bstr()),
+        }
+    }
+
+    /// Nothing, unless `folder` holds a repository or a link to one, and its settings leave the working tree there.
+    fn of_usual_worktree(folder: &Path) -> Option<Self> {
+        let dot_git = folder.join(".git");
+        let git_dir = if dot_git.is_file() { named_in(&dot_git, "gitdir: ")?.canonicalize().ok()? } else { dot_git };
+        let found = Self::at(git_dir, None, Some(folder.into())).ok()?;
+        let is_here = |named| normalized(&found.git_dir.join(bytes::path(named))) == folder;
+        let is_whole = found.git_dir.join("HEAD").is_file()
+            && ["objects", "refs"].iter().all(|part| found.common_dir.join(part).is_dir());
+        (is_whole
+            && !config::is_true(config::last(&found.settings, "core.bare"))
+            && config::last(&found.settings, "core.worktree").is_none_or(is_here))
+        .then_some(found)
+    }
+
+    fn at(git_dir: PathBuf, common_dir: Option<PathBuf>, worktree: Option<PathBuf>) -> anyhow::Result<Self> {
+        let common_dir = common_dir.or_else(|| common_dir_of(&git_dir)).unwrap_or(git_dir.clone());
+        let mut settings = config::in_file(&common_dir.join("config"))?;
+        if config::is_true(config::last(&settings, "extensions.worktreeconfig")) {
+            settings.extend(config::in_file(&git_dir.join("config.worktree"))?);
+        }
+        Ok(Self { git_dir, common_dir, worktree, settings })
+    }
+}
+
+/// The main working tree, if `folder` is in a linked one or is a linked one's git folder.
+pub fn main_worktree(folder: &Path) -> Option<PathBuf> {
+    let dot_git = |folder: &Path| Some((folder.join(".git").metadata().ok()?.is_file(), folder.join(".git")));
+    let link = folder.ancestors().find_map(dot_git).filter(|(is_file, _)| *is_file);
+    let git_dir = link.and_then(|(_, link)| named_in(&link, "gitdir: ")).unwrap_or(folder.into());
+    Some(common_dir_of(&git_dir)?.parent()?.into())
+}
+
+fn common_dir_of(git_dir: &Path) -> Option<PathBuf> {
+    named_in(&git_dir.join("commondir"), "").map(|folder| normalized(&folder))
+}
+
+fn named_in(file: &Path, label: &str) -> Option<PathBuf> {
+    let text = std::fs::read(file).ok()?;
+    Some(file.parent()?.join(bytes::path(text.trim_ascii().strip_prefix(label.as_bytes())?)))
+}

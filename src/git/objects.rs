@@ -1,0 +1,117 @@
+//! Reads a repository's objects with gix, and asks the real git for those that gix cannot see.
+
+use std::cell::OnceCell;
+use std::fs::File;
+use std::io::{self, Read};
+use std::process::{Child, Stdio};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use anyhow::Context as _;
+use bstr::ByteSlice;
+use gix::ObjectId;
+use gix::objs::{Exists, Find, FindHeader, Kind};
+use gix::odb::pack::cache::lru::MemoryCappedHashmap;
+
+use super::Repo;
+use crate::exec;
+
+/// gix reads an object whole, so larger ones are streamed from the real git.
+const LARGEST_IN_MEMORY: u64 = 16 << 20;
+
+#[derive(Default)]
+pub struct Database {
+    store: OnceLock<Option<Arc<gix::odb::Store>>>,
+    /// A handle is slow to make, and its cache is worth keeping.
+    idle: Mutex<Vec<gix::odb::HandleArc>>,
+}
+
+/// One thread's access to the objects.
+pub struct Objects<'r> {
+    pub repo: &'r Repo,
+    handle: OnceCell<Option<gix::odb::HandleArc>>,
+}
+
+impl Repo {
+    pub(super) fn objects(&self) -> Objects<'_> {
+        Objects { repo: self, handle: OnceCell::new() }
+    }
+}
+
+impl Objects<'_> {
+    pub fn has(&self, id: ObjectId) -> bool {
+        self.handle().is_some_and(|handle| handle.exists(&id))
+    }
+
+    /// What gix cannot see, as in a partial clone or under `GIT_OBJECT_DIRECTORY`, the real git can.
+    pub fn read(&self, id: ObjectId) -> anyhow::Result<(Kind, Vec<u8>)> {
+        let mut data = Vec::new();
+        if let Some(kind) = self.handle().and_then(|handle| Some(handle.try_find(&id, &mut data).ok()??.kind)) {
+            return Ok((kind, data));
+        }
+        let answer = exec::output(self.repo.command()?.args(["cat-file", "--batch"]), format!("{id}\n").as_bytes())?;
+        let (header, data) = answer.split_once_str("\n").unwrap_or_default();
+        let kind = header
+            .fields()
+            .nth(1)
+            .and_then(|kind| Kind::from_bytes(kind).ok())
+            .with_context(|| format!("the object {id} is missing"))?;
+        Ok((kind, data[..data.len().saturating_sub(1)].to_vec()))
+    }
+
+    /// A file's content, and whether it came from Git LFS, for which the blob only stands in.
+    pub fn file(&self, id: ObjectId) -> anyhow::Result<(Box<dyn Read>, bool)> {
+        let header = self.handle().and_then(|handle| handle.try_header(&id).ok()?);
+        if header.is_none_or(|header| header.size > LARGEST_IN_MEMORY) {
+            let mut command = self.repo.command()?;
+            command.args(["cat-file", "blob", &id.to_string()]).stdout(Stdio::piped()).stderr(Stdio::null());
+            return Ok((Box::new(Printed(command.spawn()?)), false));
+        }
+        let (_, blob) = self.read(id)?;
+        let large_file = (blob.len() < 1024 && blob.starts_with(b"version https://git-lfs"))
+            .then(|| blob.lines().find_map(|line| line.strip_prefix(b"oid sha256:")));
+        // One that is not here cannot be uploaded.
+        match large_file.flatten().map(|id| File::open(self.repo.large_file(id))) {
+            Some(Ok(file)) => Ok((Box::new(file), true)),
+            Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
+            _ => Ok((Box::new(io::Cursor::new(blob)), false)),
+        }
+    }
+
+    fn handle(&self) -> Option<&gix::odb::HandleArc> {
+        let Repo { database: Database { store, idle }, common_dir, hash, .. } = self.repo;
+        // With no replacements, since a push sends the original of a replaced object.
+        let open = || gix::odb::Store::at_opts(common_dir.join("objects"), *hash, &mut [].into_iter(), <_>::default());
+        let make = || {
+            let store = store.get_or_init(|| open().ok().map(Arc::new)).as_ref()?;
+            // Versions of one file are chains of deltas, which are slow to follow twice.
+            Some(store.to_cache_arc().with_pack_cache(|| Box::new(MemoryCappedHashmap::new(16 << 20))))
+        };
+        let reused = || idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        self.handle.get_or_init(|| reused().or_else(make)).as_ref()
+    }
+}
+
+impl Drop for Objects<'_> {
+    fn drop(&mut self) {
+        self.repo.database.idle.lock().unwrap_or_else(PoisonError::into_inner).extend(self.handle.take().flatten());
+    }
+}
+
+/// A child's output, which ends in an error if the child fails.
+pub struct Printed(pub Child);
+
+impl Read for Printed {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.stdout.as_mut().map_or(Ok(0), |stdout| stdout.read(buffer))? {
+            0 if !buffer.is_empty() && !self.0.wait()?.success() => Err(io::Error::other("git could not produce it")),
+            read => Ok(read),
+        }
+    }
+}
+
+impl Drop for Printed {
+    fn drop(&mut self) {
+        // Both fail only if it has already ended.
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
