@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use serde::Deserialize;
 
-pub const TOOLS: [&str; 9] = ["git", "gh", "curl", "wget", "scp", "rsync", "nc", "ncat", "ssh"];
+pub const TOOLS: [&str; 10] = ["git", "gh", "curl", "wget", "scp", "rsync", "nc", "ncat", "ssh", "sftp"];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -124,25 +124,18 @@ pub enum Editing {
     IfPrompted,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Discard {
     /// `reset --hard`, or a forced checkout. `moves_branch` says that commits may be left behind too.
-    Everything {
-        target: Option<OsString>,
-        moves_branch: bool,
-    },
+    Everything { target: Option<OsString>, moves_branch: bool },
     /// `checkout` or `restore` of paths. `may_be_branch` says that the first of them may name a revision instead.
-    Paths {
-        paths: Pathspecs,
-        source: Option<OsString>,
-        staged_too: bool,
-        may_be_branch: bool,
-    },
+    Paths { paths: Pathspecs, source: Option<OsString>, staged_too: bool, may_be_branch: bool },
     /// `clean`, with the arguments that choose the files.
     Untracked(Vec<OsString>),
     /// One stash, or all.
     Stashes(Option<OsString>),
-    Branches(Vec<OsString>),
+    /// Branches that are deleted, or moved to a revision.
+    Branches { names: Vec<OsString>, moved_to: Option<OsString> },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -260,7 +253,7 @@ pub enum Force {
     Yes,
 }
 
-/// How things will stand when a push that is judged beforehand comes to run.
+/// How things will stand when a git call that is judged beforehand comes to run.
 #[derive(Clone, Debug, Default)]
 pub struct Prospect {
     /// The branch that will be checked out, and the commit that it will be at.
@@ -268,6 +261,10 @@ pub struct Prospect {
     pub tip: Option<OsString>,
     /// The words of earlier merges, tags and the like, whose commits and text may go with it.
     pub named: Vec<OsString>,
+    /// Revisions that earlier steps put a name on, merge or push.
+    pub kept: Vec<OsString>,
+    /// Whether branches are picked from a list that shows their upstreams, as to find those that are gone.
+    pub lists_upstreams: bool,
     /// A shim will judge it exactly, so the remote need not be asked unless something is found.
     pub is_checked_again: bool,
 }
@@ -317,6 +314,24 @@ impl Context {
 
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         self.cwd.join(path)
+    }
+}
+
+impl Prospect {
+    pub fn head(&self) -> &OsStr {
+        self.tip.as_deref().unwrap_or("HEAD".as_ref())
+    }
+
+    /// What `revision` will mean then, in words that hold now.
+    pub fn revision(&self, revision: &OsStr) -> OsString {
+        let joined = |base: &OsStr, rest| [base, crate::bytes::os(rest)].into_iter().collect();
+        match revision.as_encoded_bytes() {
+            [b'H', b'E', b'A', b'D', rest @ ..] | [b'@', rest @ ..] if matches!(rest, [] | [b'~' | b'^', ..]) => {
+                joined(self.head(), rest)
+            }
+            whole @ (b"@{u}" | b"@{upstream}") => joined(self.branch.as_deref().unwrap_or_default(), whole),
+            _ => revision.into(),
+        }
     }
 }
 

@@ -32,8 +32,8 @@ pub const START_VARIABLE: &str = "LOOSELIPS_PROJECT";
 pub const CALLER_VARIABLE: &str = "LOOSELIPS_CALLED_FROM";
 const DEFAULT_SIZE_LIMIT: u64 = 512_000;
 
-/// What [`Config::load_for_good`] found, with the folders that it started from.
-static KEPT: OnceLock<(Vec<PathBuf>, Config)> = OnceLock::new();
+/// The folders that [`Config::anchored_at`] started from, and what it found if that could be read.
+static ANCHOR: OnceLock<(Vec<PathBuf>, Option<Config>)> = OnceLock::new();
 
 #[derive(Clone)]
 pub struct Config {
@@ -52,26 +52,30 @@ pub struct Config {
 impl Config {
     /// The user's own config, and those at and above the call's folder and the folder where its agent started.
     pub fn load(context: &Context) -> anyhow::Result<Self> {
-        let folders = folders_of(context);
-        if let Some((_, config)) = KEPT.get().filter(|(kept_for, _)| *kept_for == folders) {
-            return Ok(config.clone());
-        }
+        let anchor = ANCHOR.get();
+        let mut config = anchor.and_then(|(_, config)| config.clone()).map_or_else(Self::of_user, Ok)?;
+        let anchored = anchor.into_iter().flat_map(|(folders, _)| folders.clone());
+        anchored.chain(folders_of(context)).try_for_each(|folder| config.start_from(&folder))?;
+        Ok(config)
+    }
+
+    /// For a process that judges one command and ends. Wherever that command goes, these configs go with it.
+    pub fn anchored_at(context: &Context) -> anyhow::Result<Self> {
+        let config = Self::load(context);
+        ANCHOR.get_or_init(|| (folders_of(context), config.as_ref().ok().cloned()));
+        config
+    }
+
+    fn of_user() -> anyhow::Result<Self> {
         let own = home::path("").ok().map(|folder| Layer::users_own(&folder)).transpose()?.flatten();
-        let mut config = Self {
+        Ok(Self {
             has_own: own.is_some(),
             layers: own.into_iter().map(Arc::new).collect(),
             chains: Vec::new(),
             searched: HashMap::new(),
             recorded_projects: projects::recorded()?,
             starts: Vec::new(),
-        };
-        folders.iter().try_for_each(|folder| config.start_from(folder))?;
-        Ok(config)
-    }
-
-    /// For a process that judges one event and ends: later loads for the same folders read nothing.
-    pub fn load_for_good(context: &Context) -> anyhow::Result<Self> {
-        Self::load(context).inspect(|config| _ = KEPT.set((folders_of(context), config.clone())))
+        })
     }
 
     /// Adds the configs at and above `folder`, and the `.env` files of its project.

@@ -169,7 +169,7 @@ impl Hook {
     }
 
     fn before_tool(&mut self) -> anyhow::Result<Answer> {
-        let config = Config::load_for_good(&self.context).ok();
+        let config = Config::anchored_at(&self.context).ok();
         let servers: Vec<&String> =
             config.iter().flat_map(Config::layers).flat_map(|layer| &layer.settings.mcp_servers).collect();
         let action = self.event.action(self.host, &servers)?;
@@ -208,6 +208,7 @@ impl Hook {
                             && plan.may_hide_sends())
                         .then(|| self.exports())
                         .transpose()?;
+                        judgements.extend(hazard::judged(std::mem::take(&mut hazards), &self.context));
                         command = name_of(&plan, &judgements);
                     }
                     Err(error) => hazards.push(Guard::Unparsed.blocks(

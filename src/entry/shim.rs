@@ -129,8 +129,10 @@ fn save_first(call: &GitCall, discard: &Discard, command: &str) {
             .map_or(true, |config| config.strictest(true, |settings| settings.guards.get(&Guard::GitWorkLoss).copied()))
     };
     // If git cannot say what would be lost, the command itself is about to fail.
-    let Some((loss, repo)) =
-        Repo::open(call).ok().flatten().and_then(|repo| Some((Loss::of(&repo, discard).ok()?, repo)))
+    let Some((loss, repo)) = Repo::open(call)
+        .ok()
+        .flatten()
+        .and_then(|repo| Some((Loss::of(&repo, discard, &Default::default()).ok()?, repo)))
     else {
         return;
     };

@@ -1,47 +1,60 @@
-//! What the earlier git steps of a command will have done by the time a later one runs.
+//! What the earlier steps of a command will have done to a repository by the time a later git step runs.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 
-use crate::effect::{Committed, Discard, Effect, GitContent, Invocation, Prospect, Source};
-use crate::hazard::git::SetAside;
-use crate::hazard::{self, Hazard};
-use crate::tools::git::Split;
+use bstr::ByteSlice;
+
+use super::git_words::GitWords;
+use super::git_work::Work;
+use crate::effect::{
+    Committed, Effect, GitContent, Input, Invocation, Outbound, Prospect, Reading, Route, Source, UNKNOWN,
+};
+use crate::finding::Finding;
+use crate::hazard::Hazard;
+use crate::read::Inputs;
+use crate::rules::programs::SCRIPTED;
+use crate::shell::Step;
 
 #[derive(Default)]
 pub struct Earlier {
     prospect: Prospect,
+    work: Work,
     /// Settings and remotes that have been added, as `-c` options.
     settings: Vec<OsString>,
     /// What has been staged anew. No path at all stands for every file.
     added: Option<Vec<OsString>>,
+    /// Paths that were staged or unstaged, and which of the two. The last that covers a file counts.
+    staging: Vec<(PathBuf, bool)>,
+    /// What steps that edit files in unknown ways were given, each with its label.
+    edits: Vec<(String, Vec<u8>)>,
     /// An empty repository, standing in for one that `git init` is yet to make.
     stand_in: Option<tempfile::TempDir>,
-    set_aside: SetAside,
-    new_stash: NewStash,
-}
-
-/// The stash that an earlier step makes of the edits that are in the working tree now.
-#[derive(Clone, Copy, Default, PartialEq)]
-enum NewStash {
-    #[default]
-    None,
-    OnlyCopy,
-    Applied,
+    /// Each working tree that is yet to be added, with the folder that it is added from and how it begins.
+    new_worktrees: Vec<(PathBuf, PathBuf, Prospect)>,
 }
 
 impl Earlier {
     pub fn apply_to_call(&self, call: &mut Invocation) {
         call.args.splice(..0, self.settings.iter().cloned());
         if let Some(stand_in) = &self.stand_in {
-            let folder = Split::of(&call.args).call(call).context.cwd;
+            let folder = GitWords::of(call).folder;
             call.context.set("GIT_DIR", stand_in.path().join(".git"));
             call.context.set("GIT_WORK_TREE", folder);
         }
     }
 
-    pub fn apply_to_effect(&self, effect: &mut Effect, is_shimmed: bool) {
+    pub fn apply_to_effect(&self, effect: &mut Effect, inputs: &Inputs, is_shimmed: bool) {
         match effect {
-            Effect::Push(push) => push.prospect = Prospect { is_checked_again: is_shimmed, ..self.prospect.clone() },
+            Effect::Push(push) => {
+                push.prospect = Prospect { is_checked_again: is_shimmed, ..self.prospect.clone() };
+                let folder = crate::read::normalized(&push.call.context.cwd);
+                if let Some((_, origin, start)) = self.new_worktrees.iter().find(|(new, ..)| folder.starts_with(new)) {
+                    push.call.context.cwd = origin.clone();
+                    push.prospect.branch = push.prospect.branch.take().or(start.branch.clone());
+                    push.prospect.tip = push.prospect.tip.take().or(start.tip.clone());
+                }
+            }
             Effect::Send(send) => {
                 for source in &mut send.sources {
                     if let (Source::Git(_, GitContent::Commit { files: files @ Committed::Staged, .. }), Some(added)) =
@@ -50,115 +63,187 @@ impl Earlier {
                         *files = Committed::StagedAnd(added.clone());
                     }
                 }
+                if !is_shimmed {
+                    self.add_what_git_cannot_list(send, inputs);
+                }
             }
             Effect::Discard(..) => {}
         }
     }
 
-    /// What a step would throw away, given what the earlier ones have stashed or committed.
-    pub fn hazards_of(&self, call: &Invocation, effects: &[Effect]) -> Vec<Hazard> {
-        let [Effect::Discard(git, Discard::Stashes(which))] = effects else {
-            return hazard::git::of_call(call, effects, self.set_aside);
+    /// Whether a finding of this commit is in a file that an earlier step takes out of it.
+    pub fn has_unstaged(&self, commit: &Invocation, finding: &Finding) -> bool {
+        let git = GitWords::of(commit);
+        let is_staged =
+            |file: &PathBuf| self.staging.iter().rfind(|(path, _)| file.starts_with(path)).map(|(_, is)| *is);
+        let is_plain = |arg: &OsString| {
+            !matches!(arg.as_encoded_bytes(), b"--all" | b"--" | [b'-', b'a', ..] | [b'-', b'q', b'a', ..])
+                && !git.path(arg).exists()
         };
-        let is_newest = which.as_ref().is_some_and(|name| name == "0" || name == "stash@{0}");
-        let edits = [Effect::Discard(git.clone(), Discard::Everything { target: None, moves_branch: false })];
-        let new = if self.new_stash == NewStash::OnlyCopy && (is_newest || which.is_none()) { &edits[..] } else { &[] };
-        let old = if self.new_stash != NewStash::None && is_newest { &[] } else { effects };
-        [new, old].into_iter().flat_map(|effects| hazard::git::of_call(call, effects, SetAside::Nothing)).collect()
+        git.args.iter().all(is_plain) && finding.place.file.as_ref().and_then(is_staged) == Some(false)
+    }
+
+    pub fn hazards_of(&self, call: &Invocation, effects: &[Effect]) -> Vec<Hazard> {
+        self.work.hazards_of(call, effects, &self.prospect)
+    }
+
+    /// An editing step's own words may end up in a file. Of a patch, only the lines that it adds do.
+    pub fn note_edit(&mut self, step: &Step) {
+        let (program, args) = (step.program(), step.argv.get(1..).unwrap_or_default());
+        let verb = args.first().map_or(&[][..], |verb| verb.as_encoded_bytes());
+        let patches = matches!((program, verb), ("patch" | "apply_patch", _) | ("git", b"apply" | b"am"));
+        let edits = matches!((program, verb), ("npm" | "pnpm", b"pkg") | ("git", b"mv") | ("yq", b"-i"));
+        if !(patches || edits || SCRIPTED.has(program))
+            || args.iter().any(|arg| patches && (arg == "-R" || arg == "--reverse" || arg == "--check"))
+        {
+            return;
+        }
+        let files = args.iter().filter(|_| patches).map(|file| Input::Path(file.into()));
+        let read =
+            [Input::Stdin].into_iter().chain(files).filter_map(|input| step.inputs.read(&input, &step.context).ok());
+        let words =
+            args.iter().skip(if verb == b"mv" { args.len() - 1 } else { 0 }).map(|arg| arg.as_encoded_bytes().to_vec());
+        let mut text = words.chain(read).collect::<Vec<_>>().join(&b'\n').replace([UNKNOWN], " ");
+        if patches {
+            text = text.lines_with_terminator().filter_map(|line| line.strip_prefix(b"+")).collect::<Vec<_>>().concat();
+        }
+        if patches || edits || text.contains_str("write") || text.contains_str("dump") {
+            self.edits.push((format!("what `{program}` is given before this"), text));
+        }
     }
 
     pub fn note(&mut self, call: &Invocation, effects: &[Effect]) {
-        let split = Split::of(&call.args);
-        let has = |options: &[&str]| split.args.iter().any(|arg| options.iter().any(|option| arg == option));
-        let words: Vec<&OsString> = split
-            .args
-            .iter()
-            .take_while(|arg| *arg != "--")
-            .filter(|arg| !arg.as_encoded_bytes().starts_with(b"-"))
-            .collect();
-        let setting = |parts: &[&std::ffi::OsStr]| [OsString::from("-c"), parts.iter().copied().collect()];
-        let takes_all = self.added.as_ref().is_some_and(|paths| paths.is_empty() || paths == &["."]);
-        let stashes_all = words.first().is_none_or(|word| *word == "push" || *word == "save")
-            && (words.len() <= 1 + usize::from(has(&["-m", "--message"])) || words[0] == "save")
-            && !has(&["--", "-p", "--patch", "-S", "--staged", "-k", "--keep-index"]);
-        self.new_stash = match (split.command, self.new_stash) {
-            (b"stash", _) if stashes_all && self.set_aside == SetAside::Nothing => NewStash::OnlyCopy,
-            (b"stash", NewStash::OnlyCopy) if has(&["apply"]) => NewStash::Applied,
-            (b"stash", _) if has(&["pop", "drop", "clear"]) => NewStash::None,
-            (_, as_before) => as_before,
-        };
-        self.set_aside = match split.command {
-            b"stash" if stashes_all && has(&["-u", "--include-untracked", "-a", "--all"]) => SetAside::Everything,
-            b"stash" if stashes_all => SetAside::Edits,
-            b"stash" if has(&["pop", "drop", "clear"]) => SetAside::Nothing,
-            b"commit" if takes_all => SetAside::Everything,
-            b"commit" if has(&["-a", "-am", "--all"]) => SetAside::Edits,
-            _ => self.set_aside,
-        };
-        let prospect = &mut self.prospect;
-        match (split.command, &words[..]) {
-            (b"add" | b"stage", _) => {
-                let sources = effects
-                    .iter()
-                    .filter_map(|effect| if let Effect::Send(send) = effect { Some(&send.sources) } else { None })
-                    .flatten();
-                for paths in sources.filter_map(|source| {
-                    if let Source::Git(_, GitContent::Add { paths, .. }) = source { Some(paths) } else { None }
-                }) {
-                    let takes_all = paths.is_empty() || self.added.as_ref().is_some_and(Vec::is_empty);
-                    self.added = Some(if takes_all {
-                        Vec::new()
-                    } else {
-                        [self.added.as_deref().unwrap_or_default(), paths].concat()
-                    });
-                }
-            }
-            // The amended commit is judged as a commit.
-            (b"commit", _) if has(&["--amend"]) => {
-                prospect.tip = Some([prospect.tip.take().unwrap_or("HEAD".into()), "^".into()].into_iter().collect())
-            }
-            (b"reset", [revision]) if !split.call(call).context.path(revision).exists() => {
-                prospect.tip = Some((*revision).clone())
-            }
-            (b"checkout" | b"switch", [name, start @ ..])
-                if has(&["-b", "-B", "-c", "-C", "-qb", "-qc", "--create", "--orphan"]) =>
-            {
-                prospect.tip = start.first().map(|start| (*start).clone()).or(prospect.tip.take());
-                prospect.branch = Some((*name).clone());
-            }
-            (b"checkout" | b"switch", [name]) if !has(&["--"]) && !split.call(call).context.path(name).exists() => {
-                (prospect.branch, prospect.tip) = (Some((*name).clone()), Some((*name).clone()))
-            }
-            (b"merge" | b"cherry-pick" | b"rebase" | b"tag" | b"branch" | b"notes" | b"revert" | b"pull", _)
-                if !has(&["-d", "-D", "--delete", "--list", "-l", "--abort"]) =>
-            {
-                prospect.named.extend(split.args.iter().cloned());
-            }
+        let git = GitWords::of(call);
+        self.note_staging(&git, effects);
+        self.note_kept(&git);
+        self.work.note(&git);
+        self.note_checkout(&git);
+        let setting = |parts: &[&OsStr]| [OsString::from("-c"), parts.iter().copied().collect()];
+        match (git.command, &git.words[..]) {
             (b"remote", [verb, name, url, ..]) if *verb == "add" || *verb == "set-url" => {
-                self.settings.extend(setting(&[
-                    "remote.".as_ref(),
-                    name,
-                    if *verb == "add" { ".url=" } else { ".pushurl=" }.as_ref(),
-                    url,
-                ]));
+                let key = if *verb == "add" { ".url=" } else { ".pushurl=" };
+                self.settings.extend(setting(&["remote.".as_ref(), name, key.as_ref(), url]));
             }
             (b"config", [key, value]) if key.as_encoded_bytes().contains(&b'.') => {
                 self.settings.extend(setting(&[key, "=".as_ref(), value]))
             }
-            (b"init", _) if !split.call(call).context.cwd.join(".git").exists() => {
-                let make = || {
-                    let folder = tempfile::tempdir()?;
-                    crate::exec::output(
-                        crate::exec::helper("git", &crate::effect::Context::of_this_process())?
-                            .args(["init", "--quiet", "--template="])
-                            .arg(folder.path()),
-                        b"",
-                    )?;
-                    anyhow::Ok(folder)
-                };
-                self.stand_in = make().ok();
+            (b"init", _) if !git.folder.join(".git").exists() => self.stand_in = empty_repository().ok(),
+            (b"worktree", [verb, words @ ..]) if *verb == "add" => {
+                let branch = git.value(&["-b", "-B"]);
+                let mut words =
+                    words.iter().copied().filter(|word| !branch.is_some_and(|name| std::ptr::eq(name, *word)));
+                let (folder, start) = (words.next().unwrap_or_default(), words.next());
+                let branch = branch.or(start).or(Path::new(folder).file_name());
+                let start =
+                    Prospect { branch: branch.map(Into::into), tip: start.map(Into::into), ..Prospect::default() };
+                self.new_worktrees.push((git.path(folder), git.folder.clone(), start));
             }
             _ => {}
         }
     }
+
+    fn note_staging(&mut self, git: &GitWords, effects: &[Effect]) {
+        self.staging.extend(git.unstaged().into_iter().map(|path| (path, false)));
+        let sends = effects.iter().filter_map(|effect| if let Effect::Send(send) = effect { Some(send) } else { None });
+        for source in sends.flat_map(|send| &send.sources) {
+            let Source::Git(_, GitContent::Add { paths, .. }) = source else { continue };
+            let takes_all = paths.is_empty() || self.added.as_ref().is_some_and(Vec::is_empty);
+            self.added =
+                Some(if takes_all { Vec::new() } else { [self.added.as_deref().unwrap_or_default(), paths].concat() });
+            if paths.is_empty() || paths.iter().any(|path| !git.path(path).exists()) {
+                self.staging.clear();
+            }
+            self.staging.extend(paths.iter().map(|path| (git.path(path), true)));
+        }
+    }
+
+    /// Which revisions get a second name, and which may go out with a later push.
+    fn note_kept(&mut self, git: &GitWords) {
+        let only_looks = git.has(&["-d", "-D", "--delete", "--list", "-l", "--abort", "--dry-run"]);
+        let words =
+            git.words.iter().copied().filter(|word| !git.value(&["-m"]).is_some_and(|text| std::ptr::eq(text, *word)));
+        let head = OsStr::new("HEAD");
+        let kept = match (git.command, &words.collect::<Vec<_>>()[..]) {
+            _ if only_looks => Vec::new(),
+            (b"branch", _) if git.has(&["-m", "-M", "--move"]) => Vec::new(),
+            (b"branch" | b"tag", [_]) | (b"push", [] | [_]) => vec![head],
+            (b"checkout" | b"switch", [_]) if git.has(NEW_BRANCH) => vec![head],
+            (b"branch" | b"tag" | b"push", [_, revisions @ ..]) | (b"merge", revisions) => revisions.to_vec(),
+            _ => Vec::new(),
+        };
+        let source_of = |refspec: &OsStr| {
+            let source = refspec.as_encoded_bytes().split_str(":").next().unwrap_or_default();
+            self.prospect.revision(crate::bytes::os(source.strip_prefix(b"+").unwrap_or(source)))
+        };
+        let kept: Vec<OsString> = kept.into_iter().map(source_of).collect();
+        let prospect = &mut self.prospect;
+        prospect.kept.extend(kept);
+        prospect.lists_upstreams |= git
+            .args
+            .iter()
+            .any(|arg| arg == "-vv" || arg == "-v" || arg.as_encoded_bytes().contains_str("upstream:track"));
+        match (git.command, &git.words[..]) {
+            _ if only_looks => {}
+            (b"merge" | b"cherry-pick" | b"rebase" | b"tag" | b"branch" | b"notes" | b"revert" | b"pull", _) => {
+                prospect.named.extend(git.args.iter().cloned())
+            }
+            (b"checkout", [source, rest @ ..]) if !git.has(NEW_BRANCH) && rest.len() + git.paths.len() > 0 => {
+                prospect.named.extend((!git.path(source).exists()).then(|| source.into()))
+            }
+            (b"restore", _) => prospect.named.extend(git.value(&["--source", "-s"]).map(Into::into)),
+            (b"stash", [verb, which @ ..]) if (*verb == "pop" || *verb == "apply") && !self.work.has_new_stash() => {
+                prospect.named.push(which.first().copied().unwrap_or("refs/stash".as_ref()).into())
+            }
+            _ => {}
+        }
+    }
+
+    fn note_checkout(&mut self, git: &GitWords) {
+        let prospect = &mut self.prospect;
+        match (git.command, &git.words[..]) {
+            // The amended commit is judged as a commit.
+            (b"commit", _) if git.has(&["--amend"]) => prospect.tip = Some(prospect.revision("HEAD^".as_ref())),
+            (b"reset", [revision]) if git.paths.is_empty() && !git.path(revision).exists() => {
+                prospect.tip = Some(prospect.revision(revision))
+            }
+            (b"checkout" | b"switch", [name, start @ ..]) if git.has(NEW_BRANCH) => {
+                prospect.tip = start.first().map(|start| prospect.revision(start)).or(prospect.tip.take());
+                prospect.branch = Some(name.into());
+            }
+            (b"checkout" | b"switch", [name]) if !git.has(&["--"]) && !git.path(name).exists() => {
+                (prospect.branch, prospect.tip) = (Some(name.into()), Some(name.into()))
+            }
+            _ => {}
+        }
+    }
+
+    /// What earlier edits name, and the files of a repository whose folder does not exist yet.
+    fn add_what_git_cannot_list(&self, send: &mut Outbound, inputs: &Inputs) {
+        let roots = send.sources.iter().flat_map(|source| match source {
+            Source::Git(
+                call,
+                GitContent::Add { paths, .. } | GitContent::Commit { files: Committed::StagedAnd(paths), .. },
+            ) if !call.context.cwd.exists() => {
+                let named = paths.iter().map(|path| call.context.path(path));
+                named.chain(paths.is_empty().then(|| call.context.cwd.clone())).collect()
+            }
+            _ => Vec::new(),
+        });
+        let ignores = crate::git::NewIgnores::of(inputs);
+        let files = roots
+            .flat_map(|root| inputs.written_below(&root))
+            .filter(|file| !ignores.cover(file) && inputs.is_known(file));
+        let files: Vec<Source> = files.map(|file| Source::Input(Input::Path(file), Reading::Whole)).collect();
+        let edits = self.edits.iter().filter(|_| send.route == Route::GitCommit);
+        send.sources.extend(files.into_iter().chain(edits.map(|(label, text)| Source::text(label, text.clone()))));
+    }
+}
+
+const NEW_BRANCH: &[&str] = &["-b", "-B", "-c", "-C", "-qb", "-qc", "--create", "--orphan"];
+
+fn empty_repository() -> anyhow::Result<tempfile::TempDir> {
+    let (folder, mut git) =
+        (tempfile::tempdir()?, crate::exec::helper("git", &crate::effect::Context::of_this_process())?);
+    crate::exec::output(git.args(["init", "--quiet", "--template="]).arg(folder.path()), b"")?;
+    Ok(folder)
 }

@@ -1,12 +1,13 @@
 //! Judges a shell command before it runs, with the same pipeline as the shims.
 
 mod git;
+mod git_words;
+mod git_work;
 pub mod tool_call;
-
-use std::ffi::OsString;
+mod unshimmed;
 
 use crate::check::Check;
-use crate::effect::{Context, Effect, Input, Invocation, Outbound, Reading, Route, Source, Target, Tool};
+use crate::effect::{Context, Effect, Invocation, Route, Source, Tool};
 use crate::finding::Finding;
 use crate::git::alias::{self, Expansion};
 use crate::policy::Judgement;
@@ -67,7 +68,8 @@ impl Plan {
     /// Whether every send will meet a shim.
     pub fn is_all_shimmed(&self) -> bool {
         self.steps.iter().all(|step| {
-            step.program() != "ssh" && (Tool::named(step.program().as_bytes()).is_none() || reaches_shim(step))
+            !matches!(step.program(), "ssh" | "sftp")
+                && (Tool::named(step.program().as_bytes()).is_none() || reaches_shim(step))
         })
     }
 
@@ -88,12 +90,11 @@ impl Plan {
     pub fn judge(&self, explains: bool) -> Vec<Judgement> {
         let (mut judgements, mut earlier) = (Vec::new(), git::Earlier::default());
         for step in &self.steps {
-            if step.program() == "ssh" {
-                judgements.extend(
-                    ssh_send(step)
-                        .map(|send| Check { context: &step.context, inputs: &step.inputs, explains }.judge(&send)),
-                );
-            }
+            earlier.note_edit(step);
+            judgements.extend(unshimmed::send_of(step).map(|send| Judgement {
+                command: step.program().into(),
+                ..Check { context: &step.context, inputs: &step.inputs, explains }.judge(&send)
+            }));
             let Some(mut call) = call_of(step) else { continue };
             let is_shimmed = reaches_shim(step);
             let exact = is_shimmed.then(|| step.inputs.without_guesses());
@@ -105,7 +106,7 @@ impl Plan {
             // After a step that is not modelled, the repository will not be as it is now.
             let leaves_git = is_shimmed && matches!(step.inputs, Inputs::Foreseen { files_may_appear: true, .. });
             for effect in &mut effects {
-                earlier.apply_to_effect(effect, is_shimmed);
+                earlier.apply_to_effect(effect, &step.inputs, is_shimmed);
                 if let Effect::Send(send) = effect
                     && leaves_git
                 {
@@ -120,6 +121,9 @@ impl Plan {
                 };
                 judgement.findings =
                     std::mem::take(&mut judgement.findings).into_iter().filter(|finding| !is_left(finding)).collect();
+            }
+            for judgement in judged.iter_mut().filter(|judgement| judgement.route == Route::GitCommit) {
+                judgement.findings.retain(|finding| !earlier.has_unstaged(&call, finding));
             }
             judgements.extend(judged.into_iter().map(|judgement| Judgement {
                 command: crate::report::command_name(&call),
@@ -148,14 +152,7 @@ fn reaches_shim(step: &Step) -> bool {
     which::which_in(&step.argv[0], path, &step.context.cwd).is_ok_and(|found| exec::is_looselips(&found))
 }
 
-/// `ssh host 'cat > file'` uploads with no tool that has a shim.
-fn ssh_send(step: &Step) -> Option<Outbound> {
-    let parsed = crate::tools::options::SSH.options.parse(&step.argv[1..]);
-    let (at, login) = parsed.operands.first()?;
-    let host = crate::destination::Url::split(&String::from_utf8_lossy(login)).host.to_string();
-    let command = parsed.operands().skip(1).collect::<Vec<_>>().join(&b' ');
-    let stdin = (!parsed.has_any(&["-n", "-N", "-f", "-G"])).then_some(Source::Input(Input::Stdin, Reading::Whole));
-    let options: Vec<OsString> = step.argv[1..=*at].to_vec();
-    let sources: Vec<Source> = stdin.into_iter().chain([Source::name("the remote command", command)]).collect();
-    Some(Outbound { route: Route::Nc, targets: vec![Target::Ssh { host, options }], sources })
+/// The hazards of a call that no other step comes before.
+pub fn hazards_of_lone_call(call: &Invocation, effects: &[Effect]) -> Vec<hazard::Hazard> {
+    git::Earlier::default().hazards_of(call, effects)
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::config::Config;
 use crate::destination::{Destination, Reach};
 use crate::effect::{Context, Input, Outbound, Reading, Route, Source, Target};
-use crate::rules::mcp::{NOUNS, READS, WRITES};
+use crate::rules::mcp::{ENGINES, IN_PLACE, NOUNS, READS, UPLOADS, WRITES, WRITES_IF_FIRST};
 use crate::scan::names;
 use crate::tools::web;
 
@@ -21,13 +21,29 @@ pub fn of_mcp(
     let chosen = |settings: &crate::config::schema::Settings| {
         settings.mcp_tools.as_ref().map(|tools| tools.0.as_ref().is_some_and(|pattern| pattern.is_match(full_name)))
     };
-    if !config.map_or(writes(tool), |config| config.strictest(writes(tool), chosen)) {
+    let lower = tool.to_ascii_lowercase();
+    let words: Vec<&[u8]> = names::words(tool.as_bytes()).map(|word| &lower.as_bytes()[word]).collect();
+    let method = input["method"].as_str().unwrap_or_default().to_uppercase();
+    let posted_to = input["url"].as_str().filter(|_| ["POST", "PUT", "PATCH"].contains(&&*method));
+    // In `frobnicate_list`, what looks like the verb may be the object of one that is not known.
+    let is_given_text = ["body", "comment", "message", "content", "text"].iter().any(|key| input[key].is_string());
+    let may_be_object = words.iter().position(|word| READS.has(word)).is_some_and(|at| at > 0 && at + 1 == words.len());
+    let by_name =
+        writes(&words) || posted_to.is_some() || is_given_text && may_be_object && !words.contains(&&b"search"[..]);
+    if !config.map_or(by_name, |config| config.strictest(by_name, chosen)) {
+        let is_engine = |name: &str| names::words(name.as_bytes()).any(|word| ENGINES.has(name[word].to_lowercase()));
+        if words.contains(&&b"search"[..]) && (is_engine(server) || is_engine(tool)) {
+            return of_web_tool(input);
+        }
         let is_address = |(key, text): &(String, String)| {
             key.to_lowercase().contains("url") || text.contains("://") && !text.contains(' ')
         };
         return leaves(input).into_iter().filter(is_address).flat_map(|(_, text)| fetches(&text)).collect();
     }
     let has_own_content = ["content", "contents", "files"].iter().any(|key| input.get(key).is_some());
+    let uploads = words.iter().any(|word| UPLOADS.has(word));
+    let uploads_folder = uploads && !words.contains(&&b"file"[..]);
+    let only_names_files = !uploads && words.iter().any(|word| IN_PLACE.has(word));
     let mut sources = Vec::new();
     for (key, text) in leaves(input) {
         let path = text.strip_prefix("file://").unwrap_or(&text);
@@ -35,22 +51,26 @@ pub fn of_mcp(
             .strip_prefix("~/")
             .and_then(|below| Some(std::path::Path::new(context.var("HOME")?).join(below)))
             .unwrap_or(path.into());
-        // Beside the content, a relative path says where that is to go.
-        let may_be_local = path.is_absolute()
-            || !has_own_content
-                && ["file", "path", "attach", "source", "upload", "image"]
-                    .iter()
-                    .any(|word| key.to_lowercase().contains(word));
-        if may_be_local
-            && (!has_own_content || !key.contains("path"))
-            && text.len() < 4096
-            && context.path(&path).is_file()
-        {
-            sources.push(Source::Input(Input::Path(path), Reading::RegularFile));
+        let key_has = |words: &[&str]| words.iter().any(|word| key.to_lowercase().contains(word));
+        // Beside the content or a repository, a path says where something is to go.
+        let is_elsewhere = has_own_content && (path.is_relative() || key.contains("path"))
+            || key == "path" && path.is_relative() && input.get("repo").is_some() && !uploads
+            || only_names_files && key_has(&["path", "source", "destination"]);
+        let may_be_local =
+            path.is_absolute() || key_has(&["file", "path", "attach", "source", "upload", "image", "dir", "folder"]);
+        if may_be_local && !is_elsewhere && (1..4096).contains(&text.len()) {
+            match context.path(&path).metadata() {
+                Ok(found) if found.is_file() => sources.push(Source::Input(Input::Path(path), Reading::RegularFile)),
+                Ok(found) if found.is_dir() && uploads_folder && is_local_folder(&key, &path, context) => {
+                    sources.push(Source::Tree(path))
+                }
+                _ => {}
+            }
         }
         sources.push(Source::text(format!("argument {key}"), text));
     }
     let destination = match (input["owner"].as_str(), input["repo"].as_str()) {
+        _ if let Some(url) = posted_to => Destination::of_url(url),
         (Some(owner), Some(repo)) if server.to_lowercase().contains("github") => {
             Destination::host("github.com").with_path(&format!("{owner}/{repo}"))
         }
@@ -79,6 +99,12 @@ pub fn of_web_tool(input: &Value) -> Vec<Outbound> {
     leaves(input).into_iter().flat_map(send).collect()
 }
 
+/// The folder that an upload goes to may have the name of one that is here.
+fn is_local_folder(key: &str, path: &std::path::Path, context: &Context) -> bool {
+    let is_target = ["remote", "dest", "target", "parent"].iter().any(|word| key.to_lowercase().contains(word));
+    !is_target && context.path(path).starts_with(&context.cwd)
+}
+
 fn fetches(url: &str) -> Vec<Outbound> {
     vec![Outbound {
         route: Route::Fetch,
@@ -88,9 +114,13 @@ fn fetches(url: &str) -> Vec<Outbound> {
 }
 
 /// The first verb decides, unless it may be a noun before a last verb that reads, or another verb is joined to it.
-fn writes(tool: &str) -> bool {
-    let lower = tool.to_ascii_lowercase();
-    let words: Vec<&[u8]> = names::words(tool.as_bytes()).map(|word| &lower.as_bytes()[word]).collect();
+fn writes(words: &[&[u8]]) -> bool {
+    if let [first, rest @ ..] = words
+        && WRITES_IF_FIRST.has(first)
+        && !rest.is_empty()
+    {
+        return !rest.iter().any(|word| READS.has(word) || *word == b"id");
+    }
     let also_writes = words.windows(2).any(|pair| matches!(pair[0], b"and" | b"or" | b"then") && !READS.has(pair[1]));
     match words.iter().find(|word| READS.has(word) || WRITES.has(word)) {
         Some(verb) if NOUNS.has(verb) => {

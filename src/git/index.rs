@@ -18,6 +18,7 @@ const HEADER: usize = 12;
 /// Where an entry has its mode and its object, after the times and the inode.
 const MODE: usize = 24;
 const OBJECT: usize = 40;
+const ASSUMED_UNCHANGED: u16 = 0x8000;
 const HAS_MORE_FLAGS: u16 = 0x4000;
 const STAGE: u16 = 0x3000;
 /// All ones for a path that is too long to count here.
@@ -92,6 +93,11 @@ impl Index {
             _ => Node::Blob(id),
         };
         (self.path_of(entry), node)
+    }
+
+    pub fn assumes_any_unchanged(&self) -> bool {
+        let flags = |entry: &Entry| flags_of(&(*self.bytes).as_ref()[entry.start as usize..], self.hash_length);
+        self.entries.iter().filter_map(flags).any(|(flags, ..)| flags & ASSUMED_UNCHANGED != 0)
     }
 
     pub fn find(&self, path: &[u8]) -> Option<usize> {

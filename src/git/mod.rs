@@ -6,6 +6,7 @@ mod changes;
 mod config;
 pub mod exec_path;
 mod history;
+mod ignores;
 mod index;
 mod layout;
 pub mod loss;
@@ -24,6 +25,7 @@ use std::path::PathBuf;
 use anyhow::bail;
 use bstr::ByteSlice;
 use changes::ChangeSet;
+pub use ignores::NewIgnores;
 pub use layout::main_worktree;
 pub use repo::{Repo, is_committed, tracks};
 

@@ -25,8 +25,7 @@ pub fn sends(push: &Push) -> anyhow::Result<Vec<Outbound>> {
     if push.prospect.is_checked_again {
         repo.presume_usual_settings();
     }
-    let named = push.prospect.branch.as_ref().map(|name| [b"refs/heads/", name.as_encoded_bytes()].concat());
-    let (refs, branch) = (repo.refs("refs/")?, named.or_else(|| repo.branch()));
+    let (refs, branch) = (repo.refs("refs/")?, repo.branch_in(&push.prospect));
     let mut planner = Planner { repo: &repo, push, refs, branch, remote: Vec::new() };
     planner.remote = planner.remote_name()?;
     let mut sends = Vec::new();
@@ -41,13 +40,8 @@ pub fn sends(push: &Push) -> anyhow::Result<Vec<Outbound>> {
         sends.push(send);
     }
     if planner.pushes_submodules()? {
-        let script = r#"printf '%s\0' "$toplevel/$sm_path""#;
-        for folder in repo
-            .ask(["submodule", "foreach", "--quiet", "--recursive", script])?
-            .split_str("\0")
-            .filter(|path| !path.is_empty())
-        {
-            let call = GitCall::at(&push.call.context, bytes::path(folder));
+        for folder in repo.submodules()? {
+            let call = GitCall::at(&push.call.context, &folder);
             let unpushed = GitContent::Commits(["HEAD", "--not", "--remotes"].map(OsString::from).into());
             sends.push(Outbound {
                 route: Route::GitPush,

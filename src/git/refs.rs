@@ -30,8 +30,11 @@ impl Repo {
         refs.map(|(id, name)| Ok((name.to_vec(), ObjectId::from_hex(id)?))).collect()
     }
 
-    /// The full name of the branch that is checked out, if any.
-    pub(super) fn branch(&self) -> Option<Vec<u8>> {
+    /// The full name of the branch that will be checked out, if any.
+    pub(super) fn branch_in(&self, prospect: &crate::effect::Prospect) -> Option<Vec<u8>> {
+        if let Some(name) = &prospect.branch {
+            return Some([b"refs/heads/", name.as_encoded_bytes()].concat());
+        }
         match self.with_readable_refs().and_then(|store| store.find_loose("HEAD").ok()) {
             Some(head) => head.target.try_name().map(|name| name.as_bstr().to_vec()),
             None => self.ask(["symbolic-ref", "--quiet", "HEAD"]).ok().map(|name| name.trim().to_vec()),

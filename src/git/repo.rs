@@ -48,6 +48,13 @@ impl Repo {
         }))
     }
 
+    /// The repository that `folder` is in, whichever one this process was told of.
+    pub(super) fn at(folder: &Path) -> anyhow::Result<Option<Self>> {
+        let mut context = Context { cwd: folder.into(), ..Context::of_this_process() };
+        LOCATING_VARIABLES.iter().chain(&["GIT_INDEX_FILE"]).for_each(|name| context.unset(name));
+        Self::open(&GitCall { context, options: Vec::new() })
+    }
+
     /// Where configs are looked for: the working tree, and the main one if this is linked or named by its `.git`.
     pub fn folders(&self) -> impl Iterator<Item = PathBuf> {
         self.worktree.iter().cloned().chain([self.common_dir.clone()])
@@ -64,6 +71,13 @@ impl Repo {
 
     pub fn ask<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> anyhow::Result<Vec<u8>> {
         exec::output(self.command()?.args(args), b"")
+    }
+
+    /// The folders of those that are checked out, at any depth.
+    pub(super) fn submodules(&self) -> anyhow::Result<Vec<PathBuf>> {
+        let script = r#"printf '%s\0' "$toplevel/$sm_path""#;
+        let listed = self.ask(["submodule", "foreach", "--quiet", "--recursive", script])?;
+        Ok(listed.split_str("\0").filter(|path| !path.is_empty()).map(|path| bytes::path(path).into()).collect())
     }
 
     /// The hook that git would run, if there is one.
@@ -118,12 +132,10 @@ pub fn is_committed(file: &Path) -> anyhow::Result<bool> {
     Ok(repo.resolve(bytes::os(&[b"HEAD:", &path[..]].concat()))?.is_some())
 }
 
-/// The repository that `file` is in, whichever one this process was told of, and its path there.
+/// The repository that `file` is in, and its path there.
 fn holding(file: &Path) -> anyhow::Result<Option<(Repo, Vec<u8>)>> {
     let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else { return Ok(None) };
-    let mut context = Context { cwd: folder.into(), ..Context::of_this_process() };
-    LOCATING_VARIABLES.iter().chain(&["GIT_INDEX_FILE"]).for_each(|name| context.unset(name));
-    let Some(repo) = Repo::open(&GitCall { context, options: Vec::new() })? else { return Ok(None) };
+    let Some(repo) = Repo::at(folder)? else { return Ok(None) };
     let file = repo.call.context.cwd.join(name);
     let path = repo.worktree.as_ref().and_then(|worktree| file.strip_prefix(worktree).ok());
     Ok(path.map(|path| path.as_os_str().as_encoded_bytes().to_vec()).map(|path| (repo, path)))

@@ -113,6 +113,7 @@ pub fn restore(repo: &Repo, mut saved: Saved) -> anyhow::Result<Vec<String>> {
     let mut in_the_way = Loss::of(
         repo,
         &Discard::Paths { paths: vec![":/".into()], source: None, staged_too: true, may_be_branch: false },
+        &Default::default(),
     )?;
     let is_overwritten = |path: &[u8]| {
         let kept = folder.join("files").join(bytes::path(path));
@@ -153,6 +154,14 @@ pub fn restore(repo: &Repo, mut saved: Saved) -> anyhow::Result<Vec<String>> {
         git(&["update-index", "-z", "--index-info"], &staged)?;
     }
     for file in &files {
+        let is_in_the_way = |there: &&Path| {
+            worktree.join(there).symlink_metadata().is_ok_and(|found| found.is_dir() == (there == file))
+        };
+        if let Some(there) = file.ancestors().find(is_in_the_way) {
+            let aside = there.with_added_extension(format!("before-{}", saved.id));
+            fs::rename(worktree.join(there), worktree.join(&aside))?;
+            done.push(format!("Moved {} out of the way, to {}.", there.display(), aside.display()));
+        }
         copy(&folder.join("files").join(file), &worktree.join(file))?;
         done.push(format!("Restored {}.", file.display()));
     }

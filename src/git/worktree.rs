@@ -9,6 +9,7 @@ use gix::ObjectId;
 
 use super::Repo;
 use super::changes::{ChangeSet, Folder, Node, tree_of};
+use super::ignores::NewIgnores;
 use crate::effect::{Committed, Untracked};
 use crate::exec;
 use crate::read::{Body, Inputs};
@@ -117,6 +118,13 @@ fn working_copies(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs:
                 files.insert(path.into(), Node::Foreseen(known.collect()));
             }
         }
+    }
+    let new_ignores = NewIgnores::of(inputs);
+    if untracked == Untracked::Taken && !new_ignores.is_empty() {
+        let index = repo.index()?;
+        files.retain(|path, _| {
+            index.find(path).is_some() || !new_ignores.cover(&worktree.join(crate::bytes::path(path)))
+        });
     }
     Ok(files)
 }

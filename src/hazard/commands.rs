@@ -6,27 +6,51 @@ use super::{Guard, Hazard};
 use crate::config::Config;
 use crate::config::schema::{CommandRule, RuleVerdict};
 use crate::effect::Input;
-use crate::rules::hazards::{COMMANDS, Command, INTERPRETERS, SERVICES};
+use crate::rules::hazards::{COMMANDS, Command, ELSEWHERE, INTERPRETERS, LAUNCHERS, SERVICES};
 use crate::shell::Step;
 
 pub fn of_step(step: &Step, config: Option<&Config>) -> Vec<Hazard> {
     let (program, args): (_, Vec<_>) =
         (step.program(), step.argv.iter().skip(1).map(|arg| arg.to_string_lossy()).collect());
     let args: Vec<&str> = args.iter().map(|arg| &**arg).collect();
-    if program.is_empty() || args.contains(&"--help") {
+    if program.is_empty() || args.contains(&"--help") || args.contains(&"-help") {
         return Vec::new();
     }
     // Enough of it to recognise, which also binds an approval to this very command.
     let whole = shell_words::join([program].iter().chain(&args));
     let subject = format!("`{}`", &whole[..whole.floor_char_boundary(200)]);
     let mut hazards = Vec::new();
-    for rule in COMMANDS
-        .iter()
-        .filter(|rule| rule.programs.iter().any(|glob| fits(glob, program)) && applies(rule, step, &args))
-    {
-        // A misspelt guard in the table fails the test of its examples.
-        let guard: Guard = serde_json::from_value(rule.guard.into()).unwrap_or(Guard::System);
-        hazards.push(if rule.blocks { guard.blocks(&subject, rule.reason) } else { guard.asks(&subject, rule.reason) });
+    let split: Vec<String> =
+        if ELSEWHERE.has(program) { &args[..] } else { &[] }.iter().flat_map(|arg| words_in(arg)).collect();
+    let words: Vec<&str> = [program].into_iter().chain(args.iter().copied()).collect();
+    let elsewhere: Vec<&str> = split.iter().map(String::as_str).collect();
+    let is_launcher = LAUNCHERS.has(program);
+    let is_runner = program == "ssh" || args.contains(&"exec") || args.contains(&"run");
+    for rule in COMMANDS {
+        // A package runner may name a version, and a script its folder.
+        let begins = |words: &&[&str]| {
+            let name = words[0].rsplit('/').next().and_then(|name| name.split('@').next()).unwrap_or_default();
+            rule.programs.iter().any(|glob| fits(glob, name))
+        };
+        let launched =
+            (1..words.len().min(3)).filter(|at| is_launcher && (*at == 1 || words[1] == "run")).map(|at| &words[at..]);
+        let is_anywhere = is_runner && ["database", "infrastructure"].contains(&rule.guard);
+        let remote = (0..elsewhere.len().min(200)).filter(|_| is_anywhere).map(|at| &elsewhere[at..]);
+        if [&words[..]]
+            .into_iter()
+            .chain(launched)
+            .chain(remote)
+            .filter(begins)
+            .any(|words| applies(rule, step, &words[1..]))
+        {
+            // A misspelt guard in the table fails the test of its examples.
+            let guard: Guard = serde_json::from_value(rule.guard.into()).unwrap_or(Guard::System);
+            hazards.push(if rule.blocks {
+                guard.blocks(&subject, rule.reason)
+            } else {
+                guard.asks(&subject, rule.reason)
+            });
+        }
     }
     if runs_download(step, &args) {
         hazards.push(
@@ -35,14 +59,17 @@ pub fn of_step(step: &Step, config: Option<&Config>) -> Vec<Hazard> {
         );
     }
     let all_rules = || config.into_iter().flat_map(Config::layers).map(|layer| &layer.settings.rules);
-    if ["systemctl", "service", "rc-service"].contains(&program)
+    let is_init_script = step.argv[0].as_encoded_bytes().starts_with(b"/etc/init.d/");
+    if (["systemctl", "service", "rc-service"].contains(&program)
+        || is_init_script
+        || words.starts_with(&["brew", "services"]))
         && args.iter().any(|arg| ["stop", "disable", "mask", "kill"].contains(arg))
     {
         let is_listed = |name: &&str| {
             SERVICES.has(name.to_lowercase())
                 || all_rules().any(|rules| rules.services.iter().any(|listed| listed == name))
         };
-        let stopped = args.iter().filter_map(|arg| arg.split(['.', '@']).next()).find(is_listed);
+        let stopped = words.iter().filter_map(|arg| arg.split(['.', '@']).next()).find(is_listed);
         hazards.extend(
             stopped
                 .map(|name| Guard::Services.asks(&subject, format!("it stops {name}, which other things depend on"))),
@@ -75,12 +102,26 @@ fn by_user(rule: &CommandRule, subject: &str) -> Hazard {
 
 fn applies(rule: &Command, step: &Step, args: &[&str]) -> bool {
     let occurs = |phrase: &&str| {
-        let mut rest = args.iter();
+        let is_value = |at: usize| at > 0 && rule.valued.contains(&args[at - 1]);
+        let mut rest = (0..args.len()).filter(|at| !is_value(*at)).map(|at| args[at]);
         phrase.split(' ').all(|glob| rest.any(|arg| fits(glob, arg)))
+            || phrase.split_once('=').is_some_and(|(name, value)| step.context.text(name) == Some(value))
     };
     let has_statement = || {
-        let input = step.inputs.read(&Input::Stdin, &step.context).unwrap_or_default();
-        let text = [args.join(";").as_bytes(), &input].join(&b';').to_ascii_lowercase();
+        let files = args
+            .windows(2)
+            .filter(|pair| ["-f", "--file", "-i"].contains(&pair[0]))
+            .map(|pair| Input::Path(pair[1].into()));
+        let inputs = [Input::Stdin]
+            .into_iter()
+            .chain(files)
+            .map(|input| step.inputs.read(&input, &step.context).unwrap_or_default());
+        let text = [args.join(";").into_bytes()]
+            .into_iter()
+            .chain(inputs)
+            .collect::<Vec<_>>()
+            .join(&b';')
+            .to_ascii_lowercase();
         // A statement starts with its verb, so a quoted "drop table" and the function truncate() are none.
         text.split(|byte| b";=\n.".contains(byte)).any(|statement| {
             let words = statement.fields().take(2).collect::<Vec<_>>().join(&b' ');
@@ -107,6 +148,11 @@ fn runs_download(step: &Step, args: &[&str]) -> bool {
     (INTERPRETERS.has(step.program()) || step.program() == "eval")
         && takes_script
         && step.fed_by.iter().any(|program| program == "curl" || program == "wget")
+}
+
+/// A word that holds a whole command, as ssh and `sh -c` take it, stands both for itself and for its words.
+fn words_in(word: &str) -> Vec<String> {
+    shell_words::split(word).ok().filter(|words| words.len() > 1).into_iter().flatten().chain([word.into()]).collect()
 }
 
 fn fits(glob: &str, word: &str) -> bool {

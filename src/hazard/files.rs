@@ -142,20 +142,24 @@ impl Places {
         let is_settings = config::is_env_name(&last_name.to_string_lossy())
             && (!is_exact
                 || path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0)
+                    && !is_copy_of_template(&path)
                     && !crate::git::is_committed(&path).unwrap_or(false));
         let holds = |name: &str| {
             is_exact
                 && is_recursive
                 && verb == Verb::Delete
                 && path.join(name).exists()
-                && (name != ".env" || path.join(name).is_file())
+                && (name != ".env" || path.join(name).is_file() && !is_copy_of_template(&path.join(name)))
         };
         let reason = match () {
             () if is_history && has_content && (destroys || verb == Verb::Overwrite)
-                || holds(".git")
+                || holds(".git") && self.project.starts_with(&path)
                 || !is_exact && destroys && last_name == ".git" =>
             {
                 "git's history goes with it"
+            }
+            () if holds(".git") && crate::git::loss::holds_work(&path).unwrap_or(true) => {
+                "the work in it that is not committed or not pushed goes with it"
             }
             () if is_settings && matches!(verb, Verb::Delete | Verb::Overwrite) || holds(".env") => {
                 "git has no copy of those settings; append to the file, or edit the one line"
@@ -203,6 +207,14 @@ impl Places {
                 .iter()
                 .any(|folder| path.starts_with(self.home.join(folder)) && path != self.home.join(folder))
     }
+}
+
+fn is_copy_of_template(settings: &Path) -> bool {
+    let templates = ["example", "sample", "template", "dist"].map(|ending| settings.with_added_extension(ending));
+    templates
+        .iter()
+        .filter(|template| template.is_file())
+        .any(|template| std::fs::read(template).ok() == std::fs::read(settings).ok())
 }
 
 fn is_disk(path: &Path) -> bool {

@@ -1,13 +1,14 @@
 //! git's hazards: lost work, skipped hooks, and pushes that drop commits.
 
 use std::ffi::OsStr;
+use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
 use super::{Guard, Hazard};
 use crate::config::Config;
 use crate::destination::{Destination, Reach};
-use crate::effect::{Discard, Effect, Force, GitCall, Invocation, Update};
+use crate::effect::{Discard, Force, GitCall, Invocation, Prospect, UNKNOWN, Update};
 use crate::git::Repo;
 use crate::git::loss::{self, Loss};
 use crate::report::{command_name, counted};
@@ -15,48 +16,66 @@ use crate::tools::git::Split;
 use crate::tools::options::GIT;
 
 /// The uncommitted work that an earlier step of the same command stashes or commits.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SetAside {
     #[default]
     Nothing,
     Edits,
-    /// New files too, unless git ignores them.
-    Everything,
+    NewFilesToo,
+    EvenIgnored,
 }
 
 /// For the hook, which knows that the agent itself typed the call.
-pub fn of_call(call: &Invocation, effects: &[Effect], set_aside: SetAside) -> Vec<Hazard> {
+pub fn of_call(call: &Invocation) -> Vec<Hazard> {
     let subject = || format!("`{}`", command_name(call));
-    let mut hazards = Vec::from_iter(skipped_hook(call).map(|hook| {
+    let skips = skipped_hook(call).map(|hook| {
         Guard::GitHooks.asks(subject(), format!("it skips the {hook} hook; mend what the hook objects to instead"))
-    }));
-    for effect in effects {
-        let Effect::Discard(call, discard) = effect else { continue };
-        let files_are_safe = match discard {
-            Discard::Everything { .. } | Discard::Paths { .. } => set_aside != SetAside::Nothing,
-            Discard::Untracked(choices) => {
-                set_aside == SetAside::Everything && !choices.iter().any(|choice| choice.eq_ignore_ascii_case("-x"))
-            }
-            _ => false,
-        };
-        // If git cannot say, the command itself is about to fail.
-        let loss = Repo::open(call)
-            .ok()
-            .flatten()
-            .and_then(|repo| Loss::of(&repo, discard).ok())
-            .filter(|loss| !(loss.is_empty() || files_are_safe && loss.tips.is_empty()));
-        let instead = match discard {
-            _ if loss.as_ref().is_some_and(|loss| loss.tips.is_empty()) => "`git stash -u` sets that aside instead",
-            Discard::Stashes(_) => "`git stash branch NAME` keeps it",
-            _ => "keep a branch on it first, or push it",
-        };
-        hazards.extend(
-            loss.map(|loss| {
-                Guard::GitWorkLoss.asks(subject(), format!("it would lose {}; {instead}", loss.described()))
-            }),
-        );
+    });
+    let removes = removed_worktree(call).filter(|folder| loss::holds_work(folder).unwrap_or(false)).map(|folder| {
+        Guard::GitWorkLoss
+            .asks(subject(), format!("it would lose the work in {}; commit or stash that first", folder.display()))
+    });
+    skips.into_iter().chain(removes).collect()
+}
+
+pub fn of_discard(
+    call: &Invocation,
+    git: &GitCall,
+    discard: &Discard,
+    set_aside: SetAside,
+    prospect: &Prospect,
+) -> Option<Hazard> {
+    let takes_ignored = matches!(discard, Discard::Untracked(choices) if choices.iter().any(|choice| choice.eq_ignore_ascii_case("-x")));
+    let needed = match discard {
+        Discard::Untracked(_) if takes_ignored => SetAside::EvenIgnored,
+        Discard::Untracked(_) => SetAside::NewFilesToo,
+        _ => SetAside::Edits,
+    };
+    // If git cannot say, the command itself is about to fail.
+    let repo = Repo::open(git).ok()??;
+    let mut loss = Loss::of(&repo, discard, prospect).ok()?;
+    if set_aside >= needed {
+        loss = Loss { tips: loss.tips, ..Loss::default() };
     }
-    hazards
+    let instead = match discard {
+        _ if takes_ignored => "`git stash -a` sets that aside instead",
+        _ if loss.tips.is_empty() => "`git stash -u` sets that aside instead",
+        Discard::Stashes(_) => "`git stash branch NAME` keeps it",
+        _ => "keep a branch on it first, or push it",
+    };
+    let is_sure = !call.args.iter().any(|arg| arg.as_encoded_bytes().contains(&UNKNOWN));
+    let reason = format!("it {} lose {}; {instead}", if is_sure { "would" } else { "may" }, loss.described());
+    (!loss.is_empty()).then(|| Guard::GitWorkLoss.asks(format!("`{}`", command_name(call)), reason))
+}
+
+/// Without `--force`, git itself refuses to remove one that holds work.
+fn removed_worktree(call: &Invocation) -> Option<PathBuf> {
+    let split = Split::of(&call.args);
+    let (options, words): (Vec<_>, Vec<_>) =
+        split.args.iter().partition(|arg| arg.as_encoded_bytes().starts_with(b"-"));
+    let is_forced = options.iter().any(|option| option.as_encoded_bytes().contains_str("-f"));
+    let [verb, folder] = words[..] else { return None };
+    (split.command == b"worktree" && verb == "remove" && is_forced).then(|| split.call(call).context.path(folder))
 }
 
 pub fn of_push(call: &GitCall, url: &OsStr, updates: &[Update], force: Force) -> Vec<Hazard> {
@@ -84,7 +103,7 @@ pub fn of_push(call: &GitCall, url: &OsStr, updates: &[Update], force: Force) ->
 }
 
 fn skipped_hook(call: &Invocation) -> Option<&'static str> {
-    let split = Some(Split::of(&call.args)).filter(|_| call.tool == crate::effect::Tool::Git)?;
+    let split = Split::of(&call.args);
     let hooks: &[&'static str] = match split.command {
         b"commit" => &["pre-commit", "commit-msg"],
         b"push" => &["pre-push"],

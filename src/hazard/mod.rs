@@ -6,17 +6,21 @@ pub mod git;
 mod operations;
 pub mod own_files;
 
+use std::path::Path;
+
 use serde::Deserialize;
 
-use crate::config::Config;
+use crate::config::{Config, is_env_name};
 use crate::effect::{Context, Route};
 use crate::finding::{Finding, Kind, Place};
 use crate::foresee::Plan;
 use crate::hosts::event::FileEdit;
 use crate::policy::{Judgement, Verdict};
+use crate::read::Body;
+use crate::shell::Step;
 
 pub use commands::of_tool_name;
-use operations::Verb;
+use operations::{Operation, Verb};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -53,6 +57,8 @@ pub struct Hazard {
     pub subject: String,
     /// What would be lost, and what to do instead.
     pub reason: String,
+    /// The program that would do it, if it is a step of a command.
+    pub program: String,
 }
 
 impl Guard {
@@ -66,6 +72,7 @@ impl Guard {
             verdict: Verdict::Ask,
             subject: subject.to_string().replace('\0', "…"),
             reason: reason.into().replace('\0', "…"),
+            program: String::new(),
         }
     }
 
@@ -85,6 +92,7 @@ pub fn of_plan(plan: &Plan, context: &Context, config: Option<&Config>) -> Vec<H
         Vec::from_iter(plan.has_fork_bomb.then(|| Guard::System.blocks("the command", "it is a fork bomb")));
     let places = std::cell::OnceCell::new();
     for step in &plan.steps {
+        let earlier = hazards.len();
         hazards.extend(commands::of_step(step, config));
         hazards.extend(own_files::named_by_script(step));
         let mut operations = operations::of_step(step);
@@ -93,11 +101,34 @@ pub fn of_plan(plan: &Plan, context: &Context, config: Option<&Config>) -> Vec<H
                 operation.verb = Verb::Create;
             }
         }
+        for operation in operations.iter_mut().filter(|operation| keeps_settings(plan, step, operation)) {
+            operation.verb = Verb::Edit;
+        }
         if !operations.is_empty() {
             hazards.extend(places.get_or_init(|| files::Places::of(context)).judge(&operations));
         }
+        hazards[earlier..].iter_mut().for_each(|hazard| hazard.program = step.program().replace('\0', "…"));
     }
     hazards
+}
+
+/// Whether a `.env` that is replaced or deleted lives on: in a copy, or as what its new content is made from.
+fn keeps_settings(plan: &Plan, step: &Step, operation: &Operation) -> bool {
+    let name = operation.path.file_name().unwrap_or_default();
+    matches!(operation.verb, Verb::Overwrite | Verb::Delete) && is_env_name(&name.to_string_lossy()) && {
+        let path = crate::read::normalized(&operation.path);
+        let names = |step: &Step, file: &Path| {
+            step.argv.iter().any(|arg| crate::read::normalized(&step.context.path(arg)) == file)
+        };
+        // A redirection is a step of its own, just before the command that it belongs to.
+        let is_made_from_it = |[redirection, command]: &[Step; 2]| {
+            names(command, &path) && redirection.redirects.iter().any(|(draft, _)| *draft != path && names(step, draft))
+        };
+        plan.written
+            .iter()
+            .any(|(file, bodies)| *file != path && matches!(&bodies[..], [Body::Path(from)] if *from == path))
+            || plan.steps.array_windows().any(is_made_from_it)
+    }
 }
 
 pub fn of_edits(edits: &[FileEdit], context: &Context) -> Vec<Hazard> {
@@ -123,7 +154,11 @@ pub fn judged(mut hazards: Vec<Hazard>, context: &Context) -> Option<Judgement> 
             ..Finding::new(Kind::Hazard, &hazard.guard.name(), reason, Place::named(subject))
         }
     };
-    let judgement =
-        Judgement { findings: hazards.into_iter().map(finding).collect(), ..Judgement::new(Route::Hazard, Vec::new()) };
+    let command = hazards[0].program.clone();
+    let judgement = Judgement {
+        command,
+        findings: hazards.into_iter().map(finding).collect(),
+        ..Judgement::new(Route::Hazard, Vec::new())
+    };
     Some(config.iter().fold(judgement, Judgement::under))
 }

@@ -9,6 +9,8 @@ use crate::effect::{Context, Tool, UNKNOWN};
 use crate::hosts::event::{Change, FileEdit};
 use crate::shell::Step;
 
+const MOST_COMPARED: usize = 2000;
+
 pub struct Operation<'a> {
     pub verb: Verb,
     pub path: PathBuf,
@@ -82,6 +84,14 @@ pub fn of_step(step: &Step) -> Vec<Operation<'static>> {
             words.each(Verb::Edit, operands.get(1..).unwrap_or_default())
         }
         "cp" | "mv" | "install" | "ln" => of_copy(&words),
+        "tar"
+            if let [mode, archive, ..] = words.leading[..]
+                && !mode.starts_with(b"--")
+                && mode.contains(&b'c')
+                && mode.ends_with(b"f") =>
+        {
+            words.each(Verb::Overwrite, &Vec::from_iter(Some(archive).filter(|archive| *archive != b"-")))
+        }
         "rsync" => of_rsync(&words),
         program @ ("curl" | "wget") => {
             let parsed = if program == "curl" { Tool::Curl } else { Tool::Wget }.table().options.parse(&step.argv[1..]);
@@ -101,10 +111,12 @@ fn of_copy(words: &Words) -> Vec<Operation<'static>> {
     let is_folder = words.step.context.path(bytes::path(target)).is_dir()
         && !words.has(b"T", "--no-target-directory")
         && !(program == "ln" && words.has(b"n", "--no-dereference"));
-    let written = sources.iter().map(|source| {
-        let path = if is_folder { inside(target, source) } else { target.to_vec() };
+    let written = sources.iter().flat_map(|source| {
+        let path = if is_folder && !source.ends_with(b"/.") { inside(target, source) } else { target.to_vec() };
         let verb = if keeps_existing { Verb::Create } else { Verb::Overwrite };
-        Operation { follows_link: program == "cp", ..words.operation(verb, &path) }
+        let below =
+            if program == "cp" && !keeps_existing { words.overwritten_below(source, &path) } else { Vec::new() };
+        [Operation { follows_link: program == "cp", ..words.operation(verb, &path) }].into_iter().chain(below)
     });
     written.chain(words.each(Verb::Move, if program == "mv" { &sources } else { &[] })).collect()
 }
@@ -115,16 +127,28 @@ fn of_rsync(words: &Words) -> Vec<Operation<'static>> {
     let is_local = |target: &&[u8]| crate::destination::split_host(&target.to_str_lossy()).is_none();
     let Some(target) = sources.pop().filter(is_local).filter(|_| !parsed.has("dry-run")) else { return Vec::new() };
     let deletes = parsed.options.iter().any(|given| given.name.starts_with("del") && given.name != "delay-updates");
+    let chooses = |name: &str| {
+        ["clude", "filter", "files-from", "ignore-existing", "backup"].iter().any(|part| name.contains(part))
+    };
+    let takes_all = !parsed.options.iter().any(|given| chooses(given.name));
     let operation = |source: &&[u8]| {
         let mirror = if source.ends_with(b"/") { target.to_vec() } else { inside(target, source) };
+        let exists = |folder: &[u8], name: &[u8]| words.step.context.path(bytes::path(&inside(folder, name))).exists();
         if deletes {
+            let vital =
+                [b".git", b".env"].into_iter().filter(|name| takes_all && is_local(source) && !exists(source, *name));
             // It deletes some of what is inside, not the folder.
-            Operation { is_found: true, ..words.operation(Verb::Delete, &inside(&mirror, &[UNKNOWN])) }
+            let names =
+                [&[UNKNOWN][..]].into_iter().chain(vital.filter(|name| exists(&mirror, *name)).map(|name| &name[..]));
+            names
+                .map(|name| Operation { is_found: true, ..words.operation(Verb::Delete, &inside(&mirror, name)) })
+                .collect()
         } else {
-            words.operation(Verb::Overwrite, &mirror)
+            let below = if takes_all { words.overwritten_below(source, &mirror) } else { Vec::new() };
+            [vec![words.operation(Verb::Overwrite, &mirror)], below].into_iter().flatten().collect::<Vec<_>>()
         }
     };
-    sources.iter().map(operation).collect()
+    sources.iter().flat_map(operation).collect()
 }
 
 fn edits_in_place(arg: &[u8]) -> bool {
@@ -174,6 +198,28 @@ impl<'s> Words<'s> {
         let is_value = |arg: &[u8]| values.iter().flatten().any(|value| std::ptr::eq(*value, arg));
         let plain = self.leading.iter().filter(|arg| !arg.starts_with(b"-") && !is_value(arg));
         plain.chain(&self.trailing).copied().filter(|word| !word.is_empty()).collect()
+    }
+
+    /// The files that differ between two folders, when the first is copied over the second.
+    fn overwritten_below(&self, source: &[u8], target: &[u8]) -> Vec<Operation<'static>> {
+        let [from, to] = [source, target].map(|folder| self.step.context.path(bytes::path(folder)));
+        let place = |path: &Path| to.join(path.strip_prefix(&from).unwrap_or(path));
+        let in_both =
+            walkdir::WalkDir::new(&from).min_depth(1).into_iter().filter_entry(|entry| place(entry.path()).exists());
+        let files = in_both
+            .flatten()
+            .take(if to.is_dir() { MOST_COMPARED } else { 0 })
+            .filter(|entry| entry.file_type().is_file());
+        let small = |file: &Path| {
+            file.metadata()
+                .is_ok_and(|found| found.is_file() && found.len() < 1 << 20)
+                .then(|| std::fs::read(file).ok())
+        };
+        let differing =
+            files.filter(|entry| small(entry.path()).is_none_or(|new| Some(new) != small(&place(entry.path()))));
+        differing
+            .map(|entry| self.operation(Verb::Overwrite, place(entry.path()).as_os_str().as_encoded_bytes()))
+            .collect()
     }
 
     fn each(&self, verb: Verb, files: &[&[u8]]) -> Vec<Operation<'static>> {

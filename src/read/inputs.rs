@@ -74,6 +74,12 @@ impl Inputs {
         paths_below(written, &normalized(folder)).cloned().collect()
     }
 
+    /// Whether all of a file that an earlier part of the same command writes is known.
+    pub fn is_known(&self, file: &Path) -> bool {
+        let Self::Foreseen { written, .. } = self else { return true };
+        written.get(file).is_none_or(|bodies| !bodies.iter().any(|body| matches!(body, Body::Unknown)))
+    }
+
     pub fn is_foreseen(&self) -> bool {
         matches!(self, Self::Foreseen { .. })
     }

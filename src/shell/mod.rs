@@ -1,11 +1,13 @@
 //! Reads shell text and says which programs it would run, with what words, input and surroundings. It runs nothing.
 //!
 //! `parse` and `words` make a tree; `run` and `builtins` walk it, down every branch; `expand` turns words into
-//! arguments; `output` knows what everyday programs print and write; `wrappers` finds the command inside another. What
+//! arguments; `output`, `files` and `filters` know what everyday programs print and write; `wrappers` finds the command inside another. What
 //! cannot be known is [`UNKNOWN`](crate::effect::UNKNOWN) in a word and [`Body::Unknown`] in a stream.
 
 mod builtins;
 mod expand;
+mod files;
+mod filters;
 mod output;
 mod parse;
 mod run;

@@ -1,18 +1,19 @@
 //! What everyday programs print and write, so that a later command's input is known.
 
-use std::path::{Path, PathBuf};
+use std::io::Read;
+use std::path::Path;
 
 use bstr::ByteSlice;
 
+use super::filters::Filter;
 use super::parse::Parsed;
 use super::{Shell, Stream};
 use crate::bytes;
 use crate::effect::UNKNOWN;
-use crate::read::{Body, paths_below};
-use crate::rules::programs::{HARMLESS, READING, SELECTING};
+use crate::read::Body;
+use crate::rules::programs::{HARMLESS, READING, SCRIPTED, SELECTING};
 
-/// A copied folder with more entries than this is not followed file by file.
-const MOST_COPIED: usize = 3000;
+const LARGEST_FILTERED: u64 = 256 << 10;
 
 impl Shell {
     pub fn program(&mut self, argv: Vec<Vec<u8>>, stdin: &Stream) -> Parsed<Stream> {
@@ -122,14 +123,40 @@ impl Shell {
             ),
             (b"git", [b"rev-parse" | b"describe" | b"symbolic-ref", ..]) => line(b"HEAD"),
             (b"git", [b"branch"]) if args.iter().any(|arg| arg == b"--show-current") => line(b"HEAD"),
-            (b"tar", _)
-                if args
-                    .first()
-                    .is_some_and(|mode| mode == b"--create" || !mode.starts_with(b"--") && mode.contains(&b'c')) =>
-            {
-                self.pack(args, args[0].contains(&b'f') || has_option(b'f'))
+            (b"tar", _) if let Some(printed) = self.tar(args) => printed,
+            (b"zip", _) => self.zip(args),
+            (b"rsync", [sources @ .., target]) if is_plain_local_rsync(args) => {
+                for source in sources {
+                    self.copy(&[*source, if source.ends_with(b"/") { &b"."[..] } else { b"" }].concat(), target, false);
+                }
+                Stream::default()
             }
-            (b"zip", _) => self.pack(args, true),
+            (b"which" | b"command", [program]) => {
+                let found = which::which_in(bytes::os(program), self.scope.context.var("PATH"), &cwd);
+                line(found.as_ref().map_or(program, |found| found.as_os_str().as_encoded_bytes()))
+            }
+            (b"ls", _)
+                if args.iter().all(|arg| !arg.starts_with(b"-") || arg[1..].find_not_byteset(b"1Artd").is_none()) =>
+            {
+                self.listing(
+                    &operands,
+                    &Vec::from_iter(args.iter().filter(|arg| arg.starts_with(b"-")).flatten().copied()),
+                )
+            }
+            _ if let Some(filter) = Filter::of(name, args)
+                && let Some(printed) = self.filtered(&filter, stdin)? =>
+            {
+                printed
+            }
+            // It prints nothing but what it is given.
+            (b"jq", _)
+                if has_option(b'n')
+                    && !args
+                        .iter()
+                        .any(|arg| ["env", "ENV", "input", "file"].iter().any(|word| arg.contains_str(word))) =>
+            {
+                Stream { bodies: vec![Body::Bytes(args.join(&b' ')), Body::Reworked], ..Stream::default() }
+            }
             (b"gzip" | b"bzip2" | b"xz" | b"zstd", [_, ..]) if !has_option(b'c') && !has_option(b'd') => {
                 let suffix: &[u8] = [&b".gz"[..], b".bz2", b".xz", b".zst"]
                     .into_iter()
@@ -141,14 +168,17 @@ impl Shell {
                 Stream::default()
             }
             _ if HARMLESS.has(name) || name.ends_with(b"grep") && has_option(b'c') => line(b"1"),
-            _ if SELECTING.has(name) => self.made_from(&operands, stdin, Body::Reworked),
+            _ if SELECTING.has(name) || only_selects(name, args) => self.made_from(&operands, stdin, Body::Reworked),
             _ => {
                 let is_git_lookup = name == b"git"
                     && operands.first().is_some_and(|verb| {
                         matches!(*verb, b"status" | b"diff" | b"log" | b"show" | b"add" | b"commit" | b"push")
                     });
                 self.files_may_appear |= !READING.has(name) && !is_git_lookup;
-                self.made_from(&operands, stdin, Body::Unknown)
+                let mut printed = self.made_from(&operands, stdin, Body::Unknown);
+                let script = SCRIPTED.has(name).then(|| args.join(&b' ').replace([UNKNOWN], " "));
+                printed.bodies.extend(script.map(Body::Bytes));
+                printed
             }
         })
     }
@@ -165,62 +195,92 @@ impl Shell {
         Stream { bodies, from: Vec::new() }
     }
 
-    fn copy(&mut self, source: &[u8], target: &[u8], moves: bool) {
-        let (from, to) = (self.path(source), self.path(target));
-        let is_folder = to.is_dir() || target.ends_with(b"/") || self.written.contains_key(&to.join("…"));
-        let to = if is_folder && !source.ends_with(b"/.") { to.join(from.file_name().unwrap_or_default()) } else { to };
-        for file in self.files_below(&from) {
-            let below = file.strip_prefix(&from).unwrap_or(Path::new(""));
-            self.write(
-                to.components().chain(below.components()).collect(),
-                self.file(file.as_os_str().as_encoded_bytes()),
-                false,
-            );
-            if moves {
-                self.write(file, Stream::default(), false);
+    /// Nothing, unless it is a use of a filter that is followed, or that changes files in place.
+    fn filtered(&mut self, filter: &Filter, stdin: &Stream) -> Parsed<Option<Stream>> {
+        if !filter.is_in_place {
+            return match filter.files {
+                [] => self.through(filter, stdin),
+                [file] => self.through(filter, &self.file(file)),
+                _ => Ok(None),
+            };
+        }
+        self.files_may_appear = true;
+        for file in filter.files {
+            let mut content = self.file(file);
+            if !content.bodies.is_empty() {
+                let guess = [Body::Bytes(filter.scripts.join(&b'\n')), Body::Reworked];
+                let followed = self.through(filter, &content)?;
+                content.bodies.extend(guess);
+                self.write(self.path(file), followed.unwrap_or(content), false);
             }
         }
+        Ok(Some(Stream::default()))
     }
 
-    /// tar and zip. The archive is the first operand, if `names_archive`.
-    fn pack(&mut self, args: &[Vec<u8>], names_archive: bool) -> Stream {
-        let has_mode_word = args.first().is_some_and(|mode| {
-            !mode.contains(&b'.') && mode.len() < 6 && mode.contains(&b'c') && !mode.starts_with(b"-")
-        });
-        let mut operands =
-            args.iter().skip(usize::from(has_mode_word)).filter(|arg| !arg.starts_with(b"-") || *arg == b"-");
-        let archive = names_archive.then(|| operands.next()).flatten().filter(|archive| *archive != b"-");
-        // Options that choose among the files, or move elsewhere first, are not followed.
-        let is_plain = !args.iter().any(|arg| {
-            arg.starts_with(b"--") && arg != b"--create"
-                || [&b"-C"[..], b"-T", b"-X", b"-x", b"-i", b"-@"].contains(&&arg[..])
-        });
-        let mut content =
-            Stream { bodies: vec![if is_plain { Body::Reworked } else { Body::Unknown }], from: Vec::new() };
-        let roots: Vec<PathBuf> = operands.map(|operand| self.path(operand)).collect();
-        for file in roots.iter().flat_map(|root| self.files_below(root)).collect::<Vec<_>>() {
-            content.bodies.extend(self.file(file.as_os_str().as_encoded_bytes()).bodies);
+    /// Where a shim will see the real thing, only what costs nothing is followed. A file from elsewhere is kept as a file, so that its own config is found.
+    fn through(&mut self, filter: &Filter, input: &Stream) -> Parsed<Option<Stream>> {
+        let is_exact = |body: &Body| match body {
+            Body::Bytes(bytes) => bytes.len() as u64 <= LARGEST_FILTERED,
+            Body::Path(path) => {
+                path.starts_with(&self.scope.context.cwd)
+                    && path.metadata().is_ok_and(|found| found.len() <= LARGEST_FILTERED)
+            }
+            _ => false,
+        };
+        if self.shims_follow && filter.program != b"jq" || input.bodies.is_empty() || !input.bodies.iter().all(is_exact)
+        {
+            return Ok(None);
         }
-        match archive {
-            Some(archive) => self.write(self.path(archive), std::mem::take(&mut content), false),
-            None => return content,
-        }
-        content
+        let mut text = Vec::new();
+        let is_read =
+            input.bodies.iter().all(|body| body.reader().and_then(|mut reader| reader.read_to_end(&mut text)).is_ok());
+        self.spend(text.len())?;
+        Ok(Some(text)
+            .filter(|text| is_read && !text.contains(&UNKNOWN))
+            .and_then(|text| filter.applied_to(&text))
+            .map(Stream::of))
     }
 
-    /// If there are too many, the last is unknown.
-    fn files_below(&mut self, root: &Path) -> Vec<PathBuf> {
-        // A single file is always followed, and may be both written and on disk.
-        let most = self.files_to_follow.clamp(3, MOST_COPIED);
-        let on_disk = walkdir::WalkDir::new(root).into_iter().flatten().map(walkdir::DirEntry::into_path);
-        let mut files: Vec<_> = paths_below(&self.written, root).cloned().chain(on_disk).take(most).collect();
-        let has_more = files.len() == most;
-        self.files_to_follow = self.files_to_follow.saturating_sub(files.len());
-        files.retain(|path| self.written.contains_key(path) || path.is_file());
-        files.extend(has_more.then(|| root.join("\0")));
-        files.extend((files.is_empty() && !root.is_dir()).then(|| root.into()));
-        files
+    /// The names that `ls` prints, with nothing about them.
+    fn listing(&self, operands: &[&[u8]], options: &[u8]) -> Stream {
+        const MOST: usize = 200;
+        let in_folder = |word: &&[u8]| match self.path(word).read_dir().ok().filter(|_| !options.contains(&b'd')) {
+            Some(entries) => {
+                let names = entries.flatten().take(MOST).map(|entry| entry.file_name().into_encoded_bytes());
+                names.filter(|name| !name.starts_with(b".") || options.contains(&b'A')).collect()
+            }
+            None => vec![word.to_vec()],
+        };
+        let mut names: Vec<_> =
+            operands.iter().chain(operands.is_empty().then_some(&&b"."[..])).flat_map(in_folder).collect();
+        names.sort_unstable();
+        let mut listing = Stream::of(names.iter().flat_map(|name| [name, &b"\n"[..]].concat()).collect::<Vec<u8>>());
+        listing.bodies.extend(
+            (names.len() >= MOST || self.files_may_appear || !self.written.is_empty()).then_some(Body::Unknown),
+        );
+        listing.bodies.extend(options.find_byteset(b"rt").map(|_| Body::Reworked));
+        listing
     }
+}
+
+/// `tr -d`, and `sed -n` of a range of lines.
+fn only_selects(name: &[u8], args: &[Vec<u8>]) -> bool {
+    match (name, args) {
+        (b"tr", [option, _]) => option == b"-d",
+        (b"sed", [option, script, ..]) => {
+            option == b"-n"
+                && script.strip_suffix(b"p").is_some_and(|range| range.find_not_byteset(b"0123456789,$").is_none())
+        }
+        _ => false,
+    }
+}
+
+fn is_plain_local_rsync(args: &[Vec<u8>]) -> bool {
+    args.iter().all(|arg| match &arg[..] {
+        b"--delete" | b"--progress" => true,
+        [b'-', letters @ ..] => letters.find_not_byteset(b"arvzhqP").is_none(),
+        path => !path.contains(&b':'),
+    })
 }
 
 /// Every conversion prints its argument as it is, which is all that a scan needs.

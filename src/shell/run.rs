@@ -13,7 +13,7 @@ use super::syntax::{Assignment, Command, Kind, Pipeline, SyntaxError, Target};
 use super::{Shell, Step, Stream, weight};
 use crate::bytes;
 use crate::effect::{Context, UNKNOWN};
-use crate::read::{Inputs, normalized};
+use crate::read::{Body, Inputs, normalized};
 
 /// In bytes handled, with each command counted as [`COMMAND_COST`].
 const FUEL: usize = 256 << 20;
@@ -155,11 +155,13 @@ impl Shell {
                 } else {
                     Vec::new()
                 };
+                let left = Stream { bodies: [&stdin.bodies[..], &[Body::Reworked]].concat(), from: stdin.from.clone() };
+                let as_it_is = |line| Stream { bodies: vec![Body::Bytes(line)], from: Vec::new() };
                 for line in
-                    if lines.is_empty() { vec![stdin.clone()] } else { lines.into_iter().map(Stream::of).collect() }
+                    if lines.is_empty() { vec![stdin.clone()] } else { lines.into_iter().map(as_it_is).collect() }
                 {
                     printed.append(self.script(condition, &line)?);
-                    printed.append(self.script(body, &Stream::unknown())?);
+                    printed.append(self.script(body, &left)?);
                 }
             }
             Kind::For { name, words, body } => {

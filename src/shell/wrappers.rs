@@ -13,7 +13,7 @@ use crate::rules::programs::{WRAPPERS, Wrapper};
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// Options by name, each with its value if it has one.
-type Options<'a> = Vec<(Vec<u8>, &'a [u8])>;
+pub type Options<'a> = Vec<(Vec<u8>, &'a [u8])>;
 
 impl Shell {
     /// What `argv` prints, if it is a wrapper with a command inside.
@@ -29,25 +29,23 @@ impl Shell {
         match (name, args) {
             (b"bash" | b"sh" | b"zsh" | b"dash" | b"ksh" | b"ash" | b"su", _) => self.shell(argv, stdin).map(Some),
             (b"find", _) => self.find(argv).map(Some),
-            (b"uv" | b"poetry" | b"pipenv" | b"pixi" | b"bundle" | b"looselips", [verb, rest @ ..])
-                if verb == b"run" || verb == b"exec" =>
-            {
-                let command = &rest[rest.iter().take_while(|word| word.starts_with(b"-")).count()..];
-                self.subshell(|shell| shell.invoke(command.to_vec(), stdin)).map(Some)
-            }
-            _ => match WRAPPERS.iter().find(|wrapper| wrapper.names.iter().any(|listed| listed.as_bytes() == name)) {
-                Some(wrapper) => {
-                    let (options, rest) = split_options(wrapper.valued, args);
+            _ => match WRAPPERS.iter().find_map(|wrapper| Some((wrapper, words_for(wrapper, name, args)?))) {
+                Some((wrapper, args)) => {
+                    let (options, mut rest) = split_options(wrapper.valued, args);
+                    if let Some(script) = value(&options, wrapper.script) {
+                        return self.subshell(|shell| shell.evaluate(script, stdin)).map(Some);
+                    }
+                    let mut operands = wrapper.operands;
+                    if let Some(at) =
+                        args.iter().position(|word| wrapper.after.iter().any(|mark| mark.as_bytes() == word))
+                    {
+                        (rest, operands) = (&args[at + 1..], 0);
+                    }
                     let only_looks =
                         name == b"command" && options.iter().any(|(option, _)| option.eq_ignore_ascii_case(b"-v"));
-                    let has_command =
-                        rest.len() > wrapper.operands || name == b"env" && value(&options, &["-S"]).is_some();
+                    let has_command = rest.len() > operands || name == b"env" && value(&options, &["-S"]).is_some();
                     (has_command && !only_looks)
-                        .then(|| {
-                            self.subshell(|shell| {
-                                shell.inside(name, wrapper, &options, &rest[wrapper.operands..], stdin)
-                            })
-                        })
+                        .then(|| self.subshell(|shell| shell.inside(name, wrapper, &options, &rest[operands..], stdin)))
                         .transpose()
                 }
                 None => Ok(None),
@@ -91,6 +89,7 @@ impl Shell {
         }
         match (name, rest) {
             (b"xargs", _) => self.xargs(options, rest, stdin),
+            (b"parallel", _) => self.parallel(rest, stdin),
             (b"watch", _) => self.evaluate(&rest.join(&b' '), stdin),
             (b"flock", [option, script]) if option == b"-c" => self.evaluate(script, stdin),
             (b"env", _) if let Some(words) = value(options, &["-S"]) => {
@@ -158,6 +157,19 @@ impl Shell {
         self.for_each(command, blank, items, &Stream { bodies: Vec::new(), from: stdin.from.clone() })
     }
 
+    fn parallel(&mut self, words: &[Vec<u8>], stdin: &Stream) -> Parsed<Stream> {
+        let mut lists = words.split(|word| word == b":::");
+        let mut script = lists.next().unwrap_or_default().join(&b' ');
+        let mut items: Vec<Vec<u8>> = lists.flatten().cloned().collect();
+        if items.is_empty() {
+            items = self.text(stdin)?.lines().map(<[u8]>::to_vec).collect();
+        }
+        script =
+            if script.contains_str("{}") { script.replace("{}", "\"$1\"") } else { [&script[..], b" \"$1\""].concat() };
+        let command = [b"sh".to_vec(), b"-c".into(), script, b"sh".into(), b"{}".into()];
+        self.for_each(&command, Some(b"{}"), items, &Stream { bodies: Vec::new(), from: stdin.from.clone() })
+    }
+
     /// Runs `command` once for each item in place of `blank`, or once with all of them after it.
     fn for_each(
         &mut self,
@@ -187,8 +199,13 @@ impl Shell {
         let below = |start: &[u8]| {
             [start, &[b'/', UNKNOWN], name.map_or(&[][..], |_| b"/"), name.map_or(&[][..], |name| name)].concat()
         };
-        let found: Vec<Vec<u8>> =
-            if starts.is_empty() { vec![below(b".")] } else { starts.iter().map(|start| below(start)).collect() };
+        let here = [b".".to_vec()];
+        let starts = if starts.is_empty() { &here } else { starts };
+        let vital = starts
+            .iter()
+            .flat_map(|start| [".git", ".env"].map(|name| ([start, &b"/"[..], name.as_bytes()].concat(), name)));
+        let vital = vital.filter(|(path, name)| surely_finds(expression, name) && self.path(path).exists());
+        let found: Vec<Vec<u8>> = starts.iter().map(|start| below(start)).chain(vital.map(|(path, _)| path)).collect();
         self.record(argv.to_vec(), &Stream::default(), Vec::new());
         let from = Stream { bodies: Vec::new(), from: vec!["find".into()] };
         for (at, word) in expression.iter().enumerate() {
@@ -206,8 +223,38 @@ impl Shell {
     }
 }
 
+/// The words that follow the wrapper's name and verb, if this call is one of that wrapper.
+fn words_for<'a>(wrapper: &Wrapper, name: &[u8], args: &'a [Vec<u8>]) -> Option<&'a [Vec<u8>]> {
+    let is_among = |list: &[&str], word: &[u8]| list.iter().any(|listed| listed.as_bytes() == word);
+    let args = Some(args).filter(|_| is_among(wrapper.names, name))?;
+    if wrapper.verbs.is_empty() { Some(args) } else { args.get(1..).filter(|_| is_among(wrapper.verbs, &args[0])) }
+}
+
+/// Whether `find` comes to the `.git` or `.env` of the folder where it starts, or to what is in it.
+fn surely_finds(expression: &[Vec<u8>], name: &str) -> bool {
+    let mut tests = expression.iter().take_while(|word| !word.starts_with(b"-exec") && !word.starts_with(b"-ok"));
+    let is_shallow = expression.iter().any(|word| word == b"-maxdepth");
+    while let Some(test) = tests.next() {
+        let holds = match &test[..] {
+            b"-delete" | b"-depth" | b"-print" | b"-print0" => true,
+            b"-maxdepth" => tests.next().is_some_and(|depth| depth != b"0"),
+            b"-mindepth" => tests.next().is_some_and(|depth| depth == b"1"),
+            b"-type" => tests.next().is_some_and(|kind| kind == b"f") && (name == ".env" || !is_shallow),
+            b"-name" => tests
+                .next()
+                .and_then(|glob| glob::Pattern::new(glob.to_str().ok()?).ok())
+                .is_some_and(|glob| glob.matches(name)),
+            _ => false,
+        };
+        if !holds {
+            return false;
+        }
+    }
+    true
+}
+
 /// The options that `args` begins with, and the words after them.
-fn split_options<'a>(valued: &[&str], mut args: &'a [Vec<u8>]) -> (Options<'a>, &'a [Vec<u8>]) {
+pub fn split_options<'a>(valued: &[&str], mut args: &'a [Vec<u8>]) -> (Options<'a>, &'a [Vec<u8>]) {
     let (mut options, takes_value) =
         (Options::new(), |option: &[u8]| valued.iter().any(|listed| listed.as_bytes() == option));
     while let [word, rest @ ..] = args
@@ -240,6 +287,6 @@ fn split_options<'a>(valued: &[&str], mut args: &'a [Vec<u8>]) -> (Options<'a>, 
     (options, args)
 }
 
-fn value<'a>(options: &Options<'a>, names: &[&str]) -> Option<&'a [u8]> {
+pub fn value<'a>(options: &Options<'a>, names: &[&str]) -> Option<&'a [u8]> {
     options.iter().rfind(|(option, _)| names.iter().any(|name| name.as_bytes() == option)).map(|(_, value)| *value)
 }

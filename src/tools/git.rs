@@ -116,11 +116,14 @@ fn is_listed(sorted: &[&str], command: &[u8]) -> bool {
 
 pub fn effects(invocation: &Invocation, read: ReadFile) -> Vec<Effect> {
     let split = Split::of(&invocation.args);
-    let call = split.call(invocation);
+    let mut call = split.call(invocation);
     if split.class() == Class::Discarding {
+        if split.args.iter().any(|arg| arg == "--recurse-submodules") {
+            call.options.extend(["-c".into(), "submodule.recurse=true".into()]);
+        }
         return super::git_discard::of(&split, &call, read)
-            .map(|discard| Effect::Discard(call, discard))
             .into_iter()
+            .map(|discard| Effect::Discard(call.clone(), discard))
             .collect();
     }
     let first = split.args.first().map_or(&[][..], |first| first.as_encoded_bytes());

@@ -4,22 +4,39 @@ use std::ffi::OsString;
 
 use super::ReadFile;
 use super::git::{Split, pathspecs};
-use super::options::GIT;
+use super::options::{GIT, Parsed};
 use crate::bytes;
 use crate::effect::{Discard, GitCall, Input};
 
-pub fn of(split: &Split, call: &GitCall, read: ReadFile) -> Option<Discard> {
-    let parsed = GIT.command(split.command)?.parse(split.args);
-    if parsed.has_any(&["help", "dry-run"]) {
-        return None;
-    }
-    let word = |value: &[u8]| OsString::from(bytes::os(value));
+pub fn of(split: &Split, call: &GitCall, read: ReadFile) -> Vec<Discard> {
+    let parsed = GIT.command(split.command).map(|table| table.parse(split.args));
+    let Some(parsed) = parsed.filter(|parsed| !parsed.has_any(&["help", "dry-run"])) else { return Vec::new() };
+    thrown_away(split, &parsed, call, read).into_iter().chain(moved_branch(split, &parsed)).collect()
+}
+
+/// `checkout -B`, `switch -C` and `branch -f` put a branch that exists somewhere else.
+fn moved_branch(split: &Split, parsed: &Parsed) -> Option<Discard> {
+    let mut operands = parsed.operands();
+    let name = match split.command {
+        b"branch" if parsed.has("force") && !parsed.has_any(&["delete", "-D", "move", "-M", "copy", "-C"]) => {
+            operands.next()
+        }
+        _ => parsed.value("-B").or(parsed.value("force-create")),
+    };
+    Some(Discard::Branches { names: vec![word(name?)], moved_to: Some(word(operands.next().unwrap_or(b"HEAD"))) })
+}
+
+fn word(value: &[u8]) -> OsString {
+    bytes::os(value).into()
+}
+
+fn thrown_away(split: &Split, parsed: &Parsed, call: &GitCall, read: ReadFile) -> Option<Discard> {
     let operands: Vec<OsString> = parsed.operands().map(word).collect();
     let first = operands.first().cloned();
     let paths = || {
         let input =
             |name: &[u8]| if name == b"-" { Input::Stdin } else { Input::Path(call.context.path(bytes::path(name))) };
-        pathspecs(&parsed, &input, read).ok().filter(|paths| !paths.is_empty())
+        pathspecs(parsed, &input, read).ok().filter(|paths| !paths.is_empty())
     };
     let dashes = split.args.iter().position(|arg| arg == "--");
     match split.command {
@@ -69,6 +86,6 @@ pub fn of(split: &Split, call: &GitCall, read: ReadFile) -> Option<Discard> {
             _ => None,
         },
         _ => ((parsed.has("-D") || parsed.has("delete") && parsed.has("force")) && !parsed.has("remotes"))
-            .then_some(Discard::Branches(operands)),
+            .then_some(Discard::Branches { names: operands, moved_to: None }),
     }
 }

@@ -8,7 +8,7 @@ mod git_discard;
 mod nc;
 pub mod options;
 mod rsync;
-mod scp;
+pub mod scp;
 pub mod web;
 mod wget;
 

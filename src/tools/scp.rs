@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use bstr::ByteSlice;
 
-use super::options::SCP;
+use super::options::{Parsed, SCP};
 use super::{file_name, of_unknown_options};
 use crate::bytes;
 use crate::destination::{Destination, Url, split_host};
@@ -29,10 +29,14 @@ pub fn sends(call: &Invocation) -> Vec<Outbound> {
     if !sources.is_empty() {
         sources.push(Source::name("the remote path", path));
     }
+    vec![Outbound { route: Route::Scp, targets: vec![target(&parsed, host)], sources }]
+}
+
+/// sftp has the same options for reaching a host.
+pub fn target(parsed: &Parsed, host: String) -> Target {
     let for_ssh = parsed.options.iter().filter(|given| ["-F", "-J", "-o"].contains(&given.name));
     let options = for_ssh.flat_map(|given| [OsString::from(given.name), bytes::os(&given.value).into()]).collect();
-    let target = if parsed.has_any(&["-S", "-D"]) { through_program(&host) } else { Target::Ssh { host, options } };
-    vec![Outbound { route: Route::Scp, targets: vec![target], sources }]
+    if parsed.has_any(&["-S", "-D"]) { through_program(&host) } else { Target::Ssh { host, options } }
 }
 
 /// A program other than ssh may take "localhost" anywhere.

@@ -59,3 +59,31 @@ fn one_file_that_cannot_be_copied_does_not_cost_the_others() {
     assert!(sandbox.guarded("git clean -fdq").stderr.contains("less 1 file"));
     assert_eq!(sandbox.passes("looselips undo last >/dev/null && cat b"), "draft\n");
 }
+
+#[test]
+fn work_that_git_does_not_show_as_an_edit_is_saved_too() {
+    for (work, command, file) in [
+        ("mkdir src/build; echo mine > src/build/a.py", "clean -fd", "src/build/a.py"),
+        ("echo mine > cube.obj", "clean -fdx -e .looselips-guard.json -e data", "cube.obj"),
+        ("git update-index --assume-unchanged src/app.py; echo mine > src/app.py", "reset --hard", "src/app.py"),
+        ("rm src/app.py; mkdir src/app.py; echo mine > src/app.py/a", "reset --hard", "src/app.py/a"),
+        ("rm -r src; echo mine > src", "checkout -- .", "src"),
+        ("git checkout -q --orphan new; echo mine > src/app.py", "reset --hard", "src/app.py"),
+        (
+            "echo mine > src/app.py; git add src; git show HEAD:src/app.py > src/app.py",
+            "reset --hard",
+            "<(git show :src/app.py)",
+        ),
+        (
+            "git submodule -q add $PUBLIC lib; git commit -qm lib; echo mine > lib/src/app.py",
+            "reset --hard --recurse-submodules",
+            "lib/src/app.py",
+        ),
+        ("echo mine > a; save a", "checkout -B main origin/main", "<(git show $(git branch --list 'main-*'):a)"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.sh(work);
+        assert!(sandbox.guarded(&format!("git {command}")).stderr.contains("looselips undo"), "{work}");
+        assert_eq!(sandbox.passes(&format!("looselips undo last >/dev/null && cat {file}")), "mine\n", "{work}");
+    }
+}

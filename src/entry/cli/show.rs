@@ -46,12 +46,12 @@ impl Explain {
                     }
                 }
                 (judgements, command) = (check.judge_all(&effects), report::command_name(&call));
-                hazards = hazard::git::of_call(&call, &effects, Default::default());
+                hazards = crate::foresee::hazards_of_lone_call(&call, &effects);
                 hazards.extend(hazard::of_plan(&plan, &context, Config::load(&context).ok().as_ref()));
             }
             (Ok(plan), _) => {
+                hazards.extend(hazard::of_plan(&plan, &context, Config::anchored_at(&context).ok().as_ref()));
                 judgements.extend(plan.judge(true));
-                hazards.extend(hazard::of_plan(&plan, &context, Config::load(&context).ok().as_ref()));
             }
         }
         judgements.extend(hazard::judged(hazards, &context));

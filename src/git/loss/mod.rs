@@ -1,0 +1,138 @@
+//! What a git command would really lose: edits that are in no commit, and commits that are nowhere else.
+
+mod commits;
+mod files;
+mod push;
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::Context as _;
+use bstr::ByteSlice;
+pub use push::dropped_by_push;
+use serde::{Deserialize, Serialize};
+
+use super::Repo;
+use crate::bytes;
+use crate::effect::{Discard, Prospect, UNKNOWN};
+
+#[derive(Default)]
+pub struct Loss {
+    /// From the top of the working tree.
+    pub files: BTreeSet<Vec<u8>>,
+    /// Staged versions, each as `git update-index --index-info` reads it: mode, object, tab, path.
+    pub staged: Vec<Vec<u8>>,
+    pub tips: Vec<Tip>,
+}
+
+/// The last commit of a line of work, and what held it.
+#[derive(Serialize, Deserialize)]
+pub struct Tip {
+    pub id: String,
+    pub commits: usize,
+    pub held_by: Holder,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Holder {
+    Branch(String),
+    /// With its message.
+    Stash(String),
+    /// With the commit that it was reset to.
+    Head(String),
+}
+
+impl Loss {
+    pub fn of(repo: &Repo, discard: &Discard, prospect: &Prospect) -> anyhow::Result<Self> {
+        let mut loss = Self::default();
+        let resolve = |revision: &OsString| repo.resolve(&prospect.revision(revision));
+        let is_unknown = |word: &OsString| word.as_encoded_bytes().contains(&UNKNOWN);
+        match discard {
+            Discard::Everything { target, moves_branch } => {
+                let id = resolve(target.as_ref().unwrap_or(&"HEAD".into()))?;
+                // Edits go whatever the target turns out to be, and also where there is no commit yet.
+                if id.is_some() || target.as_ref().is_none_or(is_unknown) {
+                    loss.add_edits(repo, &[":/".into()], id, true)?;
+                    loss.add_edits_in_submodules(repo)?;
+                }
+                if let Some(id) = id.filter(|_| *moves_branch) {
+                    loss.add_left_behind(repo, id, prospect)?;
+                }
+            }
+            Discard::Paths { paths, source, staged_too, may_be_branch } => {
+                let named = may_be_branch.then(|| resolve(&paths[0])).transpose()?.flatten();
+                let (paths, source) = if named.is_some() {
+                    (&paths[1..], named)
+                } else {
+                    (&paths[..], source.as_ref().map(resolve).transpose()?.flatten())
+                };
+                // A name that is not known yet may be any that begins the same.
+                let widened = |path: &OsString| match path.as_encoded_bytes().split_once_str(&[UNKNOWN]) {
+                    Some((beginning, _)) => bytes::os(&[beginning, b"*"].concat()).into(),
+                    None => path.clone(),
+                };
+                if !paths.is_empty() {
+                    loss.add_edits(
+                        repo,
+                        &Vec::from_iter(paths.iter().map(widened)),
+                        source,
+                        *staged_too || named.is_some(),
+                    )?;
+                }
+            }
+            Discard::Untracked(choices)
+                if choices.contains(&"-f".into()) || repo.setting("clean.requireforce")?.is_some() =>
+            {
+                loss.add_cleaned(repo, choices)?
+            }
+            Discard::Untracked(_) => {}
+            Discard::Stashes(which) => loss.add_stashes(repo, which.as_deref())?,
+            Discard::Branches { names, moved_to } => loss.add_branches(repo, names, moved_to.as_deref(), prospect)?,
+        }
+        Ok(loss)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.staged.is_empty() && self.tips.is_empty()
+    }
+
+    /// Such as "uncommitted work in a.py and 2 more files".
+    pub fn described(&self) -> String {
+        let staged = self.staged.iter().filter_map(|line| Some(line.split_once_str("\t")?.1));
+        let paths: BTreeSet<&[u8]> = self.files.iter().map(|path| &path[..]).chain(staged).collect();
+        let names: Vec<_> = paths.iter().take(3).map(|path| path.to_str_lossy()).collect();
+        let more = if paths.len() > names.len() {
+            format!(" and {} more files", paths.len() - names.len())
+        } else {
+            String::new()
+        };
+        let tips = self.tips.iter().map(|Tip { commits, held_by, .. }| match held_by {
+            Holder::Branch(name) => {
+                format!("the only copy of {} on {name}", crate::report::counted(*commits, "commit"))
+            }
+            Holder::Head(_) => format!("the only copy of {}", crate::report::counted(*commits, "commit")),
+            Holder::Stash(message) => format!("the stash \"{message}\""),
+        });
+        (!paths.is_empty())
+            .then(|| format!("uncommitted work in {}{more}", names.join(", ")))
+            .into_iter()
+            .chain(tips)
+            .collect::<Vec<_>>()
+            .join(", and ")
+    }
+}
+
+/// Whether the working tree at `folder` has anything that is in no commit, or commits that would go with it.
+pub fn holds_work(folder: &Path) -> anyhow::Result<bool> {
+    let repo = Repo::at(folder)?.context("it is no repository")?;
+    let is_linked = repo.git_dir != repo.common_dir;
+    let only_here = if is_linked { "HEAD --not --branches --remotes" } else { "--all --not --remotes" };
+    Ok(!repo.ask(["status", "--porcelain", "--untracked-files=normal"])?.is_empty()
+        || !repo.ask(["rev-list", "-1"].into_iter().chain(only_here.split(' ')))?.is_empty())
+}
+
+fn names(listed: &[u8]) -> Vec<Vec<u8>> {
+    listed.split_str("\0").filter(|name| !name.is_empty()).map(<[u8]>::to_vec).collect()
+}
