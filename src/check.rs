@@ -131,6 +131,18 @@ impl Check<'_> {
                     }))?;
                 }
             }
+            // A repository that is named apart from its working tree is not found from any file.
+            if let Source::Git(call, _) = source
+                && call.context.var("GIT_DIR").is_some()
+                && let Ok(Some(repo)) = Repo::open(call)
+            {
+                repo.folders().try_for_each(|folder| config.start_from(&folder))?;
+                config
+                    .layers()
+                    .iter()
+                    .filter(|layer| repo.tracks(&layer.file).unwrap_or(true))
+                    .for_each(|layer| layer.distrust());
+            }
         }
         Ok(config)
     }

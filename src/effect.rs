@@ -128,7 +128,8 @@ pub enum Editing {
 pub enum Discard {
     /// `reset --hard`, or a forced checkout. `moves_branch` says that commits may be left behind too.
     Everything { target: Option<OsString>, moves_branch: bool },
-    /// `checkout` or `restore` of paths. `may_be_branch` says that the first of them may name a revision instead.
+    /// `checkout` or `restore` of paths. `may_be_branch` says that the first of them may name a revision instead; if
+    /// that stands alone, `staged_too` says that the checkout is forced.
     Paths { paths: Pathspecs, source: Option<OsString>, staged_too: bool, may_be_branch: bool },
     /// `clean`, with the arguments that choose the files.
     Untracked(Vec<OsString>),
@@ -174,6 +175,8 @@ pub enum GitContent {
     Commit {
         files: Committed,
         amend: bool,
+        /// The revision that it will follow, if an earlier step moves the branch there.
+        onto: Option<OsString>,
     },
     /// The commits that `git rev-list` gives for these arguments.
     Commits(Vec<OsString>),
@@ -314,6 +317,12 @@ impl Context {
 
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         self.cwd.join(path)
+    }
+}
+
+impl Discard {
+    pub fn takes_ignored(&self) -> bool {
+        matches!(self, Self::Untracked(choices) if choices.iter().any(|choice| choice.eq_ignore_ascii_case("-x")))
     }
 }
 

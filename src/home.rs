@@ -39,20 +39,29 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
-/// Replaces a file in one step. A link stays a link and a mode stays as it is; a new file is private.
+/// Replaces a file in one step. A link stays a link, and the mode and owner stay; a new file is private.
 pub fn write_atomically(path: &Path, content: &[u8]) -> anyhow::Result<()> {
     let write = || {
-        let path = fs::canonicalize(path).unwrap_or(path.into());
+        let path = behind_links(path);
         let folder = path.parent().unwrap_or(Path::new("."));
         create_private_folder(folder)?;
         let mut draft = tempfile::Builder::new().prefix(".looselips-").tempfile_in(folder)?;
         draft.write_all(content)?;
         if let Ok(existing) = fs::metadata(&path) {
+            // Only root may give a file away, and only root has need to.
+            std::os::unix::fs::fchown(draft.as_file(), Some(existing.uid()), Some(existing.gid())).ok();
             draft.as_file().set_permissions(existing.permissions())?;
         }
         draft.persist(&path).map(drop).map_err(io::Error::from)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Where `path` leads, also if nothing is there yet.
+pub fn behind_links(path: &Path) -> PathBuf {
+    let hops =
+        std::iter::successors(Some(path.to_path_buf()), |link| Some(link.parent()?.join(link.read_link().ok()?)));
+    hops.take(40).last().unwrap_or_default()
 }
 
 /// The file's content, or nothing if there is no such file.

@@ -38,6 +38,11 @@ impl Layer {
         *self.may_loosen.get_or_init(|| crate::git::tracks(&self.file).is_ok_and(|is_tracked| !is_tracked))
     }
 
+    /// For a config that is tracked by a repository which its own folder does not show.
+    pub fn distrust(&self) {
+        self.may_loosen.get_or_init(|| false);
+    }
+
     pub fn values(&self) -> anyhow::Result<Cow<'_, [String]>> {
         Ok(if self.has_values_loaded {
             Cow::Borrowed(&self.settings.values)

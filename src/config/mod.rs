@@ -83,7 +83,11 @@ impl Config {
         if folder.is_absolute() && !self.starts.iter().any(|start| start == folder) {
             self.starts.push(folder.into());
             // A linked worktree has none of the untracked files of the main one.
-            crate::git::main_worktree(folder).map_or(Ok(()), |main| self.start_from(&main))?;
+            if let Some(main) = crate::git::main_worktree(folder) {
+                let recorded =
+                    self.recorded_projects.iter().find(|project| crate::git::shares_repository(folder, project));
+                [main].into_iter().chain(recorded.cloned()).try_for_each(|main| self.start_from(&main))?;
+            }
         }
         self.search(folder)
     }

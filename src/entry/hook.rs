@@ -100,7 +100,7 @@ pub fn run(named: Option<&'static Host>, is_shimmed: bool) -> u8 {
 }
 
 /// JavaScript hosts cut long strings anywhere, and write the half character that is left as an escape.
-fn parse(text: &[u8]) -> anyhow::Result<Value> {
+pub(super) fn parse(text: &[u8]) -> anyhow::Result<Value> {
     let mended = || {
         let half = regex::bytes::Regex::new(r"(?i-u)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)").ok()?;
         let mended = half.replace_all(text, |found: &regex::bytes::Captures| {
@@ -133,7 +133,7 @@ impl Hook {
 
     fn answer(mut self) -> anyhow::Result<Answer> {
         if self.context.var(canary::VARIABLE).is_none()
-            && let Ok(heard) = home::path(&format!("heard/{}", self.host.name))
+            && let Ok(heard) = install::heard(self.host, &self.context.cwd)
             && !heard.exists()
         {
             // `check` then reports the hook as never called, which is all that depends on it.

@@ -63,24 +63,31 @@ fn send(line: &[u8]) -> io::Result<()> {
 
 /// What to answer in the server's place, if the line may not go to it. A batch goes whole or not at all.
 fn refusals(line: &[u8], server: &str, context: &Context) -> Option<Value> {
-    let message: Value = match serde_json::from_slice(line) {
+    let message: Value = match super::hook::parse(line) {
         Ok(message) => message,
         Err(_) if line.trim_ascii().is_empty() => return None,
         // A server with a laxer parser might still act on it.
         Err(cause) => {
-            let error =
-                json!({ "code": -32700, "message": format!("looselips: not sent, because it is not JSON: {cause}") });
+            let error = json!({ "code": -32700, "message": format!("looselips: not sent, because it is not JSON: {}", cause.root_cause()) });
             return Some(json!({ "jsonrpc": "2.0", "id": null, "error": error }));
         }
     };
     let calls = message.as_array().map_or(std::slice::from_ref(&message), Vec::as_slice);
     let judge = |call: &Value| {
-        std::panic::catch_unwind(|| refusal(&call["params"], server, context))
+        let params = match call["method"].as_str()? {
+            "tools/call" => &call["params"],
+            "resources/read" => &json!({ "name": "read_resource", "arguments": call["params"] }),
+            _ => return None,
+        };
+        std::panic::catch_unwind(|| refusal(params, server, context))
             .unwrap_or(Some("looselips: refused, because looselips itself failed.".into()))
     };
-    let reason = calls.iter().filter(|call| call["method"] == "tools/call").find_map(judge)?;
+    let reason = calls.iter().find_map(judge)?;
     let result = json!({ "content": [{ "type": "text", "text": reason }], "isError": true });
-    let answer = |call: &Value| json!({ "jsonrpc": "2.0", "id": call["id"], "result": result });
+    let answer = |call: &Value| match call["method"].as_str() {
+        Some("tools/call") => json!({ "jsonrpc": "2.0", "id": call["id"], "result": result }),
+        _ => json!({ "jsonrpc": "2.0", "id": call["id"], "error": { "code": -32602, "message": reason } }),
+    };
     let mut answers = calls.iter().filter(|call| call.get("id").is_some()).map(answer);
     Some(if message.is_array() { answers.collect() } else { answers.next().unwrap_or_default() })
 }

@@ -11,7 +11,7 @@ use super::relay::Relay;
 use super::{editor, failing_shut, gate, pre_push};
 use crate::check::Check;
 use crate::config::Config;
-use crate::effect::{Context, Discard, Effect, GitCall, Invocation, PushCommand, Route, Source, Tool};
+use crate::effect::{Context, Effect, Invocation, PushCommand, Route, Source, Tool};
 use crate::exec::supervise::{self, Callbacks};
 use crate::exec::{self, NOT_FOUND, REFUSED, Real};
 use crate::git::alias::{self, Expansion};
@@ -73,14 +73,16 @@ fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Re
         // git does not tell its hooks of a dry run, and the one of Git LFS would upload for real.
         launch.env.push(("GIT_LFS_SKIP_PUSH", "1".into()));
     }
+    if !is_gits_own {
+        save_first(&effects, &command);
+    }
     for effect in effects {
         match effect {
             Effect::Push(push) if matches!(push.command, PushCommand::Porcelain { .. }) => {
                 pre_push::arrange(&push, call, &mut launch)?;
                 watched_push = Some(push);
             }
-            Effect::Discard(..) if is_gits_own => {}
-            Effect::Discard(git, discard) => save_first(&git, &discard, &command),
+            Effect::Discard(..) => {}
             Effect::Send(send) if is_gits_own && send.route != Route::GitPush => {}
             Effect::Send(mut send) => {
                 // These two can only be judged once the tool runs.
@@ -123,19 +125,18 @@ fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Re
 }
 
 /// A shim cannot tell an agent from lint-staged or a test suite, so it never refuses these. It keeps a copy.
-fn save_first(call: &GitCall, discard: &Discard, command: &str) {
+fn save_first(effects: &[Effect], command: &str) {
+    let Some(Effect::Discard(call, _)) = effects.first() else { return };
     let is_on = || {
         Config::load(&call.context)
             .map_or(true, |config| config.strictest(true, |settings| settings.guards.get(&Guard::GitWorkLoss).copied()))
     };
     // If git cannot say what would be lost, the command itself is about to fail.
-    let Some((loss, repo)) = Repo::open(call)
-        .ok()
-        .flatten()
-        .and_then(|repo| Some((Loss::of(&repo, discard, &Default::default()).ok()?, repo)))
-    else {
-        return;
+    let Ok(Some(repo)) = Repo::open(call) else { return };
+    let lost = |effect: &Effect| {
+        if let Effect::Discard(_, discard) = effect { Loss::of(&repo, discard, &Default::default()).ok() } else { None }
     };
+    let loss = effects.iter().filter_map(lost).fold(Loss::default(), Loss::and);
     if !loss.is_empty() && is_on() {
         report::complain(&match saved::save(&repo, loss, command) {
             Ok(saved) if saved.left_out > 0 => format!(

@@ -8,9 +8,10 @@ use bstr::ByteSlice;
 use super::git_words::GitWords;
 use super::git_work::Work;
 use crate::effect::{
-    Committed, Effect, GitContent, Input, Invocation, Outbound, Prospect, Reading, Route, Source, UNKNOWN,
+    Committed, Effect, GitContent, Input, Invocation, Outbound, Prospect, Reading, Route, Source, UNKNOWN, Untracked,
 };
 use crate::finding::Finding;
+use crate::git::NewIgnores;
 use crate::hazard::Hazard;
 use crate::read::Inputs;
 use crate::rules::programs::SCRIPTED;
@@ -20,12 +21,19 @@ use crate::shell::Step;
 pub struct Earlier {
     prospect: Prospect,
     work: Work,
+    chain: usize,
+    /// Those of the kept revisions that are kept only if a push or a merge succeeds.
+    unsure: Vec<OsString>,
+    /// The branch that was checked out before the last switch, which `-` then names.
+    previous: Option<OsString>,
     /// Settings and remotes that have been added, as `-c` options.
     settings: Vec<OsString>,
     /// What has been staged anew. No path at all stands for every file.
     added: Option<Vec<OsString>>,
-    /// Paths that were staged or unstaged, and which of the two. The last that covers a file counts.
-    staging: Vec<(PathBuf, bool)>,
+    /// What has happened to paths in the index, by steps that must have succeeded. The last that covers a file counts.
+    staging: Vec<(PathBuf, Staging)>,
+    /// The revision that a reset has put under the changes that were committed.
+    reset_to: Option<OsString>,
     /// What steps that edit files in unknown ways were given, each with its label.
     edits: Vec<(String, Vec<u8>)>,
     /// An empty repository, standing in for one that `git init` is yet to make.
@@ -34,8 +42,21 @@ pub struct Earlier {
     new_worktrees: Vec<(PathBuf, PathBuf, Prospect)>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Staging {
+    Added,
+    /// As the last commit has it.
+    Reset,
+    Removed,
+}
+
 impl Earlier {
     pub fn apply_to_call(&self, call: &mut Invocation) {
+        if let Some(previous) = &self.previous
+            && matches!(GitWords::of(call).command, b"checkout" | b"switch" | b"merge" | b"rebase" | b"branch")
+        {
+            call.args.iter_mut().filter(|arg| *arg == "-" || *arg == "@{-1}").for_each(|arg| arg.clone_from(previous));
+        }
         call.args.splice(..0, self.settings.iter().cloned());
         if let Some(stand_in) = &self.stand_in {
             let folder = GitWords::of(call).folder;
@@ -48,7 +69,7 @@ impl Earlier {
         match effect {
             Effect::Push(push) => {
                 push.prospect = Prospect { is_checked_again: is_shimmed, ..self.prospect.clone() };
-                let folder = crate::read::normalized(&push.call.context.cwd);
+                let folder = crate::hazard::resolved(&push.call.context.cwd, true);
                 if let Some((_, origin, start)) = self.new_worktrees.iter().find(|(new, ..)| folder.starts_with(new)) {
                     push.call.context.cwd = origin.clone();
                     push.prospect.branch = push.prospect.branch.take().or(start.branch.clone());
@@ -57,9 +78,9 @@ impl Earlier {
             }
             Effect::Send(send) => {
                 for source in &mut send.sources {
-                    if let (Source::Git(_, GitContent::Commit { files: files @ Committed::Staged, .. }), Some(added)) =
-                        (source, &self.added)
-                    {
+                    let Source::Git(_, GitContent::Commit { files, onto, .. }) = source else { continue };
+                    onto.clone_from(&self.reset_to);
+                    if let (Committed::Staged, Some(added)) = (&files, &self.added) {
                         *files = Committed::StagedAnd(added.clone());
                     }
                 }
@@ -71,24 +92,35 @@ impl Earlier {
         }
     }
 
-    /// Whether a finding of this commit is in a file that an earlier step takes out of it.
-    pub fn has_unstaged(&self, commit: &Invocation, finding: &Finding) -> bool {
-        let git = GitWords::of(commit);
-        let is_staged =
-            |file: &PathBuf| self.staging.iter().rfind(|(path, _)| file.starts_with(path)).map(|(_, is)| *is);
-        let is_plain = |arg: &OsString| {
-            !matches!(arg.as_encoded_bytes(), b"--all" | b"--" | [b'-', b'a', ..] | [b'-', b'q', b'a', ..])
-                && !git.path(arg).exists()
-        };
-        git.args.iter().all(is_plain) && finding.place.file.as_ref().and_then(is_staged) == Some(false)
+    /// Whether a finding of this commit is in a file that an earlier step keeps out of it.
+    pub fn has_unstaged(&self, call: &Invocation, finding: &Finding) -> bool {
+        let git = GitWords::of(call);
+        let state_of =
+            |file: &PathBuf| self.staging.iter().rfind(|(path, _)| file.starts_with(path)).map(|(_, state)| *state);
+        let takes_index = git.command == b"commit" && git.named(0).is_empty();
+        match finding.place.file.as_ref().and_then(state_of) {
+            Some(Staging::Removed) => takes_index,
+            Some(Staging::Reset) => takes_index && !git.has_flag(b'a', "--all") && !git.has(&["--amend"]),
+            _ => false,
+        }
     }
 
     pub fn hazards_of(&self, call: &Invocation, effects: &[Effect]) -> Vec<Hazard> {
         self.work.hazards_of(call, effects, &self.prospect)
     }
 
+    pub fn come_to(&mut self, step: &Step) {
+        if std::mem::replace(&mut self.chain, step.chain) != step.chain {
+            self.prospect.kept.retain(|kept| !self.unsure.contains(kept));
+            self.unsure.clear();
+            self.staging.clear();
+            self.work.doubt();
+        }
+        self.note_edit(step);
+    }
+
     /// An editing step's own words may end up in a file. Of a patch, only the lines that it adds do.
-    pub fn note_edit(&mut self, step: &Step) {
+    fn note_edit(&mut self, step: &Step) {
         let (program, args) = (step.program(), step.argv.get(1..).unwrap_or_default());
         let verb = args.first().map_or(&[][..], |verb| verb.as_encoded_bytes());
         let patches = matches!((program, verb), ("patch" | "apply_patch", _) | ("git", b"apply" | b"am"));
@@ -112,9 +144,9 @@ impl Earlier {
         }
     }
 
-    pub fn note(&mut self, call: &Invocation, effects: &[Effect]) {
+    pub fn note(&mut self, call: &Invocation, effects: &[Effect], inputs: &Inputs) {
         let git = GitWords::of(call);
-        self.note_staging(&git, effects);
+        self.note_staging(&git, effects, inputs);
         self.note_kept(&git);
         self.work.note(&git);
         self.note_checkout(&git);
@@ -136,36 +168,46 @@ impl Earlier {
                 let branch = branch.or(start).or(Path::new(folder).file_name());
                 let start =
                     Prospect { branch: branch.map(Into::into), tip: start.map(Into::into), ..Prospect::default() };
-                self.new_worktrees.push((git.path(folder), git.folder.clone(), start));
+                self.new_worktrees.push((git.path(folder), git.top(), start));
             }
             _ => {}
         }
     }
 
-    fn note_staging(&mut self, git: &GitWords, effects: &[Effect]) {
-        self.staging.extend(git.unstaged().into_iter().map(|path| (path, false)));
+    fn note_staging(&mut self, git: &GitWords, effects: &[Effect], inputs: &Inputs) {
+        if !matches!(git.command, b"add" | b"stage" | b"reset" | b"restore" | b"rm" | b"status" | b"diff") {
+            self.staging.clear();
+        }
+        let state = if git.command == b"rm" { Staging::Removed } else { Staging::Reset };
+        self.staging.extend(git.unstaged().into_iter().map(|path| (path, state)));
         let sends = effects.iter().filter_map(|effect| if let Effect::Send(send) = effect { Some(send) } else { None });
         for source in sends.flat_map(|send| &send.sources) {
-            let Source::Git(_, GitContent::Add { paths, .. }) = source else { continue };
+            let Source::Git(_, GitContent::Add { paths, files }) = source else { continue };
             let takes_all = paths.is_empty() || self.added.as_ref().is_some_and(Vec::is_empty);
             self.added =
                 Some(if takes_all { Vec::new() } else { [self.added.as_deref().unwrap_or_default(), paths].concat() });
+            let ignores = NewIgnores::of(inputs, &git.top());
+            let stays_out = |(path, state): &&(PathBuf, Staging)| {
+                *state == Staging::Removed
+                    && (*files == Untracked::Left || *files == Untracked::Taken && ignores.cover(path))
+            };
+            let left_out: Vec<_> = self.staging.iter().filter(stays_out).cloned().collect();
             if paths.is_empty() || paths.iter().any(|path| !git.path(path).exists()) {
                 self.staging.clear();
             }
-            self.staging.extend(paths.iter().map(|path| (git.path(path), true)));
+            self.staging.extend(paths.iter().map(|path| (git.path(path), Staging::Added)).chain(left_out));
         }
     }
 
     /// Which revisions get a second name, and which may go out with a later push.
     fn note_kept(&mut self, git: &GitWords) {
         let only_looks = git.has(&["-d", "-D", "--delete", "--list", "-l", "--abort", "--dry-run"]);
-        let words =
-            git.words.iter().copied().filter(|word| !git.value(&["-m"]).is_some_and(|text| std::ptr::eq(text, *word)));
+        let is_other =
+            |arg: &OsString| arg.as_encoded_bytes().starts_with(b"-") && !KEEPING.iter().any(|option| arg == option);
         let head = OsStr::new("HEAD");
-        let kept = match (git.command, &words.collect::<Vec<_>>()[..]) {
-            _ if only_looks => Vec::new(),
-            (b"branch", _) if git.has(&["-m", "-M", "--move"]) => Vec::new(),
+        let kept = match (git.command, &git.words[..]) {
+            (b"branch" | b"tag" | b"push", _) if git.args.iter().any(is_other) => Vec::new(),
+            (b"branch", _) if git.has(&["-m", "-a", "-u"]) => Vec::new(),
             (b"branch" | b"tag", [_]) | (b"push", [] | [_]) => vec![head],
             (b"checkout" | b"switch", [_]) if git.has(NEW_BRANCH) => vec![head],
             (b"branch" | b"tag" | b"push", [_, revisions @ ..]) | (b"merge", revisions) => revisions.to_vec(),
@@ -177,11 +219,16 @@ impl Earlier {
         };
         let kept: Vec<OsString> = kept.into_iter().map(source_of).collect();
         let prospect = &mut self.prospect;
+        if matches!(git.command, b"push" | b"merge") {
+            self.unsure.extend(kept.iter().filter(|kept| !prospect.kept.contains(kept)).cloned());
+        }
         prospect.kept.extend(kept);
-        prospect.lists_upstreams |= git
-            .args
-            .iter()
-            .any(|arg| arg == "-vv" || arg == "-v" || arg.as_encoded_bytes().contains_str("upstream:track"));
+        if matches!(git.command, b"branch" | b"for-each-ref") && !only_looks {
+            prospect.lists_upstreams = git
+                .args
+                .iter()
+                .any(|arg| arg == "-vv" || arg == "-v" || arg.as_encoded_bytes().contains_str("upstream:track"));
+        }
         match (git.command, &git.words[..]) {
             _ if only_looks => {}
             (b"merge" | b"cherry-pick" | b"rebase" | b"tag" | b"branch" | b"notes" | b"revert" | b"pull", _) => {
@@ -199,46 +246,69 @@ impl Earlier {
     }
 
     fn note_checkout(&mut self, git: &GitWords) {
-        let prospect = &mut self.prospect;
+        let (before, prospect) = (self.prospect.branch.clone(), &mut self.prospect);
         match (git.command, &git.words[..]) {
             // The amended commit is judged as a commit.
             (b"commit", _) if git.has(&["--amend"]) => prospect.tip = Some(prospect.revision("HEAD^".as_ref())),
             (b"reset", [revision]) if git.paths.is_empty() && !git.path(revision).exists() => {
-                prospect.tip = Some(prospect.revision(revision))
+                prospect.tip = Some(prospect.revision(revision));
+                self.reset_to = prospect.tip.clone().filter(|_| !git.has(&["--hard", "--keep", "--merge"]));
             }
             (b"checkout" | b"switch", [name, start @ ..]) if git.has(NEW_BRANCH) => {
                 prospect.tip = start.first().map(|start| prospect.revision(start)).or(prospect.tip.take());
                 prospect.branch = Some(name.into());
             }
-            (b"checkout" | b"switch", [name]) if !git.has(&["--"]) && !git.path(name).exists() => {
+            (b"checkout" | b"switch", [name]) if git.is_branch(name) => {
                 (prospect.branch, prospect.tip) = (Some(name.into()), Some(name.into()))
             }
             _ => {}
+        }
+        if prospect.branch != before {
+            self.previous =
+                before.or_else(|| Some(crate::bytes::os(&crate::git::branches_at(&git.folder)?.current?).into()));
         }
     }
 
     /// What earlier edits name, and the files of a repository whose folder does not exist yet.
     fn add_what_git_cannot_list(&self, send: &mut Outbound, inputs: &Inputs) {
-        let roots = send.sources.iter().flat_map(|source| match source {
-            Source::Git(
+        let mut files = Vec::new();
+        for source in &send.sources {
+            let Source::Git(
                 call,
                 GitContent::Add { paths, .. } | GitContent::Commit { files: Committed::StagedAnd(paths), .. },
-            ) if !call.context.cwd.exists() => {
-                let named = paths.iter().map(|path| call.context.path(path));
-                named.chain(paths.is_empty().then(|| call.context.cwd.clone())).collect()
+            ) = source
+            else {
+                continue;
+            };
+            let folder = crate::read::normalized(&call.context.cwd);
+            if folder.exists() {
+                continue;
             }
-            _ => Vec::new(),
-        });
-        let ignores = crate::git::NewIgnores::of(inputs);
-        let files = roots
-            .flat_map(|root| inputs.written_below(&root))
-            .filter(|file| !ignores.cover(file) && inputs.is_known(file));
-        let files: Vec<Source> = files.map(|file| Source::Input(Input::Path(file), Reading::Whole)).collect();
+            let worktree = self.new_worktrees.iter().find(|(new, ..)| folder.starts_with(new));
+            let ignores = NewIgnores::of(inputs, worktree.map_or(&folder, |(new, ..)| new));
+            // A new working tree gets the ignore files of the one that it is added from.
+            let is_ignored = |file: &PathBuf| {
+                ignores.cover(file)
+                    || worktree.is_some_and(|(new, origin, _)| {
+                        file.strip_prefix(new).is_ok_and(|below| crate::git::ignores(origin, below))
+                    })
+            };
+            let roots = paths.iter().map(|path| folder.join(path)).chain(paths.is_empty().then(|| folder.clone()));
+            let written = roots.flat_map(|root| inputs.written_below(&root)).enumerate();
+            let taken =
+                written.filter(|(number, file)| inputs.is_known(file) && (*number > MOST_ASKED || !is_ignored(file)));
+            files.extend(taken.map(|(_, file)| Source::Input(Input::Path(file), Reading::Whole)));
+        }
         let edits = self.edits.iter().filter(|_| send.route == Route::GitCommit);
         send.sources.extend(files.into_iter().chain(edits.map(|(label, text)| Source::text(label, text.clone()))));
     }
 }
 
+/// With no other options than these, `branch`, `tag` and `push` give a revision a second name.
+const KEEPING: &[&str] =
+    &["-f", "-q", "-u", "-a", "-m", "--force", "--quiet", "--set-upstream", "--force-with-lease", "--no-verify"];
+/// How many new files git is asked about, one by one.
+const MOST_ASKED: usize = 200;
 const NEW_BRANCH: &[&str] = &["-b", "-B", "-c", "-C", "-qb", "-qc", "--create", "--orphan"];
 
 fn empty_repository() -> anyhow::Result<tempfile::TempDir> {

@@ -1,118 +1,163 @@
 //! Where uncommitted work will be when a later git step comes to throw some away.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
 use super::git_words::GitWords;
 use crate::effect::{Discard, Effect, Invocation, Prospect, Tool, UNKNOWN};
-use crate::hazard::git::SetAside;
 use crate::hazard::{self, Hazard};
 
 #[derive(Default)]
 pub struct Work {
-    set_aside: SetAside,
-    /// Whether what was set aside is in a commit that only the checked-out branch has.
+    /// What has been staged or unstaged since the last commit or stash, and what those have set aside.
+    staged: Cover,
+    aside: Cover,
+    /// Whether there is a new commit, and whether only the checked-out branch has it.
+    has_committed: bool,
     is_only_on_branch: bool,
-    new_stash: NewStash,
-    /// The number of an older stash that has been applied.
-    applied: Option<String>,
-    /// Whether staged edits have become mere edits again.
     is_unstaged: bool,
-    /// The pathspecs of new files that have been staged, which a hard reset then deletes.
-    newly_tracked: Vec<OsString>,
+    /// The stash that an earlier step makes, as the discards that would lose the same.
+    new_stash: Option<Vec<Discard>>,
+    /// The numbers of an older stash that has been applied, and of one that is only in the working tree by now.
+    applied: Option<String>,
+    popped: Option<String>,
     /// Whether branches are picked from a list of merged ones.
     lists_merged: bool,
 }
 
-/// The stash that an earlier step makes of the edits that are in the working tree now.
-#[derive(Clone, Copy, Default, PartialEq)]
-enum NewStash {
-    #[default]
-    None,
-    OnlyCopy,
-    Applied,
+/// What has been taken at and below each path, in order. Taking nothing undoes what came before.
+#[derive(Default)]
+struct Cover(Vec<(PathBuf, Taken)>);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Taken {
+    Nothing,
+    Edits,
+    NewFilesToo,
+    EvenIgnored,
 }
 
 impl Work {
     pub fn hazards_of(&self, call: &Invocation, effects: &[Effect], prospect: &Prospect) -> Vec<Hazard> {
-        let mut hazards = if call.tool == Tool::Git { hazard::git::of_call(call) } else { Vec::new() };
+        let is_aside = |folder: &Path| self.aside.at(folder) > Taken::Nothing;
+        let mut hazards = if call.tool == Tool::Git { hazard::git::of_call(call, &is_aside) } else { Vec::new() };
         for effect in effects {
             let Effect::Discard(git, discard) = effect else { continue };
-            let lost = |(discard, set_aside)| hazard::git::of_discard(call, git, &discard, set_aside, prospect);
-            hazards.extend(self.as_things_are_now(discard.clone()).into_iter().filter_map(lost));
+            let lost = |discards: &[Discard], aside: &Cover| {
+                let of_one = |discard| {
+                    hazard::git::of_discard(call, git, discard, prospect, &|file| aside.at(file) >= taken_by(discard))
+                };
+                discards.iter().filter_map(of_one).collect::<Vec<_>>()
+            };
+            let nothing = Cover::default();
+            let (discards, all_is_lost) = self.as_things_are_now(discard.clone());
+            let mut found = lost(&discards, if all_is_lost { &nothing } else { &self.aside });
+            // With nothing to stash, no stash is made, and an older one is dropped in its place.
+            if found.is_empty()
+                && matches!(discard, Discard::Stashes(_))
+                && !discards.is_empty()
+                && self.new_stash.is_some()
+            {
+                found = lost(std::slice::from_ref(discard), &nothing);
+            }
+            hazards.extend(found);
         }
         hazards
     }
 
     pub fn note(&mut self, git: &GitWords) {
         let verb = git.words.first().map_or(&[][..], |word| word.as_encoded_bytes());
-        let stashes_all = matches!(verb, b"" | b"push")
-            && git.words.len() <= 1 + usize::from(git.has(&["-m", "--message"]))
-            || verb == b"save"
-            || git.words.len() == 1 && git.value(&["-m", "--message"]).is_some();
-        let stashes_all = stashes_all && !git.has(&["--", "-p", "--patch", "-S", "--staged", "-k", "--keep-index"]);
-        self.is_unstaged |= git.command != b"rm" && !git.unstaged().is_empty();
+        let unstaged = git.unstaged();
+        self.is_unstaged |= git.command != b"rm" && !unstaged.is_empty();
+        self.staged.0.extend(unstaged.into_iter().map(|path| (path, Taken::Nothing)));
         match (git.command, verb) {
-            (b"stash", _) if stashes_all => {
-                if self.set_aside == SetAside::Nothing {
-                    self.new_stash = NewStash::OnlyCopy;
-                }
-                self.put_aside(match () {
-                    () if git.has(&["-a", "--all"]) => SetAside::EvenIgnored,
-                    () if git.has(&["-u", "--include-untracked"]) => SetAside::NewFilesToo,
-                    () => SetAside::Edits,
-                });
-            }
-            (b"stash", b"apply") if self.new_stash == NewStash::OnlyCopy => self.new_stash = NewStash::Applied,
-            (b"stash", b"apply") => self.applied = Some(number_of(git.words.get(1).copied().unwrap_or_default())),
-            (b"stash", b"pop" | b"drop" | b"clear") => {
-                (self.new_stash, self.applied, self.set_aside) = Default::default()
-            }
-            (b"add" | b"stage", _) if !git.has(&["-u", "--update", "-n", "--dry-run"]) => {
-                let named = git.words.iter().map(|word| word.into()).chain(git.paths.iter().cloned());
-                self.newly_tracked.extend(named.chain(git.has(&["-A", "--all"]).then(|| ":/".into())));
+            (b"stash", b"apply" | b"pop" | b"drop" | b"clear") => self.note_unstashing(git, verb),
+            (b"stash", b"" | b"push" | b"save") => self.note_stashing(git),
+            (b"add" | b"stage", _) if !git.has_flag(b'n', "--dry-run") && !git.has_flag(b'p', "--patch") => {
+                let taken = if git.has_flag(b'u', "--update") { Taken::Edits } else { Taken::NewFilesToo };
+                self.staged.add(git, git.named(0), taken);
             }
             (b"commit", _) => {
-                let takes_all = self.newly_tracked.iter().any(|path| path == ":/" || path == ".");
-                let takes_edits = git.has(&["-a", "-am", "--all"]);
-                self.is_only_on_branch = self.set_aside == SetAside::Nothing;
-                self.put_aside(if takes_all {
-                    SetAside::NewFilesToo
-                } else if takes_edits {
-                    SetAside::Edits
-                } else {
-                    SetAside::Nothing
-                });
+                (self.has_committed, self.is_only_on_branch) = (true, self.new_stash.is_none());
+                if git.has_flag(b'a', "--all") || !git.named(0).is_empty() {
+                    self.staged.add(git, git.named(0), Taken::Edits);
+                }
+                self.aside.0.append(&mut self.staged.0);
             }
-            (b"push" | b"branch" | b"tag" | b"checkout" | b"switch", [_, ..]) | (b"push", _) => {
-                self.is_only_on_branch = false
+            (b"branch" | b"for-each-ref", _) if !git.has_flag(b'D', "--delete") && !git.has_flag(b'd', "--delete") => {
+                self.lists_merged = git.args.iter().any(|arg| arg.as_encoded_bytes().starts_with(b"--merged"));
+                self.is_only_on_branch &= verb.is_empty();
             }
+            (b"tag" | b"checkout" | b"switch", [_, ..]) | (b"push", _) => self.is_only_on_branch = false,
+            (b"reset", _) if git.has(&["--hard"]) => self.applied = None,
             _ => {}
         }
-        self.lists_merged |= git.args.iter().any(|arg| arg.as_encoded_bytes().starts_with(b"--merged"));
+    }
+
+    /// For when the steps so far may have failed.
+    pub fn doubt(&mut self) {
+        self.applied = None;
     }
 
     pub fn has_new_stash(&self) -> bool {
-        self.new_stash != NewStash::None
+        self.new_stash.is_some()
     }
 
-    fn put_aside(&mut self, what: SetAside) {
-        self.newly_tracked.clear();
-        self.set_aside = self.set_aside.max(what);
+    fn note_stashing(&mut self, git: &GitWords) {
+        let paths = if git.words.first().is_some_and(|verb| *verb == "save") { Vec::new() } else { git.named(1) };
+        let taken = match () {
+            () if git.has_flag(b'p', "--patch") || git.has_flag(b'S', "--staged") => return,
+            () if git.has_flag(b'a', "--all") => Taken::EvenIgnored,
+            () if git.has_flag(b'u', "--include-untracked") => Taken::NewFilesToo,
+            () => Taken::Edits,
+        };
+        let pathspecs: Vec<OsString> =
+            paths.iter().map(Into::into).chain(paths.is_empty().then(|| ":/".into())).collect();
+        let new_files = (taken > Taken::Edits).then(|| cleaning(pathspecs.clone()));
+        let edits = Discard::Paths { paths: pathspecs, source: None, staged_too: true, may_be_branch: false };
+        self.new_stash = Some([edits].into_iter().chain(new_files).collect());
+        if paths.is_empty() {
+            self.aside.0.append(&mut self.staged.0);
+        }
+        self.aside.add(git, paths, taken);
+        self.popped = None;
     }
 
-    /// What would lose the same if it ran now, each with what is safe from it.
-    fn as_things_are_now(&self, mut discard: Discard) -> Vec<(Discard, SetAside)> {
-        let (mut set_aside, mut also) = (self.set_aside, None);
+    fn note_unstashing(&mut self, git: &GitWords, verb: &[u8]) {
+        let number = number_of(git.words.get(1).copied().unwrap_or_default());
+        match (verb, &mut self.new_stash) {
+            (b"apply", Some(only_there)) => only_there.clear(),
+            (b"apply", None) => self.applied = Some(number),
+            (b"pop", None) => self.popped = Some(number),
+            _ => (self.new_stash, self.applied, self.aside) = Default::default(),
+        }
+    }
+
+    /// What would lose the same if it ran now, and whether what was set aside goes too.
+    fn as_things_are_now(&self, mut discard: Discard) -> (Vec<Discard>, bool) {
+        let takes_edits = matches!(discard, Discard::Everything { .. } | Discard::Paths { .. });
+        let popped = self.popped.as_ref().filter(|_| takes_edits && !self.has_committed);
+        let mut also = Vec::from_iter(popped.map(|number| Discard::Stashes(Some(format!("0{number}").into()))));
+        let mut drops_commit = false;
         match &mut discard {
             Discard::Everything { target, moves_branch } => {
-                if *moves_branch && self.is_only_on_branch && target.as_ref().is_some_and(|target| target != "HEAD") {
-                    set_aside = SetAside::Nothing;
+                let stays = target.as_ref().is_none_or(|target| target == "HEAD");
+                drops_commit = *moves_branch && self.is_only_on_branch && !stays;
+                // New files that have been staged go too.
+                let tracked = self.staged.0.iter().chain(self.aside.0.iter().filter(|_| drops_commit));
+                let new: Vec<OsString> =
+                    tracked.filter(|(_, taken)| *taken > Taken::Edits).map(|(path, _)| path.into()).collect();
+                also.extend((!new.is_empty() && !self.is_unstaged).then(|| cleaning(new)));
+                if self.has_committed && stays && !self.is_unstaged {
+                    discard = Discard::Paths {
+                        paths: vec![":/".into()],
+                        source: None,
+                        staged_too: false,
+                        may_be_branch: false,
+                    };
                 }
-                let choices = ["-f", "-d", "--"].map(OsString::from).into_iter().chain(self.newly_tracked.clone());
-                also = (!self.newly_tracked.is_empty() && !self.is_unstaged)
-                    .then(|| Discard::Untracked(choices.collect()));
             }
             Discard::Paths { staged_too, .. } => *staged_too |= self.is_unstaged,
             Discard::Branches { names, .. } => {
@@ -120,21 +165,56 @@ impl Work {
             }
             Discard::Stashes(which) => {
                 let number = which.as_deref().map(number_of);
-                let takes_new = self.new_stash == NewStash::OnlyCopy && number.as_ref().is_none_or(String::is_empty);
-                let new = takes_new.then_some(Discard::Everything { target: None, moves_branch: false });
-                let spares_old = number.is_some_and(|number| {
-                    self.new_stash != NewStash::None && number.is_empty() || Some(number) == self.applied
-                });
-                let old = (!spares_old).then_some(discard);
-                return new.into_iter().chain(old).map(|discard| (discard, SetAside::Nothing)).collect();
+                let new = self.new_stash.clone().filter(|_| number.as_ref().is_none_or(String::is_empty));
+                let spares_old = number.is_some() && (new.is_some() || number == self.applied);
+                return (new.into_iter().flatten().chain((!spares_old).then_some(discard)).collect(), true);
             }
             Discard::Untracked(_) => {}
         }
-        [discard].into_iter().chain(also).map(|discard| (discard, set_aside)).collect()
+        ([discard].into_iter().chain(also).collect(), drops_commit)
     }
 }
 
+impl Cover {
+    /// No pathspec at all stands for the whole working tree.
+    fn add(&mut self, git: &GitWords, pathspecs: Vec<&OsStr>, taken: Taken) {
+        let excluded = |pathspec: &OsStr| {
+            let path = [":!", ":^", ":(exclude)"].iter().find_map(|magic| pathspec.to_str()?.strip_prefix(magic))?;
+            Some((git.path(path.as_ref()), Taken::Nothing))
+        };
+        let whole = pathspecs.is_empty() || pathspecs.contains(&":/".as_ref());
+        self.0.extend(whole.then(|| (git.top(), taken)));
+        self.0.extend(
+            pathspecs
+                .iter()
+                .filter(|word| !word.as_encoded_bytes().starts_with(b":"))
+                .map(|word| (git.path(word), taken)),
+        );
+        self.0.extend(pathspecs.into_iter().filter_map(excluded));
+    }
+
+    fn at(&self, file: &Path) -> Taken {
+        // A working tree inside another is no part of it.
+        let top = file.ancestors().find(|folder| folder.join(".git").exists());
+        let covers = |path: &Path| file.starts_with(path) && top.is_none_or(|top| path.starts_with(top));
+        let taken = self.0.iter().rev().filter(|(path, _)| covers(path)).map(|(_, taken)| *taken);
+        taken.take_while(|taken| *taken != Taken::Nothing).max().unwrap_or(Taken::Nothing)
+    }
+}
+
+fn taken_by(discard: &Discard) -> Taken {
+    match discard {
+        Discard::Untracked(_) if discard.takes_ignored() => Taken::EvenIgnored,
+        Discard::Untracked(_) => Taken::NewFilesToo,
+        _ => Taken::Edits,
+    }
+}
+
+fn cleaning(pathspecs: Vec<OsString>) -> Discard {
+    Discard::Untracked(["-f", "-d", "--"].map(OsString::from).into_iter().chain(pathspecs).collect())
+}
+
 /// Empty for the newest stash.
-fn number_of(stash: &std::ffi::OsStr) -> String {
+fn number_of(stash: &OsStr) -> String {
     stash.as_encoded_bytes().chars().filter(char::is_ascii_digit).skip_while(|digit| *digit == '0').collect()
 }

@@ -22,7 +22,6 @@ pub struct Plan {
     pub has_fork_bomb: bool,
     /// The files that it writes, as far as that is known.
     pub written: std::collections::BTreeMap<std::path::PathBuf, Vec<crate::read::Body>>,
-    pub made_if_missing: Vec<std::path::PathBuf>,
 }
 
 impl Plan {
@@ -39,7 +38,6 @@ impl Plan {
         let reading = shell::read(command.as_bytes(), context, shims_are_first)?;
         self.has_fork_bomb |= reading.has_fork_bomb;
         self.written.extend(reading.written);
-        self.made_if_missing.extend(reading.made_if_missing);
         for mut step in reading.steps {
             match call_of(&step).filter(|call| call.tool == Tool::Git).map(|call| (alias::expand(&call), call)) {
                 Some((Expansion::Shell(script), call)) if depth < 4 => {
@@ -75,9 +73,10 @@ impl Plan {
 
     /// Whether a shim could see anything that this plan does not show.
     pub fn may_hide_sends(&self) -> bool {
-        use crate::rules::programs::{HARMLESS, READING, SELECTING};
+        use crate::rules::programs::{HARMLESS, READING, SELECTING, WRAPPERS};
         let is_plain = |name: &str| {
             [&HARMLESS, &READING, &SELECTING].iter().any(|list| list.has(name))
+                || WRAPPERS.iter().any(|wrapper| wrapper.names.contains(&name) && wrapper.verbs.is_empty())
                 || ["", "echo", "printf", "cat", "pwd", "find", "mkdir", "touch", "cp", "mv", "rm"].contains(&name)
         };
         let only_looks = |step: &Step| {
@@ -90,7 +89,7 @@ impl Plan {
     pub fn judge(&self, explains: bool) -> Vec<Judgement> {
         let (mut judgements, mut earlier) = (Vec::new(), git::Earlier::default());
         for step in &self.steps {
-            earlier.note_edit(step);
+            earlier.come_to(step);
             judgements.extend(unshimmed::send_of(step).map(|send| Judgement {
                 command: step.program().into(),
                 ..Check { context: &step.context, inputs: &step.inputs, explains }.judge(&send)
@@ -135,7 +134,7 @@ impl Plan {
                     hazard::judged(earlier.hazards_of(&call, &effects), &call.context)
                         .map(|judgement| Judgement { command: crate::report::command_name(&call), ..judgement }),
                 );
-                earlier.note(&call, &effects);
+                earlier.note(&call, &effects, &step.inputs);
             }
         }
         judgements

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::config::Config;
 use crate::destination::{Destination, Reach};
 use crate::effect::{Context, Input, Outbound, Reading, Route, Source, Target};
-use crate::rules::mcp::{ENGINES, IN_PLACE, NOUNS, READS, UPLOADS, WRITES, WRITES_IF_FIRST};
+use crate::rules::mcp::{ENGINES, IN_PLACE, NOUNS, READS, WRITES, WRITES_IF_FIRST};
 use crate::scan::names;
 use crate::tools::web;
 
@@ -28,8 +28,9 @@ pub fn of_mcp(
     // In `frobnicate_list`, what looks like the verb may be the object of one that is not known.
     let is_given_text = ["body", "comment", "message", "content", "text"].iter().any(|key| input[key].is_string());
     let may_be_object = words.iter().position(|word| READS.has(word)).is_some_and(|at| at > 0 && at + 1 == words.len());
-    let by_name =
-        writes(&words) || posted_to.is_some() || is_given_text && may_be_object && !words.contains(&&b"search"[..]);
+    let by_name = writes(&words)
+        || posted_to.is_some()
+        || is_given_text && may_be_object && !words.last().is_some_and(|last| matches!(*last, b"search" | b"log"));
     if !config.map_or(by_name, |config| config.strictest(by_name, chosen)) {
         let is_engine = |name: &str| names::words(name.as_bytes()).any(|word| ENGINES.has(name[word].to_lowercase()));
         if words.contains(&&b"search"[..]) && (is_engine(server) || is_engine(tool)) {
@@ -41,8 +42,8 @@ pub fn of_mcp(
         return leaves(input).into_iter().filter(is_address).flat_map(|(_, text)| fetches(&text)).collect();
     }
     let has_own_content = ["content", "contents", "files"].iter().any(|key| input.get(key).is_some());
-    let uploads = words.iter().any(|word| UPLOADS.has(word));
-    let uploads_folder = uploads && !words.contains(&&b"file"[..]);
+    let uploads = words.iter().any(|word| matches!(*word, b"upload" | b"attach"));
+    let uploads_folder = uploads && words.iter().any(|word| matches!(*word, b"directory" | b"folder" | b"dir"));
     let only_names_files = !uploads && words.iter().any(|word| IN_PLACE.has(word));
     let mut sources = Vec::new();
     for (key, text) in leaves(input) {
@@ -55,7 +56,7 @@ pub fn of_mcp(
         // Beside the content or a repository, a path says where something is to go.
         let is_elsewhere = has_own_content && (path.is_relative() || key.contains("path"))
             || key == "path" && path.is_relative() && input.get("repo").is_some() && !uploads
-            || only_names_files && key_has(&["path", "source", "destination"]);
+            || only_names_files && ["path", "relative_path", "source", "destination"].contains(&&*key);
         let may_be_local =
             path.is_absolute() || key_has(&["file", "path", "attach", "source", "upload", "image", "dir", "folder"]);
         if may_be_local && !is_elsewhere && (1..4096).contains(&text.len()) {
@@ -82,7 +83,7 @@ pub fn of_mcp(
 /// A web tool sends the URLs that it is given, wherever they stand, and a search sends its words.
 pub fn of_web_tool(input: &Value) -> Vec<Outbound> {
     let send = |(key, text): (String, String)| match &*key {
-        "query" | "queries" if input.get("urls").is_none() => {
+        "query" | "queries" | "q" if input.get("urls").is_none() => {
             vec![Outbound {
                 route: Route::Fetch,
                 targets: vec![Target::Known(Destination::unknown("a search engine"))],

@@ -57,11 +57,12 @@ fn uploads(commands: &str, step: &Step) -> Vec<Source> {
             "lcd" | "lchdir" => folder = local,
             "put" | "mput" | "reput" => {
                 sources.extend(words.next().map(|remote| Source::name("the remote path", remote.clone())));
-                sources.push(if step.context.path(&local).is_dir() {
-                    Source::Tree(local)
-                } else {
-                    Source::Glob(local)
-                });
+                let pattern = glob::Pattern::escape(&step.context.cwd.to_string_lossy());
+                let matching =
+                    glob::glob(&PathBuf::from(pattern).join(&local).to_string_lossy()).into_iter().flatten().flatten();
+                let mut paths: Vec<PathBuf> = matching.filter(|path| *path != step.context.path(&local)).collect();
+                paths.push(local);
+                sources.extend(paths.into_iter().map(Source::Tree));
             }
             _ => {}
         }

@@ -1,4 +1,4 @@
-//! The ignore files that an earlier part of the same command writes, which git cannot be asked about yet.
+//! What git ignores, also by files that an earlier part of the same command writes and git cannot be asked about yet.
 
 use std::path::Path;
 
@@ -7,26 +7,35 @@ use gix::glob::Pattern;
 use gix::glob::pattern::Case;
 use gix::glob::wildmatch::Mode;
 
+use super::Repo;
 use crate::effect::Input;
+use crate::exec;
 use crate::read::Inputs;
 
-/// Each with the folder that it is for. The one that decides first comes first.
-pub struct NewIgnores<'i>(Vec<(&'i Path, Vec<Pattern>)>);
+/// The one that decides first comes first.
+pub struct NewIgnores<'i>(Vec<List<'i>>);
+
+struct List<'i> {
+    file: &'i Path,
+    /// The folder that it is for.
+    folder: &'i Path,
+    patterns: Vec<Pattern>,
+}
 
 impl<'i> NewIgnores<'i> {
-    pub fn of(inputs: &'i Inputs) -> Self {
+    /// Those of the working tree at `top`.
+    pub fn of(inputs: &'i Inputs, top: &Path) -> Self {
         let Inputs::Foreseen { written, .. } = inputs else { return Self(Vec::new()) };
         let mut lists = Vec::new();
         for (name, depth) in [(".gitignore", 1), (".git/info/exclude", 3)] {
-            let mut files: Vec<_> = written.keys().filter(|file| file.ends_with(name)).collect();
+            let mut files: Vec<_> =
+                written.keys().filter(|file| file.ends_with(name) && file.starts_with(top)).collect();
             files.sort_by_key(|file| std::cmp::Reverse(file.components().count()));
             lists.extend(files.into_iter().filter_map(|file| {
                 let text = inputs.read(&Input::Path(file.clone()), &Default::default()).ok()?;
                 let lines = text.lines().filter(|line| !line.starts_with(b"#"));
-                Some((
-                    file.ancestors().nth(depth)?,
-                    lines.filter_map(|line| gix::glob::parse(line.trim_ascii_end())).collect(),
-                ))
+                let patterns = lines.filter_map(|line| gix::glob::parse(line.trim_ascii_end())).collect();
+                Some(List { file, folder: file.ancestors().nth(depth)?, patterns })
             }));
         }
         Self(lists)
@@ -36,23 +45,46 @@ impl<'i> NewIgnores<'i> {
         self.0.is_empty()
     }
 
+    pub fn has(&self, file: &Path) -> bool {
+        self.0.iter().any(|list| list.file == file)
+    }
+
     pub fn cover(&self, file: &Path) -> bool {
-        let is_ignored = |path: &Path| {
-            self.0.iter().find_map(|(folder, patterns)| {
-                let below = path.strip_prefix(folder).ok()?.as_os_str().as_encoded_bytes().as_bstr();
-                let (name_at, is_folder) = (below.rfind_byte(b'/').map(|at| at + 1), Some(path != file));
-                let last_match = patterns.iter().filter(|_| !below.is_empty()).rfind(|pattern| {
+        let is_folder = |path: &Path| path != file || file.as_os_str().as_encoded_bytes().ends_with(b"/");
+        let verdict = |path: &Path| {
+            self.0.iter().find_map(|list| {
+                let below = path.strip_prefix(list.folder).ok()?.as_os_str().as_encoded_bytes().as_bstr();
+                let name_at = below.rfind_byte(b'/').map(|at| at + 1);
+                let last_match = list.patterns.iter().filter(|_| !below.is_empty()).rfind(|pattern| {
                     pattern.matches_repo_relative_path(
                         below,
                         name_at,
-                        is_folder,
+                        Some(is_folder(path)),
                         Case::Sensitive,
                         Mode::NO_MATCH_SLASH_LITERAL,
                     )
-                });
-                last_match.map(|pattern| !pattern.is_negative())
+                })?;
+                Some(!last_match.is_negative() && !self.may_be_overruled(path, list))
             })
         };
-        file.ancestors().any(|path| is_ignored(path) == Some(true))
+        file.ancestors().any(|path| verdict(path) == Some(true))
     }
+
+    /// Whether an ignore file that stays as it is, and that decides before `list`, makes any exception.
+    fn may_be_overruled(&self, path: &Path, list: &List) -> bool {
+        let nearer = path.ancestors().skip(1).take_while(|folder| folder.starts_with(list.folder));
+        let mut files = nearer.map(|folder| folder.join(".gitignore")).filter(|file| !self.has(file));
+        files.any(|file| std::fs::read(file).is_ok_and(|text| text.lines().any(|line| line.starts_with(b"!"))))
+    }
+}
+
+impl Repo {
+    pub(super) fn ignores(&self, file: &Path) -> anyhow::Result<bool> {
+        Ok(exec::run(self.command()?.args(["check-ignore", "--quiet", "--"]).arg(file), b"")?.status.success())
+    }
+}
+
+/// Whether the working tree at `top` is known to ignore the path `below` it.
+pub fn ignores(top: &Path, below: &Path) -> bool {
+    Repo::at(top).ok().flatten().is_some_and(|repo| repo.ignores(below).unwrap_or(false))
 }

@@ -54,18 +54,19 @@ impl Layout {
     /// Nothing, unless `folder` holds a repository or a link to one, and its settings leave the working tree there.
     fn of_usual_worktree(folder: &Path) -> Option<Self> {
         let dot_git = folder.join(".git");
-        let git_dir = if dot_git.is_file() { named_in(&dot_git, "gitdir: ")?.canonicalize().ok()? } else { dot_git };
+        let git_dir = if dot_git.symlink_metadata().ok()?.is_dir() { dot_git } else { git_dir_in(folder)? };
         let found = Self::at(git_dir, None, Some(folder.into())).ok()?;
         let is_here = |named| normalized(&found.git_dir.join(bytes::path(named))) == folder;
-        let is_whole = found.git_dir.join("HEAD").is_file()
-            && ["objects", "refs"].iter().all(|part| found.common_dir.join(part).is_dir());
-        (is_whole
-            && !config::is_true(config::last(&found.settings, "core.bare"))
-            && config::last(&found.settings, "core.worktree").is_none_or(is_here))
-        .then_some(found)
+        let is_whole = ["objects", "refs"].iter().all(|part| found.common_dir.join(part).is_dir());
+        // These two settings are about the main working tree only.
+        let is_moved = found.git_dir == found.common_dir
+            && (config::is_true(config::last(&found.settings, "core.bare"))
+                || !config::last(&found.settings, "core.worktree").is_none_or(is_here));
+        (is_whole && !is_moved).then_some(found)
     }
 
     fn at(git_dir: PathBuf, common_dir: Option<PathBuf>, worktree: Option<PathBuf>) -> anyhow::Result<Self> {
+        anyhow::ensure!(git_dir.join("HEAD").symlink_metadata().is_ok(), "it has no HEAD");
         let common_dir = common_dir.or_else(|| common_dir_of(&git_dir)).unwrap_or(git_dir.clone());
         let mut settings = config::in_file(&common_dir.join("config"))?;
         if config::is_true(config::last(&settings, "extensions.worktreeconfig")) {
@@ -80,7 +81,26 @@ pub fn main_worktree(folder: &Path) -> Option<PathBuf> {
     let dot_git = |folder: &Path| Some((folder.join(".git").metadata().ok()?.is_file(), folder.join(".git")));
     let link = folder.ancestors().find_map(dot_git).filter(|(is_file, _)| *is_file);
     let git_dir = link.and_then(|(_, link)| named_in(&link, "gitdir: ")).unwrap_or(folder.into());
-    Some(common_dir_of(&git_dir)?.parent()?.into())
+    let common_dir = common_dir_of(&git_dir)?;
+    // A submodule's is named in its config.
+    let settings = if common_dir.ends_with(".git") {
+        Settings::new()
+    } else {
+        config::in_file(&common_dir.join("config")).ok()?
+    };
+    Some(normalized(&common_dir.join(bytes::path(config::last(&settings, "core.worktree").unwrap_or(b"..")))))
+}
+
+/// Whether `folder` is in a working tree that is linked to the repository of `project`. Where that repository is kept
+/// apart, nothing in it leads back to the project.
+pub fn shares_repository(folder: &Path, project: &Path) -> bool {
+    let common_dir = folder.ancestors().find_map(git_dir_in).and_then(|git_dir| common_dir_of(&git_dir));
+    common_dir.is_some() && common_dir == git_dir_in(project)
+}
+
+fn git_dir_in(folder: &Path) -> Option<PathBuf> {
+    let dot_git = folder.join(".git");
+    named_in(&dot_git, "gitdir: ").unwrap_or(dot_git).canonicalize().ok()
 }
 
 fn common_dir_of(git_dir: &Path) -> Option<PathBuf> {

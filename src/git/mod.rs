@@ -25,8 +25,9 @@ use std::path::PathBuf;
 use anyhow::bail;
 use bstr::ByteSlice;
 use changes::ChangeSet;
-pub use ignores::NewIgnores;
-pub use layout::main_worktree;
+pub use ignores::{NewIgnores, ignores};
+pub use layout::{main_worktree, shares_repository};
+pub use refs::branches_at;
 pub use repo::{Repo, is_committed, tracks};
 
 use crate::effect::{GitCall, GitContent, UNKNOWN};
@@ -41,6 +42,8 @@ pub struct Listed {
     sets: Vec<ChangeSet>,
     /// For a push: what the remote is known to hold, and how to learn more.
     remote: Option<remote::Knowledge>,
+    /// Whether it is only being added or committed. The push is judged later, so tracking refs can be believed.
+    stays_here: bool,
 }
 
 impl Listed {
@@ -51,7 +54,9 @@ impl Listed {
         let sets = match content {
             GitContent::Add { .. } | GitContent::Commit { .. } if repo.is_private_snapshot()? => Vec::new(),
             GitContent::Add { paths, files } => vec![worktree::added(&repo, paths, *files, inputs)?],
-            GitContent::Commit { files, amend } => worktree::committed(&repo, files, *amend, inputs)?,
+            GitContent::Commit { files, amend, onto } => {
+                worktree::committed(&repo, files, *amend, onto.as_deref(), inputs)?
+            }
             GitContent::Commits(range) => history::commits(&repo, &repo.rev_list(range, b"")?)?,
             GitContent::Messages(range) => history::messages(&repo, &repo.rev_list(range, b"").unwrap_or_default())?,
             GitContent::Proposal { base, head } => history::proposal(&repo, base.as_deref(), head)?,
@@ -73,7 +78,12 @@ impl Listed {
                 remote.insert(remote::Knowledge::new(&repo, url, updates, *presumes)).news(&repo)?
             }
         };
-        Ok(Some(Self { repo, sets, remote }))
+        Ok(Some(Self {
+            repo,
+            sets,
+            remote,
+            stays_here: matches!(content, GitContent::Add { .. } | GitContent::Commit { .. }),
+        }))
     }
 
     /// The folders whose configs apply: the repository's own, and those that hold changed files.
@@ -114,6 +124,14 @@ impl Listed {
                 !findings.is_empty() && self.remote.as_mut().is_some_and(|remote| remote.learn_more(&self.repo));
             match &mut self.remote {
                 Some(remote) if has_learned => self.sets = remote.news(&self.repo)?,
+                None if self.stays_here && !findings.is_empty() => {
+                    let tracked: Vec<_> = self.repo.refs("refs/remotes/")?.into_iter().map(|(_, id)| id).collect();
+                    return if tracked.is_empty() {
+                        Ok(findings)
+                    } else {
+                        news::examine(&self.repo, &self.sets, &tracked, examiner)
+                    };
+                }
                 _ => return anyhow::Ok(findings),
             }
         };

@@ -74,6 +74,20 @@ impl Repo {
     }
 }
 
+/// By their short names.
+pub struct Branches {
+    pub all: Vec<Vec<u8>>,
+    pub current: Option<Vec<u8>>,
+}
+
+/// Those of the repository that `folder` is in.
+pub fn branches_at(folder: &std::path::Path) -> Option<Branches> {
+    let repo = Repo::at(folder).ok()??;
+    let short = |name: Vec<u8>| Some(name.strip_prefix(b"refs/heads/")?.to_vec());
+    let all = repo.refs("refs/heads/").ok()?.into_iter().filter_map(|(name, _)| short(name)).collect();
+    Some(Branches { all, current: repo.branch_in(&Default::default()).and_then(short) })
+}
+
 fn object_of(store: &Store, mut reference: gix::refs::Reference) -> Option<ObjectId> {
     if let Some(id) = reference.target.try_id() {
         return Some(id.into());

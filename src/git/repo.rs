@@ -73,6 +73,13 @@ impl Repo {
         exec::output(self.command()?.args(args), b"")
     }
 
+    pub fn tracks(&self, file: &Path) -> anyhow::Result<bool> {
+        let Some(path) = self.worktree.as_ref().and_then(|worktree| file.strip_prefix(worktree).ok()) else {
+            return Ok(false);
+        };
+        Ok(self.index()?.find(path.as_os_str().as_encoded_bytes()).is_some())
+    }
+
     /// The folders of those that are checked out, at any depth.
     pub(super) fn submodules(&self) -> anyhow::Result<Vec<PathBuf>> {
         let script = r#"printf '%s\0' "$toplevel/$sm_path""#;

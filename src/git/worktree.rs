@@ -1,7 +1,7 @@
 //! What `git add` would stage and what `git commit` would record.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use bstr::ByteSlice;
@@ -10,6 +10,7 @@ use gix::ObjectId;
 use super::Repo;
 use super::changes::{ChangeSet, Folder, Node, tree_of};
 use super::ignores::NewIgnores;
+use super::index::Index;
 use crate::effect::{Committed, Untracked};
 use crate::exec;
 use crate::read::{Body, Inputs};
@@ -18,11 +19,17 @@ type Files = BTreeMap<Vec<u8>, Node>;
 
 pub fn added(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs: &Inputs) -> anyhow::Result<ChangeSet> {
     let files = working_copies(repo, paths, untracked, inputs)?;
-    of_files(repo, parents(repo, false)?, files.iter().map(|(path, node)| (&path[..], node.clone())).collect())
+    of_files(repo, parents(repo, false, None)?, files.iter().map(|(path, node)| (&path[..], node.clone())).collect())
 }
 
-pub fn committed(repo: &Repo, files: &Committed, amend: bool, inputs: &Inputs) -> anyhow::Result<Vec<ChangeSet>> {
-    let (index, parents) = (repo.index()?, parents(repo, amend)?);
+pub fn committed(
+    repo: &Repo,
+    files: &Committed,
+    amend: bool,
+    onto: Option<&OsStr>,
+    inputs: &Inputs,
+) -> anyhow::Result<Vec<ChangeSet>> {
+    let (index, parents) = (repo.index()?, parents(repo, amend, onto)?);
     let staged = |number: usize| index.entry(number);
     let (Committed::StagedAnd(paths) | Committed::Only(paths)) = files else {
         return Ok(vec![against(repo, parents, Folder::Listed(&staged, 0..index.len(), index.tree()))?]);
@@ -35,6 +42,8 @@ pub fn committed(repo: &Repo, files: &Committed, amend: bool, inputs: &Inputs) -
     if let Committed::Only(_) = files {
         let mut named = if paths.is_empty() { Vec::new() } else { ls_files(repo, &["--cached"], paths)? };
         named.sort_unstable();
+        let hidden = if paths.is_empty() { Vec::new() } else { hidden_edits(repo, &index, paths)? };
+        copies.extend(hidden.into_iter().filter_map(|path| Some((path.clone(), Node::OnDisk(repo.file(&path)?)))));
         let mut listing: BTreeMap<_, _> = named.iter().filter_map(|path| index.find(path)).map(staged).collect();
         listing.extend(copies.iter().map(|(path, node)| (&path[..], node.clone())));
         sets.push(of_files(repo, parents.clone(), listing.into_iter().collect())?);
@@ -69,13 +78,18 @@ fn against(repo: &Repo, parents: Vec<ObjectId>, new: Folder) -> anyhow::Result<C
 }
 
 /// The commits whose content the next one may repeat: its parents, and a published commit that it replaces.
-fn parents(repo: &Repo, amend: bool) -> anyhow::Result<Vec<ObjectId>> {
+fn parents(repo: &Repo, amend: bool, onto: Option<&OsStr>) -> anyhow::Result<Vec<ObjectId>> {
     let noted = |name: &str| {
         let text = std::fs::read(repo.git_dir.join(name)).unwrap_or_default();
         text.lines().filter_map(|line| ObjectId::from_hex(line).ok()).collect::<Vec<_>>()
     };
     let (mut parents, mut replaced) = (noted("MERGE_HEAD"), [noted("REBASE_HEAD"), noted("CHERRY_PICK_HEAD")].concat());
-    match repo.resolve("HEAD".as_ref())? {
+    match onto
+        .map(|onto| repo.resolve(onto))
+        .transpose()?
+        .flatten()
+        .map_or_else(|| repo.resolve("HEAD".as_ref()), |onto| Ok(Some(onto)))?
+    {
         Some(head) if amend => {
             parents.extend(repo.rev_list(&["--no-walk".into()], format!("{head}^@\n").as_bytes())?);
             replaced.push(head);
@@ -119,14 +133,48 @@ fn working_copies(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs:
             }
         }
     }
-    let new_ignores = NewIgnores::of(inputs);
+    let new_ignores = NewIgnores::of(inputs, worktree);
     if untracked == Untracked::Taken && !new_ignores.is_empty() {
         let index = repo.index()?;
+        files.extend(no_longer_ignored(repo, paths, &new_ignores)?.into_iter().map(on_disk));
         files.retain(|path, _| {
             index.find(path).is_some() || !new_ignores.cover(&worktree.join(crate::bytes::path(path)))
         });
     }
     Ok(files)
+}
+
+/// The files under `paths` that only a line which is about to go, or to be overruled, keeps out.
+fn no_longer_ignored(repo: &Repo, paths: &[OsString], new: &NewIgnores) -> anyhow::Result<Vec<Vec<u8>>> {
+    let Some(top) = &repo.worktree else { return Ok(Vec::new()) };
+    let mut ignored = ls_files(repo, &["--others", "--ignored", "--exclude-standard", "--directory"], paths)?;
+    ignored.retain(|path| !new.cover(&top.join(crate::bytes::path(path))));
+    let asked =
+        exec::run(repo.command()?.current_dir(top).args(["check-ignore", "-vz", "--stdin"]), &ignored.join(&0))?;
+    // Each answer is the ignore file, the line's number, the line and the path.
+    let answers: Vec<&[u8]> = asked.stdout.split_str("\0").collect();
+    let is_rewritten = |[list, ..]: &&[&[u8]; 4]| new.has(&top.join(crate::bytes::path(list)));
+    let freed: Vec<OsString> = answers
+        .as_chunks()
+        .0
+        .iter()
+        .filter(is_rewritten)
+        .map(|[.., path]| crate::bytes::os(&[b":(top,literal)", *path].concat()).into())
+        .collect();
+    if freed.is_empty() { Ok(Vec::new()) } else { ls_files(repo, &["--others"], &freed) }
+}
+
+/// The files under `paths` that are edited although git is told to assume otherwise, and so does not list.
+pub fn hidden_edits(repo: &Repo, index: &Index, paths: &[OsString]) -> anyhow::Result<Vec<Vec<u8>>> {
+    let listed = if index.assumes_any_unchanged() { ls_files(repo, &["-v"], paths)? } else { Vec::new() };
+    let is_edited = |path: &&[u8]| match index.find(path).map(|number| index.entry(number).1) {
+        Some(Node::Blob(id)) => {
+            repo.objects().read(id).ok().map(|(_, blob)| blob)
+                != repo.file(path).and_then(|file| std::fs::read(file).ok())
+        }
+        _ => false,
+    };
+    Ok(listed.iter().filter_map(|line| line.strip_prefix(b"h ")).filter(is_edited).map(<[u8]>::to_vec).collect())
 }
 
 /// Ignored files too.
@@ -142,13 +190,10 @@ fn would_take(repo: &Repo, file: &Path, paths: &[OsString], untracked: Untracked
             || path.as_encoded_bytes().starts_with(b":")
             || glob::Pattern::new(&named.to_string_lossy()).is_ok_and(|pattern| pattern.matches_path(file))
     };
-    let is_ignored = || {
-        anyhow::Ok(exec::run(repo.command()?.args(["check-ignore", "--quiet", "--"]).arg(file), b"")?.status.success())
-    };
     Ok((paths.is_empty() || paths.iter().any(is_named))
         && match untracked {
             Untracked::Left => super::tracks(file)?,
-            Untracked::Taken => !is_ignored()?,
+            Untracked::Taken => !repo.ignores(file)?,
             Untracked::TakenEvenIfIgnored => true,
         })
 }

@@ -2,11 +2,11 @@
 
 use bstr::ByteSlice;
 
-use super::{Guard, Hazard};
+use super::{Guard, Hazard, elsewhere};
 use crate::config::Config;
 use crate::config::schema::{CommandRule, RuleVerdict};
 use crate::effect::Input;
-use crate::rules::hazards::{COMMANDS, Command, ELSEWHERE, INTERPRETERS, LAUNCHERS, SERVICES};
+use crate::rules::hazards::{COMMANDS, Command, INTERPRETERS, LAUNCHERS, SERVICES};
 use crate::shell::Step;
 
 pub fn of_step(step: &Step, config: Option<&Config>) -> Vec<Hazard> {
@@ -20,37 +20,11 @@ pub fn of_step(step: &Step, config: Option<&Config>) -> Vec<Hazard> {
     let whole = shell_words::join([program].iter().chain(&args));
     let subject = format!("`{}`", &whole[..whole.floor_char_boundary(200)]);
     let mut hazards = Vec::new();
-    let split: Vec<String> =
-        if ELSEWHERE.has(program) { &args[..] } else { &[] }.iter().flat_map(|arg| words_in(arg)).collect();
     let words: Vec<&str> = [program].into_iter().chain(args.iter().copied()).collect();
-    let elsewhere: Vec<&str> = split.iter().map(String::as_str).collect();
-    let is_launcher = LAUNCHERS.has(program);
-    let is_runner = program == "ssh" || args.contains(&"exec") || args.contains(&"run");
-    for rule in COMMANDS {
-        // A package runner may name a version, and a script its folder.
-        let begins = |words: &&[&str]| {
-            let name = words[0].rsplit('/').next().and_then(|name| name.split('@').next()).unwrap_or_default();
-            rule.programs.iter().any(|glob| fits(glob, name))
-        };
-        let launched =
-            (1..words.len().min(3)).filter(|at| is_launcher && (*at == 1 || words[1] == "run")).map(|at| &words[at..]);
-        let is_anywhere = is_runner && ["database", "infrastructure"].contains(&rule.guard);
-        let remote = (0..elsewhere.len().min(200)).filter(|_| is_anywhere).map(|at| &elsewhere[at..]);
-        if [&words[..]]
-            .into_iter()
-            .chain(launched)
-            .chain(remote)
-            .filter(begins)
-            .any(|words| applies(rule, step, &words[1..]))
-        {
-            // A misspelt guard in the table fails the test of its examples.
-            let guard: Guard = serde_json::from_value(rule.guard.into()).unwrap_or(Guard::System);
-            hazards.push(if rule.blocks {
-                guard.blocks(&subject, rule.reason)
-            } else {
-                guard.asks(&subject, rule.reason)
-            });
-        }
+    for rule in rules_against(step, step, 0) {
+        // A misspelt guard in the table fails the test of its examples.
+        let guard: Guard = serde_json::from_value(rule.guard.into()).unwrap_or(Guard::System);
+        hazards.push(if rule.blocks { guard.blocks(&subject, rule.reason) } else { guard.asks(&subject, rule.reason) });
     }
     if runs_download(step, &args) {
         hazards.push(
@@ -100,7 +74,30 @@ fn by_user(rule: &CommandRule, subject: &str) -> Hazard {
     }
 }
 
-fn applies(rule: &Command, step: &Step, args: &[&str]) -> bool {
+/// `outer` is the step on this machine, whose input reaches `step`.
+fn rules_against(step: &Step, outer: &Step, depth: usize) -> Vec<&'static Command> {
+    let words: Vec<_> = step.argv.iter().map(|word| word.to_string_lossy()).collect();
+    let words: Vec<&str> = words.iter().map(|word| &**word).collect();
+    let launched = words.iter().take(if LAUNCHERS.has(step.program()) { 5 } else { 1 });
+    let starts = launched.take_while(|word| !["add", "install", "remove", "why"].contains(word)).count();
+    let is_against = |rule: &&Command| {
+        (0..starts).any(|at| {
+            // A package runner may name a version, and a script its folder.
+            let name = words[at].rsplit('/').next().and_then(|name| name.split('@').next()).unwrap_or_default();
+            rule.programs.iter().any(|glob| fits(glob, name))
+                && (at + depth == 0 || ["database", "infrastructure"].contains(&rule.guard))
+                && applies(rule, step, outer, &words[at + 1..])
+        })
+    };
+    let inside = if depth < 3 { elsewhere::steps_of(step) } else { Vec::new() };
+    COMMANDS
+        .iter()
+        .filter(is_against)
+        .chain(inside.iter().flat_map(|inner| rules_against(inner, outer, depth + 1)))
+        .collect()
+}
+
+fn applies(rule: &Command, step: &Step, outer: &Step, args: &[&str]) -> bool {
     let occurs = |phrase: &&str| {
         let is_value = |at: usize| at > 0 && rule.valued.contains(&args[at - 1]);
         let mut rest = (0..args.len()).filter(|at| !is_value(*at)).map(|at| args[at]);
@@ -116,9 +113,11 @@ fn applies(rule: &Command, step: &Step, args: &[&str]) -> bool {
             .into_iter()
             .chain(files)
             .map(|input| step.inputs.read(&input, &step.context).unwrap_or_default());
+        let piped = outer.inputs.read(&Input::Stdin, &outer.context).ok().filter(|_| !std::ptr::eq(step, outer));
         let text = [args.join(";").into_bytes()]
             .into_iter()
             .chain(inputs)
+            .chain(piped)
             .collect::<Vec<_>>()
             .join(&b';')
             .to_ascii_lowercase();
@@ -148,11 +147,6 @@ fn runs_download(step: &Step, args: &[&str]) -> bool {
     (INTERPRETERS.has(step.program()) || step.program() == "eval")
         && takes_script
         && step.fed_by.iter().any(|program| program == "curl" || program == "wget")
-}
-
-/// A word that holds a whole command, as ssh and `sh -c` take it, stands both for itself and for its words.
-fn words_in(word: &str) -> Vec<String> {
-    shell_words::split(word).ok().filter(|words| words.len() > 1).into_iter().flatten().chain([word.into()]).collect()
 }
 
 fn fits(glob: &str, word: &str) -> bool {

@@ -1,7 +1,7 @@
 //! git's hazards: lost work, skipped hooks, and pushes that drop commits.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
@@ -15,26 +15,18 @@ use crate::report::{command_name, counted};
 use crate::tools::git::Split;
 use crate::tools::options::GIT;
 
-/// The uncommitted work that an earlier step of the same command stashes or commits.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum SetAside {
-    #[default]
-    Nothing,
-    Edits,
-    NewFilesToo,
-    EvenIgnored,
-}
-
-/// For the hook, which knows that the agent itself typed the call.
-pub fn of_call(call: &Invocation) -> Vec<Hazard> {
+/// For the hook, which knows that the agent itself typed the call. `is_aside` says what an earlier step has made safe.
+pub fn of_call(call: &Invocation, is_aside: &dyn Fn(&Path) -> bool) -> Vec<Hazard> {
     let subject = || format!("`{}`", command_name(call));
     let skips = skipped_hook(call).map(|hook| {
         Guard::GitHooks.asks(subject(), format!("it skips the {hook} hook; mend what the hook objects to instead"))
     });
-    let removes = removed_worktree(call).filter(|folder| loss::holds_work(folder).unwrap_or(false)).map(|folder| {
-        Guard::GitWorkLoss
-            .asks(subject(), format!("it would lose the work in {}; commit or stash that first", folder.display()))
-    });
+    let removes = removed_worktree(call)
+        .filter(|folder| !is_aside(folder) && loss::holds_work(folder).unwrap_or(false))
+        .map(|folder| {
+            Guard::GitWorkLoss
+                .asks(subject(), format!("it would lose the work in {}; commit or stash that first", folder.display()))
+        });
     skips.into_iter().chain(removes).collect()
 }
 
@@ -42,23 +34,17 @@ pub fn of_discard(
     call: &Invocation,
     git: &GitCall,
     discard: &Discard,
-    set_aside: SetAside,
     prospect: &Prospect,
+    is_aside: &dyn Fn(&Path) -> bool,
 ) -> Option<Hazard> {
-    let takes_ignored = matches!(discard, Discard::Untracked(choices) if choices.iter().any(|choice| choice.eq_ignore_ascii_case("-x")));
-    let needed = match discard {
-        Discard::Untracked(_) if takes_ignored => SetAside::EvenIgnored,
-        Discard::Untracked(_) => SetAside::NewFilesToo,
-        _ => SetAside::Edits,
-    };
     // If git cannot say, the command itself is about to fail.
     let repo = Repo::open(git).ok()??;
     let mut loss = Loss::of(&repo, discard, prospect).ok()?;
-    if set_aside >= needed {
-        loss = Loss { tips: loss.tips, ..Loss::default() };
-    }
+    let is_at_risk = |path: &[u8]| !repo.file(path).is_some_and(|file| is_aside(&file));
+    loss.files.retain(|path| is_at_risk(path));
+    loss.staged.retain(|line| line.split_once_str("\t").is_some_and(|(_, path)| is_at_risk(path)));
     let instead = match discard {
-        _ if takes_ignored => "`git stash -a` sets that aside instead",
+        _ if discard.takes_ignored() => "`git stash -a` sets that aside instead",
         _ if loss.tips.is_empty() => "`git stash -u` sets that aside instead",
         Discard::Stashes(_) => "`git stash branch NAME` keeps it",
         _ => "keep a branch on it first, or push it",
@@ -75,7 +61,8 @@ fn removed_worktree(call: &Invocation) -> Option<PathBuf> {
         split.args.iter().partition(|arg| arg.as_encoded_bytes().starts_with(b"-"));
     let is_forced = options.iter().any(|option| option.as_encoded_bytes().contains_str("-f"));
     let [verb, folder] = words[..] else { return None };
-    (split.command == b"worktree" && verb == "remove" && is_forced).then(|| split.call(call).context.path(folder))
+    (split.command == b"worktree" && verb == "remove" && is_forced)
+        .then(|| super::resolved(&split.call(call).context.path(folder), true))
 }
 
 pub fn of_push(call: &GitCall, url: &OsStr, updates: &[Update], force: Force) -> Vec<Hazard> {

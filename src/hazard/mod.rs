@@ -1,6 +1,7 @@
 //! Commands that destroy work, judged by what would really be lost. A hazard is a finding whose rule is its guard.
 
 mod commands;
+mod elsewhere;
 mod files;
 pub mod git;
 mod operations;
@@ -11,15 +12,16 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::config::{Config, is_env_name};
-use crate::effect::{Context, Route};
+use crate::effect::{Context, Input, Route};
 use crate::finding::{Finding, Kind, Place};
 use crate::foresee::Plan;
-use crate::hosts::event::FileEdit;
+use crate::hosts::event::{FileEdit, patch_edits};
 use crate::policy::{Judgement, Verdict};
-use crate::read::Body;
+use crate::read::{Body, Inputs};
 use crate::shell::Step;
 
 pub use commands::of_tool_name;
+pub use files::resolved;
 use operations::{Operation, Verb};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, serde::Serialize)]
@@ -95,9 +97,16 @@ pub fn of_plan(plan: &Plan, context: &Context, config: Option<&Config>) -> Vec<H
         let earlier = hazards.len();
         hazards.extend(commands::of_step(step, config));
         hazards.extend(own_files::named_by_script(step));
+        if step.program() == "apply_patch" {
+            let piped = step.inputs.read(&Input::Stdin, &step.context).unwrap_or_default();
+            let patch = step.argv.get(1).map_or(String::from_utf8_lossy(&piped), |patch| patch.to_string_lossy());
+            let edits = patch_edits(&patch);
+            let operations: Vec<_> = edits.iter().map(|edit| operations::of_edit(edit, &step.context)).collect();
+            hazards.extend(places.get_or_init(|| files::Places::of(context)).judge(&operations));
+        }
         let mut operations = operations::of_step(step);
         for operation in operations.iter_mut().filter(|operation| operation.verb == Verb::Overwrite) {
-            if plan.made_if_missing.contains(&crate::read::normalized(&operation.path)) {
+            if step.if_missing.contains(&crate::read::normalized(&operation.path)) {
                 operation.verb = Verb::Create;
             }
         }
@@ -120,14 +129,19 @@ fn keeps_settings(plan: &Plan, step: &Step, operation: &Operation) -> bool {
         let names = |step: &Step, file: &Path| {
             step.argv.iter().any(|arg| crate::read::normalized(&step.context.path(arg)) == file)
         };
-        // A redirection is a step of its own, just before the command that it belongs to.
-        let is_made_from_it = |[redirection, command]: &[Step; 2]| {
-            names(command, &path) && redirection.redirects.iter().any(|(draft, _)| *draft != path && names(step, draft))
+        let is_it = |body: &Body| matches!(body, Body::Path(from) if *from == path);
+        let reads_it = |step: &Step| {
+            names(step, &path) || matches!(&step.inputs, Inputs::Foreseen { stdin, .. } if stdin.iter().any(is_it))
         };
-        plan.written
-            .iter()
-            .any(|(file, bodies)| *file != path && matches!(&bodies[..], [Body::Path(from)] if *from == path))
-            || plan.steps.array_windows().any(is_made_from_it)
+        let is_made_from_it = |redirection: &Step| {
+            redirection.redirects.iter().any(|(draft, _)| *draft != path && names(step, draft))
+                && plan
+                    .steps
+                    .iter()
+                    .any(|other| other.chain == redirection.chain && !std::ptr::eq(other, step) && reads_it(other))
+        };
+        plan.written.values().any(|bodies| matches!(&bodies[..], [only] if is_it(only)))
+            || plan.steps.iter().any(is_made_from_it)
     }
 }
 

@@ -80,7 +80,7 @@ pub fn of_step(step: &Step) -> Vec<Operation<'static>> {
             let has_mode = words.leading.iter().any(|arg| matches!(arg, [b'-', b'r' | b'w' | b'x' | b'i', ..]));
             words.each(Verb::ChangeMode, operands.get(usize::from(!has_mode)..).unwrap_or_default())
         }
-        "sed" | "perl" if words.leading.iter().any(|arg| edits_in_place(arg)) => {
+        "sed" | "perl" if words.leading.iter().any(|arg| crate::shell::editing_in_place(arg).is_some()) => {
             words.each(Verb::Edit, operands.get(1..).unwrap_or_default())
         }
         "cp" | "mv" | "install" | "ln" => of_copy(&words),
@@ -92,6 +92,15 @@ pub fn of_step(step: &Step) -> Vec<Operation<'static>> {
         {
             words.each(Verb::Overwrite, &Vec::from_iter(Some(archive).filter(|archive| *archive != b"-")))
         }
+        "tar" => words.each(
+            Verb::Create,
+            words
+                .value(b"-C", "--directory")
+                .filter(|_| operands.first().is_some_and(|mode| mode.starts_with(b"x")) || words.has(b"x", "--extract"))
+                .as_slice(),
+        ),
+        "unzip" => words.each(Verb::Create, words.value(b"-d", "-d").as_slice()),
+        "git" if let [b"clone", .., _, folder] = operands[..] => words.each(Verb::Create, &[folder]),
         "rsync" => of_rsync(&words),
         program @ ("curl" | "wget") => {
             let parsed = if program == "curl" { Tool::Curl } else { Tool::Wget }.table().options.parse(&step.argv[1..]);
@@ -131,12 +140,17 @@ fn of_rsync(words: &Words) -> Vec<Operation<'static>> {
         ["clude", "filter", "files-from", "ignore-existing", "backup"].iter().any(|part| name.contains(part))
     };
     let takes_all = !parsed.options.iter().any(|given| chooses(given.name));
+    let is_spared = |name: &[u8]| {
+        let may_match = |pattern: &[u8]| pattern.contains_str(name) || pattern.starts_with(b".*") || pattern == b"*";
+        parsed.options.iter().any(|given| chooses(given.name) && (given.name != "exclude" || may_match(&given.value)))
+    };
     let operation = |source: &&[u8]| {
         let mirror = if source.ends_with(b"/") { target.to_vec() } else { inside(target, source) };
         let exists = |folder: &[u8], name: &[u8]| words.step.context.path(bytes::path(&inside(folder, name))).exists();
         if deletes {
-            let vital =
-                [b".git", b".env"].into_iter().filter(|name| takes_all && is_local(source) && !exists(source, *name));
+            let vital = [b".git", b".env"]
+                .into_iter()
+                .filter(|name| !is_spared(*name) && is_local(source) && !exists(source, *name));
             // It deletes some of what is inside, not the folder.
             let names =
                 [&[UNKNOWN][..]].into_iter().chain(vital.filter(|name| exists(&mirror, *name)).map(|name| &name[..]));
@@ -149,12 +163,6 @@ fn of_rsync(words: &Words) -> Vec<Operation<'static>> {
         }
     };
     sources.iter().flat_map(operation).collect()
-}
-
-fn edits_in_place(arg: &[u8]) -> bool {
-    let letters = arg.strip_prefix(b"-").unwrap_or_default().iter();
-    arg.starts_with(b"--in-place")
-        || letters.take_while(|letter| b"nEprsuzi".contains(letter)).any(|letter| *letter == b'i')
 }
 
 /// Where `file` lands in `folder`.
@@ -234,7 +242,7 @@ impl<'s> Words<'s> {
             path: base.join(bytes::path(word)),
             is_recursive: self.is_recursive && matches!(verb, Verb::Delete | Verb::ChangeMode),
             follows_link: !matches!(verb, Verb::Delete | Verb::Move) || word.ends_with(b"/"),
-            is_found: self.step.fed_by.iter().any(|program| program == "find"),
+            is_found: !word.starts_with(&[UNKNOWN]) && self.step.fed_by.iter().any(|program| program == "find"),
             change: None,
         }
     }

@@ -10,6 +10,7 @@ pub static HOST: Host = Host {
     markers: &["CLAUDE_CODE_CHILD_SESSION"],
     project_file: Some(".claude/settings.json"),
     user_file: ".claude/settings.json",
+    moved_by: "CLAUDE_CONFIG_DIR",
     wiring: Wiring::Json {
         under: Some("hooks"),
         has_version: false,

@@ -10,6 +10,7 @@ pub static HOST: Host = Host {
     markers: &["CODEX_THREAD_ID", "CODEX_CI"],
     project_file: Some(".codex/hooks.json"),
     user_file: ".codex/hooks.json",
+    moved_by: "CODEX_HOME",
     wiring: Wiring::Json {
         under: Some("hooks"),
         has_version: false,

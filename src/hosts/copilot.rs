@@ -10,6 +10,7 @@ pub static HOST: Host = Host {
     markers: &["COPILOT_CLI"],
     // It skips a project's hooks when it runs unattended, so ours go in the user's folder.
     user_file: ".copilot/hooks/looselips.json",
+    moved_by: "COPILOT_HOME",
     wiring: Wiring::Json {
         under: Some("hooks"),
         has_version: true,

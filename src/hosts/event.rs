@@ -210,7 +210,7 @@ impl Event {
             }
             tool if READERS.contains(&tool) => path().map_or(Action::Other, Action::Read),
             tool if FETCHERS.contains(&tool) => Action::Fetch,
-            _ => match self.tool.split_once(host.mcp_joint).filter(|_| !host.mcp_joint.is_empty()) {
+            _ => match split_at_joint(&self.tool, host.mcp_joint) {
                 Some((server, tool)) => Action::Mcp { server: server.into(), tool: tool.into() },
                 None => Action::Other,
             },
@@ -273,6 +273,17 @@ fn edits(input: &Value) -> Vec<FileEdit> {
         })
     };
     [input].into_iter().chain(listed).filter_map(edit).collect()
+}
+
+/// A server's name may hold the joint too. The tool's begins at a verb that writes, if there is one.
+fn split_at_joint<'n>(name: &'n str, joint: &str) -> Option<(&'n str, &'n str)> {
+    use crate::rules::mcp::{NOUNS, WRITES};
+    let mut splits =
+        name.match_indices(joint).filter(|_| !joint.is_empty()).map(|(at, _)| (&name[..at], &name[at + joint.len()..]));
+    let writes = |(_, tool): &(&str, &str)| {
+        tool.split_once(['-', '_']).is_some_and(|(verb, _)| WRITES.has(verb) && !NOUNS.has(verb))
+    };
+    splits.clone().find(writes).or(splits.next())
 }
 
 /// The format of Codex's `apply_patch`.

@@ -9,6 +9,7 @@ pub static HOST: Host = Host {
     traces: &[".hermes"],
     markers: &["HERMES_SESSION_ID"],
     user_file: ".hermes/config.yaml",
+    moved_by: "HERMES_HOME",
     wiring: Wiring::Yaml { item: r#"{matcher: ".*", command: "CMD", timeout: 30, fail_closed: true}"# },
     shims: Shims::PerhapsByProfile,
     dialect: Dialect::Hermes,

@@ -52,6 +52,8 @@ pub struct Host {
     /// Where its hooks go, from the project's folder and from the home folder.
     pub project_file: Option<&'static str>,
     pub user_file: &'static str,
+    /// The variable that moves the first folder of `user_file` elsewhere.
+    pub moved_by: &'static str,
     pub wiring: Wiring,
     pub shims: Shims,
     /// Whether its commands keep the PATH that its hooks see.
@@ -142,6 +144,7 @@ impl Host {
         markers: &[],
         project_file: None,
         user_file: "",
+        moved_by: "",
         wiring: Wiring::None,
         shims: Shims::ByLaunch,
         keeps_path: false,

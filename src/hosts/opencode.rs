@@ -10,6 +10,7 @@ pub static HOST: Host = Host {
     markers: &["OPENCODE"],
     project_file: Some(".opencode/plugins/looselips.js"),
     user_file: ".config/opencode/plugins/looselips.js",
+    moved_by: "XDG_CONFIG_HOME",
     wiring: Wiring::Plugin { source: include_str!("../../installer/plugins/opencode.mjs"), beside: &[] },
     shims: Shims::BySession,
     keeps_path: true,

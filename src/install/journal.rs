@@ -1,11 +1,13 @@
 //! Edits to files that are not ours, each noted so that `uninstall` can take it back exactly.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
+use super::wiring;
 use crate::home;
 
 const FILE: &str = "edits.json";
@@ -25,7 +27,7 @@ pub struct Edit {
 #[derive(Serialize, Deserialize, Clone, Copy)]
 #[serde(rename_all = "kebab-case")]
 pub enum Part {
-    /// The lines that name us.
+    /// The lines that were added, or our item of a YAML list.
     Lines,
     /// The JSON handlers that run us.
     Hooks,
@@ -46,10 +48,13 @@ impl Edit {
         Ok(Self { path: path.into(), before, after, part, made_folder })
     }
 
-    /// Makes `line` the file's last, unless it is there.
+    /// Makes `line` the file's last, unless it is there and nothing after it sets PATH.
     pub fn appending(path: &Path, line: &str) -> anyhow::Result<Self> {
         Self::of(path, Part::Lines, |text| {
-            let text = text.unwrap_or_default();
+            let text = match text.unwrap_or_default().split_once(&format!("{line}\n")) {
+                Some((above, below)) if below.contains("PATH") => &format!("{above}{below}"),
+                _ => text.unwrap_or_default(),
+            };
             let line_break = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
             Ok(if text.contains(line) { text.into() } else { format!("{text}{line_break}{line}\n") })
         })
@@ -83,28 +88,32 @@ impl Edit {
         let mut journal = read()?;
         journal.push(self.clone());
         // Noted first: an edit that was noted and never made is harmless to undo.
-        home::write_atomically(&home::path(FILE)?, &serde_json::to_vec_pretty(&journal)?)?;
+        write(&journal)?;
         home::write_atomically(&self.path, self.after.as_bytes())
+            .or_else(|cause| write(&journal[..journal.len() - 1]).and(Err(cause)))
     }
 
-    fn undo(&self) -> anyhow::Result<()> {
-        let Some(now) = home::read_if_present(&self.path)? else { return Ok(()) };
+    /// Returns whether the file is there.
+    fn undo(&self) -> anyhow::Result<bool> {
+        let Some(now) = home::read_if_present(&self.path)? else { return Ok(false) };
         let restored = if now == self.after.as_bytes() || matches!(self.part, Part::Whole) {
             self.before.clone()
         } else {
-            let now = String::from_utf8(now)?;
+            let (now, before) = (String::from_utf8(now)?, self.before.as_deref().unwrap_or_default());
+            let is_added = |line: &str| {
+                self.after.lines().any(|added| added == line)
+                    && (line.contains("looselips") || !before.lines().any(|old| old == line))
+            };
             Some(match self.part {
-                Part::Hooks => super::wiring::without_ours(&now)?,
-                _ => now
-                    .split_inclusive('\n')
-                    .filter(|line| !(line.contains("looselips") && self.after.contains(line.trim_end())))
-                    .collect(),
+                Part::Hooks => wiring::unwired_json(&now, before)?,
+                _ if self.path.ends_with("config.yaml") => wiring::unwired_yaml(&now, before)?,
+                _ => now.split_inclusive('\n').filter(|line| !is_added(line.trim_end())).collect(),
             })
         };
         match restored {
-            Some(text) => home::write_atomically(&self.path, text.as_bytes()),
+            Some(text) => home::write_atomically(&self.path, text.as_bytes())?,
             None => {
-                fs::remove_file(&self.path)?;
+                fs::remove_file(home::behind_links(&self.path))?;
                 let made = self
                     .path
                     .ancestors()
@@ -112,22 +121,31 @@ impl Edit {
                     .take_while(|folder| self.made_folder.as_ref().is_some_and(|made| folder.starts_with(made)));
                 // A folder that has gained other files stays.
                 made.map_while(|folder| fs::remove_dir(folder).ok()).for_each(drop);
-                Ok(())
             }
         }
+        Ok(true)
     }
 }
 
-/// Takes back every edit, the last first, and returns the files.
-pub fn undo_all() -> anyhow::Result<Vec<PathBuf>> {
-    let journal = read()?;
+/// Takes back every edit, the last first. Says for each file whether it was there, or why it is left as it is.
+pub fn undo_all() -> anyhow::Result<BTreeMap<PathBuf, anyhow::Result<bool>>> {
+    let (mut journal, mut outcomes) = (read()?, BTreeMap::new());
     for edit in journal.iter().rev() {
-        edit.undo().with_context(|| format!("cannot take looselips out of {}", edit.path.display()))?;
+        if outcomes.get(&edit.path).is_none_or(anyhow::Result::<bool>::is_ok) {
+            outcomes.insert(edit.path.clone(), edit.undo());
+        }
     }
-    if !journal.is_empty() {
-        fs::remove_file(home::path(FILE)?)?;
+    journal.retain(|edit| outcomes[&edit.path].is_err());
+    write(&journal).map(|()| outcomes)
+}
+
+fn write(journal: &[Edit]) -> anyhow::Result<()> {
+    let file = home::path(FILE)?;
+    if journal.is_empty() {
+        super::remove(&file)
+    } else {
+        home::write_atomically(&file, &serde_json::to_vec_pretty(journal)?)
     }
-    Ok(journal.into_iter().map(|edit| edit.path).collect::<std::collections::BTreeSet<_>>().into_iter().collect())
 }
 
 pub fn read() -> anyhow::Result<Vec<Edit>> {

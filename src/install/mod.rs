@@ -1,8 +1,10 @@
 //! Puts the binary and its links in `~/.looselips/bin`, and takes everything away again.
 
 pub mod canary;
+mod handlers;
 pub mod journal;
 pub mod wiring;
+mod yaml;
 
 use std::fs;
 use std::io;
@@ -13,7 +15,9 @@ use anyhow::Context;
 
 use crate::effect::Tool;
 use crate::exec::Real;
+use crate::finding::Fingerprint;
 use crate::home;
+use crate::hosts::Host;
 
 const SNIPPETS: [(&str, &str); 4] = [
     ("path.sh", include_str!("../../installer/path.sh")),
@@ -86,15 +90,24 @@ pub fn login_profile(home: &Path) -> PathBuf {
         .unwrap_or(home.join(".profile"))
 }
 
-/// Returns the files elsewhere that were put back. The user's config, list and log stay.
-pub fn uninstall() -> anyhow::Result<Vec<PathBuf>> {
-    let restored = journal::undo_all()?;
+/// The note that a host has called its hook. Codex is told to trust hooks project by project.
+pub fn heard(host: &Host, folder: &Path) -> anyhow::Result<PathBuf> {
+    let is_wired = |project: &&Path| host.project_file.is_some_and(|file| project.join(file).exists());
+    let project = (host.name == "codex").then(|| folder.ancestors().find(is_wired)).flatten();
+    let is_own = |project: &&Path| home::user_home().is_ok_and(|home| home != *project);
+    let suffix =
+        project.filter(is_own).map(|project| format!("-{}", Fingerprint::of(project.as_os_str().as_encoded_bytes())));
+    home::path(&format!("heard/{}{}", host.name, suffix.unwrap_or_default()))
+}
+
+/// The user's config, list and log stay.
+pub fn uninstall() -> anyhow::Result<()> {
     let ours = ["bin", "cache", "projects.json", "heard", "state"].into_iter().chain(SNIPPETS.map(|(name, _)| name));
     ours.into_iter().try_for_each(|name| remove(&home::path(name)?))?;
     home::private_temp_folder().ok().map(|folder| remove(&folder)).transpose()?;
     // This fails, as it should, if anything of the user's is left in it.
     let _ = fs::remove_dir(home::path("")?);
-    Ok(restored)
+    Ok(())
 }
 
 fn remove(path: &Path) -> anyhow::Result<()> {

@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use jsonc_parser::cst::{CstArray, CstObject, CstRootNode};
 use serde_json::{Value, json};
 
+use super::handlers::{self, parse};
 use super::journal::{Edit, Part};
+use super::yaml;
 use crate::config::edit::input;
-use crate::config::schema::SYNTAX;
 use crate::home;
 use crate::hosts::{Host, Shims, Stage, Wiring};
 
+const BRIDGE: &str = "id: looselips, name: '@deepseek-ai/dsh-hooks-claude-code'";
 const LOGIN_LINE: &str = r#"[ ! -r "$HOME/.looselips/login.sh" ] || . "$HOME/.looselips/login.sh""#;
 
 /// The hook's arguments. With `--shimmed` it knows that `init` has also seen to PATH.
@@ -23,7 +24,7 @@ pub fn hook_args(host: &Host) -> Vec<&'static str> {
 /// The files in which the host may have our hook: the project's, then the user's.
 pub fn files(host: &Host, project: &Path) -> Vec<PathBuf> {
     let own = host.project_file.map(|file| project.join(file));
-    let users = home::user_home().ok().filter(|_| !host.user_file.is_empty()).map(|home| home.join(host.user_file));
+    let users = users_file(host).ok().filter(|_| !host.user_file.is_empty());
     let beside = |file: &PathBuf| match host.name {
         "claude" => Some(file.with_file_name("settings.local.json")),
         "droid" => Some(file.with_file_name("settings.json")),
@@ -42,22 +43,26 @@ pub fn our_part(text: &str) -> Vec<String> {
     let Ok(json) = crate::config::schema::parse::<Value>(text) else {
         return Vec::from_iter(is_wired(text).then(|| text.into()));
     };
-    let events = [&json, &json["hooks"], &json["looselips"]].into_iter().filter_map(Value::as_object).flatten();
-    let entries = events
-        .flat_map(|(event, list)| list.as_array().into_iter().flatten().map(move |entry| format!("{event} {entry}")));
-    entries.filter(|entry| is_wired(entry)).collect()
+    handlers::entries(&json)
+        .map(|(_, event, entry)| format!("{event} {entry}"))
+        .filter(|entry| is_wired(entry))
+        .collect()
 }
 
 /// Without a project, the user's own file is wired, for all projects.
 pub fn edits(host: &Host, project: Option<&Path>, redacts: bool) -> anyhow::Result<Vec<Edit>> {
-    let (home, binary) = (home::user_home()?, super::binary()?);
-    let file = project.zip(host.project_file).map_or(home.join(host.user_file), |(project, file)| project.join(file));
-    let command = shell_words::join([&*binary.to_string_lossy()].into_iter().chain(hook_args(host)));
+    let (home, command) = (home::user_home()?, command(host)?);
+    let file = project.zip(host.project_file).map_or(users_file(host)?, |(project, file)| project.join(file));
     let with_command = |template: &str| template.replace("\"CMD\"", &json!(command).to_string());
     let mut edits = match host.wiring {
         Wiring::None => Vec::new(),
         Wiring::Yaml { item } => {
-            vec![Edit::of(&file, Part::Lines, |text| with_yaml_item(text.unwrap_or_default(), &with_command(item)))?]
+            let (item, goes) = (with_command(item), |listed: &str| is_wired(listed) || is_predecessor(listed));
+            let add = |text: Option<&str>| match text.unwrap_or_default() {
+                text if yaml::hooks(text)?.contains(&yaml::parse(&item)?) => Ok(text.into()),
+                text => yaml::edited(text, &goes, std::slice::from_ref(&item), text),
+            };
+            vec![Edit::of(&file, Part::Lines, add)?]
         }
         Wiring::Plugin { source, beside } => {
             let source = source.replace("from \"./bridge.mjs\"", &format!("from {}", json!(home::path("bridge.mjs")?)));
@@ -104,11 +109,11 @@ pub fn edits(host: &Host, project: Option<&Path>, redacts: bool) -> anyhow::Resu
                     for list in list.iter().filter(|list| {
                         !list.elements().iter().any(|listed| listed.to_serde_value().as_ref() == Some(&entry))
                     }) {
-                        remove_handlers(list, &is_wired);
+                        handlers::remove(list, &is_wired);
                         list.append(input(&entry));
                     }
                 }
-                each_list(&top, &|list| remove_handlers(list, &is_predecessor));
+                handlers::remove_all(&top, &is_predecessor, &Value::Null);
                 Ok(root.to_string())
             };
             let mut edits = vec![Edit::of(&file, Part::Hooks, add)?];
@@ -117,20 +122,32 @@ pub fn edits(host: &Host, project: Option<&Path>, redacts: bool) -> anyhow::Resu
                 file.with_file_name("settings.json"),
                 file.with_file_name("settings.local.json"),
             ];
-            for other in others.iter().filter(|other| {
+            let in_project = project
+                .filter(|_| host.name == "copilot")
+                .map(|project| project.join(".github/hooks/looselips-guard.json"));
+            let without_predecessor = |text: Option<&str>| {
+                let root = parse(text.unwrap_or_default())?;
+                root.object_value().iter().for_each(|top| handlers::remove_all(top, &is_predecessor, &Value::Null));
+                Ok(root.to_string())
+            };
+            for other in others.iter().chain(&in_project).filter(|other| {
                 **other != file && std::fs::read_to_string(other).is_ok_and(|text| text.contains("looselips-guard"))
             }) {
-                edits.push(Edit::of(other, Part::Hooks, |text| without(text.unwrap_or_default(), &is_predecessor))?);
+                edits.push(Edit::of(other, Part::Hooks, without_predecessor)?);
             }
             edits
         }
     };
     if host.name == "deepseek" {
-        let bridge = "id: looselips, name: '@deepseek-ai/dsh-hooks-claude-code'";
-        edits.push(Edit::appending(
-            &file.with_file_name("cordis.patch.yml"),
-            &format!("- insert: [{{{bridge}, config: {{configPath: {}}}}}]", json!(file)),
-        )?);
+        let line = format!("- insert: [{{{BRIDGE}, config: {{configPath: {}}}}}]", json!(file));
+        let mut patch = Edit::appending(&patch_file(&file), &line)?;
+        patch.after = patch.after.split_inclusive('\n').filter(|line| line.trim_end() != "[]").collect();
+        ensure!(
+            yaml::parse(&patch.after).is_ok_and(|list| list.is_array()),
+            "{} is left as it is: it does not parse as a list",
+            patch.path.display()
+        );
+        edits.push(patch);
     }
     if matches!(host.shims, Shims::ByProfile | Shims::PerhapsByProfile) {
         let zsh =
@@ -142,9 +159,50 @@ pub fn edits(host: &Host, project: Option<&Path>, redacts: bool) -> anyhow::Resu
     Ok(edits)
 }
 
-/// `text` without our hooks, for a file that has changed since they were added.
-pub fn without_ours(text: &str) -> anyhow::Result<String> {
-    without(text, &is_wired)
+/// A file that has changed since it was wired, without our hooks and with those that they replaced.
+pub fn unwired_json(text: &str, original: &str) -> anyhow::Result<String> {
+    let (root, original) = (parse(text)?, crate::config::schema::parse(original).unwrap_or_default());
+    if let Some(top) = root.object_value() {
+        handlers::remove_all(&top, &is_wired, &original);
+        handlers::put_back(&top, &is_predecessor, &original).context("its hooks are not lists")?;
+    }
+    Ok(root.to_string())
+}
+
+pub fn unwired_yaml(text: &str, original: &str) -> anyhow::Result<String> {
+    let replaced = yaml::hooks(original)?.into_iter().filter(|item| handlers::runs(item, &is_predecessor));
+    let replaced: Vec<String> = replaced.map(|item| item.to_string()).collect();
+    yaml::edited(
+        text,
+        &|command| is_wired(command) || !replaced.is_empty() && is_predecessor(command),
+        &replaced,
+        original,
+    )
+}
+
+/// Whether `file` has the host run this installation's hook before each tool.
+pub fn runs_hook(host: &Host, file: &Path) -> anyhow::Result<bool> {
+    let (text, command) = (std::fs::read_to_string(file).unwrap_or_default(), command(host)?);
+    let is_ours = |entry: &Value| {
+        let takes_all = entry["matcher"]
+            .as_str()
+            .is_none_or(|matcher| ["", "*", ".*"].contains(&matcher) || matcher.contains("Bash"));
+        takes_all && handlers::runs(entry, &|listed| listed == command)
+    };
+    Ok(match host.wiring {
+        Wiring::None => false,
+        Wiring::Yaml { .. } => yaml::hooks(&text).is_ok_and(|hooks| hooks.iter().any(is_ours)),
+        Wiring::Plugin { .. } => {
+            home::path("bridge.mjs").is_ok_and(|bridge| bridge.exists() && text.contains(&json!(bridge).to_string()))
+        }
+        Wiring::Json { events, .. } => {
+            let json: Value = crate::config::schema::parse(&text).unwrap_or_default();
+            let mut needed = events.iter().filter(|(_, stage)| *stage == Stage::BeforeTool);
+            needed.all(|(name, _)| handlers::entries(&json).any(|(_, event, entry)| event == name && is_ours(entry)))
+                && (host.name != "deepseek"
+                    || std::fs::read_to_string(patch_file(file)).is_ok_and(|patch| patch.contains(BRIDGE)))
+        }
+    })
 }
 
 /// The hook names a path on this machine, so it stays out of a file that the team shares. Droid reads hooks from its
@@ -158,7 +216,7 @@ fn best_file(host: &Host, file: PathBuf, under: Option<&'static str>) -> (PathBu
     match host.name {
         "claude"
             if crate::git::is_committed(&file).unwrap_or(false)
-                && !std::fs::read_to_string(&file).is_ok_and(|text| text.contains("looselips")) =>
+                && !std::fs::read_to_string(&file).is_ok_and(|text| is_wired(&text)) =>
         {
             (file.with_file_name("settings.local.json"), under)
         }
@@ -170,47 +228,6 @@ fn best_file(host: &Host, file: PathBuf, under: Option<&'static str>) -> (PathBu
     }
 }
 
-fn parse(text: &str) -> anyhow::Result<CstRootNode> {
-    CstRootNode::parse(text, &SYNTAX).context("it does not parse")
-}
-
-fn without(text: &str, is_it: &dyn Fn(&str) -> bool) -> anyhow::Result<String> {
-    let root = parse(text)?;
-    root.object_value().into_iter().for_each(|top| each_list(&top, &|list| remove_handlers(list, is_it)));
-    Ok(root.to_string())
-}
-
-/// Visits the lists of hooks, at the top or one object down, and drops those that the visit empties.
-fn each_list(top: &CstObject, visit: &dyn Fn(&CstArray)) {
-    for property in [top.clone()]
-        .into_iter()
-        .chain(["hooks", "looselips"].iter().filter_map(|key| top.object_value(key)))
-        .flat_map(|object| object.properties())
-    {
-        if let Some(list) = property.array_value().filter(|list| !list.elements().is_empty()) {
-            visit(&list);
-            if list.elements().is_empty() {
-                property.remove();
-            }
-        }
-    }
-}
-
-/// A group may hold other people's handlers beside the one that goes.
-fn remove_handlers(list: &CstArray, is_it: &dyn Fn(&str) -> bool) {
-    for entry in list.elements() {
-        let group =
-            entry.as_object().and_then(|entry| entry.array_value("hooks")).filter(|group| !group.elements().is_empty());
-        group.iter().for_each(|group| remove_handlers(group, is_it));
-        let runs_it = entry
-            .to_serde_value()
-            .is_some_and(|handler| ["command", "bash"].iter().any(|key| handler[key].as_str().is_some_and(is_it)));
-        if runs_it || group.is_some_and(|group| group.elements().is_empty()) {
-            entry.remove();
-        }
-    }
-}
-
 fn is_predecessor(command: &str) -> bool {
     let names_it = |word: &String| {
         ["looselips-guard", "looselips_guard", "looselips_guard.py"]
@@ -219,59 +236,19 @@ fn is_predecessor(command: &str) -> bool {
     shell_words::split(command).is_ok_and(|words| words.iter().any(names_it))
 }
 
-/// Edits the lines, since no YAML library keeps comments, and then checks the result by parsing it.
-fn with_yaml_item(text: &str, item: &str) -> anyhow::Result<String> {
-    let hooks_of = |text: &str| {
-        serde_saphyr::from_str::<Option<Value>>(text)
-            .map(|config| config.unwrap_or_default()["hooks"]["pre_tool_call"].to_string())
-    };
-    hooks_of(text).context("it does not parse")?;
-    if text.contains(item) {
-        return Ok(text.into());
-    }
-    let mut lines: Vec<String> = text.lines().map(String::from).collect();
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let is_content = |line: &&String| !line.trim().is_empty() && !line.trim_start().starts_with('#');
-    if let Some(old) = lines
-        .iter()
-        .position(|line| line.contains("looselips") && line.contains("command") && !line.trim_start().starts_with('#'))
-    {
-        let start = lines[..=old].iter().rposition(|line| line.trim_start().starts_with("- ")).unwrap_or(old);
-        let length = 1 + lines[start + 1..].iter().take_while(|line| indent(line) > indent(&lines[start])).count();
-        lines.drain(start..start + length);
-    }
-    let (mut at, mut depth) = (0, 0);
-    for key in ["hooks:", "pre_tool_call:"] {
-        let mut within = lines
-            .iter()
-            .enumerate()
-            .skip(at)
-            .filter(|(_, line)| is_content(line))
-            .take_while(|(_, line)| indent(line) >= depth);
-        let found = within
-            .find(|(_, line)| indent(line) == depth && line.trim_start().starts_with(key))
-            .map(|(number, _)| number);
-        let number = found.unwrap_or(if depth == 0 { lines.len() } else { at });
-        match found {
-            Some(_) => {
-                lines[number] = [" {}", " []", " null"]
-                    .iter()
-                    .fold(lines[number].clone(), |line, empty| line.replacen(&format!("{key}{empty}"), key, 1))
-            }
-            None => lines.insert(number, format!("{}{key}", " ".repeat(depth))),
-        }
-        at = number + 1;
-        let child = lines[at..]
-            .iter()
-            .find(is_content)
-            .filter(|line| indent(line) > depth || indent(line) == depth && line.trim_start().starts_with("- "));
-        depth = child.map_or(depth + 2, |line| indent(line));
-    }
-    lines.insert(at, format!("{}- {item}", " ".repeat(depth)));
-    let edited = lines.join("\n") + "\n";
-    ensure!(
-        hooks_of(&edited).is_ok_and(|hooks| is_wired(&hooks)),
-        "its hooks are written in a way that cannot be edited safely; add this to hooks.pre_tool_call: {item}"
-    );
-    Ok(edited)
+fn users_file(host: &Host) -> anyhow::Result<PathBuf> {
+    let moved = std::env::var_os(host.moved_by).filter(|folder| !folder.is_empty()).zip(host.user_file.split_once('/'));
+    moved.map_or_else(
+        || Ok(home::user_home()?.join(host.user_file)),
+        |(folder, (_, below))| Ok(Path::new(&folder).join(below)),
+    )
+}
+
+fn command(host: &Host) -> anyhow::Result<String> {
+    Ok(shell_words::join([&*super::binary()?.to_string_lossy()].into_iter().chain(hook_args(host))))
+}
+
+/// DeepSeek Harness loads its bridge for hooks from this file.
+fn patch_file(hooks: &Path) -> PathBuf {
+    hooks.with_file_name("cordis.patch.yml")
 }

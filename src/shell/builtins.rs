@@ -88,9 +88,10 @@ impl Shell {
     }
 
     pub fn note_test(&mut self, words: &[Vec<u8>]) {
+        self.is_uncertain = true;
         match words.iter().map(Vec::as_slice).filter(|word| !word.starts_with(b"]")).collect::<Vec<_>>()[..] {
             [b"-e" | b"-f" | b"-s", file] => self.tested = Some(self.path(file)),
-            [b"!", b"-e" | b"-f" | b"-s", file] => self.reading.made_if_missing.push(self.path(file)),
+            [b"!", b"-e" | b"-f" | b"-s", file] => self.if_missing.push(self.path(file)),
             _ => {}
         }
     }

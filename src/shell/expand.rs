@@ -65,10 +65,12 @@ impl Shell {
     pub fn text(&mut self, stream: &Stream) -> Parsed<Vec<u8>> {
         let is_exact = !stream.bodies.iter().any(|body| matches!(body, Body::Unknown | Body::Reworked));
         let (mut text, is_unknown) = (Vec::new(), stream.bodies.iter().any(|body| matches!(body, Body::Unknown)));
+        // Where `find` looks matters to the hazard guards, which no shim takes over. Some of what `ls` lists is no name.
+        let comes_from = |name: &str| stream.from.iter().any(|program| program == name);
         for body in &stream.bodies {
             let (mut part, is_file) = (Vec::new(), matches!(body, Body::Path(_)));
             // A file that was only named on the way is no part of the words. One that was cut down may be.
-            let is_read = (is_exact || !is_unknown && !self.shims_follow)
+            let is_read = (is_exact || !is_unknown && !comes_from("ls") && (!self.shims_follow || comes_from("find")))
                 && body.reader().and_then(|reader| reader.take(LONGEST_TEXT).read_to_end(&mut part)).is_ok();
             self.spend(part.len())?;
             if is_file {
@@ -114,6 +116,7 @@ impl Shell {
                     }]
                 }
             };
+            self.is_uncertain |= matches!(piece, Piece::Arithmetic(_) | Piece::Output(_));
             let origin = match piece {
                 _ if *is_quoted => Origin::Quoted,
                 Piece::Text(_) => Origin::Typed,

@@ -29,13 +29,24 @@ impl Shell {
         }
     }
 
-    /// What `tar` packs, if this call creates an archive.
+    /// Its files count as empty from now on, if that is sure and may matter.
+    pub fn remove_folder(&mut self, folder: &Path, is_recursive: bool) {
+        self.files_may_appear = true;
+        if is_recursive && !self.is_uncertain && self.bytes_to_filter > 0 {
+            self.files_below(folder, &|_| false)
+                .into_iter()
+                .for_each(|file| self.write(file, Stream::default(), false));
+        }
+    }
+
+    /// What `tar` packs, if this call creates an archive or adds to one.
     pub fn tar(&mut self, args: &[Vec<u8>]) -> Option<Stream> {
         const VALUED: &[&str] =
             &["-f", "--file", "-C", "--directory", "--exclude", "-T", "-X", "-I", "--owner", "--group"];
         // In the old form, the first word has no dash, and `f` may stand anywhere in it.
-        let mut args = args.to_vec();
+        let (mut args, mut is_plain) = (args.to_vec(), true);
         if let Some(mode) = args.first_mut().filter(|mode| !mode.starts_with(b"-")) {
+            is_plain = mode.find_byteset(b"CTXI").is_none();
             mode.sort_by_key(|letter| *letter == b'f');
             mode.insert(0, b'-');
         }
@@ -48,9 +59,12 @@ impl Shell {
             roots.extend(after.first().map(|name| (folder.clone(), name, options.len())));
             rest = after.get(1..).unwrap_or_default();
         }
-        value(&options, &["-c", "--create"])?;
-        let is_plain = value(&options, &["-T", "--files-from"]).is_none();
-        let mut files = Vec::new();
+        value(&options, &["-c", "--create", "-r", "--append", "-u", "--update"])?;
+        is_plain &= value(&options, &["-T", "--files-from", "-h", "--dereference"]).is_none();
+        let archive = value(&options, &["-f", "--file"]);
+        let mut files = Vec::from_iter(
+            archive.filter(|_| value(&options, &["-c", "--create"]).is_none()).map(|name| self.path(name)),
+        );
         for (folder, name, earlier) in roots {
             let excluded = options[..earlier].iter().flat_map(|(option, pattern)| match &option[..] {
                 b"--exclude" => vec![*pattern],
@@ -70,7 +84,7 @@ impl Shell {
             };
             files.extend(self.files_below(&root, &is_excluded));
         }
-        Some(self.archive(value(&options, &["-f", "--file"]), files, is_plain))
+        Some(self.archive(archive, files, is_plain))
     }
 
     /// The archive is the first operand. Options that choose among the files are not followed.
@@ -78,14 +92,24 @@ impl Shell {
         let mut operands = args.iter().filter(|arg| !arg.starts_with(b"-") || *arg == b"-");
         let archive = operands.next().map(|archive| &archive[..]);
         let is_plain = !args.iter().any(|arg| arg.starts_with(b"--") || matches!(&arg[..], b"-x" | b"-i" | b"-@"));
-        let files = operands.flat_map(|root| self.files_below(&self.path(root), &|_| false)).collect();
+        // It adds to an archive that is there.
+        let earlier = archive.map(|name| self.path(name)).filter(|earlier| earlier.is_file());
+        let files = operands.flat_map(|root| self.files_below(&self.path(root), &|_| false)).chain(earlier).collect();
         self.archive(archive, files, is_plain)
     }
 
     /// Returns what is printed, which is the archive unless that has a name.
     fn archive(&mut self, name: Option<&[u8]>, files: Vec<PathBuf>, is_plain: bool) -> Stream {
         let contents = files.iter().flat_map(|file| self.file(file.as_os_str().as_encoded_bytes()).bodies);
-        let bodies = [if is_plain { Body::Reworked } else { Body::Unknown }].into_iter().chain(contents).collect();
+        let stored = |file: &PathBuf| {
+            file.strip_prefix(&self.scope.context.cwd)
+                .ok()
+                .or(file.file_name().map(Path::new))
+                .map(|name| name.as_os_str().as_encoded_bytes().replace("\0", ""))
+        };
+        let names = Body::Bytes(files.iter().filter_map(stored).collect::<Vec<_>>().join(&b"\n;\n"[..]));
+        let bodies =
+            [if is_plain { Body::Reworked } else { Body::Unknown }, names].into_iter().chain(contents).collect();
         let mut printed = Stream { bodies, from: Vec::new() };
         if let Some(name) = name.filter(|name| *name != b"-") {
             self.write(self.path(name), std::mem::take(&mut printed), false);

@@ -7,37 +7,61 @@ use regex::bytes::{NoExpand, Regex};
 use super::wrappers::{Options, split_options, value};
 
 pub struct Filter<'a> {
-    pub files: &'a [Vec<u8>],
-    pub is_in_place: bool,
+    pub program: &'a [u8],
+    pub files: Vec<&'a [u8]>,
+    /// If it changes the files themselves: the ending of their backups, which may be empty.
+    pub in_place: Option<&'a [u8]>,
     /// The scripts, which may put words of their own into the text.
     pub scripts: Vec<&'a [u8]>,
-    pub program: &'a [u8],
     options: Options<'a>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Dialect {
+    Basic,
+    Extended,
+    Perl,
+}
+
 impl<'a> Filter<'a> {
-    pub fn of(program: &'a [u8], args: &'a [Vec<u8>]) -> Option<Self> {
+    pub fn of(program: &'a [u8], mut args: &'a [Vec<u8>]) -> Option<Self> {
         let valued: &[&str] = match program {
             b"head" | b"tail" => &["-n", "-c", "--lines"],
             b"grep" | b"egrep" | b"fgrep" | b"sed" | b"perl" => &["-e", "--expression"],
             b"jq" => &[],
             _ => return None,
         };
-        // What follows `-i` in the same word is the ending of a backup, as is an empty word after it.
-        let (mut options, mut rest) = (Options::new(), args);
-        while rest.first().is_some_and(|word| word.is_empty() || word.len() > 1 && word[0] == b'-') {
-            let (more, after) = split_options(valued, &rest[usize::from(rest[0].is_empty())..]);
-            options.extend(more);
-            rest = after;
+        let (mut options, mut files, mut in_place) = (Options::new(), Vec::new(), None);
+        while let [word, rest @ ..] = args {
+            let editing = matches!(program, b"sed" | b"perl").then(|| editing_in_place(word)).flatten();
+            let count = if valued.iter().any(|option| word.ends_with(&option.as_bytes()[1..]) && word.starts_with(b"-"))
+            {
+                2
+            } else {
+                1
+            };
+            args = match editing {
+                Some((letters, ending)) => {
+                    options.extend(letters.iter().map(|letter| (vec![b'-', *letter], &b""[..])));
+                    in_place = Some(ending);
+                    // BSD's sed takes the ending as a word of its own.
+                    rest.strip_prefix(&[Vec::new()]).unwrap_or(rest)
+                }
+                None => {
+                    let (taken, after) = args.split_at(count.min(args.len()));
+                    let (more, operands) = split_options(valued, taken);
+                    options.extend(more);
+                    files.extend(operands.iter().map(Vec::as_slice));
+                    after
+                }
+            };
         }
-        let is_editor = matches!(program, b"sed" | b"perl");
-        let is_in_place = is_editor && value(&options, &["-i", "--in-place"]).is_some();
         let given = options.iter().filter(|(option, _)| option == b"-e" || option == b"--expression");
         let mut scripts: Vec<&[u8]> = given.map(|(_, script)| *script).collect();
         if scripts.is_empty() && !matches!(program, b"head" | b"tail") {
-            scripts.push(rest.split_off_first()?);
+            scripts.push((!files.is_empty()).then(|| files.remove(0))?);
         }
-        Some(Self { files: rest, is_in_place, scripts, program, options })
+        Some(Self { program, files, in_place, scripts, options })
     }
 
     pub fn applied_to(&self, text: &[u8]) -> Option<Vec<u8>> {
@@ -45,7 +69,11 @@ impl<'a> Filter<'a> {
         let only = |letters: &[u8]| {
             self.options.iter().all(|(option, _)| matches!(option[..], [b'-', letter] if letters.contains(&letter)))
         };
-        let is_extended = has(&["-E", "-r"]) || matches!(self.program, b"egrep" | b"perl");
+        let dialect = match self.program {
+            b"perl" => Dialect::Perl,
+            _ if self.program == b"egrep" || has(&["-E", "-r"]) => Dialect::Extended,
+            _ => Dialect::Basic,
+        };
         let lines = text.lines_with_terminator();
         match (self.program, &self.scripts[..]) {
             (b"head" | b"tail", _) if only(b"n0123456789") => {
@@ -64,16 +92,16 @@ impl<'a> Filter<'a> {
                 let is_fixed = has(&["-F"]) || self.program == b"fgrep";
                 let pattern = |text: &&[u8]| {
                     let text = text.to_str().ok().filter(|text| !text.contains('\n'))?;
-                    regex_of(&if is_fixed { regex::escape(text) } else { translated(text, is_extended)? }, has(&["-i"]))
+                    regex_of(&if is_fixed { regex::escape(text) } else { translated(text, dialect)? }, has(&["-i"]))
                 };
                 let patterns: Vec<Regex> = patterns.iter().map(pattern).collect::<Option<_>>()?;
                 let is_kept =
                     |line: &&[u8]| patterns.iter().any(|pattern| pattern.is_match(bare(line))) != has(&["-v"]);
                 Some(lines.filter(is_kept).flatten().copied().collect())
             }
-            (b"sed" | b"perl", scripts) if only(b"eEirp.bak") && has(&["-p"]) == (self.program == b"perl") => {
+            (b"sed" | b"perl", scripts) if only(b"eErp") && has(&["-p"]) == (self.program == b"perl") => {
                 let mut commands = scripts.iter().flat_map(|script| script.split_str(";")).map(<[u8]>::trim_ascii);
-                commands.try_fold(text.to_vec(), |text, command| edited(&text, command.to_str().ok()?, is_extended))
+                commands.try_fold(text.to_vec(), |text, command| edited(&text, command.to_str().ok()?, dialect))
             }
             (b"jq", [path]) if only(b"rc") => {
                 let path = path.to_str().ok().filter(|path| path.starts_with('.') && !path.contains(".."))?;
@@ -88,13 +116,21 @@ impl<'a> Filter<'a> {
     }
 }
 
+/// For a word that holds the option `-i`: the options before it, and the ending after it.
+pub fn editing_in_place(word: &[u8]) -> Option<(&[u8], &[u8])> {
+    if let Some(ending) = word.strip_prefix(b"--in-place") {
+        return Some((b"", ending.strip_prefix(b"=").unwrap_or(ending)));
+    }
+    word.strip_prefix(b"-")?.split_once_str("i").filter(|(letters, _)| letters.find_not_byteset(b"0nEprsuz").is_none())
+}
+
 /// `s/old/new/flags` or `/old/d`.
-fn edited(text: &[u8], command: &str, is_extended: bool) -> Option<Vec<u8>> {
+fn edited(text: &[u8], command: &str, dialect: Dialect) -> Option<Vec<u8>> {
     let lines = text.lines_with_terminator();
     if let Some(old) =
         command.strip_prefix('/').and_then(|rest| rest.strip_suffix("/d")).filter(|old| !old.contains('/'))
     {
-        let old = regex_of(&translated(old, is_extended)?, false)?;
+        let old = regex_of(&translated(old, dialect)?, false)?;
         return Some(lines.filter(|line| !old.is_match(bare(line))).flatten().copied().collect());
     }
     let mark = command.strip_prefix('s')?.chars().next().filter(char::is_ascii_punctuation)?;
@@ -103,7 +139,7 @@ fn edited(text: &[u8], command: &str, is_extended: bool) -> Option<Vec<u8>> {
         return None;
     }
     let (old, most) =
-        (regex_of(&translated(old, is_extended)?, flags.contains(['i', 'I']))?, usize::from(!flags.contains('g')));
+        (regex_of(&translated(old, dialect)?, flags.contains(['i', 'I']))?, usize::from(!flags.contains('g')));
     // Each replacement may be long, and there may be one for each byte.
     let lines = Some(lines).filter(|_| old.find_iter(text).count() * new.len() < 1 << 20)?;
     Some(
@@ -115,15 +151,26 @@ fn edited(text: &[u8], command: &str, is_extended: bool) -> Option<Vec<u8>> {
     )
 }
 
-/// Nothing, unless the pattern means the same to all of these programs and to our own engine.
-fn translated(pattern: &str, is_extended: bool) -> Option<String> {
-    let mut escapes = pattern.split('\\').skip(1);
-    let is_plain = escapes.all(|after| after.starts_with(['.', '-', '*', '[', '$']))
-        && !pattern.contains(['\0', '@'])
-        && !pattern.contains("(?")
-        && (is_extended || !pattern.contains(['+', '?', '(', ')', '{', '}', '|']))
-        && !pattern.trim_end_matches('$').replace("\\$", "").contains('$');
-    is_plain.then(|| pattern.into())
+/// Nothing, unless the pattern means the same to the GNU and the BSD program, and can be said to our own engine.
+fn translated(pattern: &str, dialect: Dialect) -> Option<String> {
+    let (mut same, mut letters) = (String::new(), pattern.chars().peekable());
+    while let Some(letter) = letters.next() {
+        match (letter, dialect) {
+            ('\\', _) => match (letters.next()?, dialect) {
+                (brace @ ('{' | '}'), Dialect::Basic) => same.push(brace),
+                (escaped @ ('.' | '*' | '[' | '$'), _) | (escaped @ ('d' | 'w' | 'b' | '-'), Dialect::Perl) => {
+                    same.extend(['\\', escaped])
+                }
+                _ => return None,
+            },
+            ('\0', _) | ('@', Dialect::Perl) | ('+' | '?' | '(' | ')' | '{' | '}' | '|', Dialect::Basic) => {
+                return None;
+            }
+            ('$', _) if letters.peek().is_some() => return None,
+            _ => same.push(letter),
+        }
+    }
+    Some(same).filter(|same| !same.contains("(?"))
 }
 
 fn regex_of(pattern: &str, ignores_case: bool) -> Option<Regex> {

@@ -21,6 +21,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+pub use filters::editing_in_place;
 use scope::Scope;
 pub use syntax::SyntaxError;
 
@@ -37,6 +38,10 @@ pub struct Step {
     pub redirects: Vec<(PathBuf, bool)>,
     /// The programs whose output it reads or has among its words.
     pub fed_by: Vec<String>,
+    /// Steps have the same number if each runs only when those before it succeed.
+    pub chain: usize,
+    /// It runs only if these files are missing, as in `[ -f .env ] || cp .env.example .env`.
+    pub if_missing: Vec<PathBuf>,
 }
 
 #[derive(Default)]
@@ -45,13 +50,22 @@ pub struct Reading {
     /// A function that starts copies of itself without end.
     pub has_fork_bomb: bool,
     pub written: BTreeMap<PathBuf, Vec<Body>>,
-    /// Files that something is done about only if they are missing, as in `[ -f .env ] || cp .env.example .env`.
-    pub made_if_missing: Vec<PathBuf>,
 }
 
 /// With `shims_follow`, what can only be guessed is left unknown, since a shim will see the real thing.
 pub fn read(text: &[u8], context: &Context, shims_follow: bool) -> Result<Reading, SyntaxError> {
     let mut shell = Shell::new(context, shims_follow);
+    let judged_here: &[&str] = if shims_follow {
+        &["ssh", "sftp", "jq"]
+    } else {
+        &["ssh", "sftp", "git", "gh", "curl", "wget", "scp", "rsync", "nc"]
+    };
+    if !text
+        .split(|byte| !byte.is_ascii_alphanumeric())
+        .any(|word| judged_here.iter().any(|tool| tool.as_bytes() == word))
+    {
+        shell.bytes_to_filter = 0;
+    }
     shell.script(&parse::parse(text)?, &Stream::default())?;
     Ok(Reading { written: Rc::unwrap_or_clone(shell.written), ..shell.reading })
 }
@@ -81,6 +95,8 @@ struct Shell {
     substituted: Vec<String>,
     /// The file whose existence the last pipeline tested.
     tested: Option<PathBuf>,
+    if_missing: Vec<PathBuf>,
+    chain: usize,
     /// The functions being run, outermost first.
     calls: Vec<Vec<u8>>,
     depth: usize,
@@ -88,6 +104,12 @@ struct Shell {
     fuel: usize,
     /// How many more entries of copied folders may be looked at.
     files_to_follow: usize,
+    /// How much more of files may be put through filters. None, if nothing is sent that only the hook will judge.
+    bytes_to_filter: u64,
+    /// Whether a condition or a stand-in value has come up, after which no step is trusted to take anything away.
+    is_uncertain: bool,
+    /// The folder that the command starts in.
+    start: PathBuf,
 }
 
 impl Stream {

@@ -9,11 +9,10 @@ use super::filters::Filter;
 use super::parse::Parsed;
 use super::{Shell, Stream};
 use crate::bytes;
+use crate::config::{CONFIG_NAME, LIST_NAME};
 use crate::effect::UNKNOWN;
 use crate::read::Body;
 use crate::rules::programs::{HARMLESS, READING, SCRIPTED, SELECTING};
-
-const LARGEST_FILTERED: u64 = 256 << 10;
 
 impl Shell {
     pub fn program(&mut self, argv: Vec<Vec<u8>>, stdin: &Stream) -> Parsed<Stream> {
@@ -24,7 +23,7 @@ impl Shell {
         let name = argv[0].rsplit_str("/").next().unwrap_or_default();
         let printed = self.effects_of(name, &argv[1..], stdin)?;
         // What a download pipes on is still that download, however it is filtered on the way.
-        Ok(Stream { from: [&stdin.from[..], &[name.to_str_lossy().into()]].concat(), ..printed })
+        Ok(Stream { from: [&stdin.from[..], &printed.from, &[name.to_str_lossy().into()]].concat(), ..printed })
     }
 
     fn effects_of(&mut self, name: &[u8], args: &[Vec<u8>], stdin: &Stream) -> Parsed<Stream> {
@@ -76,7 +75,7 @@ impl Shell {
                 for path in files.iter().map(|file| self.path(file)).collect::<Vec<_>>() {
                     match name {
                         b"mkdir" => self.write(path.join("…"), Stream::default(), false),
-                        b"rm" if path.is_dir() => self.files_may_appear = true,
+                        b"rm" if path.is_dir() => self.remove_folder(&path, has_option(b'r')),
                         b"rm" | b"touch" => self.write(path, Stream::default(), name == b"touch"),
                         _ => {}
                     }
@@ -121,8 +120,33 @@ impl Shell {
                     .find(|folder| folder.join(".git").exists())
                     .map_or(&[UNKNOWN], |top| top.as_os_str().as_encoded_bytes()),
             ),
+            (b"git", [b"branch"] | [b"rev-parse" | b"symbolic-ref", b"HEAD"])
+                if args.iter().any(|arg| {
+                    matches!(&arg[..], b"--show-current" | b"--abbrev-ref")
+                        || arg == b"--short" && operands[0] != b"rev-parse"
+                }) =>
+            {
+                // After a step that may have switched branches, only this word is sure to name the right one.
+                let now =
+                    Some(&cwd).filter(|_| !self.files_may_appear).and_then(|cwd| crate::git::branches_at(cwd)?.current);
+                line(now.as_deref().unwrap_or(b"HEAD"))
+            }
             (b"git", [b"rev-parse" | b"describe" | b"symbolic-ref", ..]) => line(b"HEAD"),
-            (b"git", [b"branch"]) if args.iter().any(|arg| arg == b"--show-current") => line(b"HEAD"),
+            (b"git", [b"branch", patterns @ ..])
+                if (args.len() == 1 || args[1] == b"--list" && args.len() == 2 + patterns.len())
+                    && let Some(printed) = self.branch_list(patterns) =>
+            {
+                printed
+            }
+            // It finds some of the files that it is given.
+            (b"grep", [_, files @ ..]) if has_option(b'l') && !files.is_empty() => {
+                let found =
+                    files.iter().map(|file| [*file, if self.path(file).is_dir() { b"/\0" } else { &b""[..] }].concat());
+                Stream {
+                    bodies: vec![Body::Bytes(found.collect::<Vec<_>>().join(&b'\n')), Body::Reworked],
+                    from: vec!["find".into()],
+                }
+            }
             (b"tar", _) if let Some(printed) = self.tar(args) => printed,
             (b"zip", _) => self.zip(args),
             (b"rsync", [sources @ .., target]) if is_plain_local_rsync(args) => {
@@ -144,7 +168,7 @@ impl Shell {
                 )
             }
             _ if let Some(filter) = Filter::of(name, args)
-                && let Some(printed) = self.filtered(&filter, stdin)? =>
+                && let Some(printed) = self.filtered(&filter, stdin) =>
             {
                 printed
             }
@@ -196,49 +220,60 @@ impl Shell {
     }
 
     /// Nothing, unless it is a use of a filter that is followed, or that changes files in place.
-    fn filtered(&mut self, filter: &Filter, stdin: &Stream) -> Parsed<Option<Stream>> {
-        if !filter.is_in_place {
-            return match filter.files {
+    fn filtered(&mut self, filter: &Filter, stdin: &Stream) -> Option<Stream> {
+        let Some(backup) = filter.in_place else {
+            return match filter.files[..] {
                 [] => self.through(filter, stdin),
                 [file] => self.through(filter, &self.file(file)),
-                _ => Ok(None),
+                _ => None,
             };
-        }
+        };
         self.files_may_appear = true;
-        for file in filter.files {
+        for file in &filter.files {
             let mut content = self.file(file);
             if !content.bodies.is_empty() {
-                let guess = [Body::Bytes(filter.scripts.join(&b'\n')), Body::Reworked];
-                let followed = self.through(filter, &content)?;
-                content.bodies.extend(guess);
+                if !backup.is_empty() {
+                    self.write(self.path(&[file, backup].concat()), content.clone(), false);
+                }
+                let followed = self.through(filter, &content);
+                content.bodies.extend([Body::Bytes(filter.scripts.join(&b'\n')), Body::Reworked]);
                 self.write(self.path(file), followed.unwrap_or(content), false);
             }
         }
-        Ok(Some(Stream::default()))
+        Some(Stream::default())
     }
 
-    /// Where a shim will see the real thing, only what costs nothing is followed. A file from elsewhere is kept as a file, so that its own config is found.
-    fn through(&mut self, filter: &Filter, input: &Stream) -> Parsed<Option<Stream>> {
-        let is_exact = |body: &Body| match body {
-            Body::Bytes(bytes) => bytes.len() as u64 <= LARGEST_FILTERED,
-            Body::Path(path) => {
-                path.starts_with(&self.scope.context.cwd)
-                    && path.metadata().is_ok_and(|found| found.len() <= LARGEST_FILTERED)
+    fn through(&mut self, filter: &Filter, input: &Stream) -> Option<Stream> {
+        // A file under another config is kept as a file, so that the config is found.
+        let has_config = |folder: &Path| [CONFIG_NAME, LIST_NAME].iter().any(|name| folder.join(name).exists());
+        let size_of = |body: &Body| match body {
+            Body::Bytes(bytes) => Some(bytes.len() as u64).filter(|length| *length < 1 << 16).map(|_| 0),
+            Body::Path(path) if self.bytes_to_filter > 0 => {
+                let mut others = path.ancestors().take_while(|folder| !self.start.starts_with(folder));
+                path.metadata().ok().filter(|_| !others.any(has_config)).map(|found| found.len())
             }
-            _ => false,
+            _ => None,
         };
-        if self.shims_follow && filter.program != b"jq" || input.bodies.is_empty() || !input.bodies.iter().all(is_exact)
-        {
-            return Ok(None);
+        if input.bodies.is_empty() || self.is_uncertain && filter.program != b"jq" {
+            return None;
         }
+        self.bytes_to_filter =
+            self.bytes_to_filter.checked_sub(input.bodies.iter().map(size_of).sum::<Option<u64>>()?)?;
         let mut text = Vec::new();
-        let is_read =
-            input.bodies.iter().all(|body| body.reader().and_then(|mut reader| reader.read_to_end(&mut text)).is_ok());
-        self.spend(text.len())?;
-        Ok(Some(text)
-            .filter(|text| is_read && !text.contains(&UNKNOWN))
-            .and_then(|text| filter.applied_to(&text))
-            .map(Stream::of))
+        input.bodies.iter().try_for_each(|body| body.reader()?.read_to_end(&mut text).map(drop)).ok()?;
+        self.spend(16 * text.len()).ok()?;
+        filter.applied_to(Some(&text).filter(|text| !text.contains(&UNKNOWN))?).map(Stream::of)
+    }
+
+    fn branch_list(&self, patterns: &[&[u8]]) -> Option<Stream> {
+        let branches = crate::git::branches_at(&self.scope.context.cwd)?;
+        let fits = |name: &[u8], glob: &[u8]| {
+            glob::Pattern::new(&glob.to_str_lossy()).is_ok_and(|glob| glob.matches(&name.to_str_lossy()))
+        };
+        let listed =
+            branches.all.iter().filter(|name| patterns.is_empty() || patterns.iter().any(|glob| fits(name, glob)));
+        let mark = |name| if !self.files_may_appear && branches.current.as_ref() == Some(name) { b"* " } else { b"  " };
+        Some(Stream::of(listed.flat_map(|name| [&mark(name)[..], name, b"\n"].concat()).collect::<Vec<u8>>()))
     }
 
     /// The names that `ls` prints, with nothing about them.

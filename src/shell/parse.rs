@@ -53,7 +53,7 @@ impl<'t> Parser<'t> {
 
     /// Commands, up to whatever closes the construct that they are in.
     pub(super) fn script(&mut self) -> Parsed<Script> {
-        let (mut script, mut is_fallback) = (Script::new(), false);
+        let (mut script, mut is_fallback, mut needs_success) = (Script::new(), false, false);
         loop {
             self.skip_lines()?;
             let is_over = matches!(self.rest, [] | [b')', ..] | [b';', b';' | b'&', ..])
@@ -63,11 +63,12 @@ impl<'t> Parser<'t> {
             }
             let commands = self.pipeline()?;
             let follows_or = std::mem::replace(&mut is_fallback, self.eat("||"));
-            let in_background = !is_fallback && !self.eat("&&") && self.eat("&");
+            let follows_and = std::mem::replace(&mut needs_success, !is_fallback && self.eat("&&"));
+            let in_background = !is_fallback && !needs_success && self.eat("&");
             if matches!(self.rest, [b';', next, ..] if !b";&".contains(next)) || self.rest == b";" {
                 self.eat(";");
             }
-            script.push(Pipeline { commands, is_fallback: follows_or, in_background });
+            script.push(Pipeline { commands, is_fallback: follows_or, needs_success: follows_and, in_background });
         }
     }
 
@@ -204,7 +205,10 @@ impl<'t> Parser<'t> {
             let _ = self.eat(";;&") || self.eat(";;") || self.eat(";&");
         }
         let commands = vec![Command { kind: Kind::Test(words), redirects: Vec::new() }];
-        Ok(Kind::Choice { first: vec![Pipeline { commands, is_fallback: false, in_background: false }], branches })
+        Ok(Kind::Choice {
+            first: vec![Pipeline { commands, is_fallback: false, needs_success: false, in_background: false }],
+            branches,
+        })
     }
 
     fn for_clause(&mut self) -> Parsed<Kind> {

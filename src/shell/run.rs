@@ -32,19 +32,29 @@ impl Shell {
             reading: Default::default(),
             substituted: Vec::new(),
             tested: None,
+            if_missing: Vec::new(),
+            chain: 0,
             calls: Vec::new(),
             depth: 0,
             fuel: FUEL,
             files_to_follow: 20_000,
+            bytes_to_filter: 1 << 20,
+            is_uncertain: false,
+            start: context.cwd.clone(),
         }
     }
 
     /// Returns what it prints.
     pub fn script(&mut self, script: &[Pipeline], stdin: &Stream) -> Parsed<Stream> {
-        let mut printed = Stream::default();
-        for pipeline in script {
+        let (mut printed, outer_conditions) = (Stream::default(), self.if_missing.len());
+        for (number, pipeline) in script.iter().enumerate() {
+            if number > 0 && !pipeline.needs_success {
+                self.chain += 1;
+                self.if_missing.truncate(outer_conditions);
+            }
+            self.is_uncertain |= pipeline.is_fallback;
             let before = pipeline.is_fallback.then(|| self.scope.clone());
-            self.reading.made_if_missing.extend(self.tested.take().filter(|_| pipeline.is_fallback));
+            self.if_missing.extend(self.tested.take().filter(|_| pipeline.is_fallback));
             printed.append(match &pipeline.commands[..] {
                 [only] if !pipeline.in_background => self.command(only, stdin)?,
                 commands => commands.iter().try_fold(stdin.clone(), |piped, command| {
@@ -140,6 +150,7 @@ impl Shell {
             Kind::Group(script) => return self.script(script, stdin),
             Kind::Choice { first, branches } => {
                 printed = self.script(first, stdin)?;
+                self.is_uncertain = true;
                 let (before, mut after) = (self.scope.clone(), None::<Scope>);
                 for branch in branches {
                     printed.append(self.script(branch, stdin)?);
@@ -228,6 +239,8 @@ impl Shell {
             inputs,
             redirects,
             fed_by: stdin.from.clone(),
+            chain: self.chain,
+            if_missing: self.if_missing.clone(),
         });
     }
 

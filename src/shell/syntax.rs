@@ -11,6 +11,8 @@ pub struct Pipeline {
     pub commands: Vec<Command>,
     /// It follows `||`.
     pub is_fallback: bool,
+    /// It follows `&&`.
+    pub needs_success: bool,
     pub in_background: bool,
 }
 

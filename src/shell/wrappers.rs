@@ -32,6 +32,8 @@ impl Shell {
             _ => match WRAPPERS.iter().find_map(|wrapper| Some((wrapper, words_for(wrapper, name, args)?))) {
                 Some((wrapper, args)) => {
                     let (options, mut rest) = split_options(wrapper.valued, args);
+                    // The user's own rules may name it.
+                    self.record(argv.to_vec(), &Stream::default(), Vec::new());
                     if let Some(script) = value(&options, wrapper.script) {
                         return self.subshell(|shell| shell.evaluate(script, stdin)).map(Some);
                     }
@@ -76,7 +78,7 @@ impl Shell {
         {
             self.scope.context.set("PATH", SYSTEM_PATH);
         }
-        if let Some(folder) = value(options, &["--chdir", if name == b"env" { "-C" } else { "-D" }]) {
+        if let Some(folder) = value(options, &["--chdir", "--directory", if name == b"env" { "-C" } else { "-D" }]) {
             self.scope.context.cwd = self.path(folder);
         }
         while let Some((variable, value)) = rest
@@ -205,17 +207,18 @@ impl Shell {
             .iter()
             .flat_map(|start| [".git", ".env"].map(|name| ([start, &b"/"[..], name.as_bytes()].concat(), name)));
         let vital = vital.filter(|(path, name)| surely_finds(expression, name) && self.path(path).exists());
-        let found: Vec<Vec<u8>> = starts.iter().map(|start| below(start)).chain(vital.map(|(path, _)| path)).collect();
+        // Only the first action gets these: a later one, or a pipe, may come after a choice.
+        let mut vital: Vec<Vec<u8>> = vital.map(|(path, _)| path).collect();
+        let found: Vec<Vec<u8>> = starts.iter().map(|start| below(start)).collect();
+        let mut items = || [found.clone(), std::mem::take(&mut vital)].concat();
         self.record(argv.to_vec(), &Stream::default(), Vec::new());
         let from = Stream { bodies: Vec::new(), from: vec!["find".into()] };
         for (at, word) in expression.iter().enumerate() {
             let command: Vec<_> =
                 expression[at + 1..].iter().take_while(|word| *word != b";" && *word != b"+").cloned().collect();
             match &word[..] {
-                b"-delete" => self.for_each(&[b"rm".into()], None, found.clone(), &from)?,
-                b"-exec" | b"-execdir" | b"-ok" | b"-okdir" => {
-                    self.for_each(&command, Some(b"{}"), found.clone(), &from)?
-                }
+                b"-delete" => self.for_each(&[b"rm".into()], None, items(), &from)?,
+                b"-exec" | b"-execdir" | b"-ok" | b"-okdir" => self.for_each(&command, Some(b"{}"), items(), &from)?,
                 _ => continue,
             };
         }
@@ -227,23 +230,28 @@ impl Shell {
 fn words_for<'a>(wrapper: &Wrapper, name: &[u8], args: &'a [Vec<u8>]) -> Option<&'a [Vec<u8>]> {
     let is_among = |list: &[&str], word: &[u8]| list.iter().any(|listed| listed.as_bytes() == word);
     let args = Some(args).filter(|_| is_among(wrapper.names, name))?;
-    if wrapper.verbs.is_empty() { Some(args) } else { args.get(1..).filter(|_| is_among(wrapper.verbs, &args[0])) }
+    if wrapper.verbs.is_empty() {
+        return Some(args);
+    }
+    let (verb, rest) = split_options(wrapper.valued, args).1.split_first()?;
+    is_among(wrapper.verbs, verb).then_some(rest)
 }
 
 /// Whether `find` comes to the `.git` or `.env` of the folder where it starts, or to what is in it.
 fn surely_finds(expression: &[Vec<u8>], name: &str) -> bool {
     let mut tests = expression.iter().take_while(|word| !word.starts_with(b"-exec") && !word.starts_with(b"-ok"));
     let is_shallow = expression.iter().any(|word| word == b"-maxdepth");
+    let fits = |glob: Option<&Vec<u8>>| {
+        glob.and_then(|glob| glob::Pattern::new(glob.to_str().ok()?).ok()).is_some_and(|glob| glob.matches(name))
+    };
     while let Some(test) = tests.next() {
         let holds = match &test[..] {
+            b"!" | b"-not" => tests.next().is_some_and(|test| test == b"-name") && !fits(tests.next()),
             b"-delete" | b"-depth" | b"-print" | b"-print0" => true,
             b"-maxdepth" => tests.next().is_some_and(|depth| depth != b"0"),
             b"-mindepth" => tests.next().is_some_and(|depth| depth == b"1"),
             b"-type" => tests.next().is_some_and(|kind| kind == b"f") && (name == ".env" || !is_shallow),
-            b"-name" => tests
-                .next()
-                .and_then(|glob| glob::Pattern::new(glob.to_str().ok()?).ok())
-                .is_some_and(|glob| glob.matches(name)),
+            b"-name" => fits(tests.next()),
             _ => false,
         };
         if !holds {

@@ -217,7 +217,7 @@ fn commit(parsed: &Parsed, paths: Pathspecs) -> GitContent {
         () if parsed.has("only") || !paths.is_empty() => Committed::Only(paths),
         () => Committed::Staged,
     };
-    GitContent::Commit { files, amend: parsed.has("amend") }
+    GitContent::Commit { files, amend: parsed.has("amend"), onto: None }
 }
 
 fn message(call: &GitCall, parsed: &Parsed, input: &dyn Fn(&[u8]) -> Input) -> Vec<Source> {

@@ -14,10 +14,11 @@ pub fn of(split: &Split, call: &GitCall, read: ReadFile) -> Vec<Discard> {
     thrown_away(split, &parsed, call, read).into_iter().chain(moved_branch(split, &parsed)).collect()
 }
 
-/// `checkout -B`, `switch -C` and `branch -f` put a branch that exists somewhere else.
+/// `checkout -B`, `switch -C`, and `branch -f` or `-M` put a branch that exists somewhere else.
 fn moved_branch(split: &Split, parsed: &Parsed) -> Option<Discard> {
     let mut operands = parsed.operands();
     let name = match split.command {
+        b"branch" if parsed.has("-M") => operands.next_back(),
         b"branch" if parsed.has("force") && !parsed.has_any(&["delete", "-D", "move", "-M", "copy", "-C"]) => {
             operands.next()
         }
@@ -32,7 +33,7 @@ fn word(value: &[u8]) -> OsString {
 
 fn thrown_away(split: &Split, parsed: &Parsed, call: &GitCall, read: ReadFile) -> Option<Discard> {
     let operands: Vec<OsString> = parsed.operands().map(word).collect();
-    let first = operands.first().cloned();
+    let first = operands.first().map(|first| if first == "-" { "@{-1}".into() } else { first.clone() });
     let paths = || {
         let input =
             |name: &[u8]| if name == b"-" { Input::Stdin } else { Input::Path(call.context.path(bytes::path(name))) };
@@ -60,7 +61,7 @@ fn thrown_away(split: &Split, parsed: &Parsed, call: &GitCall, read: ReadFile) -
             let mut paths = paths()?;
             let source = if parsed.has("pathspec-from-file") { first } else { has_source.then(|| paths.remove(0)) };
             Some(Discard::Paths {
-                staged_too: source.is_some(),
+                staged_too: source.is_some() || parsed.has("force") && dashes.is_none(),
                 may_be_branch: dashes.is_none() && source.is_none(),
                 source,
                 paths,

@@ -17,7 +17,7 @@ pub fn sends(call: &Invocation) -> Vec<Outbound> {
         return Vec::new();
     };
     let mut sources: Vec<Source> = of_unknown_options(&parsed).collect();
-    for operand in operands.filter(|operand| remote(operand).is_none()) {
+    for operand in operands.filter(|operand| may_be_local(operand)) {
         let path = bytes::path(operand).to_path_buf();
         sources.push(file_name(operand));
         sources.push(if parsed.has("-r") {
@@ -42,6 +42,10 @@ pub fn target(parsed: &Parsed, host: String) -> Target {
 /// A program other than ssh may take "localhost" anywhere.
 pub fn through_program(host: &str) -> Target {
     Target::Known(Destination { reach: crate::destination::Reach::Remote, ..Destination::host(host) })
+}
+
+pub fn may_be_local(operand: &[u8]) -> bool {
+    remote(operand).is_none() || !operand.contains(&b':')
 }
 
 /// The host and path of a remote operand. One whose beginning is not known yet may be remote too.

@@ -179,3 +179,30 @@ fn an_index_that_is_cut_short_is_named_as_the_cause() {
         assert!(refusal.contains("index") && !refusal.contains("fault"), "{length}: {refusal}");
     }
 }
+
+#[test]
+fn what_the_remote_has_may_be_committed_again() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git switch -qc topic; cp data/note.md a; save a; git switch -q main; git merge -q --squash topic");
+    sandbox.stops("git commit -qm squashed");
+    sandbox.sh("git push -q origin topic");
+    sandbox.passes("git commit -qm squashed");
+}
+
+#[test]
+fn a_file_that_git_assumes_unchanged_is_read_if_a_commit_names_it() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git update-index --assume-unchanged src/app.py; echo $ACCT >> src/app.py");
+    sandbox.stops("git commit -qm x src/app.py");
+    sandbox.passes("git add . && git commit -qam x --allow-empty");
+}
+
+#[test]
+fn configs_are_found_and_judged_when_the_git_folder_is_elsewhere() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git submodule -q add $PUBLIC lib; mv .looselips-guard.json lib; git -C lib worktree add -q ~/linked");
+    sandbox.stops("cd ~/linked; echo $ACCT > a; git add a");
+    sandbox.sh(r#"mv lib/.looselips-guard.json ~/.looselips/config.json; echo "{\"allow\": [\"$ACCT\"]}" > .looselips-guard.json
+        save .looselips-guard.json; mv .git ../apart; cp data/note.md a"#);
+    sandbox.stops("git --git-dir=../apart --work-tree=. add a");
+}

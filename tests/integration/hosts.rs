@@ -96,7 +96,7 @@ fn later_edits_survive_uninstall_and_the_predecessor_is_replaced() {
     let left = sandbox.sh(
         r#"sed -i '1s/{/{"model": "x",/' .claude/settings.json; "$LOOSELIPS" uninstall >&2; cat .claude/settings.json"#,
     );
-    assert!(left.contains("model") && !left.contains("hook --host"), "{left}");
+    assert!(left.contains("model") && left.contains("looselips-guard") && !left.contains("hook --host"), "{left}");
 }
 
 #[test]
@@ -125,4 +125,69 @@ fn check_notices_a_hook_that_was_never_called() {
     assert!(sandbox.guarded("looselips check").stdout.contains("/hooks"));
     sandbox.hook("--host codex", &sandbox.event("Bash", json!({ "command": "ls" })));
     assert!(!sandbox.passes("looselips check").contains("approve the hooks"));
+    assert_eq!(sandbox.guarded("git init -q ../other; cd ../other; looselips init codex; looselips check").status, 1);
+}
+
+#[test]
+fn only_our_own_item_of_a_yaml_file_is_touched() {
+    let sandbox = Sandbox::new();
+    let config = "fallback:\r\n  - model: b\r\nmcp:\r\n  command: looselips\r\nhooks:\r\n  pre_tool_call:\r\n  - command: looselips-notify\r\n";
+    sandbox.write("../.hermes/config.yaml", format!("{config}  - matcher: x\r\n    command: looselips-guard\r\n"));
+    let wired = sandbox.passes("looselips init hermes >&2; cat ~/.hermes/config.yaml");
+    assert_eq!(wired.split_inclusive('\n').filter(|line| !line.contains("hook --host")).collect::<String>(), config);
+    let left =
+        sandbox.sh("echo 'model: x' >> ~/.hermes/config.yaml; \"$LOOSELIPS\" uninstall >&2; cat ~/.hermes/config.yaml");
+    assert!(
+        ["model: x", "looselips-guard", "looselips-notify"].iter().all(|kept| left.contains(kept))
+            && !left.contains("--host"),
+        "{left}"
+    );
+    for (patch, status) in [("[]", 0), ("a: [", 1)] {
+        sandbox.write("../.dsh/cordis.patch.yml", patch);
+        assert_eq!(sandbox.unguarded("\"$LOOSELIPS\" init deepseek").status, status);
+        assert_eq!(sandbox.sh("cat ~/.dsh/cordis.patch.yml").starts_with("- insert"), status == 0);
+    }
+}
+
+#[test]
+fn one_file_that_cannot_be_edited_does_not_hold_up_the_others() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("touch .codex; mkdir .claude ~/dotfiles; ln -s ~/dotfiles/claude.json .claude/settings.json");
+    assert_eq!(sandbox.guarded("looselips init codex claude cursor").status, 1);
+    assert!(sandbox.sh("cat ~/dotfiles/claude.json").contains("hook --host claude"));
+    assert_eq!(sandbox.sh("git status --porcelain"), "?? .codex\n");
+    let outcome = sandbox.guarded("echo oops >> .cursor/hooks.json; looselips uninstall");
+    assert!(outcome.status != 0 && outcome.stderr.contains("hooks.json: it does not parse"), "{outcome:?}");
+    sandbox.sh("test -L .claude/settings.json; test ! -e ~/dotfiles/claude.json; test -e ~/.looselips/bin/looselips");
+    sandbox.sh("sed -i '$d' .cursor/hooks.json; \"$LOOSELIPS\" uninstall; ! grep -s looselips .cursor/hooks.json");
+}
+
+#[test]
+fn check_notices_a_hook_that_cannot_run() {
+    for damage in ["$a oops", "s/PreToolUse/PostToolUse/", r#"s/"\.\*"/"Write"/"#, "s,/bin/looselips,/old/looselips,"] {
+        let sandbox = Sandbox::new();
+        sandbox.passes("looselips init claude && looselips check");
+        let outcome = sandbox.guarded(&format!("sed -i '{damage}' .claude/settings.json; looselips check"));
+        assert!(outcome.status == 1 && outcome.stdout.contains("looselips init claude"), "{damage}: {outcome:?}");
+    }
+}
+
+#[test]
+fn a_host_is_wired_where_it_looks_and_its_line_stays_last() {
+    let sandbox = Sandbox::new();
+    sandbox.passes("export HOME=$ROOT/\"o'b r\" CLAUDE_CONFIG_DIR=$ROOT/moved; mkdir \"$HOME\"; looselips init --global claude && looselips check");
+    assert!(sandbox.sh("cat $ROOT/moved/settings.json").contains("hook --host claude"));
+    sandbox.passes("looselips init copilot; echo 'PATH=/usr/bin:$PATH' >> ~/.profile; ! looselips check && looselips init copilot && looselips check");
+}
+
+#[test]
+fn a_servers_name_does_not_make_a_write_a_read() {
+    let sandbox = Sandbox::new();
+    let is_refused = |host: &str, tool: &str| {
+        let outcome =
+            sandbox.hook(&format!("--host {host}"), &sandbox.event(tool, json!({ "rows": crate::sandbox::ACCOUNT })));
+        (outcome.stdout + &outcome.stderr).contains("refused")
+    };
+    assert!(is_refused("copilot", "todo-list-create_task") && is_refused("opencode", "azure_search_upload_documents"));
+    assert!(!is_refused("copilot", "todo-list-get_task") && !is_refused("opencode", "github_get_issue"));
 }

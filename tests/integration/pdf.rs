@@ -58,6 +58,7 @@ fn the_pieces_on_a_page_are_joined_into_the_words_that_a_reader_sees() {
     let private = [
         "(For Acct-50417733.) Tj",
         "[(Z) 40 (Q) -30 (XF) -400 (rose)] TJ",
+        "(Mart) Tj 6 Tc (aO) Tj 0 Tc 42 0 Td (konkwo) Tj",
         "(Marta) Tj 0 -12 Td (Okonkwo) Tj",
         "(ZQ) Tj ET BT 1 0 0 1 12 0 Tm (XF) Tj",
         "(Sold) Tj 80 0 Td (ZQXF) Tj 80 0 Td (today) Tj",

@@ -195,18 +195,15 @@ impl Doctor<'_> {
     fn hosts(&mut self) -> anyhow::Result<bool> {
         let (project, home, mut finds_shims) =
             (super::settings::nearest_project(&self.context)?, crate::home::user_home()?, false);
+        let mut unwired = Vec::new();
         for host in HOSTS.into_iter().filter(|host| !matches!(host.wiring, Wiring::None)) {
-            let texts: Vec<String> =
-                wiring::files(host, &project).iter().filter_map(|file| std::fs::read_to_string(file).ok()).collect();
+            let files = wiring::files(host, &project);
+            let texts: Vec<String> = files.iter().filter_map(|file| std::fs::read_to_string(file).ok()).collect();
             let (title, rewire) = (host.title, format!("Run `looselips init {}`.", host.name));
-            let names_us = |part: &String| {
-                part.contains(&*home.join(".looselips").to_string_lossy())
-                    && (part.contains(&format!("--host {}", host.name)) || matches!(host.wiring, Wiring::Plugin { .. }))
-            };
             let parts: Vec<String> = texts.iter().flat_map(|text| wiring::our_part(text)).collect();
             if parts.is_empty() {
                 let is_used = host.traces.iter().any(|trace| home.join(trace).exists() || project.join(trace).exists());
-                is_used.then(|| self.note(&format!("{title} is used here, and has no hook"), &rewire)).transpose()?;
+                unwired.extend(is_used.then_some(host));
             } else if texts.iter().any(|text| {
                 crate::config::schema::parse::<serde_json::Value>(text)
                     .is_ok_and(|json| json["disableAllHooks"] == true)
@@ -215,14 +212,19 @@ impl Doctor<'_> {
                     &format!("{title}: its settings switch all hooks off"),
                     "Remove disableAllHooks from them.",
                 )?;
-            } else if !parts.iter().any(names_us) || !self.hook_refuses(host)? {
+            } else if !files.iter().any(|file| wiring::runs_hook(host, file).unwrap_or(false)) {
+                self.fault(
+                    &format!("{title}: its settings do not parse, or do not run this hook before each tool"),
+                    &rewire,
+                )?;
+            } else if !self.hook_refuses(host)? {
                 self.fault(&format!("{title}: its hook did not refuse a made-up token"), &rewire)?;
             } else if host.shims == Shims::ByProfile && !self.login_shell_finds_shims(host) {
                 self.fault(
                     &format!("{title}: its login shell does not put the shims first"),
                     &format!("{rewire} The line that it adds must be the last to set PATH in your profile."),
                 )?;
-            } else if crate::home::path(&format!("heard/{}", host.name))?.exists() {
+            } else if install::heard(host, &project)?.exists() {
                 self.good(&format!("{title}: its hook refused a made-up token, and {title} has called it"))?;
             } else {
                 let unheard = format!("{title}: its hook works, but {title} has never called it");
@@ -234,6 +236,18 @@ impl Doctor<'_> {
                 }?;
             }
             finds_shims |= !parts.is_empty() && wiring::hook_args(host).contains(&"--shimmed");
+        }
+        for host in unwired {
+            let (what, fix) = (
+                format!("{} is used here, and has no hook", host.title),
+                format!("Run `looselips init {}`.", host.name),
+            );
+            // Its login shell loses the shims too. If another host is set up, that may be the only one in use.
+            if host.shims == Shims::ByProfile && !finds_shims && !self.login_shell_finds_shims(host) {
+                self.fault(&what, &fix)
+            } else {
+                self.note(&what, &fix)
+            }?;
         }
         Ok(finds_shims)
     }
@@ -275,7 +289,7 @@ impl Doctor<'_> {
                 "A hook covers that; so does `looselips install --profile`.",
             ),
             _ if has_host_that_finds_shims => self.note(
-                "your own shell does not use the shims; the hosts above do",
+                "your own shell does not use the shims; the hosts that are set up do",
                 "`looselips install --profile` guards your own commands too.",
             ),
             _ => self.fault(&outranked, fix),

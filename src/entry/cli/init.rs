@@ -13,6 +13,7 @@ use crate::config::{self, projects};
 use crate::effect::{Context, GitCall, Tool};
 use crate::git::Repo;
 use crate::hosts::{HOSTS, Host, Shims};
+use crate::install::journal::Edit;
 use crate::install::{self, canary};
 use crate::report;
 
@@ -49,8 +50,7 @@ impl Init {
         if self.dry_run {
             return self.wire(&hosts, &folder, self.redact, out);
         }
-        // An image is built from the root folder, which is no project.
-        let is_project = !self.global || folder.parent().is_some();
+        let is_project = !self.global || [".git", config::CONFIG_NAME].iter().any(|name| folder.join(name).exists());
         // Each is closed before the next step, which may want the same lock.
         let open = |own| if own { Editor::users_own() } else { settings::project_editor(&context, &folder) };
         let (file, is_new) = open(!is_project).and_then(|editor| {
@@ -65,7 +65,11 @@ impl Init {
         if is_project {
             projects::set_recorded(&folder, true)?;
         }
-        let which = if is_project { "git ignores" } else { "applies everywhere" };
+        let which = match () {
+            () if !is_project => "applies everywhere",
+            () if crate::git::ignores(&folder, &file) => "git ignores",
+            () => "git does not ignore here; take care not to commit private terms",
+        };
         writeln!(out, "{} {}, which {which}.", if is_new { "Wrote" } else { "Keeping" }, file.display())?;
         if install::present_tools().any(|name| install::bin().is_ok_and(|bin| !bin.join(name).exists()))
             || !install::binary()?.exists()
@@ -106,28 +110,10 @@ impl Init {
     fn wire(&self, hosts: &[&Host], project: &Path, redacts: bool, out: &mut dyn Write) -> anyhow::Result<u8> {
         let mut status = 0;
         for host in hosts {
-            let edits = match install::wiring::edits(host, Some(project).filter(|_| !self.global), redacts) {
-                Ok(edits) => edits,
-                Err(cause) => {
-                    report::complain(&format!("{} is not set up: {cause:#}", host.title));
-                    status = 1;
-                    continue;
-                }
-            };
-            for edit in edits.into_iter().filter(install::journal::Edit::changes_anything) {
-                writeln!(
-                    out,
-                    "{}: {} {}",
-                    host.title,
-                    if self.dry_run { "would edit" } else { "edited" },
-                    edit.path.display()
-                )?;
-                if self.dry_run {
-                    write!(out, "{}", edit.changed_lines())?;
-                } else {
-                    edit.apply()?;
-                    std::fs::remove_file(crate::home::path(&format!("heard/{}", host.name))?).ok();
-                }
+            if let Err(cause) = self.wire_one(host, project, redacts, out) {
+                report::complain(&format!("{} is not set up: {cause:#}", host.title));
+                status = 1;
+                continue;
             }
             let launch =
                 format!("Start it with `looselips run -- {}`, so that its commands meet the shims.", host.program);
@@ -152,6 +138,43 @@ impl Init {
         }
         Ok(status)
     }
+
+    fn wire_one(&self, host: &Host, project: &Path, redacts: bool, out: &mut dyn Write) -> anyhow::Result<()> {
+        let edits = install::wiring::edits(host, Some(project).filter(|_| !self.global), redacts)?;
+        for edit in edits.into_iter().filter(Edit::changes_anything) {
+            let (title, path) = (host.title, edit.path.clone());
+            if self.dry_run {
+                write!(out, "{title}: would edit {}\n{}", path.display(), edit.changed_lines())?;
+                continue;
+            }
+            let (is_new, names_this_machine) = (edit.before.is_none(), install::wiring::is_wired(&edit.after));
+            edit.apply()?;
+            std::fs::remove_file(install::heard(host, project)?).ok();
+            let remark = match path.strip_prefix(project) {
+                Ok(below)
+                    if names_this_machine
+                        && !self.global
+                        && project.join(".git").exists()
+                        && !crate::git::ignores(project, &path) =>
+                {
+                    if is_new && keep_out_of_git(project, below).is_ok() {
+                        ", which git now ignores"
+                    } else {
+                        "; do not commit the hook"
+                    }
+                }
+                _ => "",
+            };
+            let reason = if remark.is_empty() { "" } else { ", since it names a path on this machine" };
+            writeln!(out, "{title}: edited {}{remark}{reason}", path.display())?;
+        }
+        Ok(())
+    }
+}
+
+fn keep_out_of_git(project: &Path, file: &Path) -> anyhow::Result<()> {
+    let repo = Repo::open(&GitCall::at(&Context::of_this_process(), project))?.context("it is no repository")?;
+    Edit::appending(&repo.common_dir.join("info/exclude"), &format!("/{}", file.display()))?.apply()
 }
 
 /// This folder if it has a config, else the top of its repository, else this folder.

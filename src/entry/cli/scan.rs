@@ -101,7 +101,7 @@ impl Scan {
             self.commits.as_deref()
         };
         let commits = range.map(|range| GitContent::Commits(range.split_whitespace().map(OsString::from).collect()));
-        commits.or(self.staged.then_some(GitContent::Commit { files: Committed::Staged, amend: false }))
+        commits.or(self.staged.then_some(GitContent::Commit { files: Committed::Staged, amend: false, onto: None }))
     }
 
     fn gather_files(

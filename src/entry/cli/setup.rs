@@ -45,9 +45,19 @@ impl Install {
 }
 
 pub fn uninstall(out: &mut dyn Write) -> anyhow::Result<()> {
-    for file in install::uninstall()? {
-        writeln!(out, "Took looselips out of {}.", file.display())?;
+    let outcomes = install::journal::undo_all()?;
+    for (file, outcome) in &outcomes {
+        match outcome {
+            Ok(true) => writeln!(out, "Took looselips out of {}.", file.display())?,
+            Ok(false) => {
+                writeln!(out, "{} is not there. If it has moved, take the hook out of it by hand.", file.display())?
+            }
+            Err(cause) => report::complain(&format!("cannot take looselips out of {}: {cause:#}", file.display())),
+        }
     }
+    // A hook whose program is gone would block every call.
+    anyhow::ensure!(outcomes.values().all(Result::is_ok), "the shims are kept; mend that, and run this again");
+    install::uninstall()?;
     Ok(writeln!(
         out,
         "Removed the shims; in a shell that has used them, run `hash -r`. Your configs, lists and log are kept."

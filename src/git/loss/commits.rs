@@ -123,7 +123,9 @@ pub(super) fn only_in(repo: &Repo, tip: ObjectId, others: &[ObjectId]) -> anyhow
 /// Whether `others` have the same changes as `commits`, one by one or all in one.
 pub(super) fn was_carried_over(repo: &Repo, commits: &[ObjectId], others: &[ObjectId]) -> anyhow::Result<bool> {
     let ids_of = |patches: Vec<u8>| {
-        let listed = exec::output(repo.command()?.args(["patch-id", "--stable"]), &patches)?;
+        // Indentation counts, though git before 2.39 cannot be told so.
+        let ids = |mode| exec::output(repo.command()?.args(["patch-id", mode]), &patches);
+        let listed = ids("--verbatim").or_else(|_| ids("--stable"))?;
         anyhow::Ok(listed.lines().filter_map(|line| Some(line.fields().next()?.to_vec())).collect::<HashSet<_>>())
     };
     let log = |revisions: String, depth: &str| {

@@ -59,20 +59,7 @@ impl Loss {
             }
         }
         let index = repo.index()?;
-        if index.assumes_any_unchanged() {
-            // git shows no edit of such a file, and overwrites it all the same.
-            let is_edited = |path: &&[u8]| match index.find(path).map(|number| index.entry(number).1) {
-                Some(crate::git::changes::Node::Blob(id)) => {
-                    repo.objects().read(id).ok().map(|(_, blob)| blob)
-                        != repo.file(path).and_then(|file| std::fs::read(file).ok())
-                }
-                _ => false,
-            };
-            let listed = list(&["ls-files", "-vz", "--full-name"])?;
-            edited.extend(
-                listed.iter().filter_map(|line| line.strip_prefix(b"h ")).filter(is_edited).map(<[u8]>::to_vec),
-            );
-        }
+        edited.extend(crate::git::worktree::hidden_edits(repo, &index, paths)?);
         for path in edited {
             // A folder may stand where the file was, or a file where one of its folders was.
             let Some(file) = repo.file(&path) else { continue };

@@ -48,22 +48,22 @@ impl Loss {
     pub fn of(repo: &Repo, discard: &Discard, prospect: &Prospect) -> anyhow::Result<Self> {
         let mut loss = Self::default();
         let resolve = |revision: &OsString| repo.resolve(&prospect.revision(revision));
-        let is_unknown = |word: &OsString| word.as_encoded_bytes().contains(&UNKNOWN);
         match discard {
             Discard::Everything { target, moves_branch } => {
                 let id = resolve(target.as_ref().unwrap_or(&"HEAD".into()))?;
-                // Edits go whatever the target turns out to be, and also where there is no commit yet.
-                if id.is_some() || target.as_ref().is_none_or(is_unknown) {
-                    loss.add_edits(repo, &[":/".into()], id, true)?;
-                    loss.add_edits_in_submodules(repo)?;
-                }
+                // Edits go whatever the target turns out to be: one that is yet to be fetched, or a remote's branch.
+                loss.add_edits(repo, &[":/".into()], id, true)?;
+                loss.add_edits_in_submodules(repo)?;
                 if let Some(id) = id.filter(|_| *moves_branch) {
                     loss.add_left_behind(repo, id, prospect)?;
                 }
             }
             Discard::Paths { paths, source, staged_too, may_be_branch } => {
                 let named = may_be_branch.then(|| resolve(&paths[0])).transpose()?.flatten();
-                let (paths, source) = if named.is_some() {
+                let whole = [OsString::from(":/")];
+                let (paths, source) = if named.is_some() && paths.len() == 1 && *staged_too {
+                    (&whole[..], named)
+                } else if named.is_some() {
                     (&paths[1..], named)
                 } else {
                     (&paths[..], source.as_ref().map(resolve).transpose()?.flatten())
@@ -81,6 +81,9 @@ impl Loss {
                         *staged_too || named.is_some(),
                     )?;
                 }
+                if paths.iter().any(|path| path == "." || path == ":/") {
+                    loss.add_edits_in_submodules(repo)?;
+                }
             }
             Discard::Untracked(choices)
                 if choices.contains(&"-f".into()) || repo.setting("clean.requireforce")?.is_some() =>
@@ -92,6 +95,13 @@ impl Loss {
             Discard::Branches { names, moved_to } => loss.add_branches(repo, names, moved_to.as_deref(), prospect)?,
         }
         Ok(loss)
+    }
+
+    pub fn and(mut self, other: Self) -> Self {
+        self.files.extend(other.files);
+        self.staged.extend(other.staged);
+        self.tips.extend(other.tips);
+        self
     }
 
     pub fn is_empty(&self) -> bool {
@@ -128,8 +138,14 @@ impl Loss {
 pub fn holds_work(folder: &Path) -> anyhow::Result<bool> {
     let repo = Repo::at(folder)?.context("it is no repository")?;
     let is_linked = repo.git_dir != repo.common_dir;
-    let only_here = if is_linked { "HEAD --not --branches --remotes" } else { "--all --not --remotes" };
-    Ok(!repo.ask(["status", "--porcelain", "--untracked-files=normal"])?.is_empty()
+    let only_here = if is_linked { "HEAD --not --branches --remotes" } else { "--all --not --remotes --tags" };
+    let mut ignored = Loss::default();
+    // Those of a linked one are copies, which git itself removes without a question.
+    if !is_linked {
+        ignored.add_cleaned(&repo, &["-d".into(), "-X".into()])?;
+    }
+    Ok(!ignored.is_empty()
+        || !repo.ask(["status", "--porcelain", "--untracked-files=normal"])?.is_empty()
         || !repo.ask(["rev-list", "-1"].into_iter().chain(only_here.split(' ')))?.is_empty())
 }
 

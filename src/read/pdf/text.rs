@@ -78,11 +78,15 @@ impl Pen<'_> {
                 continue;
             };
             self.text.extend(self.separator().filter(|_| !self.text.is_empty()));
-            self.text += &font.letters(codes);
+            // Ghostscript writes the letters on both sides of a space as a pair that is spaced out.
+            let is_pair = codes.len() == 2 * font.code_length && letter_spacing > WORD_GAP * size.abs();
+            let words = codes.chunks(if is_pair { font.code_length } else { usize::MAX });
+            self.text += &words.map(|word| font.letters(word)).collect::<Vec<_>>().join(" ");
             let advance =
                 |code: &[u8]| font.width(code) * size + letter_spacing + if code == b" " { word_spacing } else { 0.0 };
             self.along += codes.chunks(font.code_length).map(advance).sum::<f32>();
-            self.last_end = Some(self.point(self.along, 0.0));
+            // The spacing after the last letter is no part of it.
+            self.last_end = Some(self.point(self.along - if is_pair { letter_spacing } else { 0.0 }, 0.0));
         }
     }
 
