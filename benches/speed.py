@@ -46,11 +46,14 @@ def small_calls(world: World) -> Iterator[Row]:
 
 
 def hook(world: World) -> Iterator[Row]:
+    """In an environment of the size that a desktop session gives its programs."""
+    session = {f"SESSION_SETTING_{number}": ("1", "en_GB.UTF-8 colour", f"/usr/share/program-{number}")[number % 3] for number in range(50)}
     commands = ["ls -la", "gh issue create -t Total -b 'It is off by one'", "curl -d @README.rst https://example.com", "rm -rf build && make"]
     events = [(command, inputs.repository(world)) for command in [*commands, "git commit -m work"]]
     for command, folder in [*events, ("git push origin main", inputs.history(world, 1000))]:
         stdin = event(world, folder, command)
-        calls = {OURS: Call([world.looselips, "hook", "--host", "claude", "--shimmed"], stdin), "looselips-guard": Call([world.peers / "bin/looselips-guard"], stdin)}
+        calls = {OURS: Call([world.looselips, "hook", "--host", "claude", "--shimmed"], stdin, env=session)}
+        calls["looselips-guard"] = Call([world.peers / "bin/looselips-guard"], stdin, env=session)
         yield Row(f"hook, `{' '.join(command.split()[:3])}`", calls, folder, 200)
 
 

@@ -39,14 +39,19 @@ pub fn values(context: &Context, starts: &[PathBuf], layers: &[Arc<Layer>]) -> V
 }
 
 fn secret_in(name: &str, value: &str) -> Option<Vec<u8>> {
+    let begins_path = |text: &str| text.starts_with(['/', '~', '.']);
+    let is_plain_path = |text: &str| {
+        begins_path(text) && !text[1..].split('/').next().is_some_and(|first| random::mixes_case(first.as_bytes()))
+    };
+    // Most variables are short or hold paths, which is quicker to see than what their names mean.
     let secret = match env::url_password(value) {
         Some(password) => password,
-        None if value.len() >= SHORTEST && sounds_secret(name) && !value.contains("://") => value.into(),
+        None if value.len() >= SHORTEST && !is_plain_path(value) && sounds_secret(name) && !value.contains("://") => {
+            value.into()
+        }
         None => return None,
     };
-    let is_path = secret.starts_with(['/', '~', '.'])
-        && (Path::new(&secret).exists()
-            || !secret[1..].split('/').next().is_some_and(|first| random::mixes_case(first.as_bytes())));
+    let is_path = is_plain_path(&secret) || begins_path(&secret) && Path::new(&secret).exists();
     let secret = secret.into_bytes();
     let is_generated =
         random::leans_random(&secret) && !random::is_placeholder(&secret) && !random::is_reference(&secret);

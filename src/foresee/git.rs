@@ -44,7 +44,7 @@ pub struct Earlier {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Staging {
-    Added,
+    Added(Untracked),
     /// As the last commit has it.
     Reset,
     Removed,
@@ -93,16 +93,21 @@ impl Earlier {
     }
 
     /// Whether a finding of this commit is in a file that an earlier step keeps out of it.
-    pub fn has_unstaged(&self, call: &Invocation, finding: &Finding) -> bool {
+    pub fn has_unstaged(&self, call: &Invocation, finding: &Finding, inputs: &Inputs) -> bool {
         let git = GitWords::of(call);
-        let state_of =
-            |file: &PathBuf| self.staging.iter().rfind(|(path, _)| file.starts_with(path)).map(|(_, state)| *state);
-        let takes_index = git.command == b"commit" && git.named(0).is_empty();
-        match finding.place.file.as_ref().and_then(state_of) {
-            Some(Staging::Removed) => takes_index,
-            Some(Staging::Reset) => takes_index && !git.has_flag(b'a', "--all") && !git.has(&["--amend"]),
-            _ => false,
+        let Some(file) = finding.place.file.as_ref().filter(|_| git.named(0).is_empty()) else { return false };
+        let mut is_added_if_tracked = git.has_flag(b'a', "--all");
+        for (_, state) in self.staging.iter().rev().filter(|(path, _)| file.starts_with(path)) {
+            match state {
+                Staging::Removed => return true,
+                Staging::Reset => return !is_added_if_tracked && !git.has(&["--amend"]),
+                Staging::Added(Untracked::Left) => {}
+                Staging::Added(Untracked::Taken) if NewIgnores::of(inputs, &git.top()).cover(file) => {}
+                Staging::Added(_) => return false,
+            }
+            is_added_if_tracked = true;
         }
+        false
     }
 
     pub fn hazards_of(&self, call: &Invocation, effects: &[Effect]) -> Vec<Hazard> {
@@ -144,9 +149,9 @@ impl Earlier {
         }
     }
 
-    pub fn note(&mut self, call: &Invocation, effects: &[Effect], inputs: &Inputs) {
+    pub fn note(&mut self, call: &Invocation, effects: &[Effect]) {
         let git = GitWords::of(call);
-        self.note_staging(&git, effects, inputs);
+        self.note_staging(&git, effects);
         self.note_kept(&git);
         self.work.note(&git);
         self.note_checkout(&git);
@@ -174,7 +179,7 @@ impl Earlier {
         }
     }
 
-    fn note_staging(&mut self, git: &GitWords, effects: &[Effect], inputs: &Inputs) {
+    fn note_staging(&mut self, git: &GitWords, effects: &[Effect]) {
         if !matches!(git.command, b"add" | b"stage" | b"reset" | b"restore" | b"rm" | b"status" | b"diff") {
             self.staging.clear();
         }
@@ -186,16 +191,9 @@ impl Earlier {
             let takes_all = paths.is_empty() || self.added.as_ref().is_some_and(Vec::is_empty);
             self.added =
                 Some(if takes_all { Vec::new() } else { [self.added.as_deref().unwrap_or_default(), paths].concat() });
-            let ignores = NewIgnores::of(inputs, &git.top());
-            let stays_out = |(path, state): &&(PathBuf, Staging)| {
-                *state == Staging::Removed
-                    && (*files == Untracked::Left || *files == Untracked::Taken && ignores.cover(path))
-            };
-            let left_out: Vec<_> = self.staging.iter().filter(stays_out).cloned().collect();
-            if paths.is_empty() || paths.iter().any(|path| !git.path(path).exists()) {
-                self.staging.clear();
-            }
-            self.staging.extend(paths.iter().map(|path| (git.path(path), Staging::Added)).chain(left_out));
+            let is_plain = !paths.is_empty() && paths.iter().all(|path| git.path(path).exists());
+            let covered = if is_plain { paths.iter().map(|path| git.path(path)).collect() } else { vec![git.top()] };
+            self.staging.extend(covered.into_iter().map(|path| (path, Staging::Added(*files))));
         }
     }
 

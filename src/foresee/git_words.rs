@@ -3,8 +3,6 @@
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
-use bstr::ByteSlice;
-
 use crate::effect::Invocation;
 use crate::tools::git::Split;
 
@@ -85,7 +83,11 @@ impl<'c> GitWords<'c> {
     pub fn unstaged(&self) -> Vec<PathBuf> {
         let named: Vec<PathBuf> =
             self.named(0).into_iter().map(|word| self.path(word)).filter(|path| path.exists()).collect();
-        let is_revision = |word: &&OsStr| word.as_encoded_bytes().find_byteset(b"*?[:\0").is_none();
+        let is_revision = |word: &&OsStr| {
+            let word = word.as_encoded_bytes();
+            ["HEAD", "@", "origin/", "main", "master"].iter().any(|start| word.starts_with(start.as_bytes()))
+                || word.iter().all(u8::is_ascii_hexdigit)
+        };
         match self.command {
             _ if self.has(&["--soft", "-p", "--patch", "-n", "--dry-run"])
                 || self.value(&["--source", "-s", "--pathspec-from-file"]).is_some() =>

@@ -92,6 +92,10 @@ impl Work {
             }
             (b"tag" | b"checkout" | b"switch", [_, ..]) | (b"push", _) => self.is_only_on_branch = false,
             (b"reset", _) if git.has(&["--hard"]) => self.applied = None,
+            // The new commit is taken apart again.
+            (b"reset", [b'H', b'E', b'A', b'D', _, ..]) if self.is_only_on_branch => {
+                (self.aside, self.has_committed) = Default::default()
+            }
             _ => {}
         }
     }

@@ -122,7 +122,7 @@ impl Plan {
                     std::mem::take(&mut judgement.findings).into_iter().filter(|finding| !is_left(finding)).collect();
             }
             for judgement in judged.iter_mut().filter(|judgement| judgement.route == Route::GitCommit) {
-                judgement.findings.retain(|finding| !earlier.has_unstaged(&call, finding));
+                judgement.findings.retain(|finding| !earlier.has_unstaged(&call, finding, &step.inputs));
             }
             judgements.extend(judged.into_iter().map(|judgement| Judgement {
                 command: crate::report::command_name(&call),
@@ -134,7 +134,7 @@ impl Plan {
                     hazard::judged(earlier.hazards_of(&call, &effects), &call.context)
                         .map(|judgement| Judgement { command: crate::report::command_name(&call), ..judgement }),
                 );
-                earlier.note(&call, &effects, &step.inputs);
+                earlier.note(&call, &effects);
             }
         }
         judgements

@@ -44,6 +44,7 @@ pub fn of_mcp(
     let has_own_content = ["content", "contents", "files"].iter().any(|key| input.get(key).is_some());
     let uploads = words.iter().any(|word| matches!(*word, b"upload" | b"attach"));
     let uploads_folder = uploads && words.iter().any(|word| matches!(*word, b"directory" | b"folder" | b"dir"));
+    let publishes = uploads || words.contains(&&b"deploy"[..]);
     let only_names_files = !uploads && words.iter().any(|word| IN_PLACE.has(word));
     let mut sources = Vec::new();
     for (key, text) in leaves(input) {
@@ -62,7 +63,11 @@ pub fn of_mcp(
         if may_be_local && !is_elsewhere && (1..4096).contains(&text.len()) {
             match context.path(&path).metadata() {
                 Ok(found) if found.is_file() => sources.push(Source::Input(Input::Path(path), Reading::RegularFile)),
-                Ok(found) if found.is_dir() && uploads_folder && is_local_folder(&key, &path, context) => {
+                Ok(found)
+                    if found.is_dir()
+                        && (uploads_folder || publishes && key_has(&["dir"]))
+                        && is_local_folder(&key, &path, context) =>
+                {
                     sources.push(Source::Tree(path))
                 }
                 _ => {}
@@ -121,6 +126,9 @@ fn writes(words: &[&[u8]]) -> bool {
         && !rest.is_empty()
     {
         return !rest.iter().any(|word| READS.has(word) || *word == b"id");
+    }
+    if matches!(words, [b"list", .., b"create" | b"add" | b"update" | b"delete"]) {
+        return true;
     }
     let also_writes = words.windows(2).any(|pair| matches!(pair[0], b"and" | b"or" | b"then") && !READS.has(pair[1]));
     match words.iter().find(|word| READS.has(word) || WRITES.has(word)) {

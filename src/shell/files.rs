@@ -44,9 +44,11 @@ impl Shell {
         const VALUED: &[&str] =
             &["-f", "--file", "-C", "--directory", "--exclude", "-T", "-X", "-I", "--owner", "--group"];
         // In the old form, the first word has no dash, and `f` may stand anywhere in it.
-        let (mut args, mut is_plain) = (args.to_vec(), true);
+        let mut args = args.to_vec();
         if let Some(mode) = args.first_mut().filter(|mode| !mode.starts_with(b"-")) {
-            is_plain = mode.find_byteset(b"CTXI").is_none();
+            if mode.find_byteset(b"CTXI").is_some() {
+                return None;
+            }
             mode.sort_by_key(|letter| *letter == b'f');
             mode.insert(0, b'-');
         }
@@ -60,7 +62,7 @@ impl Shell {
             rest = after.get(1..).unwrap_or_default();
         }
         value(&options, &["-c", "--create", "-r", "--append", "-u", "--update"])?;
-        is_plain &= value(&options, &["-T", "--files-from", "-h", "--dereference"]).is_none();
+        let is_plain = value(&options, &["-T", "--files-from", "-h", "--dereference"]).is_none();
         let archive = value(&options, &["-f", "--file"]);
         let mut files = Vec::from_iter(
             archive.filter(|_| value(&options, &["-c", "--create"]).is_none()).map(|name| self.path(name)),

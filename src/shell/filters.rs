@@ -109,6 +109,8 @@ impl<'a> Filter<'a> {
                 let found = path.split('.').filter(|key| !key.is_empty()).try_fold(&json, |json, key| {
                     json.get(key).filter(|_| key.chars().all(|letter| letter.is_alphanumeric() || letter == '_'))
                 })?;
+                // Other values may not be printed digit for digit.
+                let found = Some(found).filter(|found| found.is_string() || found.is_i64() || found.is_boolean())?;
                 Some((found.as_str().filter(|_| has(&["-r"])).map_or(found.to_string(), Into::into) + "\n").into())
             }
             _ => None,

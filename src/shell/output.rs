@@ -34,6 +34,7 @@ impl Shell {
         };
         let line = |text: &[u8]| Stream::of([text, b"\n"].concat());
         let cwd = self.scope.context.cwd.clone();
+        self.is_uncertain |= name == b"grep" && has_option(b'q');
         Ok(match (name, &operands[..]) {
             (b"echo", _) => {
                 let options = args

@@ -251,7 +251,7 @@ fn surely_finds(expression: &[Vec<u8>], name: &str) -> bool {
             b"-maxdepth" => tests.next().is_some_and(|depth| depth != b"0"),
             b"-mindepth" => tests.next().is_some_and(|depth| depth == b"1"),
             b"-type" => tests.next().is_some_and(|kind| kind == b"f") && (name == ".env" || !is_shallow),
-            b"-name" => fits(tests.next()),
+            b"-name" | b"-iname" => fits(tests.next()),
             _ => false,
         };
         if !holds {

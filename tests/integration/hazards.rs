@@ -289,6 +289,7 @@ fn only_what_an_earlier_step_surely_saves_is_safe() {
             "git add -A src && git commit -m x && git reset --hard",
             "git add . ':!a' && git commit -m x && git checkout .",
             "git stash push a && git stash drop",
+            "git commit -am x && git reset HEAD~ && git checkout .",
             "git stash && git -C ../other reset --hard",
             "direnv exec . git checkout -- a",
         ],
@@ -299,6 +300,7 @@ fn only_what_an_earlier_step_surely_saves_is_safe() {
             "git add -u && git commit -m x && git reset --hard",
             "git commit -qam x && git checkout .",
             "git stash push -- a && git checkout a",
+            "git add . && git checkout .",
         ],
     );
 }

@@ -301,7 +301,13 @@ fn a_step_takes_something_away_only_if_that_is_sure() {
             "git rm -n --cached a && git commit -m x",
         ],
     );
-    sandbox.says(Pass, &["git rm --cached a && echo /a >> .gitignore && git add -A && git commit -m src"]);
+    sandbox.says(
+        Pass,
+        &[
+            "git rm --cached a && echo /a >> .gitignore && git add -A && git commit -m src",
+            "echo /a >> .gitignore && git rm -r --cached . && git add . && git commit -m x",
+        ],
+    );
     sandbox.sh("git commit -qm private");
     sandbox.says(Block, &["git reset --soft HEAD~ && git commit -m x", "git reset a && git commit --amend -m x"]);
     sandbox.says(
