@@ -3,6 +3,7 @@
 //! Rust's own switch for that is a compiler flag, which a crate cannot set and `cargo install` does not carry. So the
 //! linker is shown a folder in which the C libraries' names lead to their static archives.
 
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::path::Path;
 use std::process::Command;
@@ -50,8 +51,10 @@ pub fn statically(out: &Path) -> Result<(), Box<dyn Error>> {
 /// A short call runs a twelfth of the code. Kept together, that takes a third fewer page faults.
 fn hot_functions_first() -> String {
     let of_shims = ["looselips_start", "main", "*looselips5early", "*looselips5entry4shim", "*looselips4exec"];
-    let of_hook = include_str!("hot-functions.txt").lines().filter(|line| !line.starts_with('#'));
+    let exact = include_str!("hot-functions.txt").lines().filter(|line| !line.starts_with('#'));
+    // Another build may give a function another hash. Without it, a name also matches other uses of a generic one.
+    let stems: BTreeSet<&str> = exact.clone().filter_map(|name| Some(&name[..name.rfind("17h")? + 3])).collect();
     let rule = |name| format!("*(.text.{name}* .text.unlikely.{name}*)\n");
-    let rules: String = of_shims.into_iter().chain(of_hook).map(rule).collect();
+    let rules: String = of_shims.into_iter().chain(exact).chain(stems).map(rule).collect();
     format!("SECTIONS {{ .text.hot : {{\n{rules}}} }} INSERT BEFORE .text;\n")
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Context;
 
@@ -24,12 +24,12 @@ pub struct Layer {
 }
 
 impl Layer {
-    pub fn of_project(folder: &Path) -> anyhow::Result<Option<Self>> {
+    pub fn of_project(folder: &Path) -> anyhow::Result<Option<Arc<Self>>> {
         Self::load(folder, folder.join(CONFIG_NAME), OnceLock::new())
     }
 
     /// `~/.looselips/config.json` is the user's even if their dotfiles are in git.
-    pub fn users_own(folder: &Path) -> anyhow::Result<Option<Self>> {
+    pub fn users_own(folder: &Path) -> anyhow::Result<Option<Arc<Self>>> {
         Self::load(folder, folder.join("config.json"), OnceLock::from(true))
     }
 
@@ -51,7 +51,7 @@ impl Layer {
         })
     }
 
-    fn load(folder: &Path, file: PathBuf, may_loosen: OnceLock<bool>) -> anyhow::Result<Option<Self>> {
+    fn load(folder: &Path, file: PathBuf, may_loosen: OnceLock<bool>) -> anyhow::Result<Option<Arc<Self>>> {
         let list = folder.join(LIST_NAME);
         let has_file = is_there(&file)?;
         if !has_file && !is_there(&list)? {
@@ -71,7 +71,7 @@ impl Layer {
         } else if has_file {
             settings = read(&file)?.0;
         }
-        Ok(Some(Self { folder: folder.into(), file, list, has_file, settings, has_values_loaded, may_loosen }))
+        Ok(Some(Self { folder: folder.into(), file, list, has_file, settings, has_values_loaded, may_loosen }.into()))
     }
 }
 

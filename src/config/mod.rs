@@ -70,7 +70,7 @@ impl Config {
         let own = home::path("").ok().map(|folder| Layer::users_own(&folder)).transpose()?.flatten();
         Ok(Self {
             has_own: own.is_some(),
-            layers: own.into_iter().map(Arc::new).collect(),
+            layers: own.into_iter().collect(),
             chains: Vec::new(),
             searched: HashMap::new(),
             recorded_projects: projects::recorded()?,
@@ -228,7 +228,7 @@ impl Config {
         }
         if let Some(layer) = layer {
             chain.push(self.layers.len());
-            self.layers.push(Arc::new(layer));
+            self.layers.push(layer);
         }
         self.searched.insert(folder.into(), chain.clone());
         Ok(chain)

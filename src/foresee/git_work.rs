@@ -45,9 +45,12 @@ impl Work {
         let mut hazards = if call.tool == Tool::Git { hazard::git::of_call(call, &is_aside) } else { Vec::new() };
         for effect in effects {
             let Effect::Discard(git, discard) = effect else { continue };
+            let spares_staged = matches!(discard, Discard::Paths { staged_too: false, .. } | Discard::Untracked(_));
             let lost = |discards: &[Discard], aside: &Cover| {
+                let taken =
+                    |file: &Path| aside.at(file).max(if spares_staged { self.staged.at(file) } else { Taken::Nothing });
                 let of_one = |discard| {
-                    hazard::git::of_discard(call, git, discard, prospect, &|file| aside.at(file) >= taken_by(discard))
+                    hazard::git::of_discard(call, git, discard, prospect, &|file| taken(file) >= taken_by(discard))
                 };
                 discards.iter().filter_map(of_one).collect::<Vec<_>>()
             };

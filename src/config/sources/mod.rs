@@ -5,6 +5,7 @@ mod sqlite;
 mod table;
 pub mod txt;
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -104,12 +105,17 @@ pub fn read_text(file: &Path) -> anyhow::Result<String> {
     );
     let bytes = std::fs::read(file).with_context(|| format!("cannot read {name}"))?;
     ensure!(!bytes.starts_with(b"PK\x03\x04"), "{name} is a workbook, not text; give it the type \"xlsx\"");
-    let (text, _, has_errors) = encoding_rs::UTF_8.decode(&bytes);
-    let first_bad = text.find(|letter| letter == '\0' || has_errors && letter == char::REPLACEMENT_CHARACTER);
-    match first_bad.map(|at| text[..at].matches('\n').count() + 1) {
-        Some(line) => anyhow::bail!("{name}: line {line} is not in the UTF-8 encoding; save the file as UTF-8"),
-        None => Ok(text.into_owned()),
-    }
+    let mut decoded = Vec::with_capacity(bytes.len());
+    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    decoder.utf8_passthru(true).strip_bom(true).build_with_buffer(&bytes[..], [0; 1024])?.read_to_end(&mut decoded)?;
+    let valid = decoded.utf8_chunks().next().map_or("", |first| first.valid()).split('\0').next().unwrap_or_default();
+    let line = || valid.matches('\n').count() + 1;
+    ensure!(
+        valid.len() == decoded.len(),
+        "{name}: line {} is not in the UTF-8 encoding; save the file as UTF-8",
+        line()
+    );
+    Ok(valid.into())
 }
 
 impl Loaded {
