@@ -13,8 +13,8 @@ const VARIABLE: &str = "LOOSELIPS_NOTIFYING";
 /// Only the user's own config may name a command: a project's could have come from anyone.
 pub fn announce(summary: &str, context: &Context) -> anyhow::Result<()> {
     let own = Layer::users_own(&crate::home::path("")?)?;
-    let Some(argv) = own.and_then(|layer| layer.settings.notify.clone()).filter(|_| context.var(VARIABLE).is_none())
-    else {
+    let argv = own.as_ref().and_then(|layer| layer.settings.notify.as_ref());
+    let Some(argv) = argv.filter(|_| context.var(VARIABLE).is_none()) else {
         return Ok(());
     };
     let mut input = scratch_file()?;
