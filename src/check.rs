@@ -4,7 +4,9 @@ use std::path::Path;
 
 use crate::config::Config;
 use crate::destination::{Destination, Reach};
-use crate::effect::{Context, Effect, Force, GitCall, GitContent, Input, Invocation, Outbound, Route, Source, Target};
+use crate::effect::{
+    Context, Effect, Force, GitCall, GitContent, Input, Invocation, Outbound, Prospect, Route, Source, Target,
+};
 use crate::finding::{Finding, Place};
 use crate::git::{self, Listed, Repo};
 use crate::policy::{self, Judgement, SignIn};
@@ -35,10 +37,15 @@ impl Check<'_> {
             Effect::Send(send) => vec![self.judge(send)],
             Effect::Discard(..) => Vec::new(),
             Effect::Push(push) if git::is_unknown(&push.call, &[push.remote.as_slice(), &push.refspecs].concat()) => {
-                vec![refusal(Route::GitPush, Finding::not_yet_known(Place::named("what is pushed")))]
+                match hazard::git::of_unknown_deletion(push) {
+                    Some(hazard) => Vec::from_iter(hazard::judged(vec![hazard], self.context)),
+                    None => vec![refusal(Route::GitPush, Finding::not_yet_known(Place::named("what is pushed")))],
+                }
             }
             Effect::Push(push) => match git::plan::sends(push) {
-                Ok(sends) => sends.iter().flat_map(|send| self.judge_push(send, push.force)).collect(),
+                Ok((sends, force)) => {
+                    sends.iter().flat_map(|send| self.judge_push(send, force, &push.prospect)).collect()
+                }
                 Err(cause) => vec![refusal(Route::GitPush, Finding::gap(Place::named("the repository"), cause))],
             },
         };
@@ -46,10 +53,10 @@ impl Check<'_> {
     }
 
     /// A push may both send what is private and drop what is there.
-    pub fn judge_push(&self, send: &Outbound, force: Force) -> Vec<Judgement> {
+    pub fn judge_push(&self, send: &Outbound, force: Force, prospect: &Prospect) -> Vec<Judgement> {
         let hazards = send.sources.iter().flat_map(|source| match source {
             Source::Git(call, GitContent::Updates { url, updates, .. }) => {
-                hazard::git::of_push(call, url, updates, force)
+                hazard::git::of_push(call, url, updates, force, prospect)
             }
             _ => Vec::new(),
         });

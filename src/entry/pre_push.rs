@@ -28,7 +28,7 @@ const FORCE: &str = "LOOSELIPS_PUSH_FORCE";
 const NO_VERIFY: &str = "no-verify";
 /// A link in the folder to a repository that has none of these settings, which are all that a clean push needs.
 const PLAIN: &str = "plain";
-const RARE_SETTINGS: [&str; 2] = ["core.hookspath", "push.pushoption"];
+const RARE_SETTINGS: [&str; 4] = ["core.hookspath", "push.pushoption", "remote.*.mirror", "remote.*.push"];
 /// The other hook that a push runs, when it updates tracking refs.
 const AFTERWARDS: &str = "reference-transaction";
 
@@ -69,7 +69,7 @@ pub fn arrange(push: &Push, call: &Invocation, launch: &mut Launch) -> anyhow::R
 /// Asks git for its settings while the push is still connecting. If this comes late or fails, the hook asks itself.
 pub fn look_ahead(push: &Push, folder: &Path) -> Option<()> {
     let repo = Repo::open(&push.call).ok()??;
-    let is_plain = RARE_SETTINGS.iter().all(|key| matches!(repo.setting(key), Ok(None)));
+    let is_plain = !repo.sets_any(&RARE_SETTINGS).ok()?;
     is_plain.then(|| std::os::unix::fs::symlink(&repo.git_dir, folder.join(PLAIN)))?.ok()
 }
 
@@ -93,7 +93,7 @@ pub fn run(program: &Path, args: &[OsString]) -> anyhow::Result<u8> {
     if name == "pre-push" {
         let mut lines = Vec::new();
         std::io::stdin().read_to_end(&mut lines)?;
-        if !allows(&call, &repo, args.get(1).context("git named no URL")?, &lines)? {
+        if !allows(&call, &repo, args, &lines)? {
             Callbacks::mark_refused(folder);
             return Ok(REFUSED);
         }
@@ -112,23 +112,31 @@ pub fn run(program: &Path, args: &[OsString]) -> anyhow::Result<u8> {
 }
 
 /// `lines` are git's: local ref, local object, remote ref, remote object.
-fn allows(call: &GitCall, repo: &Repo, url: &OsString, lines: &[u8]) -> anyhow::Result<bool> {
+fn allows(call: &GitCall, repo: &Repo, args: &[OsString], lines: &[u8]) -> anyhow::Result<bool> {
+    let [remote, url, ..] = args else { anyhow::bail!("git named no URL") };
     let object = |hex: &[u8]| hex.iter().any(|digit| *digit != b'0').then(|| hex.to_str_lossy().into_owned());
     // The local ref is the revision as it was typed, which may hold spaces.
     let update = |line: &[u8]| match line.rsplitn_str(4, " ").collect::<Vec<_>>()[..] {
         [old, name, new, _] => Ok(Update { name: name.into(), new: object(new), old: object(old) }),
         _ => Err(anyhow::anyhow!("cannot read what git is about to push: {}", line.as_bstr())),
     };
-    let updates: Vec<Update> = lines.lines().map(update).collect::<anyhow::Result<_>>()?;
+    let mut updates: Vec<Update> = lines.lines().map(update).collect::<anyhow::Result<_>>()?;
     let options =
         call.context.var(OPTIONS).unwrap_or_default().as_encoded_bytes().lines().map(<[u8]>::to_vec).collect();
     let options = plan::push_options(repo, options)?;
     let force = call.context.text(FORCE).and_then(|force| serde_json::from_str(force).ok()).unwrap_or(Force::Yes);
+    let force = plan::configured_force(repo, remote.as_encoded_bytes(), force)?;
+    // git does not tell the hook what a mirror loses.
+    if force == Force::Mirror {
+        let mut lost = plan::pruned(repo, url, &[b"refs/*".into()], force)?;
+        lost.retain(|lost| !updates.iter().any(|update| update.name == lost.name));
+        updates.extend(lost);
+    }
     let check = Check { context: &call.context, inputs: &Inputs::live(), explains: false };
     Ok(updates.is_empty()
         || gate::lets_through(
             "git push",
-            &check.judge_push(&plan::send(call, url.clone(), updates, options, false), force),
+            &check.judge_push(&plan::send(call, url.clone(), updates, options, false), force, &Default::default()),
         ))
 }
 

@@ -139,13 +139,17 @@ fn save_first(effects: &[Effect], command: &str) {
     let loss = effects.iter().filter_map(lost).fold(Loss::default(), Loss::and);
     if !loss.is_empty() && is_on() {
         report::complain(&match saved::save(&repo, loss, command) {
-            Ok(saved) if saved.left_out > 0 => format!(
-                "saved {}, less {} too large or unreadable; `looselips undo {}` brings it back",
-                saved.summary,
-                report::counted(saved.left_out, "file"),
-                saved.id
-            ),
-            Ok(saved) => format!("saved {}; `looselips undo {}` brings it back", saved.summary, saved.id),
+            Ok(saved) => {
+                let less = (saved.left_out > 0)
+                    .then(|| format!(", less {} too large or unreadable", report::counted(saved.left_out, "file")));
+                let folder = repo.worktree.as_ref().unwrap_or(&repo.git_dir).display();
+                format!(
+                    "saved {}{}; `looselips undo {}` in {folder} brings it back",
+                    saved.summary,
+                    less.unwrap_or_default(),
+                    saved.id
+                )
+            }
             Err(cause) => format!("could not save what `{command}` discards: {cause:#}"),
         });
     }

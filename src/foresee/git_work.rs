@@ -17,7 +17,15 @@ pub struct Work {
     /// Whether there is a new commit, and whether only the checked-out branch has it.
     has_committed: bool,
     is_only_on_branch: bool,
+    /// The branch that it is on, if an earlier step names that and none has taken the commit elsewhere.
+    committed_on: Option<OsString>,
+    /// Whether a later step runs even if a hook refuses the commit.
+    may_lack_commit: bool,
     is_unstaged: bool,
+    /// The revision that a reset has left the changes on top of, with their paths and whether they are still staged.
+    unwound: Option<(OsString, Vec<OsString>, bool)>,
+    /// How many of the older stashes have gone.
+    dropped: usize,
     /// The stash that an earlier step makes, as the discards that would lose the same.
     new_stash: Option<Vec<Discard>>,
     /// The numbers of an older stash that has been applied, and of one that is only in the working tree by now.
@@ -56,6 +64,7 @@ impl Work {
             };
             let nothing = Cover::default();
             let (discards, all_is_lost) = self.as_things_are_now(discard.clone());
+            let all_is_lost = all_is_lost || self.may_lack_commit && hazard::git::may_refuse_commits(git);
             let mut found = lost(&discards, if all_is_lost { &nothing } else { &self.aside });
             // With nothing to stash, no stash is made, and an older one is dropped in its place.
             if found.is_empty()
@@ -70,10 +79,16 @@ impl Work {
         hazards
     }
 
-    pub fn note(&mut self, git: &GitWords) {
+    pub fn note(&mut self, git: &GitWords, effects: &[Effect], prospect: &Prospect) {
         let verb = git.words.first().map_or(&[][..], |word| word.as_encoded_bytes());
         let unstaged = git.unstaged();
         self.is_unstaged |= git.command != b"rm" && !unstaged.is_empty();
+        self.note_unwinding(git, &unstaged, !effects.is_empty(), prospect);
+        match git.command {
+            b"commit" => self.committed_on.clone_from(&prospect.branch),
+            b"merge" | b"push" | b"cherry-pick" | b"rebase" | b"tag" | b"format-patch" => self.committed_on = None,
+            _ => {}
+        }
         self.staged.0.extend(unstaged.into_iter().map(|path| (path, Taken::Nothing)));
         match (git.command, verb) {
             (b"stash", b"apply" | b"pop" | b"drop" | b"clear") => self.note_unstashing(git, verb),
@@ -106,10 +121,23 @@ impl Work {
     /// For when the steps so far may have failed.
     pub fn doubt(&mut self) {
         self.applied = None;
+        self.may_lack_commit = self.has_committed && self.new_stash.is_none();
     }
 
     pub fn has_new_stash(&self) -> bool {
         self.new_stash.is_some()
+    }
+
+    fn note_unwinding(&mut self, git: &GitWords, unstaged: &[PathBuf], discards: bool, prospect: &Prospect) {
+        let paths = || unstaged.iter().map(Into::into).collect();
+        match (git.command, &git.words[..]) {
+            (b"reset", _) if discards || git.has(&["--keep", "--merge"]) => self.unwound = None,
+            (b"reset", [revision]) if git.paths.is_empty() && !git.path(revision).exists() && !self.has_committed => {
+                self.unwound = Some((prospect.revision(revision), vec![":/".into()], git.has(&["--soft"])))
+            }
+            _ if !unstaged.is_empty() && self.unwound.is_none() => self.unwound = Some(("HEAD".into(), paths(), false)),
+            _ => {}
+        }
     }
 
     fn note_stashing(&mut self, git: &GitWords) {
@@ -124,7 +152,8 @@ impl Work {
             paths.iter().map(Into::into).chain(paths.is_empty().then(|| ":/".into())).collect();
         let new_files = (taken > Taken::Edits).then(|| cleaning(pathspecs.clone()));
         let edits = Discard::Paths { paths: pathspecs, source: None, staged_too: true, may_be_branch: false };
-        self.new_stash = Some([edits].into_iter().chain(new_files).collect());
+        let unwound = self.unwound.clone().map(|(base, paths, _)| Discard::Since { base, paths, kinds: "M" });
+        self.new_stash = Some([edits].into_iter().chain(new_files).chain(unwound).collect());
         if paths.is_empty() {
             self.aside.0.append(&mut self.staged.0);
         }
@@ -134,6 +163,7 @@ impl Work {
 
     fn note_unstashing(&mut self, git: &GitWords, verb: &[u8]) {
         let number = number_of(git.words.get(1).copied().unwrap_or_default());
+        self.dropped += usize::from(verb != b"apply" && self.new_stash.is_none());
         match (verb, &mut self.new_stash) {
             (b"apply", Some(only_there)) => only_there.clear(),
             (b"apply", None) => self.applied = Some(number),
@@ -147,6 +177,20 @@ impl Work {
         let takes_edits = matches!(discard, Discard::Everything { .. } | Discard::Paths { .. });
         let popped = self.popped.as_ref().filter(|_| takes_edits && !self.has_committed);
         let mut also = Vec::from_iter(popped.map(|number| Discard::Stashes(Some(format!("0{number}").into()))));
+        also.extend(self.unwound.clone().and_then(|(base, unwound, is_staged)| match &discard {
+            Discard::Everything { .. } => {
+                Some(Discard::Since { base, paths: unwound, kinds: if is_staged { "AM" } else { "M" } })
+            }
+            Discard::Paths { paths, .. } if !is_staged && base != "HEAD" => {
+                Some(Discard::Since { base, paths: paths.clone(), kinds: "M" })
+            }
+            Discard::Untracked(choices)
+                if !is_staged && choices.last().is_some_and(|last| last == "--" || last == ".") =>
+            {
+                Some(Discard::Since { base, paths: unwound, kinds: "A" })
+            }
+            _ => None,
+        }));
         let mut drops_commit = false;
         match &mut discard {
             Discard::Everything { target, moves_branch } => {
@@ -168,15 +212,20 @@ impl Work {
             }
             Discard::Paths { staged_too, .. } => *staged_too |= self.is_unstaged,
             Discard::Branches { names, .. } => {
+                drops_commit = self.committed_on.as_ref().is_some_and(|branch| names.contains(branch));
+                also.extend(drops_commit.then_some(Discard::Everything { target: None, moves_branch: false }));
                 names.retain(|name| !(self.lists_merged && name.as_encoded_bytes().contains(&UNKNOWN)))
             }
             Discard::Stashes(which) => {
                 let number = which.as_deref().map(number_of);
                 let new = self.new_stash.clone().filter(|_| number.as_ref().is_none_or(String::is_empty));
+                if let Some(number) = number.as_ref().filter(|_| self.dropped > 0) {
+                    *which = Some((number.parse().unwrap_or(0) + self.dropped).to_string().into());
+                }
                 let spares_old = number.is_some() && (new.is_some() || number == self.applied);
                 return (new.into_iter().flatten().chain((!spares_old).then_some(discard)).collect(), true);
             }
-            Discard::Untracked(_) => {}
+            Discard::Untracked(_) | Discard::Since { .. } => {}
         }
         ([discard].into_iter().chain(also).collect(), drops_commit)
     }
@@ -212,7 +261,7 @@ impl Cover {
 fn taken_by(discard: &Discard) -> Taken {
     match discard {
         Discard::Untracked(_) if discard.takes_ignored() => Taken::EvenIgnored,
-        Discard::Untracked(_) => Taken::NewFilesToo,
+        Discard::Untracked(_) | Discard::Since { kinds: "A", .. } => Taken::NewFilesToo,
         _ => Taken::Edits,
     }
 }

@@ -1,6 +1,9 @@
 //! Judges a shell command before it runs, with the same pipeline as the shims.
 
+mod edits;
 mod git;
+mod git_refs;
+mod git_staging;
 mod git_words;
 mod git_work;
 pub mod tool_call;
@@ -54,6 +57,14 @@ impl Plan {
                     }
                     self.add(&script, &context, depth + 1)?;
                     continue;
+                }
+                Some((_, call))
+                    if depth < 4
+                        && let Some((script, folders)) = in_each_submodule(&call) =>
+                {
+                    for cwd in folders {
+                        self.add(&script, &Context { cwd, ..call.context.clone() }, depth + 1)?;
+                    }
                 }
                 Some((Expansion::Args(args), _)) => _ = step.argv.splice(1.., args),
                 _ => {}
@@ -112,6 +123,9 @@ impl Plan {
                     send.sources.retain(|source| !matches!(source, Source::Git(..)));
                 }
             }
+            let pushes =
+                effects.iter().filter_map(|effect| if let Effect::Push(push) = effect { Some(push) } else { None });
+            let mut hazards: Vec<_> = pushes.flat_map(|push| hazard::of_push(push)).collect();
             effects.retain(|effect| !(leaves_git && matches!(effect, Effect::Push(push) if !push.may_drop_commits())));
             let mut judged = check.judge_all(&effects);
             for judgement in judged.iter_mut().filter(|_| is_shimmed) {
@@ -122,7 +136,7 @@ impl Plan {
                     std::mem::take(&mut judgement.findings).into_iter().filter(|finding| !is_left(finding)).collect();
             }
             for judgement in judged.iter_mut().filter(|judgement| judgement.route == Route::GitCommit) {
-                judgement.findings.retain(|finding| !earlier.has_unstaged(&call, finding, &step.inputs));
+                judgement.findings.retain(|finding| !earlier.staging.has_unstaged(&call, finding, &step.inputs));
             }
             judgements.extend(judged.into_iter().map(|judgement| Judgement {
                 command: crate::report::command_name(&call),
@@ -130,8 +144,9 @@ impl Plan {
                 ..judgement
             }));
             if call.tool == Tool::Git {
+                hazards.extend(earlier.hazards_of(&call, &effects));
                 judgements.extend(
-                    hazard::judged(earlier.hazards_of(&call, &effects), &call.context)
+                    hazard::judged(hazards, &call.context)
                         .map(|judgement| Judgement { command: crate::report::command_name(&call), ..judgement }),
                 );
                 earlier.note(&call, &effects);
@@ -144,6 +159,16 @@ impl Plan {
 fn call_of(step: &Step) -> Option<Invocation> {
     let (tool, _) = Tool::named(step.program().as_bytes())?;
     Some(Invocation { tool, args: step.argv[1..].to_vec(), context: step.context.clone() })
+}
+
+/// The script of `git submodule foreach`, and the folders that it may run in.
+fn in_each_submodule(call: &Invocation) -> Option<(String, Vec<std::path::PathBuf>)> {
+    let split = crate::tools::git::Split::of(&call.args);
+    let mut words = split.args.iter().map(|arg| arg.to_string_lossy()).skip_while(|arg| arg.starts_with('-'));
+    words.next().filter(|verb| split.command == b"submodule" && verb == "foreach")?;
+    let script = words.skip_while(|arg| arg.starts_with('-')).collect::<Vec<_>>();
+    let script = if let [text] = &script[..] { text.to_string() } else { shell_words::join(script) };
+    Some((script, crate::git::Repo::open(&split.call(call)).ok()??.submodules().ok()?))
 }
 
 fn reaches_shim(step: &Step) -> bool {

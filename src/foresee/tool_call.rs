@@ -149,7 +149,7 @@ fn writes(words: &[&[u8]]) -> bool {
 }
 
 /// Every string and number, and every key that is not a plain field name, with the key that it stands under.
-fn leaves(input: &Value) -> Vec<(String, String)> {
+pub fn leaves(input: &Value) -> Vec<(String, String)> {
     let (mut leaves, mut todo) = (Vec::new(), vec![("input", input)]);
     while let Some((key, value)) = todo.pop() {
         match value {

@@ -208,3 +208,13 @@ pub fn tree_of(objects: &Objects, id: ObjectId) -> anyhow::Result<ObjectId> {
         _ => Ok(id),
     }
 }
+
+pub fn blob_at(objects: &Objects, commit: ObjectId, path: &[u8]) -> anyhow::Result<Option<ObjectId>> {
+    let mut node = Node::Tree(tree_of(objects, commit)?);
+    for name in path.split_str("/") {
+        let Node::Tree(id) = node else { return Ok(None) };
+        let tree = objects.read(id)?.1;
+        node = find(&entries(objects, &tree)?, name).cloned().unwrap_or(Node::Absent);
+    }
+    Ok(if let Node::Blob(id) = node { Some(id) } else { None })
+}

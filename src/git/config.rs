@@ -46,6 +46,11 @@ pub(super) fn last<'s>(settings: &'s Settings, key: &str) -> Option<&'s [u8]> {
     settings.iter().rfind(|(listed, _)| listed == key).map(|(_, value)| &value[..])
 }
 
+/// A `*` in `pattern` stands for any name.
+fn is_key(pattern: &str, key: &str) -> bool {
+    pattern.split_once('*').map_or(pattern == key, |(section, name)| key.starts_with(section) && key.ends_with(name))
+}
+
 pub(super) fn is_true(value: Option<&[u8]>) -> bool {
     value.is_some_and(|value| !matches!(&value.to_ascii_lowercase()[..], b"false" | b"no" | b"off" | b"0" | b""))
 }
@@ -71,10 +76,14 @@ impl Repo {
     }
 
     pub(super) fn values(&self, key: &str) -> anyhow::Result<Vec<&[u8]>> {
-        if self.known_unset.contains(&key) {
+        if self.known_unset.iter().any(|unset| is_key(unset, key)) {
             return Ok(Vec::new());
         }
         Ok(self.all_settings()?.iter().filter(|(listed, _)| listed == key).map(|(_, value)| &value[..]).collect())
+    }
+
+    pub fn sets_any(&self, patterns: &[&str]) -> anyhow::Result<bool> {
+        Ok(self.all_settings()?.iter().any(|(key, _)| patterns.iter().any(|pattern| is_key(pattern, key))))
     }
 
     pub(super) fn is_set(&self, key: &str) -> anyhow::Result<bool> {

@@ -96,12 +96,28 @@ impl Index {
     }
 
     pub fn assumes_any_unchanged(&self) -> bool {
+        self.has_flag(ASSUMED_UNCHANGED)
+    }
+
+    pub fn has_conflict(&self) -> bool {
+        self.has_flag(STAGE)
+    }
+
+    fn has_flag(&self, flag: u16) -> bool {
         let flags = |entry: &Entry| flags_of(&(*self.bytes).as_ref()[entry.start as usize..], self.hash_length);
-        self.entries.iter().filter_map(flags).any(|(flags, ..)| flags & ASSUMED_UNCHANGED != 0)
+        self.entries.iter().filter_map(flags).any(|(flags, ..)| flags & flag != 0)
     }
 
     pub fn find(&self, path: &[u8]) -> Option<usize> {
         self.entries.binary_search_by(|entry| self.path_of(entry).cmp(path)).ok()
+    }
+
+    /// Whether it has a file at or below `path`.
+    pub fn has(&self, path: &[u8]) -> bool {
+        let folder = [path, b"/"].concat();
+        let first = self.entries.partition_point(|entry| self.path_of(entry) < &folder[..]);
+        self.find(path).is_some()
+            || self.entries.get(first).is_some_and(|entry| self.path_of(entry).starts_with(&folder))
     }
 
     pub fn tree(&self) -> Option<CachedTree<'_>> {

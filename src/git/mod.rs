@@ -16,6 +16,7 @@ pub mod plan;
 mod refs;
 mod remote;
 mod repo;
+mod restore;
 pub mod saved;
 mod worktree;
 
@@ -28,7 +29,8 @@ use changes::ChangeSet;
 pub use ignores::{NewIgnores, ignores};
 pub use layout::{main_worktree, shares_repository};
 pub use refs::branches_at;
-pub use repo::{Repo, is_committed, tracks};
+pub use repo::{Repo, answer, is_committed, tracks};
+pub use restore::restore;
 
 use crate::effect::{GitCall, GitContent, UNKNOWN};
 use crate::finding::{Finding, Place};

@@ -12,7 +12,7 @@ use bstr::ByteSlice;
 use gix::ObjectId;
 
 use super::Repo;
-use super::changes::{self, Change, ChangeSet, Node};
+use super::changes::{self, Change, ChangeSet, Node, blob_at};
 use super::history::{AUTHOR, MESSAGE};
 use super::objects::{Objects, Printed};
 use crate::finding::{Finding, Place};
@@ -287,14 +287,4 @@ impl Review<'_> {
             _ => false,
         })
     }
-}
-
-fn blob_at(objects: &Objects, commit: ObjectId, path: &[u8]) -> anyhow::Result<Option<ObjectId>> {
-    let mut node = Node::Tree(changes::tree_of(objects, commit)?);
-    for name in path.split_str("/") {
-        let Node::Tree(id) = node else { return Ok(None) };
-        let tree = objects.read(id)?.1;
-        node = changes::find(&changes::entries(objects, &tree)?, name).cloned().unwrap_or(Node::Absent);
-    }
-    Ok(if let Node::Blob(id) = node { Some(id) } else { None })
 }

@@ -1,6 +1,7 @@
 //! Which refs a push would set, and where, worked out without starting it. The shim lets git itself say so for
 //! `git push`; this is for the commands that run no hook, and for judging a push before it is run.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 
 use bstr::ByteSlice;
@@ -10,7 +11,7 @@ use super::refs::Ref;
 use super::{Repo, remote};
 use crate::bytes;
 use crate::destination::Destination;
-use crate::effect::{GitCall, GitContent, Outbound, Push, PushedRefs, Route, Source, Target, Update};
+use crate::effect::{Force, GitCall, GitContent, Outbound, Prospect, Push, PushedRefs, Route, Source, Target, Update};
 
 struct Planner<'p> {
     repo: &'p Repo,
@@ -20,23 +21,27 @@ struct Planner<'p> {
     remote: Vec<u8>,
 }
 
-pub fn sends(push: &Push) -> anyhow::Result<Vec<Outbound>> {
-    let Some(repo) = Repo::open(&push.call)? else { return Ok(Vec::new()) };
+/// With how hard it pushes, which the remote's settings may decide too.
+pub fn sends(push: &Push) -> anyhow::Result<(Vec<Outbound>, Force)> {
+    let Some(repo) = Repo::open(&push.call)? else { return Ok((Vec::new(), push.force)) };
     if push.prospect.is_checked_again {
         repo.presume_usual_settings();
     }
-    let (refs, branch) = (repo.refs("refs/")?, repo.branch_in(&push.prospect));
-    let mut planner = Planner { repo: &repo, push, refs, branch, remote: Vec::new() };
-    planner.remote = planner.remote_name()?;
+    let planner = Planner::of(&repo, push)?;
+    let is_as_configured = push.refspecs.is_empty();
+    let force = if is_as_configured { configured_force(&repo, &planner.remote, push.force)? } else { push.force };
     let mut sends = Vec::new();
     for url in repo.push_urls(&planner.remote)? {
         let url = OsString::from(bytes::os(&url));
-        let updates = planner.updates(&url)?;
+        let mut updates = planner.updates(&url)?;
+        updates.extend(pruned(&repo, &url, &planner.refspecs()?, force)?);
         let mut send =
             send(&push.call, url, updates, push_options(&repo, push.options.clone())?, push.prospect.is_checked_again);
         let named =
             push.prospect.named.iter().map(|word| Source::name("an earlier step's argument", word.as_encoded_bytes()));
-        send.sources.extend(named);
+        let messages =
+            push.prospect.messages.iter().map(|text| Source::text("an earlier step's message", text.clone()));
+        send.sources.extend(named.chain(messages));
         sends.push(send);
     }
     if planner.pushes_submodules()? {
@@ -50,7 +55,49 @@ pub fn sends(push: &Push) -> anyhow::Result<Vec<Outbound>> {
             });
         }
     }
-    Ok(sends)
+    Ok((sends, force))
+}
+
+/// `asked` is what the command line says.
+pub fn configured_force(repo: &Repo, remote: &[u8], asked: Force) -> anyhow::Result<Force> {
+    let key = |name| format!("remote.{}.{name}", remote.as_bstr());
+    Ok(match asked {
+        _ if repo.is_set(&key("mirror"))? => Force::Mirror,
+        Force::No | Force::WithLease if repo.values(&key("push"))?.iter().any(|refspec| refspec.starts_with(b"+")) => {
+            Force::Yes
+        }
+        asked => asked,
+    })
+}
+
+/// The deletions of a push that prunes: the refs there that a pattern leads to, and no ref here.
+pub fn pruned(repo: &Repo, url: &OsStr, refspecs: &[Vec<u8>], force: Force) -> anyhow::Result<Vec<Update>> {
+    if !matches!(force, Force::Pruning | Force::Mirror) {
+        return Ok(Vec::new());
+    }
+    let here: HashSet<Vec<u8>> = repo.refs("refs/")?.into_iter().map(|(name, _)| name).collect();
+    let goes = |name: &[u8]| {
+        refspecs.iter().map(|refspec| refspec.strip_prefix(b"+").unwrap_or(refspec)).any(|refspec| {
+            let (source, target) = refspec.split_once_str(":").unwrap_or((refspec, refspec));
+            star(target, name).is_some_and(|part| !here.contains(&source.replace("*", part)))
+        })
+    };
+    // A host's own refs, such as those of pull requests, cannot be deleted.
+    let is_users =
+        |name: &[u8]| (name.starts_with(b"refs/heads/") || name.starts_with(b"refs/tags/")) && !name.ends_with(b"^{}");
+    let going =
+        remote::list(repo, url).unwrap_or_default().into_iter().filter(|(_, name)| is_users(name) && goes(name));
+    Ok(going.map(|(id, name)| Update { name, new: None, old: Some(id.to_string()) }).collect())
+}
+
+/// The remote's name, and the branches there that the push would set or delete.
+pub fn branches(push: &Push) -> anyhow::Result<(String, Vec<String>)> {
+    let Some(repo) = Repo::open(&push.call)? else { return Ok(Default::default()) };
+    let planner = Planner::of(&repo, push)?;
+    let updates = planner.updates(bytes::os(&planner.remote))?;
+    let names =
+        updates.iter().filter_map(|update| Some(update.name.strip_prefix(b"refs/heads/")?.to_str_lossy().into()));
+    Ok((planner.remote.to_str_lossy().into(), names.collect()))
 }
 
 /// Options on the command line replace the configured ones.
@@ -66,7 +113,13 @@ pub fn send(call: &GitCall, url: OsString, updates: Vec<Update>, options: Vec<Ve
     Outbound { route: Route::GitPush, targets: vec![target], sources }
 }
 
-impl Planner<'_> {
+impl<'p> Planner<'p> {
+    fn of(repo: &'p Repo, push: &'p Push) -> anyhow::Result<Self> {
+        let (refs, branch) = (repo.refs("refs/")?, repo.branch_in(&push.prospect));
+        let planner = Self { repo, push, refs, branch, remote: Vec::new() };
+        Ok(Self { remote: planner.remote_name()?, ..planner })
+    }
+
     fn branch_setting(&self, key: &str) -> anyhow::Result<Option<&[u8]>> {
         let name = self.branch.as_ref().and_then(|branch| branch.strip_prefix(b"refs/heads/")).unwrap_or_default();
         self.repo.setting(&format!("branch.{}.{key}", name.as_bstr()))
@@ -107,8 +160,9 @@ impl Planner<'_> {
                 updates.push(update(&qualified(target.unwrap_or(source), None), None));
             } else {
                 let local = self.local(source);
-                let tip =
-                    self.push.prospect.tip.as_deref().filter(|_| local == self.branch.as_deref() || source == b"HEAD");
+                let Prospect { tip, made, .. } = &self.push.prospect;
+                let made = made.iter().rfind(|(name, _)| name.as_encoded_bytes() == source).map(|(_, at)| &**at);
+                let tip = tip.as_deref().filter(|_| local == self.branch.as_deref() || source == b"HEAD").or(made);
                 let listed = self.refs.iter().find(|(name, _)| tip.is_none() && Some(&name[..]) == local);
                 let id = match listed {
                     Some((_, id)) => Some(*id),

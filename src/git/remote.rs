@@ -8,8 +8,10 @@
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 
+use anyhow::Context as _;
 use bstr::ByteSlice;
 use gix::ObjectId;
+use tempfile::TempDir;
 
 use super::changes::ChangeSet;
 use super::{Repo, history};
@@ -142,25 +144,31 @@ impl Knowledge {
         if wanted.is_empty() {
             return Ok(());
         }
-        let store = tempfile::tempdir()?;
-        let git = |args: &[&OsStr], input: &[u8]| {
-            let mut command = repo.command()?;
-            command
-                .env("GIT_OBJECT_DIRECTORY", store.path())
-                .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", repo.common_dir.join("objects"));
-            exec::output(command.args(args), input)
-        };
-        let fetch = "fetch --quiet --stdin --no-tags --no-write-fetch-head --no-recurse-submodules \
-                     --no-auto-maintenance --no-write-commit-graph --refmap= --";
-        let fetch: Vec<&OsStr> = fetch.split(' ').map(OsStr::new).chain([&*self.url]).collect();
-        git(&fetch, &wanted.iter().flat_map(|(_, name)| [&name[..], b"\n"].concat()).collect::<Vec<u8>>())?;
+        let (wider, _store) = with_fetched(repo, &self.url, wanted.iter().map(|(_, name)| &name[..]))?;
         let theirs: String = wanted.iter().map(|(tip, _)| format!("{tip}\n")).collect();
         let ours: String =
             self.updates.iter().filter_map(|update| Some(format!("^{}\n", update.new.as_ref()?))).collect();
-        let walked = git(&["rev-list", "--stdin", "--boundary"].map(OsStr::new), (theirs + &ours).as_bytes())?;
+        let walked =
+            exec::output(wider.command()?.args(["rev-list", "--stdin", "--boundary"]), (theirs + &ours).as_bytes())?;
         self.held.extend(walked.lines().filter_map(|line| ObjectId::from_hex(line.strip_prefix(b"-")?).ok()));
         Ok(())
     }
+}
+
+/// The same repository, in which git also finds the commits of these refs of `url` for as long as the store is kept.
+pub fn with_fetched<'n>(
+    repo: &Repo,
+    url: &OsStr,
+    names: impl Iterator<Item = &'n [u8]>,
+) -> anyhow::Result<(Repo, TempDir)> {
+    let (store, mut wider) = (tempfile::tempdir()?, Repo::open(&repo.call)?.context("the repository is gone")?);
+    wider.call.context.set("GIT_OBJECT_DIRECTORY", store.path());
+    wider.call.context.set("GIT_ALTERNATE_OBJECT_DIRECTORIES", repo.common_dir.join("objects"));
+    let fetch = "fetch --quiet --stdin --no-tags --no-write-fetch-head --no-recurse-submodules \
+                 --no-auto-maintenance --no-write-commit-graph --refmap= --";
+    let names: Vec<u8> = names.flat_map(|name| [name, b"\n"].concat()).collect();
+    exec::output(wider.command()?.args(fetch.split(' ')).arg(url), &names)?;
+    Ok((wider, store))
 }
 
 /// The refs that `url` has now.

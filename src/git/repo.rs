@@ -81,10 +81,25 @@ impl Repo {
     }
 
     /// The folders of those that are checked out, at any depth.
-    pub(super) fn submodules(&self) -> anyhow::Result<Vec<PathBuf>> {
+    pub fn submodules(&self) -> anyhow::Result<Vec<PathBuf>> {
         let script = r#"printf '%s\0' "$toplevel/$sm_path""#;
         let listed = self.ask(["submodule", "foreach", "--quiet", "--recursive", script])?;
         Ok(listed.split_str("\0").filter(|path| !path.is_empty()).map(|path| bytes::path(path).into()).collect())
+    }
+
+    /// Each with the name that git keeps it under.
+    pub fn linked_worktrees(&self) -> impl Iterator<Item = (OsString, PathBuf)> {
+        self.common_dir.join("worktrees").read_dir().into_iter().flatten().flatten().filter_map(|entry| {
+            let link = std::fs::read(entry.path().join("gitdir")).ok()?;
+            Some((
+                entry.file_name(),
+                crate::read::normalized(&entry.path().join(bytes::path(link.trim_ascii())).join("..")),
+            ))
+        })
+    }
+
+    pub fn can_stash(&self) -> bool {
+        matches!(self.resolve("HEAD".as_ref()), Ok(Some(_))) && self.index().is_ok_and(|index| !index.has_conflict())
     }
 
     /// The hook that git would run, if there is one.
@@ -127,10 +142,10 @@ pub(super) fn command(call: &GitCall) -> anyhow::Result<Command> {
     Ok(command)
 }
 
-/// Whether git tracks `file`. A repository that cannot be read is an error, never a no.
+/// Whether git tracks `file`, or anything in it. A repository that cannot be read is an error, never a no.
 pub fn tracks(file: &Path) -> anyhow::Result<bool> {
     let Some((repo, path)) = holding(file)? else { return Ok(false) };
-    Ok(repo.index()?.find(&path).is_some())
+    Ok(repo.index()?.has(&path))
 }
 
 /// Whether the last commit has `file`, as opposed to its having been staged a moment ago.
@@ -146,4 +161,15 @@ fn holding(file: &Path) -> anyhow::Result<Option<(Repo, Vec<u8>)>> {
     let file = repo.call.context.cwd.join(name);
     let path = repo.worktree.as_ref().and_then(|worktree| file.strip_prefix(worktree).ok());
     Ok(path.map(|path| path.as_os_str().as_encoded_bytes().to_vec()).map(|path| (repo, path)))
+}
+
+/// What git prints for a question that changes nothing, without any variable that could have it run a program.
+pub fn answer(call: &GitCall, args: &[Vec<u8>]) -> anyhow::Result<Vec<u8>> {
+    let own = Context { cwd: call.context.cwd.clone(), ..Context::of_this_process() };
+    let is_elsewhere = LOCATING_VARIABLES.iter().any(|name| call.context.var(name) != own.var(name));
+    anyhow::ensure!(!is_elsewhere, "it is asked of another repository");
+    exec::output(
+        command(&GitCall { context: own, options: Vec::new() })?.args(args.iter().map(|arg| bytes::os(arg))),
+        b"",
+    )
 }

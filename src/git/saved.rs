@@ -1,9 +1,11 @@
-//! Keeps what a git command is about to throw away, and brings it back.
+//! Keeps what a git command is about to throw away.
 //!
 //! It is kept as plain files under `.git/looselips-undo`. No ref leads to it, so no push can send it, and it goes
 //! when the repository does.
 
-use std::fs;
+use std::collections::BTreeSet;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -12,11 +14,14 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
-use super::loss::{Holder, Loss, Tip};
-use crate::effect::Discard;
+use super::loss::{Loss, Tip};
 use crate::{bytes, exec, home};
 
 const FOLDER: &str = "looselips-undo";
+/// What git keeps while a merge is under way.
+pub(super) const MERGE_FILES: [&str; 3] = ["MERGE_HEAD", "MERGE_MSG", "MERGE_MODE"];
+/// The command of an entry that `undo` itself has made.
+pub(super) const UNDO: &str = "looselips undo";
 const MAX_AGE: Duration = Duration::from_secs(14 * 24 * 3600);
 const MOST_ENTRIES: usize = 100;
 const MOST_BYTES: u64 = 1 << 30;
@@ -30,15 +35,52 @@ pub struct Saved {
     /// Files that there was no room for, or that could not be read.
     pub left_out: usize,
     bytes: u64,
-    tips: Vec<Tip>,
+    pub(super) tips: Vec<Tip>,
+    /// git's name for the linked working tree that it is from.
+    #[serde(default)]
+    pub(super) worktree: Option<String>,
+    /// The commit that was checked out, if the whole working tree was reset.
+    #[serde(default)]
+    pub(super) reset_from: Option<String>,
+    #[serde(default)]
+    pub(super) is_restored: bool,
+    #[serde(skip)]
+    pub(super) folder: PathBuf,
+}
+
+impl Saved {
+    pub(super) fn write(&self) -> anyhow::Result<()> {
+        Ok(fs::write(self.folder.join("about.json"), serde_json::to_vec(self)?)?)
+    }
 }
 
 pub fn save(repo: &Repo, loss: Loss, command: &str) -> anyhow::Result<Saved> {
     let (id, summary) = (crate::oversight::nonce()[..6].to_string(), loss.described());
-    let folder = repo.git_dir.join(FOLDER).join(&id);
+    let folder = repo.common_dir.join(FOLDER).join(&id);
     home::create_private_folder(&folder)?;
-    let mut saved =
-        Saved { id, time: SystemTime::now(), command: command.into(), summary, left_out: 0, bytes: 0, tips: loss.tips };
+    let mut saved = Saved {
+        id,
+        time: SystemTime::now(),
+        command: command.into(),
+        summary,
+        left_out: 0,
+        bytes: 0,
+        tips: loss.tips,
+        worktree: name_of_worktree(repo),
+        reset_from: None,
+        is_restored: false,
+        folder: folder.clone(),
+    };
+    if loss.is_total
+        && let Some(head) = repo.resolve("HEAD".as_ref())?
+    {
+        saved.reset_from = Some(head.to_string());
+        let removed = "diff --cached --no-relative --no-renames --name-only -z --diff-filter=D";
+        fs::write(folder.join("removed"), repo.ask(removed.split(' ')).unwrap_or_default())?;
+        for name in MERGE_FILES.iter().filter(|name| repo.git_dir.join(name).exists()) {
+            fs::copy(repo.git_dir.join(name), folder.join(name))?;
+        }
+    }
     let mut files: Vec<_> =
         loss.files.iter().filter_map(|path| Some((repo.file(path)?.symlink_metadata().ok()?.len(), path))).collect();
     // If not all fit, the many small ones are the likelier to be someone's work.
@@ -75,103 +117,50 @@ pub fn save(repo: &Repo, loss: Loss, command: &str) -> anyhow::Result<Saved> {
             loss.staged.iter().flat_map(|line| [&line[..], b"\0"].concat()).collect::<Vec<u8>>(),
         )?;
     }
-    fs::write(folder.join("about.json"), serde_json::to_vec(&saved)?)?;
+    saved.write()?;
     prune(repo);
     Ok(saved)
 }
 
 /// Newest first.
 pub fn list(repo: &Repo) -> Vec<Saved> {
-    let read = |entry: fs::DirEntry| serde_json::from_slice(&fs::read(entry.path().join("about.json")).ok()?).ok();
-    let mut all: Vec<Saved> =
-        fs::read_dir(repo.git_dir.join(FOLDER)).into_iter().flatten().flatten().filter_map(read).collect();
+    let read = |entry: fs::DirEntry| {
+        let saved: Saved = serde_json::from_slice(&fs::read(entry.path().join("about.json")).ok()?).ok()?;
+        let is_shared = entry.path().starts_with(repo.common_dir.join(FOLDER));
+        Some(Saved {
+            folder: entry.path(),
+            worktree: if is_shared { saved.worktree } else { name_of_worktree(repo) },
+            ..saved
+        })
+    };
+    // Version 0.1.0 kept those of a linked working tree in its own git folder.
+    let folders =
+        BTreeSet::from([&repo.common_dir, &repo.git_dir]).into_iter().flat_map(|folder| folder.join(FOLDER).read_dir());
+    let mut all: Vec<Saved> = folders.flatten().flatten().filter_map(read).collect();
     all.sort_by_key(|saved| std::cmp::Reverse(saved.time));
     all
 }
 
-/// Returns what it did, a line each. What it would overwrite is saved first.
-pub fn restore(repo: &Repo, mut saved: Saved) -> anyhow::Result<Vec<String>> {
-    let (folder, worktree) = (
-        repo.git_dir.join(FOLDER).join(&saved.id),
-        repo.worktree.as_ref().context("this repository has no working tree")?,
-    );
-    let git = |args: &[&str], input: &[u8]| exec::output(repo.command()?.args(args).current_dir(worktree), input);
-    // Touched, so that making room for the new entry does not remove the one being restored.
-    saved.time = SystemTime::now();
-    fs::write(folder.join("about.json"), serde_json::to_vec(&saved)?)?;
-    let files: Vec<PathBuf> = walkdir::WalkDir::new(folder.join("files"))
+/// The newest that has not been brought back, and rather one from this working tree.
+pub fn last(repo: &Repo) -> Option<Saved> {
+    list(repo)
         .into_iter()
-        .flatten()
-        .filter(|entry| !entry.file_type().is_dir())
-        .filter_map(|entry| Some(entry.path().strip_prefix(folder.join("files")).ok()?.into()))
-        .collect();
-    let (mut done, head) = (Vec::new(), repo.resolve("HEAD".as_ref())?.map(|head| head.to_string()));
-    let goes_back = |tip: &Tip| matches!(&tip.held_by, Holder::Head(reset_to) if Some(reset_to) == head.as_ref());
-    if let Some(pack) = home::read_if_present(&folder.join("objects"))? {
-        git(&["unpack-objects", "-q"], &pack)?;
-    }
-    let mut in_the_way = Loss::of(
-        repo,
-        &Discard::Paths { paths: vec![":/".into()], source: None, staged_too: true, may_be_branch: false },
-        &Default::default(),
-    )?;
-    let is_overwritten = |path: &[u8]| {
-        let kept = folder.join("files").join(bytes::path(path));
-        kept.symlink_metadata().is_ok() && fs::read(worktree.join(bytes::path(path))).ok() != fs::read(kept).ok()
-    };
-    in_the_way.files.extend(super::worktree::untracked(repo)?);
-    in_the_way.files.retain(|path| is_overwritten(path));
-    in_the_way.staged.retain(|line| {
-        line.split_once_str("\t").is_some_and(|(_, path)| files.iter().any(|file| file == bytes::path(path)))
-    });
-    if !in_the_way.is_empty() {
-        let kept = save(repo, in_the_way, "looselips undo")?;
-        anyhow::ensure!(kept.left_out == 0, "it would overwrite changes that cannot be saved; move them away first");
-        done.push(format!("Saved the {} first, as {}.", kept.summary, kept.id));
-    }
-    // The oldest stash goes back first, so that they end in their old order.
-    for tip in saved.tips.iter().rev() {
-        let branch = |name: String| {
-            let name = if git(&["branch", &name, &tip.id], b"").is_ok() {
-                name
-            } else {
-                git(&["branch", "-f", &format!("{name}-{}", saved.id), &tip.id], b"")
-                    .map(|_| format!("{name}-{}", saved.id))?
-            };
-            anyhow::Ok(format!("The commits are on the branch {name}."))
-        };
-        done.push(match &tip.held_by {
-            Holder::Stash(message) => git(&["stash", "store", "-q", "-m", message, &tip.id], b"")
-                .map(|_| format!("The stash \"{message}\" is back."))?,
-            Holder::Head(_) if goes_back(tip) && git(&["reset", "-q", "--keep", &tip.id], b"").is_ok() => {
-                format!("HEAD is back at {}.", &tip.id[..10])
-            }
-            Holder::Head(_) => branch("recovered".into())?,
-            Holder::Branch(name) => branch(name.clone())?,
-        });
-    }
-    if let Some(staged) = home::read_if_present(&folder.join("staged"))?.filter(|staged| !staged.is_empty()) {
-        git(&["update-index", "-z", "--index-info"], &staged)?;
-    }
-    for file in &files {
-        let is_in_the_way = |there: &&Path| {
-            worktree.join(there).symlink_metadata().is_ok_and(|found| found.is_dir() == (there == file))
-        };
-        if let Some(there) = file.ancestors().find(is_in_the_way) {
-            let aside = there.with_added_extension(format!("before-{}", saved.id));
-            fs::rename(worktree.join(there), worktree.join(&aside))?;
-            done.push(format!("Moved {} out of the way, to {}.", there.display(), aside.display()));
-        }
-        copy(&folder.join("files").join(file), &worktree.join(file))?;
-        done.push(format!("Restored {}.", file.display()));
-    }
-    Ok(done)
+        .min_by_key(|saved| (saved.is_restored || saved.command == UNDO, saved.worktree != name_of_worktree(repo)))
 }
 
-/// With its mode. A link is copied as a link, and a link in the way is replaced, not followed.
-fn copy(from: &Path, to: &Path) -> anyhow::Result<()> {
+pub(super) fn name_of_worktree(repo: &Repo) -> Option<String> {
+    repo.git_dir.file_name().filter(|_| repo.git_dir != repo.common_dir).map(|name| name.to_string_lossy().into())
+}
+
+/// With its mode, and that of each new folder. A link is copied as a link, and one in the way is replaced.
+pub(super) fn copy(from: &Path, to: &Path) -> anyhow::Result<()> {
     let copy = || {
-        to.parent().map(fs::create_dir_all).transpose()?;
+        let missing: Vec<_> =
+            to.ancestors().zip(from.ancestors()).skip(1).take_while(|(new, _)| !new.exists()).collect();
+        for (new, old) in missing.into_iter().rev() {
+            fs::create_dir(new)?;
+            fs::set_permissions(new, Permissions::from_mode(old.metadata()?.permissions().mode() | 0o700))?;
+        }
         to.symlink_metadata().ok().map(|_| fs::remove_file(to)).transpose()?;
         match from.read_link() {
             Ok(target) => std::os::unix::fs::symlink(target, to),
@@ -189,7 +178,7 @@ fn prune(repo: &Repo) {
             || saved.time.elapsed().is_ok_and(|age| age > MAX_AGE)
         {
             // One that cannot be removed now is tried again next time.
-            let _ = fs::remove_dir_all(repo.git_dir.join(FOLDER).join(&saved.id));
+            let _ = fs::remove_dir_all(&saved.folder);
         }
     }
 }

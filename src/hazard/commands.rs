@@ -1,35 +1,32 @@
-//! Hazards that a command's own words show: those in `rules/hazards.toml`, and the user's.
+//! Hazards that a command's own words show, by the tables in `rules/hazards.toml`.
 
-use bstr::ByteSlice;
-
-use super::{Guard, Hazard, elsewhere};
+use super::{Guard, Hazard, downloads, elsewhere, statements};
 use crate::config::Config;
-use crate::config::schema::{CommandRule, RuleVerdict};
-use crate::effect::Input;
-use crate::rules::hazards::{COMMANDS, Command, INTERPRETERS, LAUNCHERS, SERVICES};
+use crate::rules::hazards::{COMMANDS, Command, LAUNCHERS, SERVICES};
 use crate::shell::Step;
 
-pub fn of_step(step: &Step, config: Option<&Config>) -> Vec<Hazard> {
+pub fn of_step(step: &Step, earlier: &[Step], config: Option<&Config>) -> Vec<Hazard> {
     let (program, args): (_, Vec<_>) =
         (step.program(), step.argv.iter().skip(1).map(|arg| arg.to_string_lossy()).collect());
     let args: Vec<&str> = args.iter().map(|arg| &**arg).collect();
-    if program.is_empty() || args.contains(&"--help") || args.contains(&"-help") {
+    if program.is_empty() || args.contains(&"--help") || args.contains(&"-help") || args.first() == Some(&"help") {
         return Vec::new();
     }
-    // Enough of it to recognise, which also binds an approval to this very command.
-    let whole = shell_words::join([program].iter().chain(&args));
-    let subject = format!("`{}`", &whole[..whole.floor_char_boundary(200)]);
     let mut hazards = Vec::new();
     let words: Vec<&str> = [program].into_iter().chain(args.iter().copied()).collect();
-    for rule in rules_against(step, step, 0) {
+    for rule in rules_against(step, step, earlier, 0) {
         // A misspelt guard in the table fails the test of its examples.
         let guard: Guard = serde_json::from_value(rule.guard.into()).unwrap_or(Guard::System);
-        hazards.push(if rule.blocks { guard.blocks(&subject, rule.reason) } else { guard.asks(&subject, rule.reason) });
+        hazards.push(if rule.blocks {
+            guard.blocks(subject(step), rule.reason)
+        } else {
+            guard.asks(subject(step), rule.reason)
+        });
     }
-    if runs_download(step, &args) {
+    if downloads::is_run_by(step) {
         hazards.push(
             Guard::PipeToShell
-                .asks(&subject, "it runs a download unread; save it to a file, read that, and then run it"),
+                .asks(subject(step), "it runs a download unread; save it to a file, read that, and then run it"),
         );
     }
     let all_rules = || config.into_iter().flat_map(Config::layers).map(|layer| &layer.settings.rules);
@@ -43,39 +40,27 @@ pub fn of_step(step: &Step, config: Option<&Config>) -> Vec<Hazard> {
             SERVICES.has(name.to_lowercase())
                 || all_rules().any(|rules| rules.services.iter().any(|listed| listed == name))
         };
-        let stopped = words.iter().filter_map(|arg| arg.split(['.', '@']).next()).find(is_listed);
+        let stopped = words.iter().filter_map(|arg| arg.split(['.', '@']).next());
+        let stopped =
+            stopped.map(|name| downloads::without_version(name).strip_suffix('-').unwrap_or(name)).find(is_listed);
         hazards.extend(
-            stopped
-                .map(|name| Guard::Services.asks(&subject, format!("it stops {name}, which other things depend on"))),
+            stopped.map(|name| {
+                Guard::Services.asks(subject(step), format!("it stops {name}, which other things depend on"))
+            }),
         );
     }
-    let spelled = [&[program][..], &args].concat().join(" ");
-    let users = all_rules()
-        .flat_map(|rules| &rules.commands)
-        .filter(|rule| rule.tool.is_none() && rule.matches.as_ref().is_some_and(|pattern| pattern.is_match(&spelled)));
-    hazards.extend(users.map(|rule| by_user(rule, &subject)));
     hazards
 }
 
-/// The user's rules for a host's or an MCP server's tool.
-pub fn of_tool_name(tool: &str, input: &serde_json::Value, config: &Config) -> Vec<Hazard> {
-    let rules = config.layers().iter().flat_map(|layer| &layer.settings.rules.commands);
-    let applies = |rule: &&CommandRule| {
-        rule.tool.as_ref().is_some_and(|name| name.is_match(tool))
-            && rule.matches.as_ref().is_none_or(|pattern| pattern.is_match(&input.to_string()))
-    };
-    rules.filter(applies).map(|rule| by_user(rule, &format!("the tool {tool}"))).collect()
-}
-
-fn by_user(rule: &CommandRule, subject: &str) -> Hazard {
-    match rule.verdict {
-        RuleVerdict::Ask => Guard::UserRules.asks(subject, &rule.reason),
-        RuleVerdict::Block => Guard::UserRules.blocks(subject, &rule.reason),
-    }
+/// Enough of it to recognise, which also binds an approval to this very command.
+pub fn subject(step: &Step) -> String {
+    let args = step.argv.iter().skip(1).map(|arg| arg.to_string_lossy());
+    let whole = shell_words::join([step.program().into()].into_iter().chain(args));
+    format!("`{}`", &whole[..whole.floor_char_boundary(200)])
 }
 
 /// `outer` is the step on this machine, whose input reaches `step`.
-fn rules_against(step: &Step, outer: &Step, depth: usize) -> Vec<&'static Command> {
+fn rules_against(step: &Step, outer: &Step, earlier: &[Step], depth: usize) -> Vec<&'static Command> {
     let words: Vec<_> = step.argv.iter().map(|word| word.to_string_lossy()).collect();
     let words: Vec<&str> = words.iter().map(|word| &**word).collect();
     let launched = words.iter().take(if LAUNCHERS.has(step.program()) { 5 } else { 1 });
@@ -86,67 +71,40 @@ fn rules_against(step: &Step, outer: &Step, depth: usize) -> Vec<&'static Comman
             let name = words[at].rsplit('/').next().and_then(|name| name.split('@').next()).unwrap_or_default();
             rule.programs.iter().any(|glob| fits(glob, name))
                 && (at + depth == 0 || ["database", "infrastructure"].contains(&rule.guard))
-                && applies(rule, step, outer, &words[at + 1..])
+                && applies(rule, step, outer, earlier, &words[at + 1..])
         })
     };
     let inside = if depth < 3 { elsewhere::steps_of(step) } else { Vec::new() };
     COMMANDS
         .iter()
         .filter(is_against)
-        .chain(inside.iter().flat_map(|inner| rules_against(inner, outer, depth + 1)))
+        .chain(inside.iter().flat_map(|inner| rules_against(inner, outer, &[], depth + 1)))
         .collect()
 }
 
-fn applies(rule: &Command, step: &Step, outer: &Step, args: &[&str]) -> bool {
+fn applies(rule: &Command, step: &Step, outer: &Step, earlier: &[Step], args: &[&str]) -> bool {
     let occurs = |phrase: &&str| {
-        let is_value = |at: usize| at > 0 && rule.valued.contains(&args[at - 1]);
+        let is_value = |at: usize| at > 0 && rule.valued.iter().any(|glob| fits(glob, args[at - 1]));
         let mut rest = (0..args.len()).filter(|at| !is_value(*at)).map(|at| args[at]);
         phrase.split(' ').all(|glob| rest.any(|arg| fits(glob, arg)))
             || phrase.split_once('=').is_some_and(|(name, value)| step.context.text(name) == Some(value))
     };
-    let has_statement = || {
-        let files = args
-            .windows(2)
-            .filter(|pair| ["-f", "--file", "-i"].contains(&pair[0]))
-            .map(|pair| Input::Path(pair[1].into()));
-        let inputs = [Input::Stdin]
-            .into_iter()
-            .chain(files)
-            .map(|input| step.inputs.read(&input, &step.context).unwrap_or_default());
-        let piped = outer.inputs.read(&Input::Stdin, &outer.context).ok().filter(|_| !std::ptr::eq(step, outer));
-        let text = [args.join(";").into_bytes()]
-            .into_iter()
-            .chain(inputs)
-            .chain(piped)
-            .collect::<Vec<_>>()
-            .join(&b';')
-            .to_ascii_lowercase();
-        // A statement starts with its verb, so a quoted "drop table" and the function truncate() are none.
-        text.split(|byte| b";=\n.".contains(byte)).any(|statement| {
-            let words = statement.fields().take(2).collect::<Vec<_>>().join(&b' ');
-            let words = words.strip_prefix(b"-e").or(words.strip_prefix(b"-c")).unwrap_or(&words);
-            rule.statements.iter().any(|verb| {
-                words
-                    .strip_prefix(verb.as_bytes())
-                    .is_some_and(|rest| rest.is_empty() || rest.starts_with(b" ") || rest == b"()")
-            })
+    let has_come = |phrase: &&str| {
+        earlier.iter().any(|other| {
+            let is_shared =
+                || other.chain == step.chain && other.argv.last().is_some_and(|last| step.argv.contains(last));
+            let mut rest = other.argv.iter().filter_map(|word| word.to_str());
+            phrase.split(' ').all(|glob| if glob == "@" { is_shared() } else { rest.any(|word| fits(glob, word)) })
         })
     };
-    !rule.unless.iter().any(occurs)
+    let asks_for_help = rule.guard == "infrastructure" && args.last() == Some(&"-h");
+    !asks_for_help
+        && !rule.unless.iter().any(occurs)
         && (rule.words.is_empty() || rule.words.iter().any(occurs))
-        && (rule.statements.is_empty() || has_statement())
-}
-
-/// `curl … | sh`, `bash <(curl …)` and `sh -c "$(curl …)"`, but not `curl … | python -m json.tool`.
-fn runs_download(step: &Step, args: &[&str]) -> bool {
-    let takes_script = match args.iter().find(|arg| !arg.starts_with('-')) {
-        _ if args.contains(&"-") || args.contains(&"-s") => true,
-        Some(first) => first.starts_with("/dev/") || first.trim_start().starts_with('\0'),
-        None => !args.iter().any(|arg| arg.starts_with("-m")),
-    };
-    (INTERPRETERS.has(step.program()) || step.program() == "eval")
-        && takes_script
-        && step.fed_by.iter().any(|program| program == "curl" || program == "wget")
+        && (rule.after.is_empty() || rule.after.iter().any(has_come))
+        && !rule.unless_after.iter().any(has_come)
+        && (!rule.opens_files || !std::ptr::eq(step, outer) || statements::opens_data(step, args))
+        && (rule.statements.is_empty() || statements::has_any(rule.statements, step, outer, args))
 }
 
 fn fits(glob: &str, word: &str) -> bool {

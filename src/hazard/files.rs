@@ -1,14 +1,19 @@
 //! Which operations on files are hazards, by where the file really is and whether it exists.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
+use bstr::ByteSlice;
+
+use super::env_files::{is_copy_of_template, is_kept_in};
 use super::operations::{Operation, Verb};
 use super::{Guard, Hazard, own_files};
 use crate::config::{self, CONFIG_NAME, START_VARIABLE};
 use crate::effect::{Context, UNKNOWN};
-use crate::rules::files::GENERATED;
-use crate::rules::hazards::{DISKS, FREE_FOLDERS, STARTUP_FILES};
+use crate::hosts::event::Change;
+use crate::rules::files::{ALSO_HANDWRITTEN, GENERATED, GENERATED_EXTENSIONS};
+use crate::rules::hazards::{CACHES, DISKS, HOST_FOLDERS, PERSONAL_FOLDERS, STARTUP_FILES};
 
 const SYSTEM_FOLDERS: [&str; 9] = ["/bin", "/boot", "/etc", "/lib", "/usr", "/var", "/home", "/Users", "/System"];
 
@@ -20,6 +25,7 @@ pub struct Places {
     own: PathBuf,
     system: OnceCell<Vec<PathBuf>>,
     startup: OnceCell<Vec<PathBuf>>,
+    holds_work: RefCell<BTreeMap<PathBuf, bool>>,
 }
 
 impl Places {
@@ -47,6 +53,7 @@ impl Places {
             home,
             system: OnceCell::new(),
             startup: OnceCell::new(),
+            holds_work: RefCell::default(),
         }
     }
 
@@ -97,7 +104,7 @@ impl Places {
         if is_exact && verb != Verb::Create && self.is_startup_file(&known, &path) {
             return vec![Guard::ShellStartup.asks(subject, format!("{does}, and every later shell or login reads it"))];
         }
-        let is_free = self.is_free(&path) || !is_exact && GENERATED.has(last_name.as_encoded_bytes());
+        let is_free = self.is_free(&path) || !is_exact && self.is_generated(&path.join(last_name));
         if !is_exact
             && verb == Verb::Delete
             && is_recursive
@@ -117,7 +124,7 @@ impl Places {
             .is_ok_and(|found| if found.is_dir() { !is_exact || destroys || verb == Verb::ChangeMode } else { true });
         if !self.is_in_project(&path) {
             let loses = has_content
-                && !matches!(verb, Verb::Create)
+                && !matches!(verb, Verb::Create | Verb::Append)
                 && (is_exact || path.read_dir().is_ok_and(|mut entries| entries.next().is_some()));
             let confined = Guard::Confine
                 .blocks(&subject, format!("{does}, and writes are confined to {}", self.project.display()));
@@ -135,7 +142,7 @@ impl Places {
             .and_then(|dot_git| path.strip_prefix(dot_git).ok());
         let is_history = in_git.is_some_and(|inside| {
             path.extension().is_none_or(|end| end != "lock")
-                && ["", "objects", "refs", "HEAD", "index", "packed-refs", "config"]
+                && ["", "objects", "refs", "HEAD", "index", "packed-refs", "config", "logs", "looselips-undo"]
                     .iter()
                     .any(|part| inside == Path::new(part) || !part.is_empty() && inside.starts_with(part))
         });
@@ -143,6 +150,7 @@ impl Places {
             && (!is_exact
                 || path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0)
                     && !is_copy_of_template(&path)
+                    && !matches!(operation.change, Some(Change::Write(text)) if is_kept_in(text.as_bytes(), &path))
                     && !crate::git::is_committed(&path).unwrap_or(false));
         let holds = |name: &str| {
             is_exact
@@ -197,24 +205,34 @@ impl Places {
             .chain([&self.home, &self.project])
             .filter(|root| path.starts_with(root))
             .max_by_key(|root| root.components().count());
-        let below = innermost.and_then(|root| path.strip_prefix(root).ok());
+        let depth = innermost.map_or(1, |root| path.components().count() - root.components().count());
+        let in_home = path.strip_prefix(&self.home).unwrap_or(Path::new(""));
         innermost.is_some_and(|root| *root != self.home && *root != self.project && !self.project.starts_with(path))
-            || below
-                .unwrap_or(Path::new(path.file_name().unwrap_or_default()))
-                .iter()
-                .any(|name| GENERATED.has(name.as_encoded_bytes()))
-            || FREE_FOLDERS
-                .iter()
-                .any(|folder| path.starts_with(self.home.join(folder)) && path != self.home.join(folder))
+            || path.ancestors().take(depth).any(|folder| self.is_generated(folder))
+            || HOST_FOLDERS.iter().any(|folder| in_home.starts_with(folder) && in_home != Path::new(folder))
+            || CACHES.iter().any(|folder| in_home.starts_with(folder))
+    }
+
+    /// People also give names such as `build` to their own work.
+    fn is_generated(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        let is_someones_work = || {
+            let is_personal = path.parent() == Some(&self.home)
+                || PERSONAL_FOLDERS.iter().any(|folder| path.starts_with(self.home.join(folder)));
+            let is_in_repository =
+                path.ancestors().take_while(|folder| *folder != self.home).any(|folder| folder.join(".git").exists());
+            is_personal && !is_in_repository || crate::git::tracks(path).unwrap_or(true)
+        };
+        has_generated_extension(name)
+            || GENERATED.has(name)
+                && (!ALSO_HANDWRITTEN.has(name)
+                    || path.starts_with(&self.project)
+                    || !*self.holds_work.borrow_mut().entry(path.into()).or_insert_with(is_someones_work))
     }
 }
 
-fn is_copy_of_template(settings: &Path) -> bool {
-    let templates = ["example", "sample", "template", "dist"].map(|ending| settings.with_added_extension(ending));
-    templates
-        .iter()
-        .filter(|template| template.is_file())
-        .any(|template| std::fs::read(template).ok() == std::fs::read(settings).ok())
+fn has_generated_extension(name: &[u8]) -> bool {
+    name.rsplit_once_str(".").is_some_and(|(_, end)| GENERATED_EXTENSIONS.has(end) && !ALSO_HANDWRITTEN.has(end))
 }
 
 fn is_disk(path: &Path) -> bool {

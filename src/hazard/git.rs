@@ -1,6 +1,6 @@
 //! git's hazards: lost work, skipped hooks, and pushes that drop commits.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use super::{Guard, Hazard};
 use crate::config::Config;
 use crate::destination::{Destination, Reach};
-use crate::effect::{Discard, Force, GitCall, Invocation, Prospect, UNKNOWN, Update};
+use crate::effect::{Discard, Force, GitCall, Invocation, Prospect, Push, PushedRefs, UNKNOWN, Update};
 use crate::git::Repo;
 use crate::git::loss::{self, Loss};
 use crate::report::{command_name, counted};
@@ -21,7 +21,9 @@ pub fn of_call(call: &Invocation, is_aside: &dyn Fn(&Path) -> bool) -> Vec<Hazar
     let skips = skipped_hook(call).map(|hook| {
         Guard::GitHooks.asks(subject(), format!("it skips the {hook} hook; mend what the hook objects to instead"))
     });
-    let removes = removed_worktree(call)
+    let removes = removed_worktrees(call)
+        .unwrap_or_default()
+        .into_iter()
         .filter(|folder| !is_aside(folder) && loss::holds_work(folder).unwrap_or(false))
         .map(|folder| {
             Guard::GitWorkLoss
@@ -43,29 +45,44 @@ pub fn of_discard(
     let is_at_risk = |path: &[u8]| !repo.file(path).is_some_and(|file| is_aside(&file));
     loss.files.retain(|path| is_at_risk(path));
     loss.staged.retain(|line| line.split_once_str("\t").is_some_and(|(_, path)| is_at_risk(path)));
-    let instead = match discard {
+    loss.leave_out_what_commits_hold(&repo, prospect);
+    if loss.is_empty() {
+        return None;
+    }
+    let for_files = match discard {
+        _ if !repo.can_stash() => "copy those files first",
         _ if discard.takes_ignored() => "`git stash -a` sets that aside instead",
-        _ if loss.tips.is_empty() => "`git stash -u` sets that aside instead",
+        _ => "`git stash -u` sets that aside instead",
+    };
+    let instead = match discard {
+        _ if loss.tips.is_empty() => for_files,
         Discard::Stashes(_) => "`git stash branch NAME` keeps it",
-        _ => "keep a branch on it first, or push it",
+        _ if loss.files.is_empty() && loss.staged.is_empty() => "keep a branch on it first, or push it",
+        _ => "commit the work and keep a branch on it first",
     };
     let is_sure = !call.args.iter().any(|arg| arg.as_encoded_bytes().contains(&UNKNOWN));
     let reason = format!("it {} lose {}; {instead}", if is_sure { "would" } else { "may" }, loss.described());
-    (!loss.is_empty()).then(|| Guard::GitWorkLoss.asks(format!("`{}`", command_name(call)), reason))
+    Some(Guard::GitWorkLoss.asks(format!("`{}`", command_name(call)), reason))
 }
 
 /// Without `--force`, git itself refuses to remove one that holds work.
-fn removed_worktree(call: &Invocation) -> Option<PathBuf> {
+fn removed_worktrees(call: &Invocation) -> Option<Vec<PathBuf>> {
     let split = Split::of(&call.args);
     let (options, words): (Vec<_>, Vec<_>) =
         split.args.iter().partition(|arg| arg.as_encoded_bytes().starts_with(b"-"));
     let is_forced = options.iter().any(|option| option.as_encoded_bytes().contains_str("-f"));
-    let [verb, folder] = words[..] else { return None };
-    (split.command == b"worktree" && verb == "remove" && is_forced)
-        .then(|| super::resolved(&split.call(call).context.path(folder), true))
+    let [verb, name] = words[..] else { return None };
+    let repo = (split.command == b"worktree" && verb == "remove" && is_forced)
+        .then(|| Repo::open(&split.call(call)))?
+        .ok()??;
+    let named = super::resolved(&split.call(call).context.path(name), true);
+    // git also takes the last parts of its path.
+    let is_meant =
+        |folder: &PathBuf| *folder == named || folder.ends_with(name) || name.as_encoded_bytes().contains(&UNKNOWN);
+    Some(repo.linked_worktrees().map(|(_, folder)| super::resolved(&folder, true)).filter(is_meant).collect())
 }
 
-pub fn of_push(call: &GitCall, url: &OsStr, updates: &[Update], force: Force) -> Vec<Hazard> {
+pub fn of_push(call: &GitCall, url: &OsStr, updates: &[Update], force: Force, prospect: &Prospect) -> Vec<Hazard> {
     let destination = Destination::of_remote(&url.to_string_lossy());
     let is_scratch = || {
         destination.reach == Reach::Local
@@ -74,8 +91,9 @@ pub fn of_push(call: &GitCall, url: &OsStr, updates: &[Update], force: Force) ->
     if force == Force::No && updates.iter().all(|update| update.new.is_some()) || is_scratch() {
         return Vec::new();
     }
-    let dropped = Repo::open(call)
-        .and_then(|repo| repo.map_or(Ok(Vec::new()), |repo| loss::dropped_by_push(&repo, url, updates, force)));
+    let dropped = Repo::open(call).and_then(|repo| {
+        repo.map_or(Ok(Vec::new()), |repo| loss::dropped_by_push(&repo, url, updates, force, prospect))
+    });
     let hazard = |(name, commits): (String, Option<usize>)| {
         let commits = commits.map_or("commits that were never fetched".into(), |commits| counted(commits, "commit"));
         let instead = "merge or rebase onto it, or use --force-with-lease on a branch of your own";
@@ -89,10 +107,22 @@ pub fn of_push(call: &GitCall, url: &OsStr, updates: &[Update], force: Force) ->
     }
 }
 
+/// A deletion sends nothing, so names that are not known yet are no gap. A shim will see them.
+pub fn of_unknown_deletion(push: &Push) -> Option<Hazard> {
+    (push.refs == PushedRefs::Deleted && !push.prospect.is_checked_again).then(|| {
+        Guard::ForcePush.asks("`git push`", "it deletes branches whose names are not known beforehand; spell them out")
+    })
+}
+
+pub fn may_refuse_commits(call: &GitCall) -> bool {
+    let has_hook = |repo: Repo| ["pre-commit", "commit-msg"].iter().any(|name| matches!(repo.hook(name), Ok(Some(_))));
+    Repo::open(call).ok().flatten().is_some_and(has_hook)
+}
+
 fn skipped_hook(call: &Invocation) -> Option<&'static str> {
     let split = Split::of(&call.args);
     let hooks: &[&'static str] = match split.command {
-        b"commit" => &["pre-commit", "commit-msg"],
+        b"commit" => &["pre-commit", "commit-msg", "prepare-commit-msg"],
         b"push" => &["pre-push"],
         b"merge" | b"pull" => &["pre-merge-commit", "commit-msg"],
         b"rebase" => &["pre-rebase"],
@@ -100,25 +130,30 @@ fn skipped_hook(call: &Invocation) -> Option<&'static str> {
         _ => return None,
     };
     let mut git = split.call(call);
-    let redirection = git
-        .options
-        .iter()
-        .position(|option| option.as_encoded_bytes().to_ascii_lowercase().contains_str("core.hookspath="));
+    let names_hooks = |word: &OsString| word.as_encoded_bytes().to_ascii_lowercase().contains_str("core.hookspath");
+    // A host may set the same for all its commands, which is not the agent's doing.
+    let is_by_variable = git.context.env.iter().any(|(name, value)| {
+        name.as_encoded_bytes().starts_with(b"GIT_CONFIG_")
+            && names_hooks(value)
+            && std::env::var_os(name).as_ref() != Some(value)
+    });
     let says_no_verify = GIT
         .command(split.command)
         .map_or(split.args.iter().any(|arg| arg == "--no-verify"), |table| table.parse(split.args).has("no-verify"));
-    if !says_no_verify && redirection.is_none() {
+    if !says_no_verify && !is_by_variable && !git.options.iter().any(names_hooks) {
         return None;
     }
     let as_called = Repo::open(&git).ok()??;
     git.options.clear();
+    ["GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"]
+        .iter()
+        .filter(|_| is_by_variable)
+        .for_each(|name| git.context.unset(name));
     let as_it_is = Repo::open(&git).ok()??;
     let is_skipped = |hook: &&&str| {
-        as_it_is
-            .hook(hook)
-            .ok()
-            .flatten()
-            .is_some_and(|own| says_no_verify || as_called.hook(hook).ok().flatten() != Some(own))
+        as_it_is.hook(hook).ok().flatten().is_some_and(|own| {
+            says_no_verify && **hook != "prepare-commit-msg" || as_called.hook(hook).ok().flatten() != Some(own)
+        })
     };
     hooks.iter().find(is_skipped).copied()
 }

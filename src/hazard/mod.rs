@@ -1,28 +1,30 @@
 //! Commands that destroy work, judged by what would really be lost. A hazard is a finding whose rule is its guard.
 
 mod commands;
+mod copies;
+mod downloads;
 mod elsewhere;
+mod env_files;
 mod files;
 pub mod git;
 mod operations;
 pub mod own_files;
-
-use std::path::Path;
+mod statements;
+mod user_rules;
+mod words;
 
 use serde::Deserialize;
 
-use crate::config::{Config, is_env_name};
+use crate::config::Config;
 use crate::effect::{Context, Input, Route};
 use crate::finding::{Finding, Kind, Place};
 use crate::foresee::Plan;
 use crate::hosts::event::{FileEdit, patch_edits};
 use crate::policy::{Judgement, Verdict};
-use crate::read::{Body, Inputs};
-use crate::shell::Step;
 
-pub use commands::of_tool_name;
 pub use files::resolved;
-use operations::{Operation, Verb};
+use operations::Verb;
+pub use user_rules::{of_push, of_tool_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -93,9 +95,10 @@ pub fn of_plan(plan: &Plan, context: &Context, config: Option<&Config>) -> Vec<H
     let mut hazards =
         Vec::from_iter(plan.has_fork_bomb.then(|| Guard::System.blocks("the command", "it is a fork bomb")));
     let places = std::cell::OnceCell::new();
-    for step in &plan.steps {
+    for (number, step) in plan.steps.iter().enumerate() {
         let earlier = hazards.len();
-        hazards.extend(commands::of_step(step, config));
+        hazards.extend(commands::of_step(step, &plan.steps[..number], config));
+        hazards.extend(config.into_iter().flat_map(|config| user_rules::of_step(step, context, config)));
         hazards.extend(own_files::named_by_script(step));
         if step.program() == "apply_patch" {
             let piped = step.inputs.read(&Input::Stdin, &step.context).unwrap_or_default();
@@ -106,11 +109,11 @@ pub fn of_plan(plan: &Plan, context: &Context, config: Option<&Config>) -> Vec<H
         }
         let mut operations = operations::of_step(step);
         for operation in operations.iter_mut().filter(|operation| operation.verb == Verb::Overwrite) {
-            if step.if_missing.contains(&crate::read::normalized(&operation.path)) {
+            if step.if_missing.contains(&crate::read::normalized(&operation.path)) && operation.path.exists() {
                 operation.verb = Verb::Create;
             }
         }
-        for operation in operations.iter_mut().filter(|operation| keeps_settings(plan, step, operation)) {
+        for operation in operations.iter_mut().filter(|operation| env_files::lives_on(plan, step, operation)) {
             operation.verb = Verb::Edit;
         }
         if !operations.is_empty() {
@@ -119,30 +122,6 @@ pub fn of_plan(plan: &Plan, context: &Context, config: Option<&Config>) -> Vec<H
         hazards[earlier..].iter_mut().for_each(|hazard| hazard.program = step.program().replace('\0', "…"));
     }
     hazards
-}
-
-/// Whether a `.env` that is replaced or deleted lives on: in a copy, or as what its new content is made from.
-fn keeps_settings(plan: &Plan, step: &Step, operation: &Operation) -> bool {
-    let name = operation.path.file_name().unwrap_or_default();
-    matches!(operation.verb, Verb::Overwrite | Verb::Delete) && is_env_name(&name.to_string_lossy()) && {
-        let path = crate::read::normalized(&operation.path);
-        let names = |step: &Step, file: &Path| {
-            step.argv.iter().any(|arg| crate::read::normalized(&step.context.path(arg)) == file)
-        };
-        let is_it = |body: &Body| matches!(body, Body::Path(from) if *from == path);
-        let reads_it = |step: &Step| {
-            names(step, &path) || matches!(&step.inputs, Inputs::Foreseen { stdin, .. } if stdin.iter().any(is_it))
-        };
-        let is_made_from_it = |redirection: &Step| {
-            redirection.redirects.iter().any(|(draft, _)| *draft != path && names(step, draft))
-                && plan
-                    .steps
-                    .iter()
-                    .any(|other| other.chain == redirection.chain && !std::ptr::eq(other, step) && reads_it(other))
-        };
-        plan.written.values().any(|bodies| matches!(&bodies[..], [only] if is_it(only)))
-            || plan.steps.iter().any(is_made_from_it)
-    }
 }
 
 pub fn of_edits(edits: &[FileEdit], context: &Context) -> Vec<Hazard> {

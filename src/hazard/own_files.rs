@@ -51,34 +51,38 @@ pub(super) fn hazard_of(operation: &Operation, path: &Path, own: &Path, project:
                 return (file == path && operation.verb != Verb::Create || removes(&file)) && wiring::is_wired(&before);
             }
         };
-        after.contains("disableAllHooks") && !before.contains("disableAllHooks")
-            || wiring::our_part(&after) != wiring::our_part(&before)
+        disables_hooks(&after) && !disables_hooks(&before) || wiring::our_part(&after) != wiring::our_part(&before)
     };
     hook_files.any(is_unhooked).then(|| {
         Guard::SelfProtection.blocks(path.display(), "it holds the guard's hook, which only the user may change")
     })
 }
 
-/// What a one-line script does with a file is not known, so naming one of ours is enough.
+/// What a script does with a file is not known, so naming one of ours is enough.
 pub(super) fn named_by_script(step: &Step) -> Option<Hazard> {
-    let is_shell = step.program().ends_with("sh") || [".", "source"].contains(&step.program());
-    if is_shell
-        || !(INTERPRETERS.has(step.program())
-            || ["ed", "ex", "vi", "vim", "patch", "apply_patch", "sponge"].contains(&step.program()))
-    {
+    let program = super::downloads::without_version(step.program());
+    let is_editor = ["ed", "ex", "vi", "vim", "patch"].contains(&program);
+    if program.ends_with("sh") || [".", "source"].contains(&program) || !(INTERPRETERS.has(program) || is_editor) {
         return None;
     }
     let input = step.inputs.read(&crate::effect::Input::Stdin, &step.context).unwrap_or_default();
-    let mut texts = step.argv.iter().map(|arg| arg.as_encoded_bytes()).chain([&input[..]]);
-    let names_ours = texts.any(|text| {
-        [".looselips-guard.json", ".looselips-guard.list", ".looselips-guard.snooze", ".looselips/"]
-            .iter()
-            .any(|name| text.contains_str(name))
-    });
+    let is_added_line = |line: &&[u8]| program == "patch" && !line.starts_with(b"+++") && !line.starts_with(b"---");
+    let text = step.args().into_iter().chain(input.lines().filter(|line| !is_added_line(line)).map(Into::into));
+    let text = text.collect::<Vec<_>>().join(&b'\n');
+    let names_ours = [".looselips-guard.json", ".looselips-guard.list", ".looselips-guard.snooze", ".looselips/"]
+        .iter()
+        .any(|name| text.contains_str(name))
+        && !(text.starts_with(b"-m\njson.tool\n") && step.argv.len() == 4);
     names_ours.then(|| {
         Guard::SelfProtection
             .blocks(format!("`{}`", step.program()), format!("it is given one of the guard's own files, and {ADVICE}"))
     })
+}
+
+/// An edit that cannot be followed exactly may leave a text that does not parse.
+fn disables_hooks(settings: &str) -> bool {
+    let values = settings.split("disableAllHooks").skip(1);
+    values.map(|rest| rest.trim_start_matches(['"', ':', ' '])).any(|value| !value.starts_with("false"))
 }
 
 fn only_adds(operation: &Operation) -> bool {

@@ -161,6 +161,14 @@ impl Inputs {
 }
 
 impl Body {
+    pub fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Bytes(own), Self::Bytes(other)) => own == other,
+            (Self::Path(own), Self::Path(other)) => own == other,
+            _ => matches!((self, other), (Self::Unknown, Self::Unknown) | (Self::Reworked, Self::Reworked)),
+        }
+    }
+
     pub fn reader(&self) -> io::Result<Box<dyn Read + '_>> {
         Ok(match self {
             Self::Bytes(bytes) => Box::new(&bytes[..]),

@@ -96,12 +96,14 @@ impl Gathered {
         let named = Place::named(input.label().replace('\0', "…"));
         match inputs.open(input, reading, context) {
             Ok(bodies) => {
+                let is_unknown = |body: &Body| match body {
+                    Body::Bytes(text) => inputs.is_foreseen() && text.contains(&UNKNOWN),
+                    body => matches!(body, Body::Unknown),
+                };
+                self.gaps.extend(bodies.iter().any(is_unknown).then(|| Finding::not_yet_known(named.clone())));
                 for body in bodies {
                     let place = match &body {
-                        Body::Unknown => {
-                            self.gaps.push(Finding::not_yet_known(named.clone()));
-                            continue;
-                        }
+                        Body::Unknown => continue,
                         Body::Path(path) => {
                             let is_named = matches!(input, Input::Path(given) if context.path(given) == *path);
                             let shown = if is_named {

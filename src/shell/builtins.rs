@@ -2,10 +2,14 @@
 
 use bstr::ByteSlice;
 
+use super::options::{split_options, value};
 use super::parse::Parsed;
+use super::syntax::{Part, Piece, Word};
 use super::{Shell, Stream};
 use crate::effect::UNKNOWN;
 use crate::read::{Body, paths_below};
+
+pub const DECLARING: [&[u8]; 5] = [b"export", b"declare", b"typeset", b"local", b"readonly"];
 
 impl Shell {
     /// Runs a function, a builtin or a program.
@@ -17,7 +21,9 @@ impl Shell {
             }
             self.calls.push(name.clone());
             let outer = std::mem::replace(&mut self.scope.positional, argv.clone());
-            let printed = self.command(&body, stdin);
+            let kept = self.scope.hidden.len();
+            let printed = self.with_jumps(|shell| shell.command(&body, stdin));
+            self.scope.reveal(kept);
             self.scope.positional = outer;
             self.calls.pop();
             return printed;
@@ -25,47 +31,28 @@ impl Shell {
         let names = args.iter().filter(|arg| !arg.starts_with(b"-")).map(|arg| arg.to_str_lossy());
         match &name[..] {
             b"cd" | b"pushd" | b"popd" => self.change_folder(name, args),
-            b"export" | b"declare" | b"typeset" | b"local" | b"readonly" => {
-                for arg in args.iter().filter(|arg| !arg.starts_with(b"-")) {
-                    let (variable, value) =
-                        arg.split_once_str("=").map_or((&arg[..], None), |(variable, value)| (variable, Some(value)));
-                    value.into_iter().for_each(|value| self.scope.set(&variable.to_str_lossy(), vec![value.into()]));
-                    if name == b"export" || args.iter().any(|arg| arg.starts_with(b"-") && arg.contains(&b'x')) {
-                        self.scope.export(&variable.to_str_lossy());
-                    }
-                }
-            }
             b"unset" => names.for_each(|variable| {
                 self.scope.context.unset(&*variable);
-                self.scope.variables.insert(variable.into(), Vec::new());
+                self.scope.set(&variable, Vec::new());
             }),
-            b"read" | b"mapfile" | b"readarray" => {
-                let (text, names) = (self.text(stdin)?, names.collect::<Vec<_>>());
-                let line = if stdin.bodies.is_empty() {
-                    &[UNKNOWN][..]
-                } else if args.iter().any(|arg| arg.ends_with(b"d")) || name != b"read" {
-                    &text
-                } else {
-                    text.lines().next().unwrap_or_default()
-                };
-                let names: Vec<_> = names.iter().filter(|name| !name.is_empty()).collect();
-                let mut fields = line.trim().splitn_str(names.len().max(1), " ");
-                names.iter().for_each(|variable| {
-                    self.scope.set(
-                        variable,
-                        vec![fields.next().unwrap_or(if line.contains(&UNKNOWN) { &[UNKNOWN] } else { b"" }).into()],
-                    )
-                });
-            }
+            b"read" | b"mapfile" | b"readarray" => self.read(name != b"read", args, stdin)?,
+            b"set" if args.is_empty() => return self.invoke(vec![b"printenv".into()], stdin),
             b"set" if args.first().is_some_and(|first| first == b"--") => {
                 _ = self.scope.positional.splice(1.min(self.scope.positional.len()).., args[1..].to_vec())
             }
-            b"shift" if self.scope.positional.len() > 1 => _ = self.scope.positional.remove(1),
+            b"shift" => {
+                let count: usize = args.first().and_then(|count| count.to_str().ok()?.parse().ok()).unwrap_or(1);
+                self.flow.has_shifted = true;
+                if count < self.scope.positional.len() {
+                    self.scope.positional.drain(1..=count);
+                }
+            }
+            b"break" | b"continue" | b"return" => self.note_jump()?,
             b"eval" => {
                 self.record(argv.clone(), stdin, Vec::new());
                 return self.evaluate(&args.join(&b' '), stdin);
             }
-            b"trap" if args.len() > 1 => return self.subshell(|shell| shell.evaluate(&args[0], stdin)),
+            b"trap" if args.len() > 1 => self.scope.traps.push(args[0].clone()),
             b"source" | b"." => {
                 let (file, steps) = (self.file(args.first().map_or(&[], |path| &path[..])), self.reading.steps.len());
                 let is_new = !matches!(file.bodies[..], [Body::Path(_)]);
@@ -80,20 +67,67 @@ impl Shell {
                 self.reading.steps.truncate(steps + 1);
             }
             b"test" | b"[" => self.note_test(args),
-            b":" | b"true" | b"false" | b"set" | b"shift" | b"trap" | b"exit" | b"return" | b"break" | b"continue"
-            | b"wait" | b"shopt" | b"umask" => {}
+            b":" | b"true" | b"false" | b"set" | b"trap" | b"exit" | b"wait" | b"shopt" | b"umask" => {}
             _ => return self.deeper(|shell| shell.program(argv.clone(), stdin)),
         }
         Ok(Stream::default())
     }
 
-    pub fn note_test(&mut self, words: &[Vec<u8>]) {
-        self.is_uncertain = true;
-        match words.iter().map(Vec::as_slice).filter(|word| !word.starts_with(b"]")).collect::<Vec<_>>()[..] {
-            [b"-e" | b"-f" | b"-s", file] => self.tested = Some(self.path(file)),
-            [b"!", b"-e" | b"-f" | b"-s", file] => self.if_missing.push(self.path(file)),
-            _ => {}
+    /// `export`, `local` and the like, whose words are not split.
+    pub fn declare(&mut self, words: &[Word], stdin: &Stream) -> Parsed<Stream> {
+        let (mut options, mut has_names) = (Vec::new(), false);
+        let verb = self.joined(&words[0])?;
+        for word in &words[1..] {
+            let (text, array) = match word.split_last() {
+                Some((Part { piece: Piece::Array(items), .. }, name)) => {
+                    (self.joined(name)?, Some(self.fields(items)?))
+                }
+                _ => (self.joined(word)?, None),
+            };
+            if text.starts_with(b"-") {
+                options.extend(text);
+                continue;
+            }
+            has_names |= !options.contains(&b'p');
+            let (name, value) = text.split_once_str("=").map_or((&text[..], None), |(name, value)| (name, Some(value)));
+            let name = name.to_str_lossy();
+            if verb != b"export" && verb != b"readonly" && !self.calls.is_empty() && !options.contains(&b'g') {
+                self.scope.hide(&name);
+            }
+            array
+                .or(value.map(|value| vec![value.into()]))
+                .into_iter()
+                .for_each(|values| self.scope.set(&name, values));
+            if verb == b"export" || options.contains(&b'x') {
+                self.scope.export(&name);
+            }
         }
+        if has_names { Ok(Stream::default()) } else { self.invoke(vec![b"printenv".into()], stdin) }
+    }
+
+    fn read(&mut self, takes_lines: bool, args: &[Vec<u8>], stdin: &Stream) -> Parsed<()> {
+        let valued: &[&str] = if takes_lines { &["-d", "-n", "-s"] } else { &["-d", "-a", "-p", "-n", "-t", "-u"] };
+        let (options, names) = split_options(valued, args);
+        let text = if stdin.bodies.is_empty() { vec![UNKNOWN] } else { self.text(stdin)? };
+        if takes_lines {
+            self.scope.set(
+                &names.first().map_or("MAPFILE".into(), |name| name.to_str_lossy()),
+                text.lines().map(Into::into).collect(),
+            );
+            return Ok(());
+        }
+        let line = if value(&options, &["-d"]).is_some() { &text } else { text.lines().next().unwrap_or_default() };
+        let separators = self.scope.get("IFS").map_or(b" \t\n".into(), |values| values.concat());
+        if let Some(array) = value(&options, &["-a"]) {
+            self.scope.set(&array.to_str_lossy(), fields(line, &separators, usize::MAX));
+            return Ok(());
+        }
+        let mut fields = fields(line, &separators, names.len().max(1)).into_iter();
+        for name in names.iter().map(Vec::as_slice).chain(names.is_empty().then_some(&b"REPLY"[..])) {
+            let field = fields.next().unwrap_or(Vec::from_iter(line.contains(&UNKNOWN).then_some(UNKNOWN)));
+            self.scope.set(&name.to_str_lossy(), vec![field]);
+        }
+        Ok(())
     }
 
     fn change_folder(&mut self, verb: &[u8], args: &[Vec<u8>]) {
@@ -116,4 +150,18 @@ impl Shell {
             self.scope.folders.extend((verb == b"pushd").then_some(old));
         }
     }
+}
+
+/// A line as `read` splits it. Blanks among the separators run together, and the last field takes the rest.
+fn fields(line: &[u8], separators: &[u8], most: usize) -> Vec<Vec<u8>> {
+    let is_blank = |letter: char| letter.is_ascii_whitespace() && separators.contains(&(letter as u8));
+    let (mut fields, mut rest) = (Vec::new(), line.trim_with(is_blank));
+    while let Some(end) = rest.find_byteset(separators).filter(|_| fields.len() + 1 < most) {
+        fields.push(rest[..end].to_vec());
+        let after = rest[end..].trim_start_with(is_blank);
+        let has_mark = after.first().is_some_and(|first| separators.contains(first));
+        rest = after[usize::from(has_mark)..].trim_start_with(is_blank);
+    }
+    fields.extend((!rest.is_empty()).then(|| rest.to_vec()));
+    fields
 }

@@ -5,10 +5,11 @@ use std::io::Read;
 use bstr::ByteSlice;
 
 use super::parse::Parsed;
-use super::syntax::{Part, Piece, Word, plain};
+use super::syntax::{Part, Piece, Word};
 use super::{Shell, Stream};
 use crate::effect::UNKNOWN;
 use crate::read::Body;
+use crate::rules::programs::{HARMLESS, SELECTING};
 
 /// More than the system takes in the arguments of one call.
 const LONGEST_TEXT: u64 = 4 << 20;
@@ -30,15 +31,6 @@ enum Origin {
 }
 
 impl Shell {
-    /// A command's words. Those that `export` and the like assign are not split.
-    pub fn arguments(&mut self, words: &[Word]) -> Parsed<Vec<Vec<u8>>> {
-        let declares = words
-            .first()
-            .and_then(plain)
-            .is_some_and(|name| matches!(name, b"export" | b"declare" | b"typeset" | b"local" | b"readonly"));
-        if declares { words.iter().map(|word| self.joined(word)).collect() } else { self.fields(words) }
-    }
-
     pub fn fields(&mut self, words: &[Word]) -> Parsed<Vec<Vec<u8>>> {
         let mut fields = Vec::new();
         for word in words {
@@ -57,7 +49,7 @@ impl Shell {
     }
 
     /// A word that is neither split nor globbed, as in an assignment.
-    pub fn joined(&mut self, word: &Word) -> Parsed<Vec<u8>> {
+    pub fn joined(&mut self, word: &[Part]) -> Parsed<Vec<u8>> {
         self.letters(word).map(|letters| text_of(&self.with_home(letters)))
     }
 
@@ -65,8 +57,20 @@ impl Shell {
     pub fn text(&mut self, stream: &Stream) -> Parsed<Vec<u8>> {
         let is_exact = !stream.bodies.iter().any(|body| matches!(body, Body::Unknown | Body::Reworked));
         let (mut text, is_unknown) = (Vec::new(), stream.bodies.iter().any(|body| matches!(body, Body::Unknown)));
-        // Where `find` looks matters to the hazard guards, which no shim takes over. Some of what `ls` lists is no name.
+        // Where `find` and `ls` look matters to the hazard guards, which no shim takes over.
         let comes_from = |name: &str| stream.from.iter().any(|program| program == name);
+        if let Some(Body::Bytes(names)) = stream.bodies.first()
+            && !is_exact
+            && comes_from("ls")
+            && stream.from.iter().all(|program| program == "ls" || SELECTING.has(program))
+        {
+            let first = names.lines().next().unwrap_or_default();
+            return Ok([first.rsplit_once_str("/").map_or(&b"."[..], |(folder, _)| folder), &[b'/', UNKNOWN]].concat());
+        }
+        // A guess may be used as a pattern, or as the name of a file, which then only seems to be missing.
+        let is_guess = !is_exact && !is_unknown && !self.shims_follow;
+        self.has_stand_in |= is_guess;
+        self.files_may_appear |= is_guess;
         for body in &stream.bodies {
             let (mut part, is_file) = (Vec::new(), matches!(body, Body::Path(_)));
             // A file that was only named on the way is no part of the words. One that was cut down may be.
@@ -84,16 +88,33 @@ impl Shell {
         Ok(text)
     }
 
-    fn letters(&mut self, word: &Word) -> Parsed<Letters> {
+    fn letters(&mut self, word: &[Part]) -> Parsed<Letters> {
         let mut letters = Letters::new();
         for Part { piece, is_quoted } in word {
             let values = match piece {
                 Piece::Text(text) => vec![text.clone()],
-                Piece::Parameter { name, operator, operand } => self.parameter(name, operator, operand)?,
+                Piece::Parameter { name, operator, operand } => {
+                    let operand = self.letters(operand)?;
+                    let (pattern, operand) = (pattern_of(&operand), self.with_home(operand));
+                    let Some(values) = self.parameter(name, operator, text_of(&operand), &pattern) else {
+                        let expanded =
+                            |(byte, origin)| (byte, if origin == Origin::Typed { Origin::Expanded } else { origin });
+                        letters.extend(is_quoted.then_some((0, Origin::Quotes)));
+                        letters.extend(operand.into_iter().map(expanded));
+                        continue;
+                    };
+                    values
+                }
+                Piece::Sink(script) => {
+                    let file = self.as_file(Stream::default());
+                    self.sinks.push((file.clone(), script.clone()));
+                    vec![file]
+                }
                 Piece::Arithmetic(expression) => self.joined(expression).map(|_| vec![b"1".to_vec()])?,
                 Piece::Array(words) => vec![self.fields(words)?.join(&b' ')],
                 Piece::Output(script) | Piece::Process(script) => {
                     let substituted = std::mem::take(&mut self.substituted);
+                    let was_captured = std::mem::replace(&mut self.is_captured, true);
                     let printed = match &script[..] {
                         // `$(< file)`
                         [only]
@@ -108,6 +129,11 @@ impl Shell {
                         }
                         _ => self.subshell(|shell| shell.script(script, &Stream::default()))?,
                     };
+                    self.is_captured = was_captured;
+                    self.has_stand_in |= printed
+                        .from
+                        .iter()
+                        .any(|program| HARMLESS.has(program) || program == "git" || program == "seq");
                     self.substituted = [substituted, printed.from.clone()].concat();
                     vec![if let Piece::Output(_) = piece {
                         self.text(&printed)?.trim_end_with(|letter| letter == '\n').into()
@@ -116,7 +142,7 @@ impl Shell {
                     }]
                 }
             };
-            self.is_uncertain |= matches!(piece, Piece::Arithmetic(_) | Piece::Output(_));
+            self.has_stand_in |= matches!(piece, Piece::Arithmetic(_));
             let origin = match piece {
                 _ if *is_quoted => Origin::Quoted,
                 Piece::Text(_) => Origin::Typed,
@@ -136,87 +162,6 @@ impl Shell {
         let path = format!("/dev/fd/{}", 100 + self.written.len());
         self.write(path.clone().into(), content, false);
         path.into()
-    }
-
-    /// A variable that is not set here may be set in the agent's own shell, so it is unknown, not empty.
-    fn parameter(&mut self, name: &str, operator: &[u8], operand: &Word) -> Parsed<Vec<Vec<u8>>> {
-        let arguments = self.scope.positional.get(1..).unwrap_or_default();
-        let values = match name {
-            "@" => Some(arguments.to_vec()),
-            "*" => Some(vec![arguments.join(&b' ')]),
-            "PWD" => Some(vec![self.scope.context.cwd.as_os_str().as_encoded_bytes().into()]),
-            "?" | "$" | "!" | "-" | "RANDOM" | "SECONDS" | "LINENO" | "BASHPID" | "UID" | "EUID" => {
-                Some(vec![b"1".into()])
-            }
-            "#" => Some(vec![arguments.len().to_string().into()]),
-            _ if let Some(measured) = name.strip_prefix('#') => {
-                let length = match measured.strip_suffix("[@]") {
-                    Some(array) => self.scope.get(array).map(|values| values.len()),
-                    None => self.scope.get(measured).and_then(|values| Some(values.first()?.chars().count())),
-                };
-                Some(vec![length.unwrap_or(1).to_string().into()])
-            }
-            _ if let Ok(number) = name.parse::<usize>() => {
-                Some(vec![self.scope.positional.get(number).cloned().unwrap_or_default()])
-            }
-            _ if let Some(array) = name.strip_suffix("[@]") => self.scope.get(array),
-            _ if let Some(array) = name.strip_suffix("[*]") => {
-                self.scope.get(array).map(|values| vec![values.join(&b' ')])
-            }
-            _ if let Some((array, index)) = name.strip_suffix(']').and_then(|name| name.split_once('[')) => {
-                self.scope.get(array).and_then(|values| Some(vec![values.get(index.parse::<usize>().ok()?)?.clone()]))
-            }
-            _ => self.scope.get(name).map(|values| vec![values.into_iter().next().unwrap_or_default()]),
-        };
-        let letters = self.letters(operand)?;
-        let (operand, is_empty) = (
-            text_of(&self.with_home(letters.clone())),
-            values.as_ref().is_none_or(|values| values.concat().is_empty()),
-        );
-        let values = values.unwrap_or(vec![vec![UNKNOWN]]);
-        let trimmed = |value: &Vec<u8>| {
-            let pattern = glob::Pattern::new(&pattern_of(&letters))
-                .ok()
-                .filter(|_| !value.contains(&UNKNOWN) && value.len() <= 1024 && letters.len() <= 64)?;
-            let mut cuts: Vec<usize> = (0..=value.len()).collect();
-            if matches!(operator, b"##" | b"%") {
-                cuts.reverse();
-            }
-            let halves = cuts
-                .into_iter()
-                .map(|at| value.split_at(at))
-                .map(|(head, tail)| if operator[0] == b'#' { (head, tail) } else { (tail, head) });
-            Some(
-                halves
-                    .into_iter()
-                    .find(|(gone, _)| pattern.matches(&gone.to_str_lossy()))
-                    .map_or(value.clone(), |(_, kept)| kept.into()),
-            )
-        };
-        Ok(match operator {
-            b":=" | b"=" if is_empty => {
-                self.scope.set(name, vec![operand.clone()]);
-                vec![operand]
-            }
-            b":-" | b"-" if is_empty => vec![operand],
-            b":+" | b"+" => vec![if is_empty { Vec::new() } else { operand }],
-            b"" | b":-" | b"-" | b":=" | b"=" | b":?" | b"?" => values,
-            b"#" | b"##" | b"%" | b"%%" => {
-                values.iter().map(|value| trimmed(value).unwrap_or([&value[..], &[UNKNOWN]].concat())).collect()
-            }
-            b"/" | b"//"
-                if let Some((old, new)) = operand.split_once_str("/").or(Some((&operand, b"")))
-                    && !old.is_empty()
-                    && operand.find_byteset(b"*?[#%&\\\0").is_none()
-                    && values.concat().len() * new.len() < 1 << 16 =>
-            {
-                values
-                    .iter()
-                    .map(|value| value.replacen(old, new, if operator == b"/" { 1 } else { usize::MAX }))
-                    .collect()
-            }
-            _ => vec![vec![UNKNOWN]],
-        })
     }
 
     /// `~` at the start of a word, or after the `=` of what reads as an assignment.

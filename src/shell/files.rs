@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::wrappers::{split_options, value};
+use super::options::{TAR_VALUED, permuted, split_options, value, with_tar_dashes};
 use super::{Shell, Stream};
 use crate::read::{Body, paths_below};
 
@@ -13,10 +13,39 @@ const MOST_COPIED: usize = 3000;
 
 impl Shell {
     pub fn copy(&mut self, source: &[u8], target: &[u8], moves: bool) {
+        self.copy_except(source, target, moves, &|_| false)
+    }
+
+    /// Nothing, unless it copies from here to here and chooses its files in no other way than by their names.
+    pub fn local_rsync(&mut self, args: &[Vec<u8>]) -> Option<()> {
+        let (options, operands) = permuted(&["--exclude"], args);
+        let mut excluded = Vec::new();
+        for (option, pattern) in &options {
+            match &option[..] {
+                b"--exclude" => excluded.push(
+                    glob::Pattern::new(pattern.to_str().ok()?.trim_end_matches('/'))
+                        .ok()
+                        .filter(|glob| !glob.as_str().contains('/'))?,
+                ),
+                b"--delete" | b"--progress" | [b'-', b'a' | b'r' | b'v' | b'z' | b'h' | b'q' | b'P'] => {}
+                _ => return None,
+            }
+        }
+        let (target, sources) = operands.split_last().filter(|_| !operands.iter().any(|path| path.contains(&b':')))?;
+        let is_excluded =
+            |path: &Path| excluded.iter().any(|glob| glob.matches_path(path.file_name().unwrap_or_default().as_ref()));
+        for source in sources {
+            let source = [*source, if source.ends_with(b"/") { &b"."[..] } else { b"" }].concat();
+            self.copy_except(&source, target, false, &is_excluded);
+        }
+        Some(())
+    }
+
+    fn copy_except(&mut self, source: &[u8], target: &[u8], moves: bool, is_left_out: &dyn Fn(&Path) -> bool) {
         let (from, to) = (self.path(source), self.path(target));
         let is_folder = to.is_dir() || target.ends_with(b"/") || self.written.contains_key(&to.join("…"));
         let to = if is_folder && !source.ends_with(b"/.") { to.join(from.file_name().unwrap_or_default()) } else { to };
-        for file in self.files_below(&from, &|_| false) {
+        for file in self.files_below(&from, is_left_out) {
             let below = file.strip_prefix(&from).unwrap_or(Path::new(""));
             self.write(
                 to.components().chain(below.components()).collect(),
@@ -32,7 +61,7 @@ impl Shell {
     /// Its files count as empty from now on, if that is sure and may matter.
     pub fn remove_folder(&mut self, folder: &Path, is_recursive: bool) {
         self.files_may_appear = true;
-        if is_recursive && !self.is_uncertain && self.bytes_to_filter > 0 {
+        if is_recursive && !self.has_stand_in && self.bytes_to_filter > 0 {
             self.files_below(folder, &|_| false)
                 .into_iter()
                 .for_each(|file| self.write(file, Stream::default(), false));
@@ -41,20 +70,10 @@ impl Shell {
 
     /// What `tar` packs, if this call creates an archive or adds to one.
     pub fn tar(&mut self, args: &[Vec<u8>]) -> Option<Stream> {
-        const VALUED: &[&str] =
-            &["-f", "--file", "-C", "--directory", "--exclude", "-T", "-X", "-I", "--owner", "--group"];
-        // In the old form, the first word has no dash, and `f` may stand anywhere in it.
-        let mut args = args.to_vec();
-        if let Some(mode) = args.first_mut().filter(|mode| !mode.starts_with(b"-")) {
-            if mode.find_byteset(b"CTXI").is_some() {
-                return None;
-            }
-            mode.sort_by_key(|letter| *letter == b'f');
-            mode.insert(0, b'-');
-        }
+        let args = with_tar_dashes(args);
         let (mut options, mut roots, mut folder, mut rest) = (Vec::new(), Vec::new(), self.path(b"."), &args[..]);
         while !rest.is_empty() {
-            let (more, after) = split_options(VALUED, rest);
+            let (more, after) = split_options(TAR_VALUED, rest);
             value(&more, &["-C", "--directory"]).into_iter().for_each(|next| folder.push(crate::bytes::path(next)));
             // An exclusion holds for the names after it.
             options.extend(more);
@@ -89,14 +108,22 @@ impl Shell {
         Some(self.archive(archive, files, is_plain))
     }
 
-    /// The archive is the first operand. Options that choose among the files are not followed.
+    /// The archive is the first operand. Of the options that choose among the files, only a last `-x` is followed.
     pub fn zip(&mut self, args: &[Vec<u8>]) -> Stream {
+        let (args, excluded) = args.split_at(args.iter().position(|arg| arg == b"-x").unwrap_or(args.len()));
         let mut operands = args.iter().filter(|arg| !arg.starts_with(b"-") || *arg == b"-");
         let archive = operands.next().map(|archive| &archive[..]);
-        let is_plain = !args.iter().any(|arg| arg.starts_with(b"--") || matches!(&arg[..], b"-x" | b"-i" | b"-@"));
+        let is_plain = !args.iter().any(|arg| arg.starts_with(b"--") || matches!(&arg[..], b"-i" | b"-@"))
+            && !excluded.iter().skip(1).any(|arg| arg.starts_with(b"-"));
+        let excluded: Vec<_> =
+            excluded.iter().filter_map(|glob| glob::Pattern::new(glob.to_str().ok()?).ok()).collect();
+        let cwd = self.scope.context.cwd.clone();
+        let is_excluded =
+            |file: &PathBuf| excluded.iter().any(|glob| glob.matches_path(file.strip_prefix(&cwd).unwrap_or(file)));
         // It adds to an archive that is there.
         let earlier = archive.map(|name| self.path(name)).filter(|earlier| earlier.is_file());
-        let files = operands.flat_map(|root| self.files_below(&self.path(root), &|_| false)).chain(earlier).collect();
+        let files = operands.flat_map(|root| self.files_below(&self.path(root), &|_| false));
+        let files = files.filter(|file| !is_excluded(file)).chain(earlier).collect();
         self.archive(archive, files, is_plain)
     }
 

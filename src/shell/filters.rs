@@ -1,10 +1,11 @@
-//! What the plainest uses of `head`, `tail`, `grep`, `sed`, `perl -p` and `jq` make of a text, so that one which has
-//! been scrubbed or cut down is not judged as it was. Any other use is not followed.
+//! What the plainest uses of `head`, `tail`, `grep`, `cut`, `sed`, `perl -p`, `awk` and `jq` make of a text, so that one
+//! which has been scrubbed or cut down is not judged as it was. Any other use is not followed.
 
 use bstr::ByteSlice;
 use regex::bytes::{NoExpand, Regex};
 
-use super::wrappers::{Options, split_options, value};
+use super::options::{Options, split_options, value};
+use super::selectors::{awk, cut, jq};
 
 pub struct Filter<'a> {
     pub program: &'a [u8],
@@ -17,7 +18,7 @@ pub struct Filter<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Dialect {
+pub enum Dialect {
     Basic,
     Extended,
     Perl,
@@ -28,6 +29,8 @@ impl<'a> Filter<'a> {
         let valued: &[&str] = match program {
             b"head" | b"tail" => &["-n", "-c", "--lines"],
             b"grep" | b"egrep" | b"fgrep" | b"sed" | b"perl" => &["-e", "--expression"],
+            b"cut" => &["-d", "-f"],
+            b"awk" => &["-F"],
             b"jq" => &[],
             _ => return None,
         };
@@ -58,7 +61,7 @@ impl<'a> Filter<'a> {
         }
         let given = options.iter().filter(|(option, _)| option == b"-e" || option == b"--expression");
         let mut scripts: Vec<&[u8]> = given.map(|(_, script)| *script).collect();
-        if scripts.is_empty() && !matches!(program, b"head" | b"tail") {
+        if scripts.is_empty() && !matches!(program, b"head" | b"tail" | b"cut") {
             scripts.push((!files.is_empty()).then(|| files.remove(0))?);
         }
         Some(Self { program, files, in_place, scripts, options })
@@ -103,23 +106,30 @@ impl<'a> Filter<'a> {
                 let mut commands = scripts.iter().flat_map(|script| script.split_str(";")).map(<[u8]>::trim_ascii);
                 commands.try_fold(text.to_vec(), |text, command| edited(&text, command.to_str().ok()?, dialect))
             }
-            (b"jq", [path]) if only(b"rc") => {
-                let path = path.to_str().ok().filter(|path| path.starts_with('.') && !path.contains(".."))?;
-                let json: serde_json::Value = serde_json::from_slice(text).ok()?;
-                let found = path.split('.').filter(|key| !key.is_empty()).try_fold(&json, |json, key| {
-                    json.get(key).filter(|_| key.chars().all(|letter| letter.is_alphanumeric() || letter == '_'))
-                })?;
-                // Other values may not be printed digit for digit.
-                let found = Some(found).filter(|found| found.is_string() || found.is_i64() || found.is_boolean())?;
-                Some((found.as_str().filter(|_| has(&["-r"])).map_or(found.to_string(), Into::into) + "\n").into())
-            }
+            (b"cut", _) if only(b"df") => cut(text, value(&self.options, &["-d"]), value(&self.options, &["-f"])?),
+            (b"awk", [script]) if only(b"F") => awk(text, value(&self.options, &["-F"]), script.to_str().ok()?.trim()),
+            (b"jq", [path]) if only(b"rc") => jq(text, path.to_str().ok()?, has(&["-r"])),
             _ => None,
         }
     }
 }
 
+/// The words of a call of `sed`, `awk` or `jq` that prints nothing but some of those and of its input.
+pub fn all_that_it_prints_from(program: &[u8], args: &[Vec<u8>]) -> Option<Vec<u8>> {
+    let outside = match program {
+        b"sed" => r"^-[a-zE]*f$|^--file",
+        b"awk" => r"^-[fi]|system|getline|ENVIRON|print[^;}]*[>|]",
+        b"jq" => r"^-f$|^--from-file|\$ENV|(?:^|[(|,:{\[] *)env(?:$|[.\[ |)}])",
+        _ => return None,
+    };
+    let outside = regex_of(outside, false)?;
+    let is_value =
+        |at: usize| program == b"jq" && args[at.saturating_sub(2)..at].iter().any(|arg| arg.starts_with(b"--arg"));
+    (!args.iter().enumerate().any(|(at, arg)| !is_value(at) && outside.is_match(arg))).then(|| args.join(&b' '))
+}
+
 /// For a word that holds the option `-i`: the options before it, and the ending after it.
-pub fn editing_in_place(word: &[u8]) -> Option<(&[u8], &[u8])> {
+fn editing_in_place(word: &[u8]) -> Option<(&[u8], &[u8])> {
     if let Some(ending) = word.strip_prefix(b"--in-place") {
         return Some((b"", ending.strip_prefix(b"=").unwrap_or(ending)));
     }
@@ -154,7 +164,7 @@ fn edited(text: &[u8], command: &str, dialect: Dialect) -> Option<Vec<u8>> {
 }
 
 /// Nothing, unless the pattern means the same to the GNU and the BSD program, and can be said to our own engine.
-fn translated(pattern: &str, dialect: Dialect) -> Option<String> {
+pub fn translated(pattern: &str, dialect: Dialect) -> Option<String> {
     let (mut same, mut letters) = (String::new(), pattern.chars().peekable());
     while let Some(letter) = letters.next() {
         match (letter, dialect) {
@@ -175,7 +185,7 @@ fn translated(pattern: &str, dialect: Dialect) -> Option<String> {
     Some(same).filter(|same| !same.contains("(?"))
 }
 
-fn regex_of(pattern: &str, ignores_case: bool) -> Option<Regex> {
+pub fn regex_of(pattern: &str, ignores_case: bool) -> Option<Regex> {
     regex::bytes::RegexBuilder::new(pattern)
         .unicode(false)
         .case_insensitive(ignores_case)

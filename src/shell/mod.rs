@@ -1,17 +1,25 @@
 //! Reads shell text and says which programs it would run, with what words, input and surroundings. It runs nothing.
 //!
-//! `parse` and `words` make a tree; `run` and `builtins` walk it, down every branch; `expand` turns words into
-//! arguments; `output`, `files` and `filters` know what everyday programs print and write; `wrappers` finds the command inside another. What
-//! cannot be known is [`UNKNOWN`](crate::effect::UNKNOWN) in a word and [`Body::Unknown`] in a stream.
+//! `parse` and `words` make a tree; `branches`, `run` and `builtins` walk it; `expand` turns words into
+//! arguments; `output` and the modules that it calls know what everyday programs print and write; `wrappers` and `find`
+//! come to the command inside another. What cannot be known is [`UNKNOWN`](crate::effect::UNKNOWN) in a word and
+//! [`Body::Unknown`] in a stream.
 
+mod branches;
 mod builtins;
 mod expand;
 mod files;
 mod filters;
+mod find;
+mod git_answers;
+pub mod options;
 mod output;
+mod parameters;
 mod parse;
+mod printing;
 mod run;
 mod scope;
+mod selectors;
 mod syntax;
 mod words;
 mod wrappers;
@@ -21,7 +29,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-pub use filters::editing_in_place;
+pub use filters::Filter;
 use scope::Scope;
 pub use syntax::SyntaxError;
 
@@ -56,7 +64,8 @@ pub struct Reading {
 pub fn read(text: &[u8], context: &Context, shims_follow: bool) -> Result<Reading, SyntaxError> {
     let mut shell = Shell::new(context, shims_follow);
     let judged_here: &[&str] = if shims_follow {
-        &["ssh", "sftp", "jq"]
+        // `bash -lc` loses the shims.
+        &["ssh", "sftp", "jq", "lc"]
     } else {
         &["ssh", "sftp", "git", "gh", "curl", "wget", "scp", "rsync", "nc"]
     };
@@ -67,6 +76,7 @@ pub fn read(text: &[u8], context: &Context, shims_follow: bool) -> Result<Readin
         shell.bytes_to_filter = 0;
     }
     shell.script(&parse::parse(text)?, &Stream::default())?;
+    shell.end()?;
     Ok(Reading { written: Rc::unwrap_or_clone(shell.written), ..shell.reading })
 }
 
@@ -74,6 +84,10 @@ impl Step {
     /// The program's name without its folder.
     pub fn program(&self) -> &str {
         self.argv.first().and_then(|program| program.to_str()?.rsplit('/').next()).unwrap_or_default()
+    }
+
+    pub fn args(&self) -> Vec<Vec<u8>> {
+        self.argv.iter().skip(1).map(|arg| arg.as_encoded_bytes().to_vec()).collect()
     }
 }
 
@@ -93,8 +107,9 @@ struct Shell {
     reading: Reading,
     /// The programs whose output went into the words that were expanded last.
     substituted: Vec<String>,
-    /// The file whose existence the last pipeline tested.
-    tested: Option<PathBuf>,
+    flow: branches::Flow,
+    /// Each `>(…)` of the command under way, with the file that stands for it.
+    sinks: Vec<(Vec<u8>, Rc<syntax::Script>)>,
     if_missing: Vec<PathBuf>,
     chain: usize,
     /// The functions being run, outermost first.
@@ -106,8 +121,12 @@ struct Shell {
     files_to_follow: usize,
     /// How much more of files may be put through filters. None, if nothing is sent that only the hook will judge.
     bytes_to_filter: u64,
-    /// Whether a condition or a stand-in value has come up, after which no step is trusted to take anything away.
-    is_uncertain: bool,
+    /// Whether a made-up value has stood in for a real one, after which no step is trusted to take anything away.
+    has_stand_in: bool,
+    /// Whether what is printed now may become the words or the input of a command that matters.
+    is_captured: bool,
+    /// Whether git has been told to add or commit.
+    has_committed: bool,
     /// The folder that the command starts in.
     start: PathBuf,
 }

@@ -5,14 +5,16 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use super::filters::Filter;
+use super::filters::{Filter, all_that_it_prints_from};
+use super::options::{COPY_VALUED, permuted, value};
 use super::parse::Parsed;
+use super::printing::{echo, printf};
 use super::{Shell, Stream};
 use crate::bytes;
 use crate::config::{CONFIG_NAME, LIST_NAME};
 use crate::effect::UNKNOWN;
 use crate::read::Body;
-use crate::rules::programs::{HARMLESS, READING, SCRIPTED, SELECTING};
+use crate::rules::programs::{DUMPERS, HARMLESS, READING, SCRIPTED, SELECTING};
 
 impl Shell {
     pub fn program(&mut self, argv: Vec<Vec<u8>>, stdin: &Stream) -> Parsed<Stream> {
@@ -34,24 +36,8 @@ impl Shell {
         };
         let line = |text: &[u8]| Stream::of([text, b"\n"].concat());
         let cwd = self.scope.context.cwd.clone();
-        self.is_uncertain |= name == b"grep" && has_option(b'q');
         Ok(match (name, &operands[..]) {
-            (b"echo", _) => {
-                let options = args
-                    .iter()
-                    .take_while(|arg| {
-                        arg.len() > 1 && arg[0] == b'-' && arg[1..].iter().all(|byte| b"neE".contains(byte))
-                    })
-                    .count();
-                let (is_set, text) = (|letter| args[..options].concat().contains(letter), args[options..].join(&b' '));
-                Stream::of(
-                    [
-                        if is_set(&b'e') { unescape(&text) } else { text },
-                        if is_set(&b'n') { vec![] } else { vec![b'\n'] },
-                    ]
-                    .concat(),
-                )
-            }
+            (b"echo", _) => Stream::of(echo(args)),
             (b"printf", _) => match args {
                 [option, variable, rest @ ..] if option == b"-v" => {
                     self.scope.set(&variable.to_str_lossy(), vec![printf(rest)]);
@@ -68,7 +54,10 @@ impl Shell {
                 files.iter().for_each(|file| self.write(self.path(file), stdin.clone(), has_option(b'a')));
                 stdin.clone()
             }
-            (b"cp" | b"mv" | b"ln" | b"install", [sources @ .., target]) if !has_option(b't') => {
+            (b"cp" | b"mv" | b"ln" | b"install", [_, _, ..]) => {
+                let (options, mut sources) = permuted(COPY_VALUED, args);
+                let target =
+                    value(&options, &["-t", "--target-directory"]).or_else(|| sources.pop()).unwrap_or_default();
                 sources.iter().for_each(|source| self.copy(source, target, name == b"mv"));
                 Stream::default()
             }
@@ -84,7 +73,9 @@ impl Shell {
                 Stream::default()
             }
             (b"pwd", _) => line(cwd.as_os_str().as_encoded_bytes()),
-            (b"realpath", [path]) => line(self.path(path).as_os_str().as_encoded_bytes()),
+            (b"realpath" | b"readlink", [path]) if name == b"realpath" || has_option(b'f') => {
+                line(crate::hazard::resolved(&self.path(path), !has_option(b's')).as_os_str().as_encoded_bytes())
+            }
             (b"basename", [path, suffix @ ..]) => line(
                 path.rsplit_str("/")
                     .find(|part| !part.is_empty())
@@ -116,46 +107,38 @@ impl Shell {
             (b"printenv", [variable]) => {
                 line(&self.scope.get(&variable.to_str_lossy()).map_or(vec![UNKNOWN], |values| values.concat()))
             }
-            (b"git", [b"rev-parse"]) if args.iter().any(|arg| arg == b"--show-toplevel") => line(
-                cwd.ancestors()
-                    .find(|folder| folder.join(".git").exists())
-                    .map_or(&[UNKNOWN], |top| top.as_os_str().as_encoded_bytes()),
-            ),
-            (b"git", [b"branch"] | [b"rev-parse" | b"symbolic-ref", b"HEAD"])
-                if args.iter().any(|arg| {
-                    matches!(&arg[..], b"--show-current" | b"--abbrev-ref")
-                        || arg == b"--short" && operands[0] != b"rev-parse"
-                }) =>
-            {
-                // After a step that may have switched branches, only this word is sure to name the right one.
-                let now =
-                    Some(&cwd).filter(|_| !self.files_may_appear).and_then(|cwd| crate::git::branches_at(cwd)?.current);
-                line(now.as_deref().unwrap_or(b"HEAD"))
-            }
-            (b"git", [b"rev-parse" | b"describe" | b"symbolic-ref", ..]) => line(b"HEAD"),
-            (b"git", [b"branch", patterns @ ..])
-                if (args.len() == 1 || args[1] == b"--list" && args.len() == 2 + patterns.len())
-                    && let Some(printed) = self.branch_list(patterns) =>
-            {
-                printed
-            }
-            // It finds some of the files that it is given.
-            (b"grep", [_, files @ ..]) if has_option(b'l') && !files.is_empty() => {
-                let found =
-                    files.iter().map(|file| [*file, if self.path(file).is_dir() { b"/\0" } else { &b""[..] }].concat());
-                Stream {
-                    bodies: vec![Body::Bytes(found.collect::<Vec<_>>().join(&b'\n')), Body::Reworked],
-                    from: vec!["find".into()],
-                }
-            }
+            (b"git", _) if let Some(printed) = self.git_answer(args, &operands) => printed,
+            _ if let Some(printed) = self.search(name, args)? => printed,
             (b"tar", _) if let Some(printed) = self.tar(args) => printed,
             (b"zip", _) => self.zip(args),
-            (b"rsync", [sources @ .., target]) if is_plain_local_rsync(args) => {
-                for source in sources {
-                    self.copy(&[*source, if source.ends_with(b"/") { &b"."[..] } else { b"" }].concat(), target, false);
-                }
+            (b"rsync", _) if self.local_rsync(args).is_some() => Stream::default(),
+            (b"dd", _) if let Some(target) = args.iter().find_map(|arg| arg.strip_prefix(b"of=")) => {
+                let source = args.iter().find_map(|arg| arg.strip_prefix(b"if="));
+                self.write(self.path(target), self.made_from(source.as_slice(), stdin, Body::Reworked), false);
                 Stream::default()
             }
+            (b"sort", _)
+                if let Some(at) = args.iter().position(|arg| arg == b"-o").filter(|at| at + 1 < args.len()) =>
+            {
+                let sorted = self.effects_of(name, &[&args[..at], &args[at + 2..]].concat(), stdin)?;
+                self.write(self.path(&args[at + 1]), sorted, false);
+                Stream::default()
+            }
+            (b"sqlite3", [database, command])
+                if let [b".backup" | b".clone" | b".save", copy] = command.fields().collect::<Vec<_>>()[..] =>
+            {
+                self.copy(database, copy.trim_with(|letter| letter == '\'' || letter == '"'), false);
+                Stream::default()
+            }
+            _ if let Some(printed) = self.dump(name, args) => printed,
+            (b"split", _) => {
+                let (_, names) = permuted(&["-l", "-b", "-a", "-C"], args);
+                let first = [names.get(1).copied().unwrap_or(b"x"), b"aa"].concat();
+                self.write(self.path(&first), self.made_from(&operands, stdin, Body::Reworked), false);
+                Stream::default()
+            }
+            (b"yes", _) => line(&args.join(&b' ')),
+            (b"openssl", [b"rand", ..]) => line(b"1"),
             (b"which" | b"command", [program]) => {
                 let found = which::which_in(bytes::os(program), self.scope.context.var("PATH"), &cwd);
                 line(found.as_ref().map_or(program, |found| found.as_os_str().as_encoded_bytes()))
@@ -173,14 +156,17 @@ impl Shell {
             {
                 printed
             }
-            // It prints nothing but what it is given.
-            (b"jq", _)
-                if has_option(b'n')
-                    && !args
-                        .iter()
-                        .any(|arg| ["env", "ENV", "input", "file"].iter().any(|word| arg.contains_str(word))) =>
-            {
-                Stream { bodies: vec![Body::Bytes(args.join(&b' ')), Body::Reworked], ..Stream::default() }
+            _ if let Some(given) = all_that_it_prints_from(name, args) => {
+                let reads_input =
+                    !(name == b"jq" && (has_option(b'n') || args.iter().any(|arg| arg == b"--null-input")));
+                let words = operands.iter().copied().chain(given.fields().take(100));
+                let mut words: Vec<&[u8]> = words.filter(|word| !self.path(word).is_dir()).collect();
+                words.sort_unstable();
+                words.dedup();
+                let stdin = if reads_input { stdin } else { &Stream::of(b"") };
+                let mut printed = self.made_from(&words, stdin, Body::Reworked);
+                printed.append(Stream::of([b"\n", &given[..]].concat()));
+                printed
             }
             (b"gzip" | b"bzip2" | b"xz" | b"zstd", [_, ..]) if !has_option(b'c') && !has_option(b'd') => {
                 let suffix: &[u8] = [&b".gz"[..], b".bz2", b".xz", b".zst"]
@@ -192,13 +178,15 @@ impl Shell {
                     .for_each(|file| self.write(self.path(&[file, suffix].concat()), self.file(file), false));
                 Stream::default()
             }
-            _ if HARMLESS.has(name) || name.ends_with(b"grep") && has_option(b'c') => line(b"1"),
-            _ if SELECTING.has(name) || only_selects(name, args) => self.made_from(&operands, stdin, Body::Reworked),
+            _ if HARMLESS.has(name) => line(b"1"),
+            _ if name.ends_with(b"grep") && has_option(b'c') => Stream { from: vec!["wc".into()], ..line(b"1") },
+            _ if SELECTING.has(name) => self.made_from(&operands, stdin, Body::Reworked),
             _ => {
                 let is_git_lookup = name == b"git"
                     && operands.first().is_some_and(|verb| {
                         matches!(*verb, b"status" | b"diff" | b"log" | b"show" | b"add" | b"commit" | b"push")
                     });
+                self.has_committed |= name == b"git" && matches!(operands.first(), Some(&(b"add" | b"commit")));
                 self.files_may_appear |= !READING.has(name) && !is_git_lookup;
                 let mut printed = self.made_from(&operands, stdin, Body::Unknown);
                 let script = SCRIPTED.has(name).then(|| args.join(&b' ').replace([UNKNOWN], " "));
@@ -206,6 +194,18 @@ impl Shell {
                 printed
             }
         })
+    }
+
+    /// Nothing, unless it dumps a database with its rows.
+    fn dump(&mut self, name: &[u8], args: &[Vec<u8>]) -> Option<Stream> {
+        let dumper = DUMPERS.iter().find(|dumper| dumper.names.iter().any(|listed| listed.as_bytes() == name))?;
+        let (options, _) = permuted(&[dumper.output, &["-p", "-u", "-U", "-h", "-F"]].concat(), args);
+        value(&options, dumper.unless).is_none().then_some(())?;
+        let mut printed = Stream { bodies: vec![Body::Bytes(dumper.prints.into()), Body::Unknown], from: Vec::new() };
+        if let Some(file) = value(&options, dumper.output) {
+            self.write(self.path(file), std::mem::take(&mut printed), false);
+        }
+        Some(printed)
     }
 
     /// Output that may hold anything from the input or from the files that are named.
@@ -237,7 +237,11 @@ impl Shell {
                     self.write(self.path(&[file, backup].concat()), content.clone(), false);
                 }
                 let followed = self.through(filter, &content);
-                content.bodies.extend([Body::Bytes(filter.scripts.join(&b'\n')), Body::Reworked]);
+                // A script may read in a file.
+                let scripts = filter.scripts.join(&b'\n');
+                let named = scripts.fields().take(100).filter(|word| self.path(word).is_file());
+                content.bodies.extend(named.flat_map(|word| self.file(word).bodies).collect::<Vec<_>>());
+                content.bodies.extend([Body::Bytes(scripts), Body::Reworked]);
                 self.write(self.path(file), followed.unwrap_or(content), false);
             }
         }
@@ -255,7 +259,7 @@ impl Shell {
             }
             _ => None,
         };
-        if input.bodies.is_empty() || self.is_uncertain && filter.program != b"jq" {
+        if input.bodies.is_empty() || self.has_stand_in && filter.program != b"jq" {
             return None;
         }
         self.bytes_to_filter =
@@ -265,119 +269,4 @@ impl Shell {
         self.spend(16 * text.len()).ok()?;
         filter.applied_to(Some(&text).filter(|text| !text.contains(&UNKNOWN))?).map(Stream::of)
     }
-
-    fn branch_list(&self, patterns: &[&[u8]]) -> Option<Stream> {
-        let branches = crate::git::branches_at(&self.scope.context.cwd)?;
-        let fits = |name: &[u8], glob: &[u8]| {
-            glob::Pattern::new(&glob.to_str_lossy()).is_ok_and(|glob| glob.matches(&name.to_str_lossy()))
-        };
-        let listed =
-            branches.all.iter().filter(|name| patterns.is_empty() || patterns.iter().any(|glob| fits(name, glob)));
-        let mark = |name| if !self.files_may_appear && branches.current.as_ref() == Some(name) { b"* " } else { b"  " };
-        Some(Stream::of(listed.flat_map(|name| [&mark(name)[..], name, b"\n"].concat()).collect::<Vec<u8>>()))
-    }
-
-    /// The names that `ls` prints, with nothing about them.
-    fn listing(&self, operands: &[&[u8]], options: &[u8]) -> Stream {
-        const MOST: usize = 200;
-        let in_folder = |word: &&[u8]| match self.path(word).read_dir().ok().filter(|_| !options.contains(&b'd')) {
-            Some(entries) => {
-                let names = entries.flatten().take(MOST).map(|entry| entry.file_name().into_encoded_bytes());
-                names.filter(|name| !name.starts_with(b".") || options.contains(&b'A')).collect()
-            }
-            None => vec![word.to_vec()],
-        };
-        let mut names: Vec<_> =
-            operands.iter().chain(operands.is_empty().then_some(&&b"."[..])).flat_map(in_folder).collect();
-        names.sort_unstable();
-        let mut listing = Stream::of(names.iter().flat_map(|name| [name, &b"\n"[..]].concat()).collect::<Vec<u8>>());
-        listing.bodies.extend(
-            (names.len() >= MOST || self.files_may_appear || !self.written.is_empty()).then_some(Body::Unknown),
-        );
-        listing.bodies.extend(options.find_byteset(b"rt").map(|_| Body::Reworked));
-        listing
-    }
-}
-
-/// `tr -d`, and `sed -n` of a range of lines.
-fn only_selects(name: &[u8], args: &[Vec<u8>]) -> bool {
-    match (name, args) {
-        (b"tr", [option, _]) => option == b"-d",
-        (b"sed", [option, script, ..]) => {
-            option == b"-n"
-                && script.strip_suffix(b"p").is_some_and(|range| range.find_not_byteset(b"0123456789,$").is_none())
-        }
-        _ => false,
-    }
-}
-
-fn is_plain_local_rsync(args: &[Vec<u8>]) -> bool {
-    args.iter().all(|arg| match &arg[..] {
-        b"--delete" | b"--progress" => true,
-        [b'-', letters @ ..] => letters.find_not_byteset(b"arvzhqP").is_none(),
-        path => !path.contains(&b':'),
-    })
-}
-
-/// Every conversion prints its argument as it is, which is all that a scan needs.
-fn printf(args: &[Vec<u8>]) -> Vec<u8> {
-    let Some((format, mut args)) = args.split_first() else { return Vec::new() };
-    let (format, mut printed) = (unescape(format), Vec::new());
-    loop {
-        let (mut rest, before) = (&format[..], args.len());
-        while let Some((text, conversion)) = rest.split_once_str("%") {
-            printed.extend(text);
-            let end = conversion
-                .iter()
-                .position(|byte| byte.is_ascii_alphabetic() || *byte == b'%')
-                .map_or(conversion.len(), |at| at + 1);
-            match (conversion[..end].last(), args.split_first()) {
-                (Some(b'%'), _) => printed.push(b'%'),
-                (kind, Some((arg, others))) => {
-                    printed.extend(if kind == Some(&b'b') { unescape(arg) } else { arg.clone() });
-                    args = others;
-                }
-                (_, None) => {}
-            }
-            rest = &conversion[end..];
-        }
-        printed.extend(rest);
-        if args.is_empty() || args.len() == before || printed.len() > 1 << 24 {
-            return printed;
-        }
-    }
-}
-
-/// The escapes of `$'…'`, `echo -e` and `printf`. A NUL becomes a line break, since ours means "unknown".
-pub fn unescape(mut text: &[u8]) -> Vec<u8> {
-    let mut plain = Vec::new();
-    while let Some((before, escape)) = text.split_once_str("\\") {
-        plain.extend(before);
-        let (skip, radix, most) = match escape.first() {
-            Some(b'x') => (1, 16, 2),
-            Some(b'u') => (1, 16, 4),
-            Some(b'U') => (1, 16, 8),
-            _ => (0, 8, 3),
-        };
-        let digits: Vec<u32> =
-            escape[skip..].iter().take(most).map_while(|digit| char::from(*digit).to_digit(radix)).collect();
-        let code = digits.iter().fold(0, |code, digit| code * radix + digit);
-        text = match escape {
-            _ if !digits.is_empty() => {
-                let letter =
-                    char::from_u32(code).filter(|_| most > 3 && code > 0).map(|letter| letter.to_string().into_bytes());
-                plain.extend(letter.unwrap_or(vec![if code as u8 == 0 { b'\n' } else { code as u8 }]));
-                &escape[skip + digits.len()..]
-            }
-            [letter, rest @ ..] if let Some(at) = b"abefnrtv\\'\"".find_byte(*letter) => {
-                plain.push(b"\x07\x08\x1b\x0c\n\r\t\x0b\\'\""[at]);
-                rest
-            }
-            _ => {
-                plain.push(b'\\');
-                escape
-            }
-        };
-    }
-    [&plain, text].concat()
 }

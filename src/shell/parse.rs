@@ -61,14 +61,20 @@ impl<'t> Parser<'t> {
             if is_over {
                 return Ok(script);
             }
-            let commands = self.pipeline()?;
+            let (is_negated, commands) = (self.sees("!"), self.pipeline()?);
             let follows_or = std::mem::replace(&mut is_fallback, self.eat("||"));
             let follows_and = std::mem::replace(&mut needs_success, !is_fallback && self.eat("&&"));
             let in_background = !is_fallback && !needs_success && self.eat("&");
             if matches!(self.rest, [b';', next, ..] if !b";&".contains(next)) || self.rest == b";" {
                 self.eat(";");
             }
-            script.push(Pipeline { commands, is_fallback: follows_or, needs_success: follows_and, in_background });
+            script.push(Pipeline {
+                commands,
+                is_fallback: follows_or,
+                needs_success: follows_and,
+                is_negated,
+                in_background,
+            });
         }
     }
 
@@ -206,7 +212,13 @@ impl<'t> Parser<'t> {
         }
         let commands = vec![Command { kind: Kind::Test(words), redirects: Vec::new() }];
         Ok(Kind::Choice {
-            first: vec![Pipeline { commands, is_fallback: false, needs_success: false, in_background: false }],
+            first: vec![Pipeline {
+                commands,
+                is_fallback: false,
+                needs_success: false,
+                is_negated: false,
+                in_background: false,
+            }],
             branches,
         })
     }

@@ -1,4 +1,4 @@
-//! Walks the tree as the shell would, but down every branch, keeping track of variables, the folder and new files.
+//! Carries out commands as the shell would, keeping track of variables, the folder and new files.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
@@ -7,20 +7,19 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 
+use super::builtins::DECLARING;
 use super::parse::{Parsed, parse};
 use super::scope::Scope;
-use super::syntax::{Assignment, Command, Kind, Pipeline, SyntaxError, Target};
+use super::syntax::{Assignment, Command, Kind, SyntaxError, Target};
 use super::{Shell, Step, Stream, weight};
 use crate::bytes;
 use crate::effect::{Context, UNKNOWN};
-use crate::read::{Body, Inputs, normalized};
+use crate::read::{Inputs, normalized};
 
 /// In bytes handled, with each command counted as [`COMMAND_COST`].
 const FUEL: usize = 256 << 20;
 const COMMAND_COST: usize = 16 << 10;
 const MAX_DEPTH: usize = 100;
-/// A longer loop is followed this far, and then once more with an unknown value.
-const MOST_TURNS: usize = 200;
 
 impl Shell {
     pub fn new(context: &Context, shims_follow: bool) -> Self {
@@ -31,7 +30,6 @@ impl Shell {
             shims_follow,
             reading: Default::default(),
             substituted: Vec::new(),
-            tested: None,
             if_missing: Vec::new(),
             chain: 0,
             calls: Vec::new(),
@@ -39,34 +37,13 @@ impl Shell {
             fuel: FUEL,
             files_to_follow: 20_000,
             bytes_to_filter: 1 << 20,
-            is_uncertain: false,
+            has_stand_in: false,
+            is_captured: false,
+            has_committed: false,
+            flow: Default::default(),
+            sinks: Vec::new(),
             start: context.cwd.clone(),
         }
-    }
-
-    /// Returns what it prints.
-    pub fn script(&mut self, script: &[Pipeline], stdin: &Stream) -> Parsed<Stream> {
-        let (mut printed, outer_conditions) = (Stream::default(), self.if_missing.len());
-        for (number, pipeline) in script.iter().enumerate() {
-            if number > 0 && !pipeline.needs_success {
-                self.chain += 1;
-                self.if_missing.truncate(outer_conditions);
-            }
-            self.is_uncertain |= pipeline.is_fallback;
-            let before = pipeline.is_fallback.then(|| self.scope.clone());
-            self.if_missing.extend(self.tested.take().filter(|_| pipeline.is_fallback));
-            printed.append(match &pipeline.commands[..] {
-                [only] if !pipeline.in_background => self.command(only, stdin)?,
-                commands => commands.iter().try_fold(stdin.clone(), |piped, command| {
-                    let is_bare = matches!(&command.kind, Kind::Simple { words, .. } if words.len() == 1);
-                    self.reading.has_fork_bomb |=
-                        is_bare && self.calls.iter().any(|call| Some(&call[..]) == command.name());
-                    self.subshell(|shell| shell.command(command, &piped))
-                })?,
-            });
-            before.into_iter().for_each(|before| self.scope.merge(before));
-        }
-        Ok(printed)
     }
 
     /// Reads `text` as a script of its own, as `eval` and `bash -c` do. A part that is not known reads as a word.
@@ -81,9 +58,15 @@ impl Shell {
     pub fn subshell(&mut self, work: impl FnOnce(&mut Self) -> Parsed<Stream>) -> Parsed<Stream> {
         self.spend(self.scope.variables.values().flatten().map(Vec::len).sum())?;
         let outer = self.scope.clone();
-        let printed = work(self);
+        self.scope.traps.clear();
+        let printed = work(self).and_then(|printed| self.end().map(|()| printed));
         self.scope = outer;
         printed
+    }
+
+    pub fn end(&mut self) -> Parsed<()> {
+        let traps = std::mem::take(&mut self.scope.traps);
+        traps.iter().try_for_each(|trap| self.evaluate(trap, &Stream::default()).map(drop))
     }
 
     pub fn spend(&mut self, work: usize) -> Parsed<()> {
@@ -99,8 +82,9 @@ impl Shell {
         self.spend(weight(&printed.bodies)).map(|()| printed)
     }
 
-    pub fn command(&mut self, command: &Command, stdin: &Stream) -> Parsed<Stream> {
+    pub fn redirected(&mut self, command: &Command, stdin: &Stream) -> Parsed<Stream> {
         self.spend(weight(&stdin.bodies))?;
+        let outer_sinks = std::mem::take(&mut self.sinks);
         let (mut stdin, mut files, mut stdout) = (stdin.clone(), Vec::new(), Some(None));
         for redirect in &command.redirects {
             let input = match &redirect.to {
@@ -126,6 +110,10 @@ impl Shell {
         if !files.is_empty() {
             self.record(Vec::new(), &Stream::default(), files.clone());
         }
+        // The file is empty before the command can read it.
+        for (path, _) in files.iter().filter(|(path, appends)| !appends && path.is_file()) {
+            self.write(path.clone(), Stream::default(), false);
+        }
         let printed = self.deeper(|shell| shell.kind(&command.kind, &stdin))?;
         // bash itself opens a socket for these names. It is judged as an nc that no shim stands in front of.
         if let Some(Some((path, _))) = &stdout
@@ -139,52 +127,28 @@ impl Shell {
                 if stdout == Some(Some((path.clone(), appends))) { printed.clone() } else { Stream::unknown() };
             self.write(path, content, appends);
         }
+        for (path, script) in std::mem::replace(&mut self.sinks, outer_sinks) {
+            let written = self.file(&path);
+            self.subshell(|shell| shell.script(&script, &written))?;
+        }
         Ok(if stdout == Some(None) { printed } else { Stream::default() })
     }
 
     fn kind(&mut self, kind: &Kind, stdin: &Stream) -> Parsed<Stream> {
-        let mut printed = Stream::default();
         match kind {
             Kind::Simple { assignments, words } => return self.simple(assignments, words, stdin),
             Kind::Subshell(script) => return self.subshell(|shell| shell.script(script, stdin)),
             Kind::Group(script) => return self.script(script, stdin),
-            Kind::Choice { first, branches } => {
-                printed = self.script(first, stdin)?;
-                self.is_uncertain = true;
-                let (before, mut after) = (self.scope.clone(), None::<Scope>);
-                for branch in branches {
-                    printed.append(self.script(branch, stdin)?);
-                    after.into_iter().for_each(|other| self.scope.merge(other));
-                    after = Some(std::mem::replace(&mut self.scope, before.clone()));
-                }
-                self.scope = after.unwrap_or(before);
-            }
+            Kind::Choice { first, branches } => return self.choice(first, branches, stdin),
             Kind::While { condition, body } => {
-                // `while read line` takes a line a turn. Any other loop is followed once.
-                let lines = if condition.first().and_then(|first| first.commands.first()?.name()) == Some(b"read") {
-                    turns(self.text(stdin)?.lines().map(<[u8]>::to_vec).collect())
-                } else {
-                    Vec::new()
-                };
-                let left = Stream { bodies: [&stdin.bodies[..], &[Body::Reworked]].concat(), from: stdin.from.clone() };
-                let as_it_is = |line| Stream { bodies: vec![Body::Bytes(line)], from: Vec::new() };
-                for line in
-                    if lines.is_empty() { vec![stdin.clone()] } else { lines.into_iter().map(as_it_is).collect() }
-                {
-                    printed.append(self.script(condition, &line)?);
-                    printed.append(self.script(body, &left)?);
-                }
+                return self.with_jumps(|shell| shell.while_loop(condition, body, stdin));
             }
             Kind::For { name, words, body } => {
-                let values = words
-                    .as_ref()
-                    .map_or(Ok(self.scope.positional.get(1..).unwrap_or_default().to_vec()), |words| {
-                        self.fields(words)
-                    })?;
-                for value in turns(values) {
-                    self.scope.set(name, vec![value]);
-                    printed.append(self.script(body, stdin)?);
-                }
+                let values = match words {
+                    Some(words) => self.fields(words)?,
+                    None => self.scope.positional.get(1..).unwrap_or_default().to_vec(),
+                };
+                return self.with_jumps(|shell| shell.for_loop(name, values, body, stdin));
             }
             Kind::Function { name, body } => _ = self.scope.functions.insert(name.clone(), body.clone()),
             Kind::Test(words) => {
@@ -192,23 +156,26 @@ impl Shell {
                 self.note_test(&words);
             }
         }
-        Ok(printed)
+        Ok(Stream::default())
     }
 
     fn simple(&mut self, assignments: &[Assignment], words: &[super::syntax::Word], stdin: &Stream) -> Parsed<Stream> {
         self.substituted.clear();
-        let argv = self.arguments(words)?;
+        if words.first().and_then(super::syntax::plain).is_some_and(|name| DECLARING.contains(&name)) {
+            return self.declare(words, stdin);
+        }
+        let argv = self.fields(words)?;
         let stdin = Stream { bodies: stdin.bodies.clone(), from: [&stdin.from[..], &self.substituted].concat() };
         let assign = |shell: &mut Self| {
             for Assignment { name, appends, is_array, values } in assignments {
-                let old = if *appends { shell.scope.get(name).unwrap_or_default() } else { Vec::new() };
+                let old = if *appends { shell.variable(name).unwrap_or_default() } else { Vec::new() };
                 let new = if *is_array {
                     [old, shell.fields(values)?].concat()
                 } else {
                     vec![[old.concat(), shell.joined(&values[0])?].concat()]
                 };
                 shell.scope.set(name, new);
-                if !argv.is_empty() {
+                if argv.first().is_some_and(|program| program != b"read") {
                     shell.scope.export(name);
                 }
             }
@@ -218,7 +185,13 @@ impl Shell {
             None => assign(self).map(|()| Stream::default()),
             Some(_) if assignments.is_empty() => self.invoke(argv.clone(), &stdin),
             // The assignments are for this command alone, but what `read` sets stays.
-            Some(name) if name == b"read" => self.invoke(argv.clone(), &stdin),
+            Some(name) if name == b"read" => {
+                let kept = self.scope.hidden.len();
+                assignments.iter().for_each(|assignment| self.scope.hide(&assignment.name));
+                let printed = assign(self).and_then(|()| self.invoke(argv.clone(), &stdin));
+                self.scope.reveal(kept);
+                printed
+            }
             Some(_) => self.subshell(|shell| assign(shell).and_then(|()| shell.invoke(argv.clone(), &stdin))),
         }
     }
@@ -284,13 +257,4 @@ impl Shell {
         });
         Rc::make_mut(&mut self.written).insert(path, whole.bodies);
     }
-}
-
-pub fn turns(mut values: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
-    if values.len() > MOST_TURNS {
-        let last =
-            [&values[MOST_TURNS][..values[MOST_TURNS].rfind_byte(b'/').map_or(0, |at| at + 1)], &[UNKNOWN]].concat();
-        values.splice(MOST_TURNS.., [last]);
-    }
-    values
 }

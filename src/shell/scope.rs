@@ -10,12 +10,20 @@ use super::syntax::Command;
 use crate::bytes;
 use crate::effect::{Context, UNKNOWN};
 
+const MOST_CHOICES: usize = 8;
+
 /// What a subshell gets its own copy of.
 #[derive(Clone)]
 pub struct Scope {
     pub context: Context,
     /// Variables that are not exported. An array has other than one value.
     pub variables: BTreeMap<String, Vec<Vec<u8>>>,
+    /// The values that a variable may have after a branch. In `variables` they are joined by unknown marks.
+    pub choices: BTreeMap<String, Vec<Vec<Vec<u8>>>>,
+    /// The values that `local` has hidden, to be put back when the function ends.
+    pub hidden: Vec<(String, Option<Vec<Vec<u8>>>)>,
+    /// What runs when this shell ends.
+    pub traps: Vec<Vec<u8>>,
     pub functions: BTreeMap<Vec<u8>, Rc<Command>>,
     /// From `$0` on.
     pub positional: Vec<Vec<u8>>,
@@ -27,6 +35,9 @@ impl Scope {
         Self {
             context: context.clone(),
             variables: BTreeMap::new(),
+            choices: BTreeMap::new(),
+            hidden: Vec::new(),
+            traps: Vec::new(),
             functions: BTreeMap::new(),
             positional: vec![b"bash".into()],
             folders: Vec::new(),
@@ -39,10 +50,26 @@ impl Scope {
     }
 
     pub fn set(&mut self, name: &str, values: Vec<Vec<u8>>) {
+        self.choices.remove(name);
         if self.context.env.contains_key(OsStr::new(name)) {
             self.context.set(name, OsString::from_vec(values.concat()));
         } else {
             self.variables.insert(name.into(), values);
+        }
+    }
+
+    pub fn hide(&mut self, name: &str) {
+        self.hidden.push((name.into(), self.get(name)));
+    }
+
+    /// Puts back all but the first `kept` hidden values.
+    pub fn reveal(&mut self, kept: usize) {
+        for (name, values) in self.hidden.split_off(kept.min(self.hidden.len())).into_iter().rev() {
+            self.choices.remove(&name);
+            match values {
+                Some(values) => self.set(&name, values),
+                None => _ = self.variables.remove(&name),
+            }
         }
     }
 
@@ -63,17 +90,23 @@ impl Scope {
         let names: std::collections::BTreeSet<String> =
             exported.map(|name| name.to_string_lossy().into()).chain(other.variables.keys().cloned()).collect();
         for name in names {
-            match (self.get(&name), other.get(&name)) {
-                (Some(mine), Some(theirs)) if mine != theirs => {
-                    self.set(&name, vec![[&[UNKNOWN][..], &mine.concat(), &[UNKNOWN], &theirs.concat()].concat()])
-                }
-                (None, Some(theirs)) => self.set(&name, theirs),
-                _ => {}
+            let choices_of =
+                |scope: &Self| scope.choices.get(&name).cloned().unwrap_or(scope.get(&name).into_iter().collect());
+            let mut choices = choices_of(self);
+            let more: Vec<_> = choices_of(&other).into_iter().filter(|choice| !choices.contains(choice)).collect();
+            if more.is_empty() {
+                continue;
             }
+            choices.extend(more);
+            let joined = choices.iter().flat_map(|choice| [vec![UNKNOWN], choice.join(&b' ')]).flatten().collect();
+            self.set(&name, if let [only] = &choices[..] { only.clone() } else { vec![joined] });
+            self.choices.extend((2..=MOST_CHOICES).contains(&choices.len()).then_some((name, choices)));
         }
         if self.context.cwd != other.context.cwd {
             self.context.cwd = Path::new("/").join(bytes::path(&[UNKNOWN]));
         }
         self.functions.extend(other.functions);
+        let new_traps: Vec<_> = other.traps.into_iter().filter(|trap| !self.traps.contains(trap)).collect();
+        self.traps.extend(new_traps);
     }
 }

@@ -13,6 +13,7 @@ pub struct Pipeline {
     pub is_fallback: bool,
     /// It follows `&&`.
     pub needs_success: bool,
+    pub is_negated: bool,
     pub in_background: bool,
 }
 
@@ -96,8 +97,10 @@ pub enum Piece {
         operand: Word,
     },
     Output(Script),
-    /// `<(…)` or `>(…)`.
+    /// `<(…)`.
     Process(Script),
+    /// `>(…)`.
+    Sink(Rc<Script>),
     Arithmetic(Word),
     /// `name=(…)` as an argument of `declare` and the like.
     Array(Vec<Word>),

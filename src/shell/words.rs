@@ -51,12 +51,11 @@ impl Parser<'_> {
                     self.rest = rest;
                     return Ok(word);
                 }
-                ([b'<' | b'>', b'(', rest @ ..], Within::Word) => {
+                ([arrow @ (b'<' | b'>'), b'(', rest @ ..], Within::Word) => {
                     self.rest = rest;
-                    word.push(Part {
-                        piece: Piece::Process(self.nested(|parser| parser.script_until(")"))?),
-                        is_quoted: true,
-                    });
+                    let script = self.nested(|parser| parser.script_until(")"))?;
+                    let piece = if *arrow == b'<' { Piece::Process(script) } else { Piece::Sink(script.into()) };
+                    word.push(Part { piece, is_quoted: true });
                     continue;
                 }
                 // A pattern such as `!(a|b)`.
@@ -91,7 +90,7 @@ impl Parser<'_> {
                         }
                     };
                     let end = rest.iter().position(closes).ok_or_else(|| unclosed("a single quote"))?;
-                    push_text(&mut word, &super::output::unescape(&rest[..end]), true);
+                    push_text(&mut word, &super::printing::unescape(&rest[..end]), true);
                     self.rest = &rest[end + 1..];
                     continue;
                 }

@@ -1,9 +1,10 @@
-//! Programs that run another command: `env`, `sudo`, `timeout`, `xargs`, `find -exec`, `bash -c` and the like.
+//! Programs that run another command: `env`, `sudo`, `timeout`, `xargs`, `bash -c` and the like.
 
 use bstr::ByteSlice;
 
+use super::branches::turns;
+use super::options::{Options, split_options, value};
 use super::parse::Parsed;
-use super::run::turns;
 use super::{Shell, Stream};
 use crate::effect::UNKNOWN;
 use crate::read::Body;
@@ -11,9 +12,6 @@ use crate::rules::programs::{WRAPPERS, Wrapper};
 
 /// What `sudo`, `env -i` and a login shell's profile leave of PATH.
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
-
-/// Options by name, each with its value if it has one.
-pub type Options<'a> = Vec<(Vec<u8>, &'a [u8])>;
 
 impl Shell {
     /// What `argv` prints, if it is a wrapper with a command inside.
@@ -135,7 +133,7 @@ impl Shell {
             .unwrap_or(&[UNKNOWN]);
         let resets_path = has(&["-l", "--login"]) || is_su;
         self.subshell(|shell| {
-            (shell.scope.variables, shell.scope.functions) = Default::default();
+            (shell.scope.variables, shell.scope.choices, shell.scope.functions) = Default::default();
             shell.scope.positional = if positional.is_empty() { vec![argv[0].clone()] } else { positional };
             if resets_path {
                 shell.scope.context.set("PATH", SYSTEM_PATH);
@@ -173,7 +171,7 @@ impl Shell {
     }
 
     /// Runs `command` once for each item in place of `blank`, or once with all of them after it.
-    fn for_each(
+    pub fn for_each(
         &mut self,
         command: &[Vec<u8>],
         blank: Option<&[u8]>,
@@ -187,43 +185,6 @@ impl Shell {
             Ok(printed)
         })
     }
-
-    /// What it finds is somewhere below where it starts.
-    fn find(&mut self, argv: &[Vec<u8>]) -> Parsed<Stream> {
-        let args = &argv[1 + argv[1..].iter().take_while(|arg| matches!(&arg[..], b"-H" | b"-L" | b"-P")).count()..];
-        let (starts, expression) =
-            args.split_at(args.iter().take_while(|arg| !matches!(arg.first(), Some(b'-' | b'(' | b'!'))).count());
-        // A plain name is kept, since deleting every ".git" or "node_modules" is not deleting just anything.
-        let name = expression.windows(2).find(|pair| pair[0] == b"-name").map(|pair| &pair[1]).filter(|name| {
-            name.find_byteset(b"*?[").is_none()
-                && !expression.iter().any(|word| matches!(&word[..], b"-o" | b"!" | b"-not" | b"-prune"))
-        });
-        let below = |start: &[u8]| {
-            [start, &[b'/', UNKNOWN], name.map_or(&[][..], |_| b"/"), name.map_or(&[][..], |name| name)].concat()
-        };
-        let here = [b".".to_vec()];
-        let starts = if starts.is_empty() { &here } else { starts };
-        let vital = starts
-            .iter()
-            .flat_map(|start| [".git", ".env"].map(|name| ([start, &b"/"[..], name.as_bytes()].concat(), name)));
-        let vital = vital.filter(|(path, name)| surely_finds(expression, name) && self.path(path).exists());
-        // Only the first action gets these: a later one, or a pipe, may come after a choice.
-        let mut vital: Vec<Vec<u8>> = vital.map(|(path, _)| path).collect();
-        let found: Vec<Vec<u8>> = starts.iter().map(|start| below(start)).collect();
-        let mut items = || [found.clone(), std::mem::take(&mut vital)].concat();
-        self.record(argv.to_vec(), &Stream::default(), Vec::new());
-        let from = Stream { bodies: Vec::new(), from: vec!["find".into()] };
-        for (at, word) in expression.iter().enumerate() {
-            let command: Vec<_> =
-                expression[at + 1..].iter().take_while(|word| *word != b";" && *word != b"+").cloned().collect();
-            match &word[..] {
-                b"-delete" => self.for_each(&[b"rm".into()], None, items(), &from)?,
-                b"-exec" | b"-execdir" | b"-ok" | b"-okdir" => self.for_each(&command, Some(b"{}"), items(), &from)?,
-                _ => continue,
-            };
-        }
-        Ok(Stream { bodies: vec![Body::Bytes(found.join(&b'\n'))], ..from })
-    }
 }
 
 /// The words that follow the wrapper's name and verb, if this call is one of that wrapper.
@@ -235,66 +196,4 @@ fn words_for<'a>(wrapper: &Wrapper, name: &[u8], args: &'a [Vec<u8>]) -> Option<
     }
     let (verb, rest) = split_options(wrapper.valued, args).1.split_first()?;
     is_among(wrapper.verbs, verb).then_some(rest)
-}
-
-/// Whether `find` comes to the `.git` or `.env` of the folder where it starts, or to what is in it.
-fn surely_finds(expression: &[Vec<u8>], name: &str) -> bool {
-    let mut tests = expression.iter().take_while(|word| !word.starts_with(b"-exec") && !word.starts_with(b"-ok"));
-    let is_shallow = expression.iter().any(|word| word == b"-maxdepth");
-    let fits = |glob: Option<&Vec<u8>>| {
-        glob.and_then(|glob| glob::Pattern::new(glob.to_str().ok()?).ok()).is_some_and(|glob| glob.matches(name))
-    };
-    while let Some(test) = tests.next() {
-        let holds = match &test[..] {
-            b"!" | b"-not" => tests.next().is_some_and(|test| test == b"-name") && !fits(tests.next()),
-            b"-delete" | b"-depth" | b"-print" | b"-print0" => true,
-            b"-maxdepth" => tests.next().is_some_and(|depth| depth != b"0"),
-            b"-mindepth" => tests.next().is_some_and(|depth| depth == b"1"),
-            b"-type" => tests.next().is_some_and(|kind| kind == b"f") && (name == ".env" || !is_shallow),
-            b"-name" | b"-iname" => fits(tests.next()),
-            _ => false,
-        };
-        if !holds {
-            return false;
-        }
-    }
-    true
-}
-
-/// The options that `args` begins with, and the words after them.
-pub fn split_options<'a>(valued: &[&str], mut args: &'a [Vec<u8>]) -> (Options<'a>, &'a [Vec<u8>]) {
-    let (mut options, takes_value) =
-        (Options::new(), |option: &[u8]| valued.iter().any(|listed| listed.as_bytes() == option));
-    while let [word, rest @ ..] = args
-        && (word.starts_with(b"-") || word == b"+o")
-    {
-        args = rest;
-        let mut push = |option: Vec<u8>, attached: Option<&'a [u8]>| {
-            let value = attached
-                .or_else(|| takes_value(&option).then(|| args.split_off_first().map(|next| &next[..])).flatten());
-            options.push((option, value.unwrap_or_default()));
-        };
-        match &word[..] {
-            b"--" => break,
-            [b'-', b'-', ..] | b"-" => match word.split_once_str("=") {
-                Some((option, value)) => push(option.into(), Some(value)),
-                None => push(word.clone(), None),
-            },
-            [mark, letters @ ..] => {
-                let valued_at = letters.iter().position(|letter| takes_value(&[*mark, *letter]));
-                for (at, letter) in letters.iter().enumerate().take(valued_at.map_or(usize::MAX, |at| at + 1)) {
-                    push(
-                        vec![*mark, *letter],
-                        Some(&letters[at + 1..]).filter(|rest| valued_at == Some(at) && !rest.is_empty()),
-                    );
-                }
-            }
-            [] => {}
-        }
-    }
-    (options, args)
-}
-
-pub fn value<'a>(options: &Options<'a>, names: &[&str]) -> Option<&'a [u8]> {
-    options.iter().rfind(|(option, _)| names.iter().any(|name| name.as_bytes() == option)).map(|(_, value)| *value)
 }

@@ -48,8 +48,10 @@ impl<'a> Split<'a> {
 
     pub fn class(&self) -> Class {
         match self.command {
-            command if only_lists(command, self.args.iter().map(|arg| arg.as_encoded_bytes())) => Class::Silent,
-            b"reset" | b"checkout" | b"switch" | b"restore" | b"clean" | b"stash" | b"branch" => Class::Discarding,
+            command if is_harmless_use(command, self.args.iter().map(|arg| arg.as_encoded_bytes())) => Class::Silent,
+            b"reset" | b"checkout" | b"switch" | b"restore" | b"clean" | b"stash" | b"branch" | b"rm" => {
+                Class::Discarding
+            }
             _ if is_listed(GIT.silent, self.command) => Class::Silent,
             _ if is_listed(GIT.spawning, self.command) => Class::Spawning,
             b"add" | b"stage" | b"commit" | b"push" | b"send-pack" | b"http-push" | b"send-email" | b"imap-send"
@@ -93,18 +95,19 @@ pub fn is_plainly_silent<'a>(mut args: impl Iterator<Item = &'a [u8]>) -> bool {
             b"-C" | b"-c" | b"--git-dir" | b"--work-tree" => _ = args.next(),
             b"--no-pager" | b"--no-optional-locks" | b"--literal-pathspecs" => {}
             _ if word.starts_with(b"--git-dir=") || word.starts_with(b"--work-tree=") => {}
-            command => return is_listed(GIT.silent, command) || only_lists(command, args),
+            command => return is_listed(GIT.silent, command) || is_harmless_use(command, args),
         }
     }
     false
 }
 
 /// Prompts and editors make these calls all day.
-fn only_lists<'a>(command: &[u8], mut args: impl Iterator<Item = &'a [u8]>) -> bool {
+fn is_harmless_use<'a>(command: &[u8], mut args: impl Iterator<Item = &'a [u8]>) -> bool {
     match command {
         b"branch" => {
             args.all(|arg| matches!(arg, b"--show-current" | b"--list" | b"--all" | b"-a" | b"-r" | b"-v" | b"-vv"))
         }
+        b"rm" => !args.any(|arg| arg.starts_with(b"-") && arg.contains(&b'f')),
         b"stash" | b"worktree" => args.next() == Some(b"list"),
         _ => false,
     }
@@ -117,6 +120,9 @@ fn is_listed(sorted: &[&str], command: &[u8]) -> bool {
 pub fn effects(invocation: &Invocation, read: ReadFile) -> Vec<Effect> {
     let split = Split::of(&invocation.args);
     let mut call = split.call(invocation);
+    if !matches!(split.class(), Class::Guarded | Class::Discarding) {
+        return Vec::new();
+    }
     if split.class() == Class::Discarding {
         if split.args.iter().any(|arg| arg == "--recurse-submodules") {
             call.options.extend(["-c".into(), "submodule.recurse=true".into()]);
@@ -297,7 +303,9 @@ fn push(split: &Split, call: GitCall, parsed: &Parsed, read: ReadFile) -> Vec<Ef
     };
     let has_plus = refspecs.iter().any(|refspec| refspec.as_encoded_bytes().starts_with(b"+"));
     let force = match () {
-        () if has_plus || parsed.has_any(&["force", "mirror", "prune"]) => Force::Yes,
+        () if parsed.has("mirror") => Force::Mirror,
+        () if parsed.has("prune") => Force::Pruning,
+        () if has_plus || parsed.has("force") => Force::Yes,
         () if parsed.has("force-with-lease") => Force::WithLease,
         () => Force::No,
     };

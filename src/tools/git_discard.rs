@@ -53,8 +53,17 @@ fn thrown_away(split: &Split, parsed: &Parsed, call: &GitCall, read: ReadFile) -
             // A lone word that is no file here can only be a branch, which spares most checkouts a question to git.
             let may_be_path = first.as_ref().is_some_and(|first| {
                 call.context.path(first).symlink_metadata().is_ok()
+                    || first.as_encoded_bytes().starts_with(b"./")
                     || first.as_encoded_bytes().iter().any(|byte| b"*?[:".contains(byte))
             });
+            if parsed.has("patch") && first.is_none() {
+                return Some(Discard::Paths {
+                    paths: vec![":/".into()],
+                    source: None,
+                    staged_too: false,
+                    may_be_branch: false,
+                });
+            }
             if parsed.has_any(&["-b", "-B", "orphan"]) || !names_paths && !may_be_path {
                 return parsed.has("force").then_some(Discard::Everything { target: first, moves_branch: false });
             }
@@ -67,6 +76,12 @@ fn thrown_away(split: &Split, parsed: &Parsed, call: &GitCall, read: ReadFile) -
                 paths,
             })
         }
+        b"rm" => (parsed.has("force") && !parsed.has("cached")).then_some(Discard::Paths {
+            paths: paths()?,
+            source: None,
+            staged_too: true,
+            may_be_branch: false,
+        }),
         b"restore" if parsed.has("staged") && !parsed.has("worktree") => None,
         b"restore" => {
             let source = parsed.value("source").or(parsed.has("staged").then_some(b"HEAD")).map(word);

@@ -87,3 +87,65 @@ fn work_that_git_does_not_show_as_an_edit_is_saved_too() {
         assert_eq!(sandbox.passes(&format!("looselips undo last >/dev/null && cat {file}")), "mine\n", "{work}");
     }
 }
+
+#[test]
+fn commits_go_back_only_to_the_branch_that_they_were_on() {
+    let sandbox = Sandbox::new();
+    let tip = sandbox.sh("git switch -qc topic; echo 1 > a; save a; git rev-parse HEAD");
+    sandbox.guarded("git reset -q --hard main; git switch -q main");
+    sandbox.passes("looselips undo last");
+    assert_eq!(sandbox.sh("git rev-parse recovered"), tip);
+    assert_eq!(sandbox.sh("git rev-parse main"), sandbox.sh("git rev-parse origin/main"));
+}
+
+#[test]
+fn saved_work_goes_back_to_its_worktree_and_outlives_it() {
+    let sandbox = Sandbox::new();
+    sandbox.guarded("git worktree add -q ../linked; cd ../linked; echo mine > src/app.py; git reset -q --hard");
+    assert_eq!(sandbox.passes("looselips undo last >/dev/null; cat ../linked/src/app.py; git status -s"), "mine\n");
+    sandbox.sh("git worktree remove --force ../linked");
+    assert_eq!(sandbox.passes("looselips undo last >/dev/null; cat src/app.py"), "mine\n");
+}
+
+#[test]
+fn what_version_0_1_saved_in_a_linked_worktree_is_still_found() {
+    let sandbox = Sandbox::new();
+    let about = r#"{"id":"abc123","time":{"secs_since_epoch":4000000000,"nanos_since_epoch":0},"command":"git clean",
+        "summary":"work","left_out":0,"bytes":5,"tips":[]}"#;
+    sandbox.sh(&format!(
+        "git worktree add -q ../linked; mkdir -p .git/worktrees/linked/looselips-undo/abc123/files
+        cd .git/worktrees/linked/looselips-undo/abc123; echo mine > files/a; echo '{about}' > about.json"
+    ));
+    assert_eq!(sandbox.passes("cd ../linked; looselips undo abc123 >/dev/null; cat a"), "mine\n");
+}
+
+#[test]
+fn renames_folder_modes_and_several_commands_come_back() {
+    let sandbox = Sandbox::new();
+    let state = "git status -s; stat -c %a keys";
+    sandbox.sh("git mv src/app.py moved; echo edit >> moved; mkdir -m 700 keys; echo 1 > keys/a");
+    let before = sandbox.sh(state);
+    sandbox.guarded("git reset -q --hard && git clean -fdq");
+    sandbox.passes("looselips undo last && looselips undo last");
+    assert_eq!(sandbox.sh(state), before);
+}
+
+#[test]
+fn a_merge_comes_back_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git switch -qc topic; echo 1 | tee a > b; save .; git switch -q main; echo 2 > a; save a
+        ! git merge -q topic; echo 3 > a; git add a");
+    sandbox.guarded("git reset -q --hard");
+    sandbox.passes("looselips undo last && git commit -q --no-edit");
+    assert_eq!(sandbox.sh("git show HEAD:a HEAD:b HEAD^2:a"), "3\n1\n1\n");
+}
+
+#[test]
+fn a_newer_staged_version_is_saved_before_it_is_replaced() {
+    let sandbox = Sandbox::new();
+    sandbox.guarded("echo old > a; git add a; rm a; git reset -q --hard; echo new > a; git add a; rm a");
+    let said = sandbox.passes("looselips undo last");
+    let id = said.split_once("first, as ").unwrap().1.split('.').next().unwrap();
+    assert_eq!(sandbox.sh("git show :a"), "old\n");
+    assert_eq!(sandbox.passes(&format!("looselips undo {id} >/dev/null; git show :a")), "new\n");
+}

@@ -150,10 +150,9 @@ impl Undo {
                 }
             )?);
         };
-        let saved = all
-            .into_iter()
-            .find(|saved| id == "last" || saved.id.starts_with(&id))
-            .context("nothing is saved by that id; `looselips undo` lists what is")?;
-        saved::restore(&repo, saved)?.iter().try_for_each(|line| Ok(writeln!(out, "{}", printable(line))?))
+        let saved =
+            if id == "last" { saved::last(&repo) } else { all.into_iter().find(|saved| saved.id.starts_with(&id)) };
+        let saved = saved.context("nothing is saved by that id; `looselips undo` lists what is")?;
+        crate::git::restore(&repo, saved)?.iter().try_for_each(|line| Ok(writeln!(out, "{}", printable(line))?))
     }
 }

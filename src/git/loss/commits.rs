@@ -9,6 +9,7 @@ use gix::ObjectId;
 use super::{Holder, Loss, Tip, names};
 use crate::effect::{Prospect, UNKNOWN};
 use crate::git::Repo;
+use crate::git::changes::tree_of;
 use crate::{bytes, exec};
 
 /// How far back to look for a commit that was rebased or squashed.
@@ -17,11 +18,16 @@ const RECENT: &str = "--max-count=300";
 const MOST_GUESSED: usize = 40;
 
 impl Loss {
-    /// What the checked-out branch leaves behind when it is reset to `target`.
-    pub(super) fn add_left_behind(&mut self, repo: &Repo, target: ObjectId, prospect: &Prospect) -> anyhow::Result<()> {
-        let Some(head) = repo.resolve(prospect.head())?.filter(|head| *head != target) else { return Ok(()) };
+    /// What the checked-out branch leaves behind when it is reset to `target`, or to what is not known yet.
+    pub(super) fn add_left_behind(
+        &mut self,
+        repo: &Repo,
+        target: Option<ObjectId>,
+        prospect: &Prospect,
+    ) -> anyhow::Result<()> {
+        let Some(head) = repo.resolve(prospect.head())?.filter(|head| Some(*head) != target) else { return Ok(()) };
         let going = Vec::from_iter(repo.branch_in(prospect));
-        self.add_tip(repo, head, &going, Some(target), prospect, Holder::Head(target.to_string()))
+        self.add_tip(repo, head, &going, target, prospect, Holder::Head(target.unwrap_or(head).to_string()))
     }
 
     /// Branches that are deleted, or moved to another revision.
@@ -42,9 +48,15 @@ impl Loss {
         Ok(())
     }
 
-    pub(super) fn add_stashes(&mut self, repo: &Repo, which: Option<&OsStr>) -> anyhow::Result<()> {
-        let wanted =
-            which.map(|name| name.to_string_lossy().matches(char::is_numeric).collect::<String>().parse().unwrap_or(0));
+    pub(super) fn add_stashes(
+        &mut self,
+        repo: &Repo,
+        which: Option<&OsStr>,
+        prospect: &Prospect,
+    ) -> anyhow::Result<()> {
+        let wanted = which
+            .filter(|name| !name.as_encoded_bytes().contains(&UNKNOWN))
+            .map(|name| name.to_string_lossy().matches(char::is_numeric).collect::<String>().parse().unwrap_or(0));
         for (number, line) in repo.ask(["stash", "list", "--format=%H %gs"])?.lines().enumerate() {
             let Some((id, message)) =
                 line.split_once_str(" ").filter(|_| wanted.is_none_or(|wanted: usize| wanted == number))
@@ -69,8 +81,29 @@ impl Loss {
                 });
                 stashed == repo.file(path).and_then(|file| std::fs::read(file).ok())
             };
-            if !touched.iter().all(is_there) {
-                self.tips.push(Tip { id, commits: 1, held_by: Holder::Stash(message.to_str_lossy().into()) });
+            // Its files may have had other changes too.
+            let can_be_taken_back = || {
+                let patch = repo.ask([
+                    "stash",
+                    "show",
+                    "--include-untracked",
+                    "--binary",
+                    "--no-relative",
+                    "--no-color",
+                    "--no-ext-diff",
+                    &id,
+                ])?;
+                let top = repo.worktree.as_ref().unwrap_or(&repo.git_dir);
+                exec::output(repo.command()?.args(["apply", "--check", "--reverse"]).current_dir(top), &patch)
+            };
+            let is_applied = !touched.is_empty() && (touched.iter().all(is_there) || can_be_taken_back().is_ok());
+            if !is_applied || prospect.has_discarded {
+                self.tips.push(Tip {
+                    id,
+                    commits: 1,
+                    held_by: Holder::Stash(message.to_str_lossy().into()),
+                    branch: None,
+                });
             }
         }
         Ok(())
@@ -87,12 +120,14 @@ impl Loss {
         held_by: Holder,
     ) -> anyhow::Result<()> {
         let refs = [repo.refs("refs/heads/")?, repo.refs("refs/remotes/")?, repo.refs("refs/tags/")?].concat();
-        let others = refs.iter().filter(|(name, _)| !going.contains(name)).map(|(_, id)| *id);
+        let others =
+            refs.iter().filter(|(name, _)| !going.contains(name) && !prospect.has_deleted(name)).map(|(_, id)| *id);
         let kept = prospect.kept.iter().filter_map(|revision| repo.resolve(revision).ok()?);
         let others: Vec<ObjectId> = others.chain(kept).chain(staying).collect();
         let commits = only_in(repo, tip, &others)?;
-        if !commits.is_empty() && !was_carried_over(repo, &commits, &others)? {
-            self.tips.push(Tip { id: tip.to_string(), commits: commits.len(), held_by });
+        if !commits.is_empty() && !only_merge(repo, &commits)? && !was_carried_over(repo, &commits, &others)? {
+            let branch = repo.branch_in(prospect).map(|name| name.to_str_lossy().into());
+            self.tips.push(Tip { id: tip.to_string(), commits: commits.len(), held_by, branch });
         }
         Ok(())
     }
@@ -120,6 +155,19 @@ pub(super) fn only_in(repo: &Repo, tip: ObjectId, others: &[ObjectId]) -> anyhow
     repo.rev_list(&[], others.iter().fold(format!("{tip}\n"), |lines, other| lines + &format!("^{other}\n")).as_bytes())
 }
 
+/// Whether each is a merge that git can make again by itself.
+fn only_merge(repo: &Repo, commits: &[ObjectId]) -> anyhow::Result<bool> {
+    let (_, newest) = repo.objects().read(commits[0])?;
+    if newest.lines().take_while(|line| !line.is_empty()).filter(|line| line.starts_with(b"parent ")).count() < 2 {
+        return Ok(false);
+    }
+    let listed: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
+    let log = |options: &[&str]| {
+        exec::output(repo.command()?.args(["log", "--stdin", "--no-walk"]).args(options), listed.as_bytes())
+    };
+    Ok(log(&["--no-merges"])?.is_empty() && log(&["--cc", "--no-ext-diff", "--format="])?.trim().is_empty())
+}
+
 /// Whether `others` have the same changes as `commits`, one by one or all in one.
 pub(super) fn was_carried_over(repo: &Repo, commits: &[ObjectId], others: &[ObjectId]) -> anyhow::Result<bool> {
     let ids_of = |patches: Vec<u8>| {
@@ -132,7 +180,7 @@ pub(super) fn was_carried_over(repo: &Repo, commits: &[ObjectId], others: &[Obje
         let options = [
             "log",
             "--stdin",
-            "--patch",
+            "--unified=0",
             "--no-merges",
             "--no-color",
             "--no-ext-diff",
@@ -150,11 +198,16 @@ pub(super) fn was_carried_over(repo: &Repo, commits: &[ObjectId], others: &[Obje
     }
     let each = log(commits.iter().map(|commit| format!("{commit}\n")).collect(), "--no-walk")?;
     let as_one = |base: &[&str]| {
-        let diff = repo.ask([&["diff-tree", "--patch", "--full-index", "-M"], base, &[&tip.to_string()]].concat());
+        let diff = repo.ask([&["diff-tree", "--unified=0", "--full-index", "-M"], base, &[&tip.to_string()]].concat());
         diff.and_then(ids_of).unwrap_or_default()
     };
     // A squash also takes in the earlier commits that the branch shares with another.
-    Ok([each, as_one(&[&format!("{oldest}^")]), as_one(&["--merge-base", "HEAD"])]
-        .iter()
-        .any(|ours| !ours.is_empty() && ours.is_subset(&theirs)))
+    let ours = [each, as_one(&[&format!("{oldest}^")]), as_one(&["--merge-base", "HEAD"])];
+    // A squash may hold more than the branch. Merging that again then changes nothing.
+    let adds_nothing_to = |other: &ObjectId| {
+        let merged = repo.ask(["merge-tree", "--write-tree", &other.to_string(), &tip.to_string()]).ok()?;
+        Some(ObjectId::from_hex(merged.trim()).ok()? == tree_of(&repo.objects(), *other).ok()?)
+    };
+    Ok(ours.iter().any(|ours| !ours.is_empty() && ours.is_subset(&theirs))
+        || !ours[1].is_empty() && others.last().and_then(adds_nothing_to) == Some(true))
 }

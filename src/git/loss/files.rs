@@ -9,9 +9,15 @@ use gix::ObjectId;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Loss, names};
+use crate::effect::Prospect;
 use crate::git::Repo;
-use crate::rules::files::{ALSO_HANDWRITTEN, GENERATED, GENERATED_EXTENSIONS};
+use crate::git::changes::{Node, blob_at};
+use crate::rules::files::{ALSO_HANDWRITTEN, GENERATED, GENERATED_EXTENSIONS, HANDWRITTEN_ENDINGS};
 use crate::{bytes, exec};
+
+/// How many files are looked for in other commits, and in how many of those.
+const MOST_LOOKED_UP: usize = 100;
+const MOST_TIPS: usize = 20;
 
 impl Loss {
     /// Edits under `paths` that would be overwritten from `source`, or else from the index.
@@ -36,11 +42,21 @@ impl Loss {
         // Each change is a line of modes and objects, then its path.
         let mut staged = staged.as_chunks().0.to_vec();
         edited.extend(staged.iter().map(|[_, path]| path.clone()));
-        if is_in_conflict(repo)
+        let index = repo.index()?;
+        // `AUTO_MERGE` is the tree that git made by itself when it stopped at a conflict.
+        if index.has_conflict()
             && let Ok(by_hand) = differing("AUTO_MERGE")
         {
-            edited.retain(|path| by_hand.contains(path));
-            staged.retain(|[_, path]| by_hand.contains(path));
+            let is_gits_own = |path: &Vec<u8>| {
+                !by_hand.contains(path)
+                    && index.find(path).is_some_and(|number| matches!(index.entry(number).1, Node::Absent))
+            };
+            // After a stash or a squash, that tree also has what was staged before.
+            if is_between_commits(repo) && !edited.iter().any(|path| by_hand.contains(path)) {
+                (edited, staged) = Default::default();
+            } else if !is_between_commits(repo) {
+                edited.retain(|path| !is_gits_own(path));
+            }
         }
         if let Some(source) = source.map(|source| source.to_string()) {
             // What is already as it would become is not lost. An untracked file that the source also has is.
@@ -58,7 +74,6 @@ impl Loss {
                 self.staged.push([mode, b" ", id, b"\t", path].concat());
             }
         }
-        let index = repo.index()?;
         edited.extend(crate::git::worktree::hidden_edits(repo, &index, paths)?);
         for path in edited {
             // A folder may stand where the file was, or a file where one of its folders was.
@@ -72,6 +87,53 @@ impl Loss {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn add_changes_since(
+        &mut self,
+        repo: &Repo,
+        base: &OsStr,
+        paths: &[OsString],
+        kinds: &str,
+    ) -> anyhow::Result<()> {
+        let options =
+            format!("diff --no-relative --no-renames --ignore-submodules --name-only -z --diff-filter={kinds}");
+        let args = options
+            .split(' ')
+            .map(OsStr::new)
+            .chain([base, "--".as_ref()])
+            .chain(paths.iter().map(OsString::as_os_str));
+        self.files.extend(names(&repo.ask(args)?));
+        Ok(())
+    }
+
+    /// What has only been taken from a stash or from another branch can be taken again.
+    pub fn leave_out_what_commits_hold(&mut self, repo: &Repo, prospect: &Prospect) {
+        if !(1..=MOST_LOOKED_UP).contains(&(self.files.len() + self.staged.len())) {
+            return;
+        }
+        let (objects, own) = (repo.objects(), repo.branch_in(prospect));
+        let mut refs = repo.refs("refs/").unwrap_or_default();
+        refs.retain(|(name, _)| {
+            Some(name) != own.as_ref() && !name.starts_with(b"refs/tags/") && !prospect.has_deleted(name)
+        });
+        // The stash comes last.
+        let tips: Vec<_> =
+            refs.iter().take(MOST_TIPS).chain(refs.iter().skip(MOST_TIPS).last()).map(|(_, id)| *id).collect();
+        let is_held =
+            |path: &[u8], id| tips.iter().any(|tip| blob_at(&objects, *tip, path).is_ok_and(|held| held == Some(id)));
+        let id_of = |path: &[u8]| {
+            let file = repo
+                .file(path)
+                .filter(|file| file.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() < 1 << 20))?;
+            gix::objs::compute_hash(repo.hash, gix::objs::Kind::Blob, &std::fs::read(file).ok()?).ok()
+        };
+        self.files.retain(|path| !id_of(path).is_some_and(|id| is_held(path, id)));
+        self.staged.retain(|line| {
+            let (id, path) =
+                (line.fields().nth(1).unwrap_or_default(), line.split_once_str("\t").unwrap_or_default().1);
+            !ObjectId::from_hex(id).is_ok_and(|id| is_held(path, id))
+        });
     }
 
     pub(super) fn add_edits_in_submodules(&mut self, repo: &Repo) -> anyhow::Result<()> {
@@ -95,7 +157,9 @@ impl Loss {
                 let is_sure = |word: &OsStr| {
                     may_be_ignored
                         || !ALSO_HANDWRITTEN.has(word.as_encoded_bytes())
-                        || is_folder && entry.path().parent() == repo.worktree.as_deref()
+                        || is_folder
+                            && entry.path().parent() == repo.worktree.as_deref()
+                            && !looks_handwritten(entry.path())
                 };
                 let name = entry.file_name();
                 let extension = bytes::os(name.as_encoded_bytes().rsplit_once_str(".").unwrap_or_default().1);
@@ -116,10 +180,14 @@ impl Loss {
     }
 }
 
-/// Whether git has stopped at a conflict between commits. `AUTO_MERGE` is then the tree that it made by itself.
-fn is_in_conflict(repo: &Repo) -> bool {
+fn looks_handwritten(folder: &Path) -> bool {
+    folder.read_dir().into_iter().flatten().flatten().any(|entry| {
+        HANDWRITTEN_ENDINGS.has(entry.file_name().as_encoded_bytes().rsplit_str(".").next().unwrap_or_default())
+    })
+}
+
+fn is_between_commits(repo: &Repo) -> bool {
     ["MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"].iter().any(|name| repo.git_dir.join(name).exists())
-        && repo.ask(["ls-files", "--unmerged", ":/"]).is_ok_and(|unmerged| !unmerged.is_empty())
 }
 
 /// The files and links at or below `root`, from the top of the working tree.

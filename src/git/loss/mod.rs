@@ -24,6 +24,8 @@ pub struct Loss {
     /// Staged versions, each as `git update-index --index-info` reads it: mode, object, tab, path.
     pub staged: Vec<Vec<u8>>,
     pub tips: Vec<Tip>,
+    /// Whether the whole index and working tree go back to a commit, which also ends a merge.
+    pub is_total: bool,
 }
 
 /// The last commit of a line of work, and what held it.
@@ -32,6 +34,9 @@ pub struct Tip {
     pub id: String,
     pub commits: usize,
     pub held_by: Holder,
+    /// The full name of the branch that was checked out.
+    #[serde(default)]
+    pub branch: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,7 +59,9 @@ impl Loss {
                 // Edits go whatever the target turns out to be: one that is yet to be fetched, or a remote's branch.
                 loss.add_edits(repo, &[":/".into()], id, true)?;
                 loss.add_edits_in_submodules(repo)?;
-                if let Some(id) = id.filter(|_| *moves_branch) {
+                loss.is_total = true;
+                let is_unknown = target.as_ref().is_some_and(|target| target.as_encoded_bytes().contains(&UNKNOWN));
+                if *moves_branch && (id.is_some() || is_unknown || prospect.has_fetched) {
                     loss.add_left_behind(repo, id, prospect)?;
                 }
             }
@@ -67,11 +74,6 @@ impl Loss {
                     (&paths[1..], named)
                 } else {
                     (&paths[..], source.as_ref().map(resolve).transpose()?.flatten())
-                };
-                // A name that is not known yet may be any that begins the same.
-                let widened = |path: &OsString| match path.as_encoded_bytes().split_once_str(&[UNKNOWN]) {
-                    Some((beginning, _)) => bytes::os(&[beginning, b"*"].concat()).into(),
-                    None => path.clone(),
                 };
                 if !paths.is_empty() {
                     loss.add_edits(
@@ -88,10 +90,11 @@ impl Loss {
             Discard::Untracked(choices)
                 if choices.contains(&"-f".into()) || repo.setting("clean.requireforce")?.is_some() =>
             {
-                loss.add_cleaned(repo, choices)?
+                loss.add_cleaned(repo, &Vec::from_iter(choices.iter().map(widened)))?
             }
             Discard::Untracked(_) => {}
-            Discard::Stashes(which) => loss.add_stashes(repo, which.as_deref())?,
+            Discard::Since { base, paths, kinds } => loss.add_changes_since(repo, base, paths, kinds)?,
+            Discard::Stashes(which) => loss.add_stashes(repo, which.as_deref(), prospect)?,
             Discard::Branches { names, moved_to } => loss.add_branches(repo, names, moved_to.as_deref(), prospect)?,
         }
         Ok(loss)
@@ -101,6 +104,7 @@ impl Loss {
         self.files.extend(other.files);
         self.staged.extend(other.staged);
         self.tips.extend(other.tips);
+        self.is_total |= other.is_total;
         self
     }
 
@@ -147,6 +151,14 @@ pub fn holds_work(folder: &Path) -> anyhow::Result<bool> {
     Ok(!ignored.is_empty()
         || !repo.ask(["status", "--porcelain", "--untracked-files=normal"])?.is_empty()
         || !repo.ask(["rev-list", "-1"].into_iter().chain(only_here.split(' ')))?.is_empty())
+}
+
+/// A name that is not known yet may be any that begins the same.
+fn widened(path: &OsString) -> OsString {
+    match path.as_encoded_bytes().split_once_str(&[UNKNOWN]) {
+        Some((beginning, _)) => bytes::os(&[beginning, b"*"].concat()).into(),
+        None => path.clone(),
+    }
 }
 
 fn names(listed: &[u8]) -> Vec<Vec<u8>> {

@@ -6,8 +6,8 @@ use bstr::ByteSlice;
 use gix::ObjectId;
 
 use super::commits::{only_in, was_carried_over};
-use crate::effect::{Force, Update};
-use crate::git::Repo;
+use crate::effect::{Force, Prospect, Update};
+use crate::git::{Repo, remote};
 
 /// For each ref that a push would take commits from, which no other ref there has: its name and, if they are here
 /// to be counted, how many.
@@ -16,8 +16,10 @@ pub fn dropped_by_push(
     url: &OsStr,
     updates: &[Update],
     force: Force,
+    prospect: &Prospect,
 ) -> anyhow::Result<Vec<(String, Option<usize>)>> {
     let (objects, id) = (repo.objects(), |hex: &Option<String>| ObjectId::from_hex(hex.as_ref()?.as_bytes()).ok());
+    let new_of = |update: &Update| id(&update.new).filter(|_| !prospect.is_orphan);
     let is_forward = |old: ObjectId, new: Option<ObjectId>| {
         new.is_some_and(|new| objects.has(old) && only_in(repo, old, &[new]).is_ok_and(|left| left.is_empty()))
     };
@@ -25,7 +27,7 @@ pub fn dropped_by_push(
         .iter()
         .filter(|update| {
             (force != Force::No || update.new.is_none())
-                && !id(&update.old).is_some_and(|old| is_forward(old, id(&update.new)))
+                && !id(&update.old).is_some_and(|old| is_forward(old, new_of(update)))
         })
         .collect();
     if suspects.is_empty() {
@@ -46,10 +48,11 @@ pub fn dropped_by_push(
         .iter()
         .filter(|(_, name)| is_kept(name))
         .map(|(id, _)| *id)
-        .chain(updates.iter().filter_map(|update| id(&update.new)))
+        .chain(updates.iter().filter_map(new_of))
+        .chain(prospect.pushed.iter().filter_map(|revision| repo.resolve(revision).ok()?))
         .collect();
     let here: Vec<ObjectId> = staying.iter().copied().filter(|id| objects.has(*id)).collect();
-    let mut dropped = Vec::new();
+    let (mut dropped, fetched) = (Vec::new(), std::cell::OnceCell::new());
     for update in suspects {
         let Some(old) =
             id(&update.old).or_else(|| there.iter().find(|(_, name)| *name == update.name).map(|(id, _)| *id))
@@ -61,14 +64,22 @@ pub fn dropped_by_push(
                 default == update.name
             });
         // Everyone builds on the default branch, so it is no comfort that another one has its commits.
-        let kept_in = if is_default { Vec::from_iter(id(&update.new)) } else { here.clone() };
+        let kept_in = if is_default { Vec::from_iter(new_of(update)) } else { here.clone() };
         let commits = objects.has(old).then(|| only_in(repo, old, &kept_in)).transpose()?;
         // A branch that has been merged by squashing is deleted every day.
         let is_safe = (force == Force::WithLease || staying.contains(&old)) && !is_default
             || commits.as_ref().map_or(Ok(false), |commits| {
                 anyhow::Ok(commits.is_empty() || update.new.is_none() && was_carried_over(repo, commits, &kept_in)?)
             })?;
-        if !is_safe {
+        // It may have been merged there since the last fetch.
+        let is_merged_there = || {
+            let (tip, name) = there.iter().find(|(tip, name)| Some(*name) == default && !objects.has(*tip))?;
+            let (wider, _store) =
+                fetched.get_or_init(|| remote::with_fetched(repo, url, [*name].into_iter()).ok()).as_ref()?;
+            let left = only_in(wider, old, &[*tip]).ok()?;
+            Some(left.is_empty() || was_carried_over(wider, &left, &[*tip]).ok()?)
+        };
+        if !(is_safe || update.new.is_none() && !is_default && is_merged_there() == Some(true)) {
             dropped.push((
                 update.name.strip_prefix(b"refs/heads/").unwrap_or(&update.name).to_str_lossy().into(),
                 commits.map(|commits| commits.len()),

@@ -1,0 +1,137 @@
+//! Where branches and tags will be after the earlier steps of a command.
+
+use std::ffi::{OsStr, OsString};
+
+use bstr::ByteSlice;
+
+use super::git_words::GitWords;
+use crate::effect::{Discard, Effect, Prospect};
+
+/// With no other options than these, `branch`, `tag` and `push` give a revision a second name.
+const KEEPING: &[&str] =
+    &["-f", "-q", "-u", "-a", "-m", "--force", "--quiet", "--set-upstream", "--force-with-lease", "--no-verify"];
+const NEW_BRANCH: &[&str] = &["-b", "-B", "-c", "-C", "-qb", "-qc", "--create", "--orphan"];
+
+#[derive(Default)]
+pub struct Refs {
+    pub prospect: Prospect,
+    /// The branch that was checked out before the last switch, which `-` then names.
+    pub previous: Option<OsString>,
+    /// The revision that a reset has put under the changes that were committed.
+    pub reset_to: Option<OsString>,
+    /// Those of the kept revisions that are kept only if a push or a merge succeeds.
+    unsure: Vec<OsString>,
+}
+
+impl Refs {
+    pub fn note(&mut self, git: &GitWords, effects: &[Effect], has_new_stash: bool) {
+        self.note_kept(git, has_new_stash);
+        self.note_checkout(git);
+        self.prospect.has_fetched |= matches!(git.command, b"fetch" | b"pull" | b"remote");
+        for effect in effects {
+            match effect {
+                Effect::Discard(_, Discard::Branches { names, moved_to: None }) => {
+                    self.prospect.deleted.extend(names.clone())
+                }
+                Effect::Discard(_, Discard::Stashes(_)) => self.prospect.deleted.push("stash".into()),
+                Effect::Discard(_, Discard::Everything { .. } | Discard::Paths { .. }) => {
+                    self.prospect.has_discarded = true
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// For when the steps so far may have failed.
+    pub fn doubt(&mut self) {
+        self.prospect.kept.retain(|kept| !self.unsure.contains(kept));
+        self.prospect.pushed.clear();
+        self.unsure.clear();
+    }
+
+    /// Which revisions get a second name, and which may go out with a later push.
+    fn note_kept(&mut self, git: &GitWords, has_new_stash: bool) {
+        let only_looks = git.has(&["-d", "-D", "--delete", "--list", "-l", "--abort", "--dry-run"]);
+        let is_other =
+            |arg: &OsString| arg.as_encoded_bytes().starts_with(b"-") && !KEEPING.iter().any(|option| arg == option);
+        let head = OsStr::new("HEAD");
+        let kept = match (git.command, &git.words[..]) {
+            (b"branch" | b"tag" | b"push", _) if git.args.iter().any(is_other) => Vec::new(),
+            (b"branch", _) if git.has(&["-m", "-a", "-u"]) => Vec::new(),
+            (b"branch" | b"tag", [_]) | (b"push", [] | [_]) => vec![head],
+            (b"checkout" | b"switch", [_]) if git.has(NEW_BRANCH) => vec![head],
+            (b"branch" | b"tag" | b"push", [_, revisions @ ..]) | (b"merge", revisions) => revisions.to_vec(),
+            (b"cherry-pick", [range]) => {
+                Vec::from_iter(range.to_str().and_then(|range| Some(range.split_once("..")?.1.as_ref())))
+            }
+            _ => Vec::new(),
+        };
+        let source_of = |refspec: &OsStr| {
+            let source = refspec.as_encoded_bytes().split_str(":").next().unwrap_or_default();
+            self.prospect.revision(crate::bytes::os(source.strip_prefix(b"+").unwrap_or(source)))
+        };
+        let kept: Vec<OsString> = kept.into_iter().map(source_of).collect();
+        let prospect = &mut self.prospect;
+        if matches!(git.command, b"push" | b"merge" | b"cherry-pick") {
+            self.unsure.extend(kept.iter().filter(|kept| !prospect.kept.contains(kept)).cloned());
+        }
+        match (git.command, &git.words[..], &kept[..]) {
+            (b"push", _, [_, ..]) => prospect.pushed.clone_from(&self.unsure),
+            (b"branch" | b"tag", [name, ..], [at]) => prospect.made.push((name.into(), at.clone())),
+            _ => {}
+        }
+        prospect.kept.extend(kept);
+        if matches!(git.command, b"branch" | b"for-each-ref") && !only_looks {
+            prospect.lists_upstreams = git
+                .args
+                .iter()
+                .any(|arg| arg == "-vv" || arg == "-v" || arg.as_encoded_bytes().contains_str("upstream:track"));
+        }
+        match (git.command, &git.words[..]) {
+            _ if only_looks => {}
+            (b"merge" | b"cherry-pick" | b"rebase" | b"tag" | b"branch" | b"notes" | b"revert" | b"pull", _) => {
+                prospect.named.extend(git.args.iter().cloned())
+            }
+            (b"checkout", [source, rest @ ..]) if !git.has(NEW_BRANCH) && rest.len() + git.paths.len() > 0 => {
+                prospect.named.extend((!git.path(source).exists()).then(|| source.into()))
+            }
+            (b"restore", _) => prospect.named.extend(git.value(&["--source", "-s"]).map(Into::into)),
+            (b"stash", [verb, which @ ..]) if (*verb == "pop" || *verb == "apply") && !has_new_stash => {
+                prospect.named.push(which.first().copied().unwrap_or("refs/stash".as_ref()).into())
+            }
+            _ => {}
+        }
+    }
+
+    fn note_checkout(&mut self, git: &GitWords) {
+        let (before, prospect) = (self.prospect.branch.clone(), &mut self.prospect);
+        match (git.command, &git.words[..]) {
+            // The amended commit is judged as a commit.
+            (b"commit", _) if git.has(&["--amend"]) => prospect.tip = Some(prospect.revision("HEAD^".as_ref())),
+            (b"reset", [revision]) if git.paths.is_empty() && !git.path(revision).exists() => {
+                prospect.tip = Some(prospect.revision(revision));
+                self.reset_to = prospect.tip.clone().filter(|_| !git.has(&["--hard", "--keep", "--merge"]));
+            }
+            (b"checkout" | b"switch", [name, start @ ..]) if git.has(NEW_BRANCH) => {
+                prospect.tip = start.first().map(|start| prospect.revision(start)).or(prospect.tip.take());
+                prospect.branch = Some(name.into());
+                prospect.is_orphan |= git.has(&["--orphan"]) && start.is_empty();
+            }
+            (b"branch", [old, new]) if git.has(&["-m", "-M", "--move"]) => {
+                prospect.made.push((new.into(), prospect.revision(old)))
+            }
+            (b"branch", [name]) if git.has(&["-m", "-M", "--move"]) => {
+                (prospect.tip, prospect.branch) = (Some(prospect.head().into()), Some(name.into()));
+            }
+            (b"checkout" | b"switch", [name]) if git.is_branch(name) => {
+                (prospect.tip, prospect.branch) = (Some(prospect.revision(name)), Some(name.into()));
+                prospect.is_orphan = false;
+            }
+            _ => {}
+        }
+        if prospect.branch != before {
+            self.previous =
+                before.or_else(|| Some(crate::bytes::os(&crate::git::branches_at(&git.folder)?.current?).into()));
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Brings saved work back. What that would overwrite is saved first.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Context;
+use bstr::ByteSlice;
+
+use super::Repo;
+use super::loss::{Holder, Loss, Tip};
+use super::saved::{self, MERGE_FILES, Saved, UNDO, copy};
+use crate::effect::Discard;
+use crate::{bytes, exec, home};
+
+struct Restoration<'r> {
+    repo: &'r Repo,
+    worktree: &'r Path,
+    saved: Saved,
+    done: Vec<String>,
+}
+
+/// Returns what it did, a line each. The work goes to the working tree that it is from, if that is still there.
+pub fn restore(repo: &Repo, mut saved: Saved) -> anyhow::Result<Vec<String>> {
+    let origin = match &saved.worktree {
+        name if *name == saved::name_of_worktree(repo) => None,
+        Some(name) => repo.linked_worktrees().find(|(linked, _)| **linked == **name).map(|(_, folder)| folder),
+        None => super::main_worktree(&repo.git_dir),
+    };
+    let origin = origin.and_then(|folder| Repo::at(&folder).ok()?);
+    let done =
+        Vec::from_iter(origin.as_ref().and_then(|origin| Some(format!("In {}:", origin.worktree.as_ref()?.display()))));
+    let repo = origin.as_ref().unwrap_or(repo);
+    // Touched, so that making room for a new entry does not remove this one.
+    saved.time = SystemTime::now();
+    saved.write()?;
+    let worktree = repo.worktree.as_ref().context("this repository has no working tree")?;
+    Restoration { repo, worktree, saved, done }.run()
+}
+
+impl Restoration<'_> {
+    fn run(mut self) -> anyhow::Result<Vec<String>> {
+        let kept = self.saved.folder.join("files");
+        let entries = walkdir::WalkDir::new(&kept).into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
+        let files: Vec<PathBuf> =
+            entries.filter_map(|entry| Some(entry.path().strip_prefix(&kept).ok()?.into())).collect();
+        let staged = self.read("staged")?;
+        let pack = self.read("objects")?;
+        if !pack.is_empty() {
+            self.git(&["unpack-objects", "-q"], &pack)?;
+        }
+        self.save_what_is_in_the_way(&staged)?;
+        // The oldest stash goes back first, so that they end in their old order.
+        let commits: Vec<_> =
+            self.saved.tips.iter().rev().map(|tip| self.put_back(tip)).collect::<anyhow::Result<_>>()?;
+        self.done.extend(commits);
+        if self.saved.reset_from.is_some() && self.saved.reset_from == self.head()? {
+            self.take_up_again()?;
+        }
+        if !staged.is_empty() {
+            self.git(&["update-index", "-z", "--index-info"], &staged)?;
+            self.done.extend(files.is_empty().then(|| "Restored what was staged.".into()));
+        }
+        for file in &files {
+            let is_in_the_way = |there: &&Path| {
+                self.worktree.join(there).symlink_metadata().is_ok_and(|found| found.is_dir() == (there == file))
+            };
+            if let Some(there) = file.ancestors().find(is_in_the_way) {
+                let aside = there.with_added_extension(format!("before-{}", self.saved.id));
+                fs::rename(self.worktree.join(there), self.worktree.join(&aside))?;
+                self.done.push(format!("Moved {} out of the way, to {}.", there.display(), aside.display()));
+            }
+            copy(&kept.join(file), &self.worktree.join(file))?;
+            self.done.push(format!("Restored {}.", file.display()));
+        }
+        self.saved.is_restored = true;
+        self.saved.write().map(|()| self.done)
+    }
+
+    fn save_what_is_in_the_way(&mut self, staged: &[u8]) -> anyhow::Result<()> {
+        let all = Discard::Paths { paths: vec![":/".into()], source: None, staged_too: true, may_be_branch: false };
+        let mut in_the_way = Loss::of(self.repo, &all, &Default::default())?;
+        let kept = |path: &[u8]| self.saved.folder.join("files").join(bytes::path(path));
+        in_the_way.files.extend(super::worktree::untracked(self.repo)?);
+        in_the_way.files.retain(|path| {
+            kept(path).symlink_metadata().is_ok()
+                && fs::read(self.worktree.join(bytes::path(path))).ok() != fs::read(kept(path)).ok()
+        });
+        let restaged: HashMap<_, _> =
+            staged.split_str("\0").filter_map(|line| Some((line.split_once_str("\t")?.1, line))).collect();
+        in_the_way.staged.retain(|line| {
+            line.split_once_str("\t").is_some_and(|(_, path)| restaged.get(path).is_some_and(|new| new != line))
+        });
+        if !in_the_way.is_empty() {
+            let kept = saved::save(self.repo, in_the_way, UNDO)?;
+            anyhow::ensure!(
+                kept.left_out == 0,
+                "it would overwrite changes that cannot be saved; move them away first"
+            );
+            self.done.push(format!("Saved the {} first, as {}.", kept.summary, kept.id));
+        }
+        Ok(())
+    }
+
+    fn put_back(&self, tip: &Tip) -> anyhow::Result<String> {
+        let on_branch = |name: &str| {
+            let other = format!("{name}-{}", self.saved.id);
+            let name = self
+                .git(&["branch", name, &tip.id], b"")
+                .map(|_| name)
+                .or_else(|_| self.git(&["branch", "-f", &other, &tip.id], b"").map(|_| &*other))?;
+            anyhow::Ok(format!("The commits are on the branch {name}."))
+        };
+        let is_on_same_branch =
+            || self.repo.branch_in(&Default::default()).as_deref() == tip.branch.as_deref().map(str::as_bytes);
+        match &tip.held_by {
+            Holder::Stash(message) => self
+                .git(&["stash", "store", "-q", "-m", message, &tip.id], b"")
+                .map(|_| format!("The stash \"{message}\" is back.")),
+            Holder::Head(reset_to)
+                if Some(reset_to) == self.head()?.as_ref()
+                    && is_on_same_branch()
+                    && self.git(&["reset", "-q", "--keep", &tip.id], b"").is_ok() =>
+            {
+                Ok(format!("HEAD is back at {}.", &tip.id[..10]))
+            }
+            Holder::Head(_) => on_branch("recovered"),
+            Holder::Branch(name) => on_branch(name),
+        }
+    }
+
+    /// The staged removals, and the merge that was under way.
+    fn take_up_again(&mut self) -> anyhow::Result<()> {
+        let removed = self.read("removed")?;
+        let remove =
+            ["--literal-pathspecs", "rm", "-q", "--ignore-unmatch", "--pathspec-file-nul", "--pathspec-from-file=-"];
+        // git refuses if one has been edited since.
+        if !removed.is_empty() && self.git(&remove, &removed).is_err() {
+            self.done.push("The files that had been removed are left, since some have changed.".into());
+        }
+        if self.saved.folder.join(MERGE_FILES[0]).exists() && !self.repo.git_dir.join(MERGE_FILES[0]).exists() {
+            for name in MERGE_FILES {
+                fs::write(self.repo.git_dir.join(name), self.read(name)?)?;
+            }
+            self.done
+                .push("The merge is under way again; add the files that had conflicts when they are resolved.".into());
+        }
+        Ok(())
+    }
+
+    fn head(&self) -> anyhow::Result<Option<String>> {
+        Ok(self.repo.resolve("HEAD".as_ref())?.map(|head| head.to_string()))
+    }
+
+    fn read(&self, name: &str) -> anyhow::Result<Vec<u8>> {
+        Ok(home::read_if_present(&self.saved.folder.join(name))?.unwrap_or_default())
+    }
+
+    fn git(&self, args: &[&str], input: &[u8]) -> anyhow::Result<Vec<u8>> {
+        exec::output(self.repo.command()?.args(args).current_dir(self.worktree), input)
+    }
+}
