@@ -30,6 +30,7 @@ pub const LIST_NAME: &str = ".looselips-guard.list";
 pub const START_VARIABLE: &str = "LOOSELIPS_PROJECT";
 /// Where a shim was called, for the callbacks that git runs from the top of the repository.
 pub const CALLER_VARIABLE: &str = "LOOSELIPS_CALLED_FROM";
+const ROOTS_VARIABLE: &str = "LOOSELIPS_ROOTS";
 const DEFAULT_SIZE_LIMIT: u64 = 512_000;
 
 /// The folders that [`Config::anchored_at`] started from, and what it found if that could be read.
@@ -109,6 +110,10 @@ impl Config {
 
     pub fn layers(&self) -> &[Arc<Layer>] {
         &self.layers
+    }
+
+    pub fn has_project(&self) -> bool {
+        self.layers.len() > usize::from(self.has_own)
     }
 
     pub fn route_is_on(&self, route: Route) -> bool {
@@ -243,5 +248,20 @@ fn folders_of(context: &Context) -> Vec<PathBuf> {
     let spelled = context
         .var("PWD")
         .filter(|pwd| *pwd != context.cwd && Path::new(pwd).canonicalize().is_ok_and(|real| real == context.cwd));
-    [context.cwd.as_os_str()].into_iter().chain(started_in).chain(spelled).map(PathBuf::from).collect()
+    [context.cwd.as_os_str()]
+        .into_iter()
+        .chain(started_in)
+        .chain(spelled)
+        .map(PathBuf::from)
+        .chain(roots(context))
+        .collect()
+}
+
+pub fn add_roots(context: &mut Context, folders: &[PathBuf]) {
+    std::env::join_paths(folders).into_iter().for_each(|joined| context.set(ROOTS_VARIABLE, joined));
+}
+
+/// The projects that a call belongs to, beside the one where it runs.
+pub fn roots(context: &Context) -> impl Iterator<Item = PathBuf> {
+    context.var(ROOTS_VARIABLE).into_iter().flat_map(std::env::split_paths)
 }

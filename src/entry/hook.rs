@@ -123,8 +123,11 @@ impl Hook {
     fn new(host: &'static Host, event: Event, is_shimmed: bool) -> Self {
         let mut context = Context::of_this_process();
         context.cwd = event.cwd.as_ref().map_or(context.cwd.clone(), |cwd| context.path(cwd));
-        if let (Some(project), None) = (&event.project, context.var(START_VARIABLE)) {
+        if let (Some(project), None) = (event.roots.first(), context.var(START_VARIABLE)) {
             context.set(START_VARIABLE, project);
+        }
+        if let [_, others @ ..] = &event.roots[..] {
+            crate::config::add_roots(&mut context, others);
         }
         // What the user set for the host is not for the agent to use.
         context.unset(gate::OVERRIDE);
@@ -225,6 +228,7 @@ impl Hook {
                 Vec::new()
             }
             Action::Mcp { server, tool } => {
+                hazards.extend(hazard::of_edits(&tool_call::local_edits(server, tool, &event.input), &self.context));
                 tool_call::of_mcp(&event.tool, server, tool, &event.input, config.as_ref(), &self.context)
             }
             Action::Fetch => tool_call::of_web_tool(&event.input),
@@ -262,7 +266,7 @@ impl Hook {
 
     /// Whether Cursor's own hook file is the one that runs us, since that also has the shell and MCP events.
     fn is_judged_by_own_event(&self) -> bool {
-        let project = self.event.project.as_ref().unwrap_or(&self.context.cwd);
+        let project = self.event.roots.first().unwrap_or(&self.context.cwd);
         install::wiring::files(self.host, project).iter().any(|file| {
             std::fs::read_to_string(file).is_ok_and(|text| {
                 install::wiring::our_part(&text).iter().any(|part| part.contains("beforeShellExecution"))

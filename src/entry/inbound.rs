@@ -9,7 +9,8 @@ use crate::config::Config;
 use crate::effect::{Context, Input};
 use crate::foresee::Plan;
 use crate::hazard::{Guard, Hazard};
-use crate::hosts::event::{Action, Change, FileEdit};
+use crate::hosts::edits::{Change, FileEdit};
+use crate::hosts::event::Action;
 use crate::hosts::reply::Answer;
 use crate::hosts::{Dialect, Host, Redaction, Stage};
 use crate::read::Inputs;
@@ -161,7 +162,7 @@ pub fn markers_in(edits: &[FileEdit], context: &Context) -> Vec<Hazard> {
         Change::Replace(pairs) => {
             pairs.iter().find_map(|(_, new)| marker_hazard(&context.path(&edit.path), new.as_bytes()))
         }
-        Change::Delete => None,
+        Change::Other | Change::Delete => None,
     };
     edits.iter().filter_map(hazard).collect()
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::gate::{Decision, Gate};
 use super::inbound;
 use crate::check::Check;
-use crate::config::Config;
+use crate::config::{CONFIG_NAME, Config};
 use crate::effect::Context;
 use crate::exec::supervise;
 use crate::foresee::tool_call;
@@ -21,6 +21,12 @@ use crate::read::Inputs;
 pub fn run(name: Option<String>, command: &[OsString]) -> anyhow::Result<u8> {
     let mut context = Context::of_this_process();
     context.set("LOOSELIPS_AGENT", "1");
+    // A desktop host starts its servers in no project, and may be working on any.
+    let mut projects = crate::config::projects::recorded().unwrap_or_default();
+    projects.retain(|project| project.join(CONFIG_NAME).exists());
+    if !Config::load(&context).is_ok_and(|config| config.has_project()) {
+        crate::config::add_roots(&mut context, &projects);
+    }
     let last_word = command
         .iter()
         .rfind(|word| !word.as_encoded_bytes().starts_with(b"-"))
@@ -88,8 +94,9 @@ fn refusals(line: &[u8], server: &str, context: &Context) -> Option<Value> {
         Some("tools/call") => json!({ "jsonrpc": "2.0", "id": call["id"], "result": result }),
         _ => json!({ "jsonrpc": "2.0", "id": call["id"], "error": { "code": -32602, "message": reason } }),
     };
-    let mut answers = calls.iter().filter(|call| call.get("id").is_some()).map(answer);
-    Some(if message.is_array() { answers.collect() } else { answers.next().unwrap_or_default() })
+    let mut answers: Vec<_> =
+        calls.iter().filter(|call| call.get("id").and(call.get("method")).is_some()).map(answer).collect();
+    Some(if message.is_array() && !answers.is_empty() { answers.into() } else { answers.pop().unwrap_or_default() })
 }
 
 fn refusal(params: &Value, server: &str, context: &Context) -> Option<String> {

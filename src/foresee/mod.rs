@@ -7,6 +7,7 @@ mod git_staging;
 mod git_words;
 mod git_work;
 pub mod tool_call;
+mod tool_names;
 mod unshimmed;
 
 use crate::check::Check;

@@ -11,7 +11,7 @@ use super::operations::{Operation, Verb};
 use super::{Guard, Hazard, own_files};
 use crate::config::{self, CONFIG_NAME, START_VARIABLE};
 use crate::effect::{Context, UNKNOWN};
-use crate::hosts::event::Change;
+use crate::hosts::edits::Change;
 use crate::rules::files::{ALSO_HANDWRITTEN, GENERATED, GENERATED_EXTENSIONS};
 use crate::rules::hazards::{CACHES, DISKS, HOST_FOLDERS, PERSONAL_FOLDERS, STARTUP_FILES};
 
@@ -20,6 +20,8 @@ const SYSTEM_FOLDERS: [&str; 9] = ["/bin", "/boot", "/etc", "/lib", "/usr", "/va
 pub struct Places {
     home: PathBuf,
     project: PathBuf,
+    /// The other folders of the workspace.
+    roots: Vec<PathBuf>,
     temporary: Vec<PathBuf>,
     /// These are resolved once, since one glob may name thousands of files.
     own: PathBuf,
@@ -48,6 +50,7 @@ impl Places {
             .chain(context.var("TMPDIR").map(Path::new));
         Self {
             project: root.unwrap_or(&start).into(),
+            roots: config::roots(context).map(|root| real(&root)).collect(),
             temporary: temporary.map(real).collect(),
             own: real(&home.join(".looselips")),
             home,
@@ -192,7 +195,7 @@ impl Places {
     /// A linked worktree belongs to the project, wherever it is.
     fn is_in_project(&self, path: &Path) -> bool {
         let main = |folder: &Path| crate::git::main_worktree(folder).map(|main| resolved(&main, true));
-        path.starts_with(&self.project) && !self.home.starts_with(&self.project)
+        self.roots.iter().chain([&self.project]).any(|root| path.starts_with(root) && !self.home.starts_with(root))
             || main(path)
                 .is_some_and(|main_of_path| main_of_path == main(&self.project).unwrap_or(self.project.clone()))
     }

@@ -19,7 +19,7 @@ use crate::config::Config;
 use crate::effect::{Context, Input, Route};
 use crate::finding::{Finding, Kind, Place};
 use crate::foresee::Plan;
-use crate::hosts::event::{FileEdit, patch_edits};
+use crate::hosts::edits::{FileEdit, patch_edits};
 use crate::policy::{Judgement, Verdict};
 
 pub use files::resolved;

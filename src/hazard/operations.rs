@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::copies;
 use super::words::Words;
 use crate::effect::{Context, Tool};
-use crate::hosts::event::{Change, FileEdit};
+use crate::hosts::edits::{Change, FileEdit};
 use crate::shell::options::{COPY_VALUED, TAR_VALUED, with_tar_dashes};
 use crate::shell::{Filter, Step};
 
@@ -35,7 +35,7 @@ pub enum Verb {
 pub fn of_edit<'a>(edit: &'a FileEdit, context: &Context) -> Operation<'a> {
     let verb = match edit.change {
         Change::Write(_) => Verb::Overwrite,
-        Change::Replace(_) => Verb::Edit,
+        Change::Replace(_) | Change::Other => Verb::Edit,
         Change::Delete => Verb::Delete,
     };
     let in_home =

@@ -9,7 +9,7 @@ use super::operations::{Operation, Verb};
 use super::{Guard, Hazard};
 use crate::config::LIST_NAME;
 use crate::hosts::HOSTS;
-use crate::hosts::event::Change;
+use crate::hosts::edits::Change;
 use crate::install::wiring;
 use crate::rules::hazards::INTERPRETERS;
 use crate::shell::Step;

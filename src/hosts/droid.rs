@@ -19,6 +19,7 @@ pub static HOST: Host = Host {
     },
     shims: Shims::PerhapsByProfile,
     asks: true,
+    mcp_joint: "___",
     redaction: Redaction::RewritesCommand,
     ..Host::BASE
 };

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 use serde_json::Value;
 
+use super::edits::{Change, FileEdit, edits};
 use super::{Host, Stage};
 
 pub struct Event {
@@ -12,13 +13,15 @@ pub struct Event {
     /// The host's own name for it.
     pub name: String,
     pub cwd: Option<PathBuf>,
-    pub project: Option<PathBuf>,
+    /// The folders of the workspace, on the hosts that name them.
+    pub roots: Vec<PathBuf>,
     pub call_id: Option<String>,
     pub tool: String,
     pub input: Value,
     pub output: Value,
     pub prompt: String,
     server: Option<String>,
+    tool_of_server: Option<String>,
 }
 
 /// What a tool call does.
@@ -39,18 +42,6 @@ pub enum Action {
     Other,
 }
 
-pub struct FileEdit {
-    pub path: PathBuf,
-    pub change: Change,
-}
-
-pub enum Change {
-    Write(String),
-    /// Each old text, with the new.
-    Replace(Vec<(String, String)>),
-    Delete,
-}
-
 const SHELLS: [&str; 12] = [
     "bash",
     "shell",
@@ -65,7 +56,9 @@ const SHELLS: [&str; 12] = [
     "beforeshellexecution",
     "monitor",
 ];
-const EDITORS: [&str; 18] = [
+const EDITORS: [&str; 20] = [
+    "insert_edit_into_file",
+    "editfiles",
     "write",
     "write_file",
     "create",
@@ -86,7 +79,12 @@ const EDITORS: [&str; 18] = [
     "pre_write_code",
 ];
 const READERS: [&str; 6] = ["read", "view", "read_file", "view_file", "pre_read_code", "beforereadfile"];
-const FETCHERS: [&str; 11] = [
+/// The hosts' own tools that send a message to other people.
+const SENDERS: [&str; 2] = ["send_message", "message"];
+const FETCHERS: [&str; 14] = [
+    "browser",
+    "browser_navigate",
+    "open_simple_browser",
     "webfetch",
     "web_fetch",
     "fetchurl",
@@ -99,7 +97,7 @@ const FETCHERS: [&str; 11] = [
     "search_web",
     "codesearch",
 ];
-const PATH_KEYS: [&str; 7] =
+pub(super) const PATH_KEYS: [&str; 7] =
     ["file_path", "path", "filePath", "TargetFile", "AbsolutePath", "notebook_path", "target_file"];
 
 impl Event {
@@ -108,11 +106,23 @@ impl Event {
             pointers.iter().find_map(|pointer| json.pointer(pointer).filter(|value| !value.is_null()))
         };
         let text = |pointers: &[&str]| {
-            first(pointers).and_then(Value::as_str).filter(|text| !text.is_empty()).map(String::from)
+            pointers
+                .iter()
+                .filter_map(|pointer| json.pointer(pointer)?.as_str())
+                .find(|text| !text.is_empty())
+                .map(String::from)
         };
         let name =
             text(&["/hook_event_name", "/hookEventName", "/agent_action_name", "/type", "/ev"]).unwrap_or_default();
-        let tool = text(&["/tool_name", "/toolName", "/toolCall/name", "/i/tool", "/tool_info/mcp_tool_name"]);
+        // Antigravity has one tool that calls those of all servers.
+        let is_relayed = json.pointer("/toolCall/name").is_some_and(|name| name == "call_mcp_tool");
+        let tool = text(&["/toolCall/args/ToolName"]).filter(|_| is_relayed).or(text(&[
+            "/tool_name",
+            "/toolName",
+            "/toolCall/name",
+            "/i/tool",
+            "/tool_info/mcp_tool_name",
+        ]));
         let output = first(&["/tool_response", "/tool_result", "/toolResult", "/tool_output"]).cloned();
         let prompt = text(&["/prompt", "/tool_info/user_prompt"]);
         let stage = match &*name.to_lowercase().replace('_', "") {
@@ -148,11 +158,14 @@ impl Event {
             "/tool_info/mcp_tool_arguments",
             "/tool_info",
         ])
+        .map(|input| input.get("Arguments").filter(|_| is_relayed).unwrap_or(input))
         .unwrap_or(json);
+        let roots = first(&["/workspace_roots", "/workspacePaths"]).and_then(Value::as_array).into_iter().flatten();
         Ok(Self {
             stage,
             cwd: text(&["/cwd", "/tool_info/cwd", "/workspace_roots/0", "/workspacePaths/0"]).map(PathBuf::from),
-            project: text(&["/workspace_roots/0", "/workspacePaths/0"]).map(PathBuf::from),
+            roots: roots.filter_map(Value::as_str).map(PathBuf::from).collect(),
+            tool_of_server: text(&["/mcp_context/tool_name"]),
             call_id: text(&["/tool_use_id", "/toolCallId"]),
             tool: match tool {
                 None if stage == Stage::BeforeTool && name.to_lowercase().contains("tool") => {
@@ -170,7 +183,8 @@ impl Event {
                 "/mcp_server/name",
                 "/tool_info/mcp_server_name",
             ])
-            .or(name.contains("MCP").then(String::new)),
+            .or(text(&["/toolCall/args/ServerName"]).filter(|_| is_relayed))
+            .or((is_relayed || name.contains("MCP")).then(String::new)),
             name,
         })
     }
@@ -181,6 +195,9 @@ impl Event {
         let path = || string(&self.input, &PATH_KEYS).map(PathBuf::from);
         Ok(match &*tool {
             _ if let Some((server, tool)) = self.mcp_name(servers) => Action::Mcp { server, tool },
+            // It watches either a command or a socket.
+            "monitor" if self.input.get("command").is_none() => Action::Fetch,
+            tool if SENDERS.contains(&tool) => Action::Mcp { server: host.name.into(), tool: "send_message".into() },
             tool if SHELLS.contains(&tool) => {
                 let key = ["command", "cmd", "CommandLine", "command_line"]
                     .into_iter()
@@ -235,44 +252,14 @@ impl Event {
         };
         let named =
             self.server.iter().chain(servers.iter().copied()).filter(|server| !server.is_empty()).find_map(after);
-        named
+        (self.server.clone().zip(self.tool_of_server.clone()).or(named))
             .or_else(|| split().map(|(server, tool)| (server.into(), tool.into())))
             .or_else(|| Some((self.server.clone()?, name.into())))
     }
 }
 
-fn string<'v>(object: &'v Value, keys: &[&str]) -> Option<&'v str> {
+pub(super) fn string<'v>(object: &'v Value, keys: &[&str]) -> Option<&'v str> {
     keys.iter().find_map(|key| object.get(key)?.as_str())
-}
-
-fn edits(input: &Value) -> Vec<FileEdit> {
-    if let Some(patch) = input
-        .as_str()
-        .or(string(input, &["command", "input", "patch", "patchText"]))
-        .filter(|text| text.contains("*** Begin Patch"))
-    {
-        return patch_edits(patch);
-    }
-    let pair = |edit: &Value| {
-        let new = string(edit, &["new_string", "new_str", "newString", "newText", "ReplacementContent", "new_source"])?;
-        Some((
-            string(edit, &["old_string", "old_str", "oldString", "oldText", "TargetContent"])
-                .unwrap_or_default()
-                .into(),
-            new.into(),
-        ))
-    };
-    let listed =
-        ["edits", "replacements", "ReplacementChunks"].iter().filter_map(|key| input.get(key)?.as_array()).flatten();
-    let edit = |edit: &Value| {
-        let content = string(edit, &["content", "contents", "file_text", "CodeContent"])
-            .map(|content| Change::Write(content.into()));
-        Some(FileEdit {
-            path: string(edit, &PATH_KEYS).or(string(input, &PATH_KEYS))?.into(),
-            change: content.or_else(|| Some(Change::Replace(vec![pair(edit)?])))?,
-        })
-    };
-    [input].into_iter().chain(listed).filter_map(edit).collect()
 }
 
 /// A server's name may hold the joint too. The tool's begins at a verb that writes, if there is one.
@@ -283,31 +270,9 @@ fn split_at_joint<'n>(name: &'n str, joint: &str) -> Option<(&'n str, &'n str)> 
     let writes = |(_, tool): &(&str, &str)| {
         tool.split_once(['-', '_']).is_some_and(|(verb, _)| WRITES.has(verb) && !NOUNS.has(verb))
     };
-    splits.clone().find(writes).or(splits.next())
-}
-
-/// The format of Codex's `apply_patch`.
-pub fn patch_edits(patch: &str) -> Vec<FileEdit> {
-    let mut edits: Vec<FileEdit> = Vec::new();
-    for line in patch.lines() {
-        let header = line.strip_prefix("*** ").and_then(|header| header.split_once(": "));
-        let change = match (header, edits.last_mut().map(|edit| &mut edit.change)) {
-            (Some(("Add File" | "Move to", _)), _) => Change::Write(String::new()),
-            (Some(("Update File", _)), _) => Change::Replace(vec![Default::default()]),
-            (Some(("Delete File", _)), _) => Change::Delete,
-            (_, Some(Change::Write(content))) => {
-                content.extend(line.strip_prefix('+').into_iter().flat_map(|added| [added, "\n"]));
-                continue;
-            }
-            (_, Some(Change::Replace(pairs))) => {
-                for (mark, text) in pairs.last_mut().into_iter().flat_map(|(old, new)| [('-', old), ('+', new)]) {
-                    text.extend(line.strip_prefix(mark).into_iter().flat_map(|changed| [changed, "\n"]));
-                }
-                continue;
-            }
-            _ => continue,
-        };
-        edits.push(FileEdit { path: header.unwrap_or_default().1.trim().into(), change });
-    }
-    edits
+    // Where a tool's words are joined otherwise, its name has no joint in it.
+    let is_joined_otherwise = |(server, tool): &(&str, &str)| {
+        joint == "-" && !server.contains('_') && tool.split('-').next().is_some_and(|first| first.contains('_'))
+    };
+    splits.clone().find(writes).or(splits.clone().find(is_joined_otherwise)).or(splits.next())
 }

@@ -9,6 +9,7 @@ mod copilot;
 mod cursor;
 mod deepseek;
 mod droid;
+pub mod edits;
 pub mod event;
 mod gemini;
 mod hermes;

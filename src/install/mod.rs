@@ -19,11 +19,12 @@ use crate::finding::Fingerprint;
 use crate::home;
 use crate::hosts::Host;
 
+const BRIDGE: &str = include_str!("../../installer/plugins/bridge.mjs");
 const SNIPPETS: [(&str, &str); 4] = [
     ("path.sh", include_str!("../../installer/path.sh")),
     ("agent.sh", include_str!("../../installer/agent.sh")),
     ("login.sh", include_str!("../../installer/login.sh")),
-    ("bridge.mjs", include_str!("../../installer/plugins/bridge.mjs")),
+    ("bridge.mjs", BRIDGE),
 ];
 const PROFILE_LINE: &str = r#"[ ! -r "$HOME/.looselips/path.sh" ] || . "$HOME/.looselips/path.sh""#;
 
@@ -33,6 +34,14 @@ pub fn bin() -> anyhow::Result<PathBuf> {
 
 pub fn binary() -> anyhow::Result<PathBuf> {
     Ok(bin()?.join("looselips"))
+}
+
+/// Whether the binary and the files beside it are all there.
+pub fn is_whole() -> bool {
+    let is_there = |(name, text): &(&str, &str)| {
+        home::path(name).is_ok_and(|file| fs::read(file).is_ok_and(|found| found == text.as_bytes()))
+    };
+    binary().is_ok_and(|binary| binary.exists()) && SNIPPETS.iter().all(is_there)
 }
 
 /// The tools that are on this machine. A link for one that is not would make `command -v wget` lie.

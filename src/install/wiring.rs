@@ -41,7 +41,12 @@ pub fn is_wired(text: &str) -> bool {
 /// All in a host's file that decides whether our hook runs: each of our entries under its event, or the whole file.
 pub fn our_part(text: &str) -> Vec<String> {
     let Ok(json) = crate::config::schema::parse::<Value>(text) else {
-        return Vec::from_iter(is_wired(text).then(|| text.into()));
+        return match yaml::hooks(text) {
+            Ok(hooks) if !hooks.is_empty() => {
+                hooks.iter().map(Value::to_string).filter(|item| is_wired(item)).collect()
+            }
+            _ => Vec::from_iter(is_wired(text).then(|| text.into())),
+        };
     };
     handlers::entries(&json)
         .map(|(_, event, entry)| format!("{event} {entry}"))
@@ -87,9 +92,7 @@ pub fn edits(host: &Host, project: Option<&Path>, redacts: bool) -> anyhow::Resu
                     .map_or(Some(top.clone()), |key| top.object_value_or_create(key))
                     .context("its hooks are not an object")?;
                 for (event, stage) in events {
-                    let is_wanted = redacts
-                        || *stage == Stage::BeforeTool
-                        || *stage == Stage::SessionStart && host.shims == Shims::BySession;
+                    let is_wanted = redacts || is_needed(host, *stage);
                     let mut entry =
                         if is_grouped { json!({ "matcher": ".*", "hooks": [handler] }) } else { handler.clone() };
                     if let Some(entry) =
@@ -180,25 +183,27 @@ pub fn unwired_yaml(text: &str, original: &str) -> anyhow::Result<String> {
     )
 }
 
-/// Whether `file` has the host run this installation's hook before each tool.
+/// Whether `file` has the host run this installation's hook before each tool, and at the start if the shims depend on that.
 pub fn runs_hook(host: &Host, file: &Path) -> anyhow::Result<bool> {
     let (text, command) = (std::fs::read_to_string(file).unwrap_or_default(), command(host)?);
     let is_ours = |entry: &Value| {
-        let takes_all = entry["matcher"]
-            .as_str()
-            .is_none_or(|matcher| ["", "*", ".*"].contains(&matcher) || matcher.contains("Bash"));
+        let takes_all = entry["matcher"].as_str().is_none_or(|matcher| ["", "*", ".*"].contains(&matcher));
         takes_all && handlers::runs(entry, &|listed| listed == command)
     };
     Ok(match host.wiring {
         Wiring::None => false,
         Wiring::Yaml { .. } => yaml::hooks(&text).is_ok_and(|hooks| hooks.iter().any(is_ours)),
-        Wiring::Plugin { .. } => {
-            home::path("bridge.mjs").is_ok_and(|bridge| bridge.exists() && text.contains(&json!(bridge).to_string()))
-        }
+        Wiring::Plugin { .. } => home::path("bridge.mjs").is_ok_and(|bridge| {
+            std::fs::read_to_string(&bridge).is_ok_and(|code| code == super::BRIDGE)
+                && text.contains(&json!(bridge).to_string())
+        }),
         Wiring::Json { events, .. } => {
             let json: Value = crate::config::schema::parse(&text).unwrap_or_default();
-            let mut needed = events.iter().filter(|(_, stage)| *stage == Stage::BeforeTool);
+            let mut needed = events.iter().filter(|(_, stage)| is_needed(host, *stage));
+            let is_hidden =
+                host.name == "droid" && file.ends_with("settings.json") && file.with_file_name("hooks.json").exists();
             needed.all(|(name, _)| handlers::entries(&json).any(|(_, event, entry)| event == name && is_ours(entry)))
+                && !is_hidden
                 && (host.name != "deepseek"
                     || std::fs::read_to_string(patch_file(file)).is_ok_and(|patch| patch.contains(BRIDGE)))
         }
@@ -226,6 +231,11 @@ fn best_file(host: &Host, file: PathBuf, under: Option<&'static str>) -> (PathBu
         "droid" if has_hooks(&file) => (file, Some("hooks")),
         _ => (file, under),
     }
+}
+
+/// The other events are only for redaction.
+fn is_needed(host: &Host, stage: Stage) -> bool {
+    stage == Stage::BeforeTool || stage == Stage::SessionStart && host.shims == Shims::BySession
 }
 
 fn is_predecessor(command: &str) -> bool {

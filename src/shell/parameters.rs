@@ -83,6 +83,11 @@ impl Shell {
                     .collect()
             }
             b"other" if operand == b",," => values.iter().map(|value| value.to_lowercase()).collect(),
+            b"other" if operand == b"^" => {
+                let capital =
+                    |value: &Vec<u8>| Some([value.get(..1)?.to_ascii_uppercase(), value[1..].to_vec()].concat());
+                values.iter().map(|value| capital(value).unwrap_or_default()).collect()
+            }
             b"other" if operand == b"^^" => values.iter().map(|value| value.to_uppercase()).collect(),
             b"other"
                 if name == "@"

@@ -164,12 +164,27 @@ fn one_file_that_cannot_be_edited_does_not_hold_up_the_others() {
 
 #[test]
 fn check_notices_a_hook_that_cannot_run() {
-    for damage in ["$a oops", "s/PreToolUse/PostToolUse/", r#"s/"\.\*"/"Write"/"#, "s,/bin/looselips,/old/looselips,"] {
+    for damage in [
+        "$a oops",
+        "s/PreToolUse/PostToolUse/",
+        r#"s/"\.\*"/"Bash"/"#,
+        "s/SessionStart/Stop/",
+        "s,/bin/looselips,/old/looselips,",
+    ] {
         let sandbox = Sandbox::new();
         sandbox.passes("looselips init claude && looselips check");
         let outcome = sandbox.guarded(&format!("sed -i '{damage}' .claude/settings.json; looselips check"));
         assert!(outcome.status == 1 && outcome.stdout.contains("looselips init claude"), "{damage}: {outcome:?}");
     }
+}
+
+#[test]
+fn check_notices_that_a_linked_worktree_has_no_hook() {
+    let sandbox = Sandbox::new();
+    let outcome =
+        sandbox.guarded("looselips init claude; git worktree add -q ../linked; cd ../linked; looselips check");
+    assert!(outcome.status == 1 && outcome.stdout.contains("init --global claude"), "{outcome:?}");
+    sandbox.passes("looselips init --global claude; cd ../linked; looselips check");
 }
 
 #[test]

@@ -13,12 +13,15 @@ const WORDS: &[&str] = &[
     "${f##*/}", "${a/x/k}", "${#a}", "\"${list[@]}\"", "${list[1]}", "\"$@\"", "$*", "$1", "$#", ".{b,c}", ".{1..3}", "data/*.md", "nothing*",
     "$(echo s  t)", "\"$(printf '%s-%s' u v)\"", "`echo bq`", "\"$(cat data/clean.md)\"", "$(basename $f)", "\"$(cat <<'E'\nit's $a)\nE\n)\"",
     "\"$(cat <<E\n$a \\$ \"q\"\nE\n)\"", "=", "a#b", "\\\n", "é", "$HOME",
+    "\"${@:2}\"", "${f:5:4}", "${a^^}", "${a:+-d \"$a\"}", "$(echo k,l,m | cut -d, -f2-)", "$(echo k l | awk '{print $2, $1}')",
+    "\"$(IFS=, read -r r s <<< ' k, l,m '; echo \"$s|$r\")\"", "\"$(read -ra r <<< ' k  l '; echo ${r[1]})\"",
 ];
 #[rustfmt::skip]
 const FRAMES: &[&str] = &[
     "CALL", "true && CALL", "(CALL)", "{ CALL; } 2>&1", "echo | CALL | cat", "if true; then CALL; fi", "for i in 1 2; do CALL $i; done",
     "case x in x) CALL;; esac", "g() { CALL; }; g one 't wo'", "A=1 env B=2 timeout 5 CALL", "command CALL # curl no", "x=$(CALL)",
     "echo curl no; CALL", "cat <<'Z' >/dev/null\ncurl no\nZ\nCALL", "echo m n | xargs CALL", "! CALL </dev/null",
+    "g() { local a=n list=(o); shift 2; CALL; }; g 1 2 3; CALL", "trap 'curl last' EXIT; CALL",
 ];
 
 fn script() -> impl Strategy<Value = String> {

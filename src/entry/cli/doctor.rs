@@ -195,26 +195,37 @@ impl Doctor<'_> {
     fn hosts(&mut self) -> anyhow::Result<bool> {
         let (project, home, mut finds_shims) =
             (super::settings::nearest_project(&self.context)?, crate::home::user_home()?, false);
+        // A linked working tree has none of the main one's untracked hook files.
+        let linked = crate::git::main_worktree(&self.context.cwd)
+            .and(self.context.cwd.ancestors().find(|top| top.join(".git").exists()));
+        let (main, project) = (project.clone(), linked.map_or(project, Into::into));
         let mut unwired = Vec::new();
         for host in HOSTS.into_iter().filter(|host| !matches!(host.wiring, Wiring::None)) {
             let files = wiring::files(host, &project);
             let texts: Vec<String> = files.iter().filter_map(|file| std::fs::read_to_string(file).ok()).collect();
             let (title, rewire) = (host.title, format!("Run `looselips init {}`.", host.name));
             let parts: Vec<String> = texts.iter().flat_map(|text| wiring::our_part(text)).collect();
-            if parts.is_empty() {
+            let is_wired =
+                |file: &std::path::PathBuf| std::fs::read_to_string(file).is_ok_and(|text| wiring::is_wired(&text));
+            if parts.is_empty() && wiring::files(host, &main).iter().any(is_wired) {
+                self.fault(
+                    &format!("{title}: its hook is in the main working tree, and not in this one"),
+                    &format!("Run `looselips init --global {}`, which covers them all.", host.name),
+                )?;
+            } else if parts.is_empty() {
                 let is_used = host.traces.iter().any(|trace| home.join(trace).exists() || project.join(trace).exists());
                 unwired.extend(is_used.then_some(host));
             } else if texts.iter().any(|text| {
                 crate::config::schema::parse::<serde_json::Value>(text)
-                    .is_ok_and(|json| json["disableAllHooks"] == true)
+                    .is_ok_and(|json| json["disableAllHooks"] == true || json["hooksConfig"]["enabled"] == false)
             }) {
                 self.fault(
                     &format!("{title}: its settings switch all hooks off"),
-                    "Remove disableAllHooks from them.",
+                    "Remove disableAllHooks, or hooksConfig.enabled, from them.",
                 )?;
             } else if !files.iter().any(|file| wiring::runs_hook(host, file).unwrap_or(false)) {
                 self.fault(
-                    &format!("{title}: its settings do not parse, or do not run this hook before each tool"),
+                    &format!("{title}: its settings do not parse, or do not run this hook wherever it is needed"),
                     &rewire,
                 )?;
             } else if !self.hook_refuses(host)? {

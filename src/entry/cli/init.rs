@@ -72,7 +72,7 @@ impl Init {
         };
         writeln!(out, "{} {}, which {which}.", if is_new { "Wrote" } else { "Keeping" }, file.display())?;
         if install::present_tools().any(|name| install::bin().is_ok_and(|bin| !bin.join(name).exists()))
-            || !install::binary()?.exists()
+            || !install::is_whole()
         {
             install::install()?;
         }
