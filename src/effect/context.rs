@@ -10,11 +10,17 @@ pub struct Context {
     pub cwd: PathBuf,
     /// Shared, since each step of a command has a context and few change this.
     pub env: Arc<BTreeMap<OsString, OsString>>,
+    /// Whether it is worked out from a command that has not been allowed to run yet.
+    pub is_foreseen: bool,
 }
 
 impl Context {
     pub fn of_this_process() -> Self {
-        Self { cwd: std::env::current_dir().unwrap_or_default(), env: Arc::new(std::env::vars_os().collect()) }
+        Self {
+            cwd: std::env::current_dir().unwrap_or_default(),
+            env: Arc::new(std::env::vars_os().collect()),
+            is_foreseen: false,
+        }
     }
 
     /// A variable that is set and not empty.

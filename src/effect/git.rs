@@ -135,12 +135,12 @@ pub struct Prospect {
     /// The branch that will be checked out, and the commit that it will be at.
     pub branch: Option<OsString>,
     pub tip: Option<OsString>,
-    /// The words of earlier merges, tags and the like, whose commits and text may go with it.
+    /// The words of earlier merges and the like, whose commits and text may go with it.
     pub named: Vec<OsString>,
     /// Revisions that earlier steps put a name on, merge or push.
     pub kept: Vec<OsString>,
-    /// Those of them that have been pushed.
-    pub pushed: Vec<OsString>,
+    /// Those of them that have been pushed, each with the branch that it went to if that is not the one checked out now.
+    pub pushed: Vec<(Option<OsString>, OsString)>,
     /// The branches that have been deleted, and `stash` if one has been dropped.
     pub deleted: Vec<OsString>,
     /// New tags and branches, each with its revision.

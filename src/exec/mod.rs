@@ -1,9 +1,9 @@
 //! Finding and running the real tools: in our place, under our watch, or to ask them something.
 
+pub mod inert;
 mod real;
 pub mod supervise;
 
-use std::ffi::OsString;
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
 
@@ -26,8 +26,7 @@ pub struct Failed {
 /// The real `tool`, set up to answer a question from where `context` is.
 pub fn helper(tool: &str, context: &Context) -> anyhow::Result<Command> {
     let mut command = Command::new(Real::find(tool, &[])?.path);
-    let is_known = |text: &OsString| !text.as_encoded_bytes().contains(&crate::effect::UNKNOWN);
-    command.env_clear().envs(context.env.iter().filter(|(_, value)| is_known(value)));
+    command.env_clear().envs(inert::variables(context));
     // Tracing would add to the user's trace files, and a message is matched here and there.
     command.env_remove("GIT_TRACE").env_remove("GIT_TRACE2_EVENT").env("LANGUAGE", "en");
     command.current_dir(&context.cwd).stdin(Stdio::null());

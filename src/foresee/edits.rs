@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use crate::effect::{Input, Outbound, Route, Source, UNKNOWN};
 use crate::rules::programs::SCRIPTED;
 use crate::shell::Step;
-use crate::shell::options::{permuted, value};
+use crate::shell::options::permuted;
 
 pub struct Edit {
     label: String,
@@ -37,7 +37,7 @@ impl Edit {
         let writes = ["write", "dump(", "dump "].iter().any(|word| given.contains_str(word));
         (patches || edits || writes).then(|| Self {
             label: format!("what `{program}` is given before this"),
-            written: if patches { added() } else { given.clone() },
+            written: if patches { added() } else { without_replaced(&given) },
             given: given.clone(),
         })
     }
@@ -56,13 +56,21 @@ impl Edit {
     }
 }
 
-/// What `git tag`, `git notes` or `git merge` takes from a file.
-pub fn message_of(step: &Step) -> Option<Vec<u8>> {
-    let args = Some(step)
-        .filter(|step| {
-            step.program() == "git" && step.argv.iter().any(|word| word == "tag" || word == "notes" || word == "merge")
-        })?
-        .args();
-    let file = value(&permuted(&["-F", "--file", "-m"], &args).0, &["-F", "--file"])?;
-    Some(step.inputs.read(&Input::named(file), &step.context).unwrap_or(vec![UNKNOWN]))
+/// What `git tag`, `git notes` or `git merge` is to record.
+pub fn messages_of(step: &Step) -> Vec<Vec<u8>> {
+    let records = step.argv.iter().any(|word| word == "tag" || word == "notes" || word == "merge");
+    let args = if step.program() == "git" && records { step.args() } else { Vec::new() };
+    let message = |(option, value): (Vec<u8>, &[u8])| match &option[..] {
+        b"-F" | b"--file" => Some(step.inputs.read(&Input::named(value), &step.context).unwrap_or(vec![UNKNOWN])),
+        b"-m" | b"--message" => Some(value.replace([UNKNOWN], " ")),
+        _ => None,
+    };
+    permuted(&["-F", "--file", "-m", "--message"], &args).0.into_iter().filter_map(message).collect()
+}
+
+/// What a script only looks for, to put something else in its place, is not written.
+fn without_replaced(script: &[u8]) -> Vec<u8> {
+    let replaced =
+        regex::bytes::Regex::new(r#"(?-u)\b(?:replace|replaceAll|sub|gsub)\(\s*r?(?:'[^'\n]*'|"[^"\n]*"|/[^/\n]*/)"#);
+    replaced.map_or(script.into(), |replaced| replaced.replace_all(script, b"").into())
 }

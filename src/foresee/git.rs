@@ -81,15 +81,17 @@ impl Earlier {
             self.staging.doubt();
             self.work.doubt();
         }
+        self.staging.is_certain = step.is_certain;
         self.edits.extend(Edit::by(step));
-        self.refs.prospect.messages.extend(edits::message_of(step));
+        self.refs.prospect.messages.extend(edits::messages_of(step));
     }
 
     pub fn note(&mut self, call: &Invocation, effects: &[Effect]) {
         let git = GitWords::of(call);
         self.staging.note(&git, effects);
+        let has_new_stash = self.work.has_new_stash();
         self.work.note(&git, effects, &self.refs.prospect);
-        self.refs.note(&git, effects, self.work.has_new_stash());
+        self.refs.note(&git, effects, has_new_stash);
         let setting = |parts: &[&OsStr]| [OsString::from("-c"), parts.iter().copied().collect()];
         match (git.command, &git.words[..]) {
             (b"remote", [verb, name, url, ..]) if *verb == "add" || *verb == "set-url" => {

@@ -8,8 +8,23 @@ use super::git_words::GitWords;
 use crate::effect::{Discard, Effect, Prospect};
 
 /// With no other options than these, `branch`, `tag` and `push` give a revision a second name.
-const KEEPING: &[&str] =
-    &["-f", "-q", "-u", "-a", "-m", "--force", "--quiet", "--set-upstream", "--force-with-lease", "--no-verify"];
+const KEEPING: &[&str] = &[
+    "-f",
+    "-q",
+    "-u",
+    "-a",
+    "-m",
+    "--force",
+    "--quiet",
+    "--set-upstream",
+    "--force-with-lease",
+    "--no-verify",
+    "-F",
+    "-s",
+    "--annotate",
+    "--message",
+    "--track",
+];
 const NEW_BRANCH: &[&str] = &["-b", "-B", "-c", "-C", "-qb", "-qc", "--create", "--orphan"];
 
 #[derive(Default)]
@@ -21,6 +36,9 @@ pub struct Refs {
     pub reset_to: Option<OsString>,
     /// Those of the kept revisions that are kept only if a push or a merge succeeds.
     unsure: Vec<OsString>,
+    merged: Vec<OsString>,
+    /// The revisions that files have been taken from, which count once there is a commit.
+    taken_from: Vec<OsString>,
 }
 
 impl Refs {
@@ -34,7 +52,7 @@ impl Refs {
                     self.prospect.deleted.extend(names.clone())
                 }
                 Effect::Discard(_, Discard::Stashes(_)) => self.prospect.deleted.push("stash".into()),
-                Effect::Discard(_, Discard::Everything { .. } | Discard::Paths { .. }) => {
+                Effect::Discard(_, Discard::Everything { .. } | Discard::Paths { .. } | Discard::Untracked(_)) => {
                     self.prospect.has_discarded = true
                 }
                 _ => {}
@@ -47,6 +65,7 @@ impl Refs {
         self.prospect.kept.retain(|kept| !self.unsure.contains(kept));
         self.prospect.pushed.clear();
         self.unsure.clear();
+        self.merged.clear();
     }
 
     /// Which revisions get a second name, and which may go out with a later push.
@@ -76,8 +95,20 @@ impl Refs {
             self.unsure.extend(kept.iter().filter(|kept| !prospect.kept.contains(kept)).cloned());
         }
         match (git.command, &git.words[..], &kept[..]) {
-            (b"push", _, [_, ..]) => prospect.pushed.clone_from(&self.unsure),
-            (b"branch" | b"tag", [name, ..], [at]) => prospect.made.push((name.into(), at.clone())),
+            (b"push", words, [_, ..]) => {
+                let named =
+                    words.get(1).and_then(|refspec| refspec.to_str()?.trim_start_matches(['+']).rsplit(':').next());
+                let branch = named
+                    .filter(|name| *name != "HEAD")
+                    .map(|name| name.trim_start_matches("refs/heads/").into())
+                    .or(prospect.branch.clone());
+                let revisions = self.merged.iter().chain(&kept[..1]);
+                prospect.pushed.extend(revisions.map(|revision| (branch.clone(), revision.clone())));
+            }
+            (b"merge", ..) => self.merged.extend(kept.iter().cloned()),
+            (b"branch" | b"tag", [name, ..], [at]) => {
+                prospect.made.push((name.into(), at.clone()));
+            }
             _ => {}
         }
         prospect.kept.extend(kept);
@@ -89,15 +120,15 @@ impl Refs {
         }
         match (git.command, &git.words[..]) {
             _ if only_looks => {}
-            (b"merge" | b"cherry-pick" | b"rebase" | b"tag" | b"branch" | b"notes" | b"revert" | b"pull", _) => {
-                prospect.named.extend(git.args.iter().cloned())
-            }
+            (b"merge" | b"cherry-pick" | b"rebase" | b"revert", _) => prospect.named.extend(git.args.iter().cloned()),
+            (b"pull", [from, ..]) if *from == "." => prospect.named.extend(git.args.iter().cloned()),
+            (b"commit", _) => prospect.named.append(&mut self.taken_from),
             (b"checkout", [source, rest @ ..]) if !git.has(NEW_BRANCH) && rest.len() + git.paths.len() > 0 => {
-                prospect.named.extend((!git.path(source).exists()).then(|| source.into()))
+                self.taken_from.extend((!git.path(source).exists()).then(|| source.into()))
             }
-            (b"restore", _) => prospect.named.extend(git.value(&["--source", "-s"]).map(Into::into)),
+            (b"restore", _) => self.taken_from.extend(git.value(&["--source", "-s"]).map(Into::into)),
             (b"stash", [verb, which @ ..]) if (*verb == "pop" || *verb == "apply") && !has_new_stash => {
-                prospect.named.push(which.first().copied().unwrap_or("refs/stash".as_ref()).into())
+                self.taken_from.push(which.first().copied().unwrap_or("refs/stash".as_ref()).into())
             }
             _ => {}
         }

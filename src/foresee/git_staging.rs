@@ -15,6 +15,11 @@ pub struct Staging {
     pub added: Option<Vec<OsString>>,
     /// What has happened to paths in the index, by steps that must have succeeded. The last that covers a file counts.
     paths: Vec<(PathBuf, State)>,
+    /// How many of those are by steps that run whatever happens, and whether the step under way is one.
+    certain: usize,
+    pub is_certain: bool,
+    /// The paths whose changes are in a new stash, each with whether new files went too.
+    stashed: Vec<(PathBuf, bool)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,9 +32,28 @@ enum State {
 
 impl Staging {
     pub fn note(&mut self, git: &GitWords, effects: &[Effect]) {
-        if !matches!(git.command, b"add" | b"stage" | b"reset" | b"restore" | b"rm" | b"status" | b"diff") {
-            self.paths.clear();
+        let verb = git.words.first().map_or(&[][..], |word| word.as_encoded_bytes());
+        match (git.command, verb) {
+            (b"stash", b"" | b"push")
+                if !git.args.iter().any(|arg| {
+                    ["-k", "--keep-index", "-p", "--patch", "-S", "--staged"].iter().any(|option| arg == option)
+                }) =>
+            {
+                let (named, takes_new) = (git.named(1), git.has_flag(b'u', "--include-untracked"));
+                let paths = named.iter().map(|word| git.path(word)).chain(named.is_empty().then(|| git.top()));
+                self.stashed.extend(paths.map(|path| (path, takes_new)));
+            }
+            (b"stash", b"list" | b"show") => {}
+            (b"stash", _) => (self.stashed, self.paths, self.certain) = Default::default(),
+            (
+                b"add" | b"stage" | b"reset" | b"restore" | b"rm" | b"status" | b"diff" | b"log" | b"show" | b"branch",
+                _,
+            ) => {}
+            (b"ls-files" | b"rev-parse" | b"fetch" | b"remote" | b"switch", _) => {}
+            (b"checkout", _) if git.has(&["-b"]) => {}
+            _ => (self.paths, self.certain) = Default::default(),
         }
+        let was_certain = self.certain == self.paths.len();
         let state = if git.command == b"rm" { State::Removed } else { State::Reset };
         self.paths.extend(git.unstaged().into_iter().map(|path| (path, state)));
         let sends = effects.iter().filter_map(|effect| if let Effect::Send(send) = effect { Some(send) } else { None });
@@ -38,10 +62,31 @@ impl Staging {
             let takes_all = paths.is_empty() || self.added.as_ref().is_some_and(Vec::is_empty);
             self.added =
                 Some(if takes_all { Vec::new() } else { [self.added.as_deref().unwrap_or_default(), paths].concat() });
-            let is_plain = !paths.is_empty() && paths.iter().all(|path| git.path(path).exists());
+            let is_plain = !paths.is_empty()
+                && !paths.iter().any(|path| path.as_encoded_bytes().iter().any(|byte| b"*?[:\\\0".contains(byte)));
             let covered = if is_plain { paths.iter().map(|path| git.path(path)).collect() } else { vec![git.top()] };
             self.paths.extend(covered.into_iter().map(|path| (path, State::Added(*files))));
         }
+        if was_certain && self.is_certain {
+            self.certain = self.paths.len();
+        }
+    }
+
+    /// Whether a finding is in changes that are out of the working tree by now.
+    pub fn has_stashed(&self, finding: &Finding, inputs: &Inputs) -> bool {
+        let is_gone = |file: &PathBuf| {
+            let takes = |(path, takes_new): &(PathBuf, bool)| {
+                file.starts_with(path)
+                    && (crate::git::tracks(file).unwrap_or(false)
+                        || *takes_new
+                            && !crate::git::ignores(
+                                path.ancestors().find(|folder| folder.is_dir()).unwrap_or(path),
+                                file,
+                            ))
+            };
+            self.stashed.iter().any(takes) && inputs.written_below(file).is_empty()
+        };
+        finding.place.file.as_ref().is_some_and(is_gone)
     }
 
     /// Whether a finding of this commit is in a file that an earlier step keeps out of it.
@@ -64,6 +109,10 @@ impl Staging {
 
     /// For when the steps so far may have failed.
     pub fn doubt(&mut self) {
-        self.paths.clear();
+        // What may have been added counts as added.
+        let doubted = self.paths.split_off(self.certain);
+        self.paths.extend(doubted.into_iter().filter(|(_, state)| matches!(state, State::Added(_))));
+        self.certain = self.paths.len();
+        self.stashed.clear();
     }
 }

@@ -136,8 +136,13 @@ impl Plan {
                 judgement.findings =
                     std::mem::take(&mut judgement.findings).into_iter().filter(|finding| !is_left(finding)).collect();
             }
-            for judgement in judged.iter_mut().filter(|judgement| judgement.route == Route::GitCommit) {
-                judgement.findings.retain(|finding| !earlier.staging.has_unstaged(&call, finding, &step.inputs));
+            for Judgement { route, findings, .. } in &mut judged {
+                let is_kept_out = |finding: &Finding| {
+                    *route == Route::GitCommit && earlier.staging.has_unstaged(&call, finding, &step.inputs)
+                        || matches!(route, Route::GitAdd | Route::GitCommit)
+                            && earlier.staging.has_stashed(finding, &step.inputs)
+                };
+                findings.retain(|finding| !is_kept_out(finding));
             }
             judgements.extend(judged.into_iter().map(|judgement| Judgement {
                 command: crate::report::command_name(&call),

@@ -67,7 +67,12 @@ pub fn of_mcp(
         (Some(owner), Some(repo)) if server.to_lowercase().contains("github") => {
             Destination::host("github.com").with_path(&format!("{owner}/{repo}"))
         }
-        _ if LOCAL_SERVERS.has(server) => Destination { reach: Reach::Local, ..own },
+        _ if LOCAL_SERVERS.has(server)
+            && ["path", "file_path", "relative_path"].iter().any(|key| input[key].is_string())
+            && input["command"].is_null() =>
+        {
+            Destination { reach: Reach::Local, ..own }
+        }
         _ => own,
     };
     vec![send(destination, sources)]
@@ -96,7 +101,7 @@ impl Call<'_> {
             *has_content && !name.has(|word| MESSAGES.has(word)) && (path.is_relative() || key.contains("path"))
                 || key == "path" && path.is_relative() && input.get("repo").is_some() && !uploads
                 || input.get("repo_path").is_some()
-                || ["new_path", "old_path"].contains(&key)
+                || ["new_path", "old_path", "relative_path"].contains(&key)
                 || !uploads && name.has(|word| IN_PLACE.has(word)) && key_has(&["path", "source", "destination"]);
         let may_be_local =
             path.is_absolute() || key_has(&["file", "path", "attach", "source", "upload", "image", "dir", "folder"]);

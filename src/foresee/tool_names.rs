@@ -41,9 +41,7 @@ impl Name {
         });
         writes(&words)
             || changes_data
-            || is_given_text
-                && may_be_object
-                && !words.last().is_some_and(|last| matches!(*last, b"search" | b"log" | b"wait"))
+            || is_given_text && may_be_object && !words.last().is_some_and(|last| matches!(*last, b"search" | b"log"))
     }
 }
 

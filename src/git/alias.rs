@@ -64,7 +64,11 @@ fn guess(call: &crate::effect::GitCall, typed: &[u8]) -> Option<String> {
         return None;
     }
     let done = exec::run(
-        git()?.args(&call.options).args(["-c", "help.autocorrect=0"]).arg(bytes::os(typed)).env("LC_ALL", "C"),
+        git()?
+            .args(exec::inert::git_options(&call.options, &call.context))
+            .args(["-c", "help.autocorrect=0"])
+            .arg(bytes::os(typed))
+            .env("LC_ALL", "C"),
         b"",
     )
     .ok()?;

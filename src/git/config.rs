@@ -15,10 +15,7 @@ pub type Settings = Vec<(String, Vec<u8>)>;
 
 /// Every setting, also outside a repository.
 pub(super) fn list(call: &GitCall) -> anyhow::Result<Settings> {
-    let listed = exec::output(
-        exec::helper("git", &call.context)?.args(&call.options).args(["config", "--null", "--list"]),
-        b"",
-    )?;
+    let listed = exec::output(super::repo::command(call)?.args(["config", "--null", "--list"]), b"")?;
     let entries = listed.split_str("\0").map(|entry| entry.split_once_str("\n").unwrap_or((entry, b"true")));
     Ok(entries.map(|(key, value)| (key.to_str_lossy().into(), value.to_vec())).collect())
 }

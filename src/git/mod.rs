@@ -28,7 +28,7 @@ use bstr::ByteSlice;
 use changes::ChangeSet;
 pub use ignores::{NewIgnores, ignores};
 pub use layout::{main_worktree, shares_repository};
-pub use refs::branches_at;
+pub use refs::{branches_at, head_at};
 pub use repo::{Repo, answer, is_committed, tracks};
 pub use restore::restore;
 

@@ -28,8 +28,7 @@ pub fn sends(push: &Push) -> anyhow::Result<(Vec<Outbound>, Force)> {
         repo.presume_usual_settings();
     }
     let planner = Planner::of(&repo, push)?;
-    let is_as_configured = push.refspecs.is_empty();
-    let force = if is_as_configured { configured_force(&repo, &planner.remote, push.force)? } else { push.force };
+    let force = configured_force(&repo, &planner.remote, push.force)?;
     let mut sends = Vec::new();
     for url in repo.push_urls(&planner.remote)? {
         let url = OsString::from(bytes::os(&url));
@@ -138,6 +137,16 @@ impl<'p> Planner<'p> {
     fn updates(&self, url: &OsStr) -> anyhow::Result<Vec<Update>> {
         let mut updates = Vec::new();
         let refspecs = self.refspecs()?;
+        // A tag or a branch that an earlier step makes may go with the others.
+        if self.push.tags
+            || self.push.follow_tags == Some(true)
+            || refspecs.iter().any(|refspec| refspec.contains(&b'*'))
+        {
+            for (name, at) in &self.push.prospect.made {
+                let name = qualified(name.as_encoded_bytes(), None);
+                updates.extend(self.repo.resolve(at)?.map(|id| Update { name, new: Some(id.to_string()), old: None }));
+            }
+        }
         for refspec in refspecs.iter().filter(|refspec| !refspec.starts_with(b"^")) {
             let refspec = refspec.strip_prefix(b"+").unwrap_or(refspec);
             let (source, target) =

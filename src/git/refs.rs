@@ -88,6 +88,11 @@ pub fn branches_at(folder: &std::path::Path) -> Option<Branches> {
     Some(Branches { all, current: repo.branch_in(&Default::default()).and_then(short) })
 }
 
+/// The commit that is checked out where `folder` is.
+pub fn head_at(folder: &std::path::Path) -> Option<String> {
+    Some(Repo::at(folder).ok()??.resolve("HEAD".as_ref()).ok()??.to_string())
+}
+
 fn object_of(store: &Store, mut reference: gix::refs::Reference) -> Option<ObjectId> {
     if let Some(id) = reference.target.try_id() {
         return Some(id.into());

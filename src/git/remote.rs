@@ -8,7 +8,6 @@
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 
-use anyhow::Context as _;
 use bstr::ByteSlice;
 use gix::ObjectId;
 use tempfile::TempDir;
@@ -161,9 +160,7 @@ pub fn with_fetched<'n>(
     url: &OsStr,
     names: impl Iterator<Item = &'n [u8]>,
 ) -> anyhow::Result<(Repo, TempDir)> {
-    let (store, mut wider) = (tempfile::tempdir()?, Repo::open(&repo.call)?.context("the repository is gone")?);
-    wider.call.context.set("GIT_OBJECT_DIRECTORY", store.path());
-    wider.call.context.set("GIT_ALTERNATE_OBJECT_DIRECTORIES", repo.common_dir.join("objects"));
+    let (wider, store) = repo.with_scratch_store()?;
     let fetch = "fetch --quiet --stdin --no-tags --no-write-fetch-head --no-recurse-submodules \
                  --no-auto-maintenance --no-write-commit-graph --refmap= --";
     let names: Vec<u8> = names.flat_map(|name| [name, b"\n"].concat()).collect();

@@ -33,7 +33,7 @@ pub struct Repo {
 impl Repo {
     pub fn open(call: &GitCall) -> anyhow::Result<Option<Self>> {
         let Ok(cwd) = call.context.cwd.canonicalize() else { return Ok(None) };
-        let call = GitCall { context: Context { cwd, env: call.context.env.clone() }, options: call.options.clone() };
+        let call = GitCall { context: Context { cwd, ..call.context.clone() }, options: call.options.clone() };
         let Some(layout) = Layout::of(&call)? else { return Ok(None) };
         Ok(Some(Self {
             call,
@@ -53,6 +53,21 @@ impl Repo {
         let mut context = Context { cwd: folder.into(), ..Context::of_this_process() };
         LOCATING_VARIABLES.iter().chain(&["GIT_INDEX_FILE"]).for_each(|name| context.unset(name));
         Self::open(&GitCall { context, options: Vec::new() })
+    }
+
+    /// The same repository, in which git keeps new objects apart, and finds them for as long as the store is kept.
+    pub(super) fn with_scratch_store(&self) -> anyhow::Result<(Self, tempfile::TempDir)> {
+        let (store, mut wider) = (tempfile::tempdir()?, Self::open(&self.call)?.context("the repository is gone")?);
+        let known = self
+            .call
+            .context
+            .var("GIT_OBJECT_DIRECTORY")
+            .map(PathBuf::from)
+            .into_iter()
+            .chain([self.common_dir.join("objects")]);
+        wider.call.context.set("GIT_ALTERNATE_OBJECT_DIRECTORIES", std::env::join_paths(known)?);
+        wider.call.context.set("GIT_OBJECT_DIRECTORY", store.path());
+        Ok((wider, store))
     }
 
     /// Where configs are looked for: the working tree, and the main one if this is linked or named by its `.git`.
@@ -138,7 +153,10 @@ impl Repo {
 
 pub(super) fn command(call: &GitCall) -> anyhow::Result<Command> {
     let mut command = exec::helper("git", &call.context)?;
-    command.args(&call.options).env("GIT_NO_REPLACE_OBJECTS", "1").env("GIT_OPTIONAL_LOCKS", "0");
+    command
+        .args(exec::inert::git_options(&call.options, &call.context))
+        .env("GIT_NO_REPLACE_OBJECTS", "1")
+        .env("GIT_OPTIONAL_LOCKS", "0");
     Ok(command)
 }
 
@@ -163,13 +181,7 @@ fn holding(file: &Path) -> anyhow::Result<Option<(Repo, Vec<u8>)>> {
     Ok(path.map(|path| path.as_os_str().as_encoded_bytes().to_vec()).map(|path| (repo, path)))
 }
 
-/// What git prints for a question that changes nothing, without any variable that could have it run a program.
+/// What git prints for a question that changes nothing.
 pub fn answer(call: &GitCall, args: &[Vec<u8>]) -> anyhow::Result<Vec<u8>> {
-    let own = Context { cwd: call.context.cwd.clone(), ..Context::of_this_process() };
-    let is_elsewhere = LOCATING_VARIABLES.iter().any(|name| call.context.var(name) != own.var(name));
-    anyhow::ensure!(!is_elsewhere, "it is asked of another repository");
-    exec::output(
-        command(&GitCall { context: own, options: Vec::new() })?.args(args.iter().map(|arg| bytes::os(arg))),
-        b"",
-    )
+    exec::output(command(call)?.args(args.iter().map(|arg| bytes::os(arg))), b"")
 }

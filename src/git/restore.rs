@@ -55,7 +55,7 @@ impl Restoration<'_> {
         let commits: Vec<_> =
             self.saved.tips.iter().rev().map(|tip| self.put_back(tip)).collect::<anyhow::Result<_>>()?;
         self.done.extend(commits);
-        if self.saved.reset_from.is_some() && self.saved.reset_from == self.head()? {
+        if self.saved.reset_from.is_some() && self.saved.left_out == 0 && self.saved.reset_from == self.head()? {
             self.take_up_again()?;
         }
         if !staged.is_empty() {
@@ -143,8 +143,14 @@ impl Restoration<'_> {
             for name in MERGE_FILES {
                 fs::write(self.repo.git_dir.join(name), self.read(name)?)?;
             }
-            self.done
-                .push("The merge is under way again; add the files that had conflicts when they are resolved.".into());
+            // A path can have its stages only once it has no plain entry.
+            let conflicts = self.read("conflicts")?;
+            let paths = conflicts.split_str("\0").filter_map(|line| Some(line.split_once_str("\t")?.1));
+            let nothing = format!("0 {}\t", self.repo.hash.null());
+            let lines: Vec<u8> =
+                paths.flat_map(|path| [nothing.as_bytes(), path, b"\0"].concat()).chain(conflicts.clone()).collect();
+            self.git(&["update-index", "-z", "--index-info"], &lines)?;
+            self.done.push("The merge is under way again.".into());
         }
         Ok(())
     }

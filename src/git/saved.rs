@@ -77,6 +77,9 @@ pub fn save(repo: &Repo, loss: Loss, command: &str) -> anyhow::Result<Saved> {
         saved.reset_from = Some(head.to_string());
         let removed = "diff --cached --no-relative --no-renames --name-only -z --diff-filter=D";
         fs::write(folder.join("removed"), repo.ask(removed.split(' ')).unwrap_or_default())?;
+        if repo.index()?.has_conflict() {
+            fs::write(folder.join("conflicts"), repo.ask(["ls-files", "-z", "--unmerged", "--full-name", ":/"])?)?;
+        }
         for name in MERGE_FILES.iter().filter(|name| repo.git_dir.join(name).exists()) {
             fs::copy(repo.git_dir.join(name), folder.join(name))?;
         }

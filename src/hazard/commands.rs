@@ -4,6 +4,7 @@ use super::{Guard, Hazard, downloads, elsewhere, statements};
 use crate::config::Config;
 use crate::rules::hazards::{COMMANDS, Command, LAUNCHERS, SERVICES};
 use crate::shell::Step;
+use crate::shell::options::permuted;
 
 pub fn of_step(step: &Step, earlier: &[Step], config: Option<&Config>) -> Vec<Hazard> {
     let (program, args): (_, Vec<_>) =
@@ -91,8 +92,13 @@ fn applies(rule: &Command, step: &Step, outer: &Step, earlier: &[Step], args: &[
     };
     let has_come = |phrase: &&str| {
         earlier.iter().any(|other| {
-            let is_shared =
-                || other.chain == step.chain && other.argv.last().is_some_and(|last| step.argv.contains(last));
+            let is_shared = || {
+                other.chain == step.chain
+                    && permuted(rule.valued, &other.args())
+                        .1
+                        .first()
+                        .is_some_and(|name| args.iter().any(|arg| arg.as_bytes() == *name))
+            };
             let mut rest = other.argv.iter().filter_map(|word| word.to_str());
             phrase.split(' ').all(|glob| if glob == "@" { is_shared() } else { rest.any(|word| fits(glob, word)) })
         })

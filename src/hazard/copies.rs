@@ -24,8 +24,12 @@ pub fn of_copy(words: &Words) -> Operations {
         return words.on_operands(Verb::Create, 0);
     }
     let Some(target) = words.value(&["-t", "--target-directory"]).or_else(|| sources.pop()) else { return Vec::new() };
-    let keeps_existing =
-        if program == "ln" { !words.has(&["-f", "--force"]) } else { words.has(&["-n", "--no-clobber"]) };
+    let keeps_existing = if program == "ln" {
+        !words.has(&["-f", "--force"])
+    } else {
+        words.has(&["-n", "--no-clobber", "-b", "--backup"])
+            || words.value(&["--update"]).is_some_and(|when| when.starts_with(b"none"))
+    };
     let is_folder = words.path(target).is_dir()
         && !words.has(&["-T", "--no-target-directory"])
         && !(program == "ln" && words.has(&["-n", "--no-dereference"]));
@@ -97,7 +101,12 @@ pub fn of_download(words: &Words, tool: Tool) -> Operations {
     let parsed = tool.table().options.parse(&words.step.argv[1..]);
     let folder = parsed.value("output-dir").or(parsed.value("directory-prefix")).unwrap_or(b".");
     let named = parsed.options.iter().filter(|given| ["output", "output-document"].contains(&given.name));
-    let mut operations = words.each(Verb::Overwrite, named.map(|given| &given.value[..]).filter(|name| *name != b"-"));
+    let mut operations = words.each(
+        Verb::Overwrite,
+        named
+            .filter(|given| given.value != b"-")
+            .map(|given| joined(parsed.value("output-dir").unwrap_or(b""), &given.value)),
+    );
     let is_named_by_url = match tool {
         Tool::Curl => parsed.has_any(&["remote-name", "remote-name-all"]),
         _ => !parsed.has_any(&["output-document", "spider"]),

@@ -1,5 +1,7 @@
 //! Whether a step runs what has just been downloaded.
 
+use bstr::ByteSlice;
+
 use crate::effect::UNKNOWN;
 use crate::read::{Body, Inputs};
 use crate::rules::hazards::INTERPRETERS;
@@ -28,7 +30,7 @@ pub fn is_run_by(step: &Step) -> bool {
         Some(script) => script.starts_with(b"/dev/") || script.trim_ascii_start().starts_with(&[UNKNOWN]),
         // A script that is typed out only has a download as one of its values.
         _ => !matches!(&step.inputs, Inputs::Foreseen { stdin, .. }
-            if matches!(stdin.first(), Some(Body::Bytes(text)) if !text.trim_ascii_start().starts_with(&[UNKNOWN]))),
+            if matches!(stdin.first(), Some(Body::Bytes(text)) if !text.lines().any(|line| line.trim_ascii_start().starts_with(&[UNKNOWN])))),
     }
 }
 

@@ -35,7 +35,7 @@ pub fn steps_of(step: &Step) -> Vec<Step> {
         _ => None,
     };
     // No file or variable of this machine is there.
-    let context = Context { cwd: "/nonexistent".into(), env: Default::default() };
+    let context = Context { cwd: "/nonexistent".into(), ..Context::default() };
     script
         .and_then(|script| shell::read(&script, &context, false).ok())
         .map(|reading| reading.steps)

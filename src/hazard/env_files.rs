@@ -35,7 +35,7 @@ pub fn lives_on(plan: &Plan, step: &Step, operation: &Operation) -> bool {
         let mut read = |body: &Body| body.reader()?.take(LARGEST).read_to_end(&mut new);
         bodies.iter().all(|body| !matches!(body, Body::Reworked) && read(body).is_ok()) && is_kept_in(&new, &path)
     };
-    plan.written.values().any(|bodies| matches!(&bodies[..], [only] if is_it(only)))
+    plan.written.iter().any(|(copy, bodies)| *copy != path && matches!(&bodies[..], [only] if is_it(only)))
         || plan.written.get(&path).is_some_and(is_in_new_content)
         || plan.steps.iter().any(is_made_from_it)
 }

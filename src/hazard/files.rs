@@ -144,7 +144,7 @@ impl Places {
             .find(|folder| folder.ends_with(".git"))
             .and_then(|dot_git| path.strip_prefix(dot_git).ok());
         let is_history = in_git.is_some_and(|inside| {
-            path.extension().is_none_or(|end| end != "lock")
+            !last_name.as_encoded_bytes().ends_with(b".lock")
                 && ["", "objects", "refs", "HEAD", "index", "packed-refs", "config", "logs", "looselips-undo"]
                     .iter()
                     .any(|part| inside == Path::new(part) || !part.is_empty() && inside.starts_with(part))

@@ -137,9 +137,10 @@ fn skipped_hook(call: &Invocation) -> Option<&'static str> {
             && names_hooks(value)
             && std::env::var_os(name).as_ref() != Some(value)
     });
-    let says_no_verify = GIT
-        .command(split.command)
-        .map_or(split.args.iter().any(|arg| arg == "--no-verify"), |table| table.parse(split.args).has("no-verify"));
+    let says_no_verify =
+        GIT.command(split.command).map_or(split.args.iter().any(|arg| arg == "--no-verify"), |table| {
+            Some(table.parse(split.args)).is_some_and(|parsed| parsed.has("no-verify") && !parsed.has("dry-run"))
+        });
     if !says_no_verify && !is_by_variable && !git.options.iter().any(names_hooks) {
         return None;
     }

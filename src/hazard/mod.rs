@@ -109,7 +109,8 @@ pub fn of_plan(plan: &Plan, context: &Context, config: Option<&Config>) -> Vec<H
         }
         let mut operations = operations::of_step(step);
         for operation in operations.iter_mut().filter(|operation| operation.verb == Verb::Overwrite) {
-            if step.if_missing.contains(&crate::read::normalized(&operation.path)) && operation.path.exists() {
+            let path = crate::read::normalized(&operation.path);
+            if step.if_missing.iter().any(|missing| path.starts_with(missing) && missing.exists()) {
                 operation.verb = Verb::Create;
             }
         }

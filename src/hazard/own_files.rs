@@ -27,7 +27,12 @@ pub(super) fn hazard_of(operation: &Operation, path: &Path, own: &Path, project:
         || path.iter().any(|part| {
             part.as_encoded_bytes().starts_with(b"looselips-") && *part == *crate::home::private_temp_name()
         });
-    if is_ours && !(name == LIST_NAME.as_bytes() && only_adds(operation)) {
+    let is_copy = operation.verb == Verb::Delete
+        && !path.starts_with(project)
+        && !path.starts_with(own)
+        && !path.exists()
+        && path == operation.path;
+    if is_ours && !is_copy && !(name == LIST_NAME.as_bytes() && only_adds(operation)) {
         return Some(
             Guard::SelfProtection.blocks(path.display(), format!("it is one of the guard's own files, and {ADVICE}")),
         );

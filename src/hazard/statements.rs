@@ -14,7 +14,7 @@ const BEGINNING: usize = 200;
 pub fn has_any(phrases: &[&str], step: &Step, outer: &Step, args: &[&str]) -> bool {
     let read = |step: &Step, input| step.inputs.read(&input, &step.context).unwrap_or_default();
     let values = args.iter().map(|arg| match arg.as_bytes() {
-        [b'-', b'-', ..] => arg.split_once('=').map_or("", |(_, value)| value),
+        [b'-', b'-', b'a'..=b'z', ..] => arg.split_once('=').map_or("", |(_, value)| value),
         [b'-', b'c' | b'e', ..] => &arg[2..],
         _ => arg,
     });
@@ -29,7 +29,10 @@ pub fn has_any(phrases: &[&str], step: &Step, outer: &Step, args: &[&str]) -> bo
     let files = [&[&b""[..]], &words[..]].concat();
     let files: Vec<_> =
         files.windows(2).filter(is_script).take(50).map(|pair| read(step, Input::named(pair[1]))).collect();
-    let Ok(not_code) = regex::bytes::Regex::new(r"(?s-u)'[^']*'|--[^\n]*|/\*.*?\*/") else { return true };
+    let Ok(not_code) = regex::bytes::Regex::new(r"(?ms-u)'(?:[^'\\\n]|\\.)*'|(?:--|^\s*#|^\s*//)[^\n]*|/\*.*?\*/")
+    else {
+        return true;
+    };
     texts.iter().chain(&files).any(|text| {
         let code = not_code.replace_all(text, b" ").to_ascii_lowercase();
         code.split_str(";").any(|statement| {
@@ -54,8 +57,12 @@ fn begins(statement: &[u8], phrases: &[&str]) -> bool {
 
 /// Whether a client of databases in files is given one that may hold anything.
 pub fn opens_data(step: &Step, args: &[&str]) -> bool {
-    args.iter().filter(|arg| !arg.contains(' ') && !arg.ends_with(".sql")).any(|arg| {
-        let bodies = step.inputs.open(&Input::Path(arg.into()), Reading::RegularFile, &step.context);
-        arg.contains([':', UNKNOWN.into()]) || bodies.is_ok_and(|bodies| matches!(bodies[..], [Body::Path(_)]))
-    })
+    let opens_later = step.inputs.read(&Input::Stdin, &step.context).is_ok_and(|text| text.contains_str(".open"));
+    opens_later
+        || args.iter().filter(|arg| !arg.ends_with(".sql")).any(|arg| {
+            let bodies = step.inputs.open(&Input::Path(arg.into()), Reading::RegularFile, &step.context);
+            arg.starts_with(".open")
+                || arg.contains([':', UNKNOWN.into()]) && !arg.contains(' ')
+                || bodies.is_ok_and(|bodies| matches!(bodies[..], [Body::Path(_)]))
+        })
 }

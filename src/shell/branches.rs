@@ -1,6 +1,6 @@
 //! Lists, conditions and loops. Every branch is followed, and where they join, whatever any of them left may hold.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -8,10 +8,10 @@ use bstr::ByteSlice;
 
 use super::parse::Parsed;
 use super::scope::Scope;
-use super::syntax::{Command, Kind, Pipeline, Script};
+use super::syntax::{Command, Kind, Pipeline, Script, Word, plain};
 use super::{Shell, Stream, weight};
 use crate::effect::UNKNOWN;
-use crate::read::Body;
+use crate::read::{Body, paths_below};
 use crate::rules::programs::{HARMLESS, READING, SELECTING, TESTING};
 
 /// A longer loop is followed this far, and then once more with an unknown value.
@@ -21,15 +21,27 @@ type Written = Rc<BTreeMap<PathBuf, Vec<Body>>>;
 
 #[derive(Default)]
 pub struct Flow {
-    /// The file whose existence the last pipeline tested, and whether that is sure to have succeeded.
-    tested: Option<PathBuf>,
-    surely_holds: bool,
+    tested: Option<FileTest>,
+    /// How many conditions, loops and functions the command under way is inside.
+    pub conditions: usize,
     /// How things stood at each `break`, `continue` and `return`.
     jumps: Vec<State>,
     pub has_shifted: bool,
+    /// What `read` was last given, and how many of its lines have gone.
+    pub last_read: (Vec<u8>, usize),
     /// Which of its possible values each variable is taken to have, and the most that one in use has.
     pick: Option<usize>,
     most_choices: usize,
+}
+
+/// What the last pipeline found out about a file.
+#[derive(Clone)]
+struct FileTest {
+    path: PathBuf,
+    /// Whether its success or its failure shows that the file is missing.
+    succeeds_if_missing: bool,
+    /// Whether the file is there for certain, and is all that was tested.
+    is_there: bool,
 }
 
 #[derive(Clone)]
@@ -40,9 +52,10 @@ impl Shell {
     pub fn script(&mut self, script: &[Pipeline], stdin: &Stream) -> Parsed<Stream> {
         let (mut printed, outer_conditions) = (Stream::default(), self.if_missing.len());
         // How things stood when a test failed, and what followed its `&&` was skipped.
-        let mut failed: Vec<State> = Vec::new();
+        let (mut failed, mut last_printed): (Vec<State>, _) = (Vec::new(), Stream::default());
         for (number, pipeline) in script.iter().enumerate() {
-            let surely_held = std::mem::take(&mut self.flow.surely_holds);
+            let tested = self.flow.tested.take().filter(|_| number > 0);
+            let surely_held = tested.as_ref().is_some_and(FileTest::surely_holds);
             let succeeded = pipeline.is_fallback.then(|| self.state());
             if pipeline.needs_success {
                 failed.extend((is_test(&script[number - 1]) && !surely_held).then(|| self.state()));
@@ -51,17 +64,40 @@ impl Shell {
                 self.if_missing.truncate(outer_conditions);
                 failed.drain(..).try_for_each(|state| self.merge(state))?;
             }
-            // In `test -e f && echo there || make f`, the test still decides.
-            let only_reports = pipeline.needs_success && pipeline.commands[0].name() == Some(b"echo");
-            self.if_missing.extend(self.flow.tested.take_if(|_| !only_reports).filter(|_| pipeline.is_fallback));
-            printed.append(self.pipeline(pipeline, stdin)?);
+            let is_conditional = pipeline.needs_success || pipeline.is_fallback;
+            let missing =
+                tested.clone().filter(|test| is_conditional && test.succeeds_if_missing == pipeline.needs_success);
+            self.if_missing.extend(missing.map(|test| test.path));
+            self.scope.has_exited = false;
+            self.flow.conditions += usize::from(is_conditional);
+            let more = self.pipeline(pipeline, stdin)?;
+            self.flow.conditions -= usize::from(is_conditional);
+            self.scope.has_exited &= !pipeline.needs_success || !failed.is_empty();
             match succeeded {
                 Some(state) if surely_held => _ = self.go_back_to(state),
                 Some(state) => self.merge(state)?,
                 None => {}
             }
-            self.flow.surely_holds &= is_test(pipeline) && !pipeline.is_negated && !pipeline.needs_success;
+            let has_answer =
+                number > 0 && is_simple(&script[number - 1]) && last_printed.is_exact() && !last_printed.is_empty();
+            if !pipeline.is_fallback {
+                printed.append(std::mem::replace(&mut last_printed, more));
+            } else if !has_answer {
+                last_printed.add_alternative(more);
+            }
+            self.flow.tested = match self.flow.tested.take() {
+                Some(test) if is_test(pipeline) && !is_conditional => {
+                    Some(FileTest { succeeds_if_missing: test.succeeds_if_missing != pipeline.is_negated, ..test })
+                }
+                // In `test -e f && echo there || make f`, the test still decides.
+                _ => tested.filter(|test| {
+                    pipeline.needs_success
+                        && !test.succeeds_if_missing
+                        && matches!(pipeline.commands[0].name(), Some(b"echo" | b"source" | b"."))
+                }),
+            };
         }
+        printed.append(last_printed);
         failed.into_iter().try_for_each(|state| self.merge(state)).map(|()| printed)
     }
 
@@ -87,17 +123,23 @@ impl Shell {
         printed
     }
 
-    /// A command whose variables may have several values is followed once with each.
+    /// A command whose variables or folder may have several values is followed once with each.
     pub fn command(&mut self, command: &Command, stdin: &Stream) -> Parsed<Stream> {
-        if self.scope.choices.is_empty() || self.flow.pick.is_some() || !matches!(command.kind, Kind::Simple { .. }) {
+        let has_words = matches!(command.kind, Kind::Simple { .. }) || !command.redirects.is_empty();
+        if self.scope.choices.is_empty() && self.scope.other_folders.is_empty()
+            || self.flow.pick.is_some()
+            || !has_words
+        {
             return self.redirected(command, stdin);
         }
         let (before, mut printed) = (self.state(), Stream::default());
-        self.flow.most_choices = 1;
+        let folders = [std::slice::from_ref(&self.scope.context.cwd), &self.scope.other_folders].concat();
+        self.flow.most_choices = folders.len();
         for pick in 0.. {
             let other = self.go_back_to(before.clone());
+            (self.scope.context.cwd, self.scope.other_folders) = (folders[pick % folders.len()].clone(), Vec::new());
             self.flow.pick = Some(pick);
-            printed.append(self.redirected(command, stdin)?);
+            printed.add_alternative(self.redirected(command, stdin)?);
             if pick > 0 {
                 self.merge(other)?;
             }
@@ -109,6 +151,21 @@ impl Shell {
         Ok(printed)
     }
 
+    /// What the words come to with each value that their variables may have.
+    pub fn all_fields(&mut self, words: &[Word]) -> Parsed<Vec<Vec<u8>>> {
+        if self.flow.pick.is_some() {
+            return self.fields(words);
+        }
+        let (mut fields, mut pick) = (Vec::new(), 0);
+        self.flow.most_choices = 1;
+        while pick < self.flow.most_choices {
+            self.flow.pick = Some(pick).filter(|_| !self.scope.choices.is_empty());
+            fields.extend(self.fields(words)?);
+            pick = self.flow.pick.take().map_or(usize::MAX, |pick| pick + 1);
+        }
+        Ok(fields)
+    }
+
     pub fn variable(&mut self, name: &str) -> Option<Vec<Vec<u8>>> {
         let Some((choices, pick)) = self.scope.choices.get(name).zip(self.flow.pick) else {
             return self.scope.get(name);
@@ -118,13 +175,24 @@ impl Shell {
     }
 
     pub fn choice(&mut self, first: &Script, branches: &[Script], stdin: &Stream) -> Parsed<Stream> {
-        let mut printed = self.script(first, stdin)?;
-        let taken = if std::mem::take(&mut self.flow.surely_holds) && first.len() == 1 { 1 } else { branches.len() };
-        let (before, mut ends) = (self.state(), Vec::new());
-        for branch in branches {
-            printed.append(self.script(branch, stdin)?);
+        let (mut printed, outer_conditions) = (self.script(first, stdin)?, self.if_missing.len());
+        // The last condition is that of the branch before the `else`.
+        let tested = self.flow.tested.take();
+        let taken =
+            if first.len() == 1 && tested.as_ref().is_some_and(FileTest::surely_holds) { 1 } else { branches.len() };
+        let (before, mut ends, mut either) = (self.state(), Vec::new(), Stream::default());
+        self.flow.conditions += 1;
+        for (number, branch) in branches.iter().enumerate() {
+            let missing =
+                tested.clone().filter(|test| number + 1 + usize::from(test.succeeds_if_missing) == branches.len());
+            self.if_missing.extend(missing.map(|test| test.path));
+            either.add_alternative(self.script(branch, stdin)?);
+            self.if_missing.truncate(outer_conditions);
             ends.push(self.go_back_to(before.clone()));
         }
+        self.flow.conditions -= 1;
+        self.flow.tested = None;
+        printed.append(either);
         ends.truncate(taken);
         self.go_back_to(ends.pop().unwrap_or(before));
         ends.into_iter().try_for_each(|state| self.merge(state)).map(|()| printed)
@@ -144,6 +212,8 @@ impl Shell {
             let mut arguments = self.scope.positional.clone();
             self.flow.has_shifted = false;
             if !reads {
+                // A counter has only its first value.
+                self.has_stand_in = true;
                 self.note_jump()?;
             }
             printed.append(self.script(body, &left)?);
@@ -166,13 +236,24 @@ impl Shell {
     /// For a loop or a function, which may be left before its end.
     pub fn with_jumps(&mut self, work: impl FnOnce(&mut Self) -> Parsed<Stream>) -> Parsed<Stream> {
         let outer = std::mem::take(&mut self.flow.jumps);
+        self.flow.conditions += 1;
         let printed = work(self)?;
+        self.flow.conditions -= 1;
         for State(mut scope, written) in std::mem::replace(&mut self.flow.jumps, outer) {
             // As in `cd sub || continue`, a jump is no reason to doubt the folder.
-            scope.context.cwd.clone_from(&self.scope.context.cwd);
+            (scope.context.cwd, scope.other_folders) = (self.scope.context.cwd.clone(), Vec::new());
             self.merge(State(scope, written))?;
         }
         Ok(printed)
+    }
+
+    /// The traps see things as they are now.
+    pub fn exit(&mut self) -> Parsed<()> {
+        let before = self.state();
+        self.end()?;
+        self.go_back_to(before);
+        self.scope.has_exited = true;
+        Ok(())
     }
 
     pub fn note_jump(&mut self) -> Parsed<()> {
@@ -181,15 +262,17 @@ impl Shell {
     }
 
     pub fn note_test(&mut self, words: &[Vec<u8>]) {
-        match words.iter().map(Vec::as_slice).filter(|word| !word.starts_with(b"]")).collect::<Vec<_>>()[..] {
-            [test @ (b"-e" | b"-f" | b"-s" | b"-d"), file] => {
-                let path = self.path(file);
-                let is_there = if test == b"-d" { path.is_dir() } else { path.is_file() && test != b"-s" };
-                self.flow.surely_holds = is_there && !self.files_may_appear && !self.written.contains_key(&path);
-                self.flow.tested = Some(path);
-            }
-            [b"!", b"-e" | b"-f" | b"-s", file] => self.if_missing.push(self.path(file)),
-            _ => {}
+        let words: Vec<_> = words.iter().map(Vec::as_slice).filter(|word| !word.starts_with(b"]")).collect();
+        let (is_negated, words) = words.strip_prefix(&[&b"!"[..]]).map_or((false, &words[..]), |rest| (true, rest));
+        if let [test @ (b"-e" | b"-f" | b"-s" | b"-d"), file, more @ ..] = words
+            && (more.is_empty() || is_negated && !more.iter().any(|word| matches!(*word, b"||" | b"-o")))
+        {
+            let path = self.path(file);
+            let is_as_now = !self.files_may_appear && paths_below(&self.written, &path).next().is_none();
+            let is_there = is_as_now
+                && more.is_empty()
+                && if *test == b"-d" { path.is_dir() } else { path.is_file() && *test != b"-s" };
+            self.flow.tested = Some(FileTest { path, succeeds_if_missing: is_negated, is_there });
         }
     }
 
@@ -204,21 +287,24 @@ impl Shell {
 
     fn merge(&mut self, State(scope, theirs): State) -> Parsed<()> {
         self.spend(8 * scope.variables.values().flatten().map(Vec::len).sum::<usize>())?;
+        if self.scope.has_exited || scope.has_exited {
+            self.scope.has_exited.then(|| self.go_back_to(State(scope, theirs)));
+            return Ok(());
+        }
         self.scope.merge(scope);
         if Rc::ptr_eq(&self.written, &theirs) {
             return Ok(());
         }
-        let mut merged = BTreeMap::new();
-        for path in self.written.keys().chain(theirs.keys()).collect::<BTreeSet<_>>() {
-            let (mut bodies, more) = (content(&self.written, path), content(&theirs, path));
-            let more: Vec<_> = more.into_iter().filter(|body| !bodies.iter().any(|own| own.is_same(body))).collect();
-            let between = [Body::Reworked, Body::Bytes(b"\n".into())];
-            bodies
-                .extend(between.into_iter().take(if bodies.is_empty() || more.is_empty() { 0 } else { 2 }).chain(more));
-            merged.insert(path.clone(), bodies);
-        }
-        self.written = merged.into();
-        self.spend(4 * self.written.values().map(|bodies| weight(bodies) * bodies.len().max(1)).sum::<usize>())
+        let paths: BTreeSet<_> = self.written.keys().chain(theirs.keys()).collect();
+        let merged = |path: &PathBuf| (path.clone(), either(content(&self.written, path), content(&theirs, path)));
+        self.written = Rc::new(paths.into_iter().map(merged).collect());
+        self.spend(4 * self.written.values().map(|bodies| weight(bodies)).sum::<usize>())
+    }
+}
+
+impl FileTest {
+    fn surely_holds(&self) -> bool {
+        self.is_there && !self.succeeds_if_missing
     }
 }
 
@@ -226,12 +312,40 @@ fn content(written: &Written, path: &Path) -> Vec<Body> {
     written.get(path).cloned().unwrap_or_else(|| Vec::from_iter(path.is_file().then(|| Body::Path(path.into()))))
 }
 
+/// All that a file may hold. Two versions often share their lines, which are then kept once.
+fn either(own: Vec<Body>, other: Vec<Body>) -> Vec<Body> {
+    let is_same = own.len() == other.len() && own.iter().zip(&other).all(|(own, other)| own.is_same(other));
+    if is_same || own.is_empty() || other.is_empty() {
+        return if own.is_empty() { other } else { own };
+    }
+    let (mut bodies, mut lines, mut text) = (vec![Body::Reworked], HashSet::new(), Vec::new());
+    for body in own.iter().chain(&other) {
+        match body {
+            Body::Bytes(bytes) => {
+                text.extend(bytes.lines().filter(|line| lines.insert(*line)).flat_map(|line| [line, b"\n"].concat()))
+            }
+            _ if !bodies.iter().any(|kept| kept.is_same(body)) => bodies.push(body.clone()),
+            _ => {}
+        }
+    }
+    [bodies, vec![Body::Bytes(text)]].concat()
+}
+
+fn is_simple(pipeline: &Pipeline) -> bool {
+    !pipeline.needs_success && pipeline.commands.iter().all(|command| matches!(command.kind, Kind::Simple { .. }))
+}
+
 /// Whether it is run to learn something, so that it may well fail.
 fn is_test(pipeline: &Pipeline) -> bool {
-    let last = pipeline.commands.last();
     pipeline.is_negated
-        || last
-            .is_some_and(|last| matches!(last.kind, Kind::Test(_)) || last.name().is_some_and(|name| TESTING.has(name)))
+        || pipeline.commands.last().is_some_and(|last| match &last.kind {
+            Kind::Simple { words, .. } => {
+                let word = |at: usize| words.get(at).and_then(plain).unwrap_or_default();
+                TESTING.has(word(0))
+                    || word(0) == b"git" && matches!(word(1), b"diff" | b"show-ref" | b"rev-parse" | b"merge-base")
+            }
+            kind => matches!(kind, Kind::Test(_)),
+        })
 }
 
 pub fn turns(mut values: Vec<Vec<u8>>) -> Vec<Vec<u8>> {

@@ -47,12 +47,13 @@ impl Shell {
                     self.scope.positional.drain(1..=count);
                 }
             }
+            b"exit" => self.exit()?,
             b"break" | b"continue" | b"return" => self.note_jump()?,
             b"eval" => {
                 self.record(argv.clone(), stdin, Vec::new());
                 return self.evaluate(&args.join(&b' '), stdin);
             }
-            b"trap" if args.len() > 1 => self.scope.traps.push(args[0].clone()),
+            b"trap" if args.len() > 1 => self.scope.traps.push(args[usize::from(args[0] == b"--")].clone()),
             b"source" | b"." => {
                 let (file, steps) = (self.file(args.first().map_or(&[], |path| &path[..])), self.reading.steps.len());
                 let is_new = !matches!(file.bodies[..], [Body::Path(_)]);
@@ -67,7 +68,7 @@ impl Shell {
                 self.reading.steps.truncate(steps + 1);
             }
             b"test" | b"[" => self.note_test(args),
-            b":" | b"true" | b"false" | b"set" | b"trap" | b"exit" | b"wait" | b"shopt" | b"umask" => {}
+            b":" | b"true" | b"false" | b"set" | b"trap" | b"wait" | b"shopt" | b"umask" => {}
             _ => return self.deeper(|shell| shell.program(argv.clone(), stdin)),
         }
         Ok(Stream::default())
@@ -110,13 +111,17 @@ impl Shell {
         let (options, names) = split_options(valued, args);
         let text = if stdin.bodies.is_empty() { vec![UNKNOWN] } else { self.text(stdin)? };
         if takes_lines {
+            let skipped = value(&options, &["-s"]).and_then(|count| count.to_str().ok()?.parse().ok());
             self.scope.set(
                 &names.first().map_or("MAPFILE".into(), |name| name.to_str_lossy()),
-                text.lines().map(Into::into).collect(),
+                text.lines().skip(skipped.unwrap_or(0)).map(Into::into).collect(),
             );
             return Ok(());
         }
-        let line = if value(&options, &["-d"]).is_some() { &text } else { text.lines().next().unwrap_or_default() };
+        let gone = if self.flow.last_read.0 == text { self.flow.last_read.1 } else { 0 };
+        self.flow.last_read = (text.clone(), gone + 1);
+        let next = text.lines().nth(gone).or(text.lines().next()).unwrap_or_default();
+        let line = if value(&options, &["-d"]).is_some() { &text } else { next };
         let separators = self.scope.get("IFS").map_or(b" \t\n".into(), |values| values.concat());
         if let Some(array) = value(&options, &["-a"]) {
             self.scope.set(&array.to_str_lossy(), fields(line, &separators, usize::MAX));

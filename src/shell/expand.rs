@@ -55,7 +55,7 @@ impl Shell {
 
     /// What a stream holds, as far as it is known.
     pub fn text(&mut self, stream: &Stream) -> Parsed<Vec<u8>> {
-        let is_exact = !stream.bodies.iter().any(|body| matches!(body, Body::Unknown | Body::Reworked));
+        let is_exact = stream.is_exact();
         let (mut text, is_unknown) = (Vec::new(), stream.bodies.iter().any(|body| matches!(body, Body::Unknown)));
         // Where `find` and `ls` look matters to the hazard guards, which no shim takes over.
         let comes_from = |name: &str| stream.from.iter().any(|program| program == name);

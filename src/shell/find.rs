@@ -31,6 +31,14 @@ impl Shell {
         for (at, word) in expression.iter().enumerate() {
             let command: Vec<_> = match &word[..] {
                 b"-delete" => vec![b"rm".into(), b"-r".into(), b"{}".into()],
+                // Like `-print`.
+                b"-exec"
+                    if expression
+                        .get(at + 1)
+                        .is_some_and(|program| matches!(&program[..], b"echo" | b"ls" | b"realpath")) =>
+                {
+                    continue;
+                }
                 b"-exec" | b"-execdir" | b"-ok" | b"-okdir" => {
                     expression[at + 1..].iter().take_while(|word| *word != b";" && *word != b"+").cloned().collect()
                 }
@@ -46,7 +54,7 @@ impl Shell {
             }
         }
         let prints = is_first || expression.iter().any(|word| word.starts_with(b"-print"));
-        printed.bodies.extend(prints.then(|| Body::Bytes(found.join(&b'\n'))));
+        printed.bodies.extend(prints.then(|| as_lines(&found)));
         Ok(printed)
     }
 
@@ -144,16 +152,22 @@ impl Shell {
                 let blank = command.iter().any(|word| word.contains_str("{}")).then_some(&b"{}"[..]);
                 self.for_each(command, blank, found, &from).map(Some)
             }
-            [] => Ok(Some(Stream { bodies: vec![Body::Bytes(found.join(&b'\n')), Body::Reworked], ..from })),
+            [] => Ok(Some(Stream { bodies: vec![as_lines(&found), Body::Reworked], ..from })),
         }
     }
 }
 
+fn as_lines(names: &[Vec<u8>]) -> Body {
+    Body::Bytes(names.iter().flat_map(|name| [name, &b"\n"[..]].concat()).collect())
+}
+
 /// The end of each path that it finds, since deleting every `.git` or `*.pyc` is not deleting just anything.
 fn known_name(expression: &[Vec<u8>]) -> Vec<u8> {
-    let is_one_test = !expression.iter().any(|word| matches!(&word[..], b"-o" | b"!" | b"-not" | b"-prune"));
+    let is_one_test = !expression.iter().any(|word| matches!(&word[..], b"-o" | b"-or" | b"," | b"!" | b"-not"));
     match expression.windows(2).find(|pair| pair[0] == b"-name" && is_one_test).map(|pair| &pair[1][..]) {
-        Some([b'*', b'.', extension @ ..]) if GENERATED_EXTENSIONS.has(extension) => [b".", extension].concat(),
+        Some([b'*', b'.', extension @ ..]) if GENERATED_EXTENSIONS.has(extension) || extension == b"lock" => {
+            [b".", extension].concat()
+        }
         Some(name) if name.find_byteset(b"*?[").is_none() => [b"/", name].concat(),
         _ => Vec::new(),
     }
@@ -183,8 +197,10 @@ fn finds(expression: &[Vec<u8>], name: &str, depth: usize, is_folder: bool) -> O
             b"-maxdepth" => depth <= operand()?.parse().ok()?,
             b"-mindepth" => depth >= operand()?.parse().ok()?,
             b"-type" => operand().filter(|kind| ["f", "d"].contains(kind))? == if is_folder { "d" } else { "f" },
-            b"-name" => glob::Pattern::new(operand()?).ok()?.matches(name),
-            b"-iname" => glob::Pattern::new(&operand()?.to_lowercase()).ok()?.matches(&name.to_lowercase()),
+            b"-name" => glob::Pattern::new(&operand()?.replace("[^", "[!")).ok()?.matches(name),
+            b"-iname" => {
+                glob::Pattern::new(&operand()?.to_lowercase().replace("[^", "[!")).ok()?.matches(&name.to_lowercase())
+            }
             _ => return None,
         };
         holds &= result != std::mem::take(&mut is_negated);

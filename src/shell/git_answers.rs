@@ -1,5 +1,7 @@
 //! What git prints about a repository, where a later step takes that for its words.
 
+use std::path::Path;
+
 use bstr::ByteSlice;
 
 use super::{Shell, Stream};
@@ -7,13 +9,15 @@ use crate::effect::{GitCall, UNKNOWN};
 use crate::read::paths_below;
 use crate::rules::programs::{QUESTIONS, Question};
 
+const MOST_QUESTIONS: usize = 20;
 const LONGEST_ANSWER: usize = 1 << 20;
 
 impl Shell {
-    pub fn git_answer(&self, args: &[Vec<u8>], operands: &[&[u8]]) -> Option<Stream> {
+    pub fn git_answer(&mut self, args: &[Vec<u8>], operands: &[&[u8]]) -> Option<Stream> {
         let line = |text: &[u8]| Some(Stream::of([text, b"\n"].concat()));
         let has = |option: &str| args.iter().any(|arg| arg == option.as_bytes());
-        let cwd = &self.scope.context.cwd;
+        let cwd = &self.scope.context.cwd.clone();
+        let is_as_now = self.is_captured && !self.files_may_appear && !self.has_committed;
         let top = || cwd.ancestors().find(|folder| folder.join(".git").exists());
         match operands {
             [b"rev-parse"] if has("--show-toplevel") => {
@@ -30,24 +34,35 @@ impl Shell {
                 let now = Some(cwd).filter(|_| !has_switched).and_then(|cwd| crate::git::branches_at(cwd)?.current);
                 line(now.as_deref().unwrap_or(b"HEAD"))
             }
+            [b"rev-parse"] if has("--git-dir") => line(top()?.join(".git").as_os_str().as_encoded_bytes()),
+            [b"rev-parse", b"HEAD"] if is_as_now && let Some(id) = crate::git::head_at(cwd) => line(id.as_bytes()),
             // A revision's name does for its id.
-            [b"rev-parse", revision] => line(revision),
-            [b"rev-parse" | b"describe" | b"symbolic-ref", ..] => line(b"HEAD"),
+            [b"rev-parse" | b"symbolic-ref", revision] => line(revision),
+            [b"rev-parse" | b"symbolic-ref", ..] => line(b"HEAD"),
             [b"branch", patterns @ ..]
                 if args.len() == 1 || args[1] == b"--list" && args.len() == 2 + patterns.len() =>
             {
                 self.branch_list(patterns)
             }
-            _ if !self.is_captured || self.files_may_appear || self.has_committed => None,
             _ => {
-                let question = QUESTIONS.iter().find(|question| is_put_by(question, args))?;
-                let is_stale = question.of_files && paths_below(&self.written, top()?).next().is_some();
-                let is_wanted = !is_stale && (!question.is_text || self.bytes_to_filter > 0);
-                let call = GitCall::at(&self.scope.context, "".as_ref());
-                let answer = is_wanted.then(|| crate::git::answer(&call, args))?.ok()?;
-                (answer.len() < LONGEST_ANSWER).then(|| Stream::of(answer.replace("\0", "\n")))
+                let answer = is_as_now.then(|| self.ask(args, top()?)).flatten();
+                answer.or_else(|| line(b"HEAD").filter(|_| operands.first() == Some(&&b"describe"[..])))
             }
         }
+    }
+
+    fn ask(&mut self, args: &[Vec<u8>], top: &Path) -> Option<Stream> {
+        let question = QUESTIONS.iter().find(|question| is_put_by(question, args))?;
+        let is_stale = question.of_files && paths_below(&self.written, top).next().is_some();
+        if is_stale || question.is_text && self.bytes_to_filter == 0 || self.answers.len() == MOST_QUESTIONS {
+            return None;
+        }
+        let call = GitCall::at(&self.scope.context, "".as_ref());
+        let ask = || {
+            let answer = crate::git::answer(&call, args).ok().filter(|answer| answer.len() < LONGEST_ANSWER)?;
+            Some(Stream::of(answer.replace("\0", "\n")))
+        };
+        self.answers.entry((self.scope.context.cwd.clone(), args.to_vec())).or_insert_with(ask).clone()
     }
 
     fn branch_list(&self, patterns: &[&[u8]]) -> Option<Stream> {

@@ -48,7 +48,9 @@ pub struct Step {
     pub fed_by: Vec<String>,
     /// Steps have the same number if each runs only when those before it succeed.
     pub chain: usize,
-    /// It runs only if these files are missing, as in `[ -f .env ] || cp .env.example .env`.
+    /// Whether it runs whatever happens before it.
+    pub is_certain: bool,
+    /// It runs only if these files or folders are missing, as in `[ -f .env ] || cp .env.example .env`.
     pub if_missing: Vec<PathBuf>,
 }
 
@@ -125,6 +127,8 @@ struct Shell {
     has_stand_in: bool,
     /// Whether what is printed now may become the words or the input of a command that matters.
     is_captured: bool,
+    /// What git has said, by folder and words.
+    answers: BTreeMap<(PathBuf, Vec<Vec<u8>>), Option<Stream>>,
     /// Whether git has been told to add or commit.
     has_committed: bool,
     /// The folder that the command starts in.
@@ -140,6 +144,24 @@ impl Stream {
 
     fn unknown() -> Self {
         Self { bodies: vec![Body::Unknown], from: Vec::new() }
+    }
+
+    fn is_exact(&self) -> bool {
+        !self.bodies.iter().any(|body| matches!(body, Body::Unknown | Body::Reworked))
+    }
+
+    fn is_empty(&self) -> bool {
+        self.bodies.iter().all(|body| matches!(body, Body::Bytes(bytes) if bytes.is_empty()))
+    }
+
+    /// For what another branch prints in its place.
+    fn add_alternative(&mut self, other: Self) {
+        let is_same = self.bodies.len() == other.bodies.len()
+            && self.bodies.iter().zip(&other.bodies).all(|(own, other)| own.is_same(other));
+        if !is_same {
+            self.bodies.extend((!self.is_empty() && !other.is_empty()).then_some(Body::Reworked));
+            self.append(other);
+        }
     }
 
     fn append(&mut self, more: Self) {

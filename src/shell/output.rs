@@ -146,6 +146,9 @@ impl Shell {
             (b"ls", _)
                 if args.iter().all(|arg| !arg.starts_with(b"-") || arg[1..].find_not_byteset(b"1Artd").is_none()) =>
             {
+                if let [file] = operands[..] {
+                    self.note_test(&[b"-e".into(), file.into()]);
+                }
                 self.listing(
                     &operands,
                     &Vec::from_iter(args.iter().filter(|arg| arg.starts_with(b"-")).flatten().copied()),
@@ -259,7 +262,8 @@ impl Shell {
             }
             _ => None,
         };
-        if input.bodies.is_empty() || self.has_stand_in && filter.program != b"jq" {
+        let is_plain_path = filter.program == b"jq" && !filter.scripts.concat().iter().any(u8::is_ascii_digit);
+        if input.bodies.is_empty() || self.has_stand_in && !is_plain_path {
             return None;
         }
         self.bytes_to_filter =

@@ -256,7 +256,8 @@ impl<'t> Parser<'t> {
         while self.skip_lines().map(|()| !self.keyword("]]"))? {
             match self.word()? {
                 Some(word) => words.push(word),
-                // Operators, and the brackets of a regular expression.
+                None if self.eat("||") => words.push(vec![Part { piece: Piece::Text(b"||".into()), is_quoted: true }]),
+                // Other operators, and the brackets of a regular expression.
                 None => self.rest = self.rest.get(1..).ok_or_else(|| self.unexpected())?,
             }
         }

@@ -1,5 +1,6 @@
 //! Carries out commands as the shell would, keeping track of variables, the folder and new files.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
@@ -40,6 +41,7 @@ impl Shell {
             has_stand_in: false,
             is_captured: false,
             has_committed: false,
+            answers: BTreeMap::new(),
             flow: Default::default(),
             sinks: Vec::new(),
             start: context.cwd.clone(),
@@ -145,7 +147,7 @@ impl Shell {
             }
             Kind::For { name, words, body } => {
                 let values = match words {
-                    Some(words) => self.fields(words)?,
+                    Some(words) => self.all_fields(words)?,
                     None => self.scope.positional.get(1..).unwrap_or_default().to_vec(),
                 };
                 return self.with_jumps(|shell| shell.for_loop(name, values, body, stdin));
@@ -213,13 +215,16 @@ impl Shell {
             redirects,
             fed_by: stdin.from.clone(),
             chain: self.chain,
+            is_certain: self.flow.conditions == 0,
             if_missing: self.if_missing.clone(),
         });
     }
 
-    /// A word that begins with something unknown may name any place at all.
+    /// A word that begins with something unknown may name any place at all. So may a guess of several lines.
     pub fn path(&self, word: &[u8]) -> PathBuf {
-        if word.starts_with(&[UNKNOWN]) {
+        if self.has_stand_in && word.contains(&b'\n') {
+            self.path(&[UNKNOWN])
+        } else if word.starts_with(&[UNKNOWN]) {
             Path::new("/").join(bytes::path(word))
         } else {
             normalized(&self.scope.context.path(bytes::path(word)))

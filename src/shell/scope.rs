@@ -6,6 +6,8 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use bstr::ByteSlice;
+
 use super::syntax::Command;
 use crate::bytes;
 use crate::effect::{Context, UNKNOWN};
@@ -28,12 +30,16 @@ pub struct Scope {
     /// From `$0` on.
     pub positional: Vec<Vec<u8>>,
     pub folders: Vec<PathBuf>,
+    /// Where else it may be after a branch.
+    pub other_folders: Vec<PathBuf>,
+    /// Whether the last command was an `exit`.
+    pub has_exited: bool,
 }
 
 impl Scope {
     pub fn of(context: &Context) -> Self {
         Self {
-            context: context.clone(),
+            context: Context { is_foreseen: true, ..context.clone() },
             variables: BTreeMap::new(),
             choices: BTreeMap::new(),
             hidden: Vec::new(),
@@ -41,6 +47,8 @@ impl Scope {
             functions: BTreeMap::new(),
             positional: vec![b"bash".into()],
             folders: Vec::new(),
+            other_folders: Vec::new(),
+            has_exited: false,
         }
     }
 
@@ -98,12 +106,27 @@ impl Scope {
                 continue;
             }
             choices.extend(more);
-            let joined = choices.iter().flat_map(|choice| [vec![UNKNOWN], choice.join(&b' ')]).flatten().collect();
+            // A value that has only been added to is in the longer one, and would double in size with each turn.
+            let texts: Vec<_> = choices.iter().map(|choice| choice.join(&b' ')).collect();
+            let is_inside =
+                |text: &&Vec<u8>| texts.iter().any(|other| other.len() > text.len() && other.contains_str(text));
+            let joined = texts
+                .iter()
+                .filter(|text| !is_inside(text))
+                .flat_map(|text| [&[UNKNOWN], text.strip_prefix(&[UNKNOWN]).unwrap_or(text)].concat())
+                .collect();
             self.set(&name, if let [only] = &choices[..] { only.clone() } else { vec![joined] });
-            self.choices.extend((2..=MOST_CHOICES).contains(&choices.len()).then_some((name, choices)));
+            let is_joined_already = texts.iter().any(|text| text.len() > 1 && text[0] == UNKNOWN);
+            self.choices
+                .extend(((2..=MOST_CHOICES).contains(&choices.len()) && !is_joined_already).then_some((name, choices)));
         }
-        if self.context.cwd != other.context.cwd {
-            self.context.cwd = Path::new("/").join(bytes::path(&[UNKNOWN]));
+        for folder in other.other_folders.into_iter().chain([other.context.cwd]) {
+            if folder != self.context.cwd && !self.other_folders.contains(&folder) {
+                self.other_folders.push(folder);
+            }
+        }
+        if self.other_folders.len() >= MOST_CHOICES / 2 {
+            (self.context.cwd, self.other_folders) = (Path::new("/").join(bytes::path(&[UNKNOWN])), Vec::new());
         }
         self.functions.extend(other.functions);
         let new_traps: Vec<_> = other.traps.into_iter().filter(|trap| !self.traps.contains(trap)).collect();

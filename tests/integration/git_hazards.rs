@@ -227,6 +227,7 @@ fn a_remote_branch_may_go_once_it_is_merged() {
     sandbox
         .says(Ask, &[deletion, &format!("git merge topic && {deletion}"), "./list | xargs git push origin --delete"]);
     sandbox.says(Pass, &[&format!("git merge topic && git push && {deletion}")]);
+    sandbox.says(Ask, &[&format!("git push origin topic && {deletion}")]);
     sandbox.sh("git clone -q $PUBLIC ../other; cd ../other; git merge -q --squash origin/topic; git commit -qm all; git push -q");
     sandbox.says(Pass, &[deletion]);
     sandbox.passes(deletion);
@@ -289,6 +290,8 @@ fn a_squash_is_known_beside_other_changes() {
     sandbox.sh("seq 9 > a; save a; git switch -qc topic; sed -i s/5/five/ a; save a; git switch -q main
         sed -i s/3/three/ a; save a; git merge -q --squash topic; echo extra > b; save b");
     sandbox.says(Pass, &["git branch -D topic"]);
+    sandbox.sh("git switch -qc other; sed -i '1a same' a; save a; git switch -q main; sed -i '8a same' a; save a");
+    sandbox.says(Ask, &["git branch -D other"]);
 }
 
 #[test]

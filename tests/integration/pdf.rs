@@ -28,7 +28,10 @@ fn document(drawn: &str) -> Document {
     let own = dictionary! {
         "Type" => "Font", "Subtype" => "Type0", "Encoding" => "Identity-H", "ToUnicode" => map, "DescendantFonts" => vec![inner.into()],
     };
-    let resources = dictionary! { "Font" => dictionary! { "Plain" => plain, "Own" => own } };
+    let letters: Vec<Object> =
+        vec![1.into(), ".notdef".into(), "Z".into(), "Q".into(), "odd".into(), "X".into(), "F".into()];
+    let listed = dictionary! { "Type" => "Font", "Subtype" => "Type1", "Encoding" => pdf.add_object(dictionary! { "Differences" => letters }) };
+    let resources = dictionary! { "Font" => dictionary! { "Plain" => plain, "Listed" => listed, "Own" => own } };
     let (pages, content) =
         (pdf.new_object_id(), pdf.add_object(packed(dictionary! {}, &format!("BT /Plain 10 Tf {drawn} ET"))));
     let page = pdf.add_object(
@@ -57,6 +60,7 @@ fn the_pieces_on_a_page_are_joined_into_the_words_that_a_reader_sees() {
     let letter_by_letter: String = ACCOUNT.bytes().map(|letter| format!("<01{letter:02x}> Tj 6 0 Td ")).collect();
     let private = [
         "(For Acct-50417733.) Tj",
+        "/Listed 10 Tf <02030506> Tj",
         "[(Z) 40 (Q) -30 (XF) -400 (rose)] TJ",
         "(Mart) Tj 6 Tc (aO) Tj 0 Tc 42 0 Td (konkwo) Tj",
         "(Marta) Tj 0 -12 Td (Okonkwo) Tj",

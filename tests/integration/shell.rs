@@ -39,6 +39,7 @@ fn the_reader_foresees_the_arguments_that_bash_passes() {
     let context = Context {
         cwd: sandbox.project.clone(),
         env: std::sync::Arc::new(sandbox.env.iter().map(|(name, value)| (name.into(), value.into())).collect()),
+        is_foreseen: false,
     };
     let exact = std::cell::Cell::new(0);
     proptest!(seeded(400), |(script in script())| {
@@ -67,7 +68,7 @@ proptest! {
 
     #[test]
     fn no_text_upsets_the_shell_reader(pieces in prop::collection::vec(prop::sample::select([SYNTAX, WORDS, FRAMES].concat()), 0..24)) {
-        let context = Context { cwd: "/nonexistent".into(), env: Default::default() };
+        let context = Context { cwd: "/nonexistent".into(), ..Context::default() };
         match looselips::shell::read(pieces.concat().as_bytes(), &context, false) {
             Ok(reading) => prop_assert!(reading.steps.iter().all(|step| step.context.cwd.is_absolute() || step.context.cwd.as_os_str().as_encoded_bytes().contains(&UNKNOWN))),
             Err(error) => prop_assert!(!error.0.is_empty()),

@@ -149,3 +149,14 @@ fn a_newer_staged_version_is_saved_before_it_is_replaced() {
     assert_eq!(sandbox.sh("git show :a"), "old\n");
     assert_eq!(sandbox.passes(&format!("looselips undo {id} >/dev/null; git show :a")), "new\n");
 }
+
+#[test]
+fn a_merge_comes_back_with_its_conflicts_or_not_at_all() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git switch -qc topic; echo 1 | tee a > b; save .; git switch -q main; echo 2 > a; save a; ! git merge -q topic");
+    sandbox.guarded("git reset -q --hard HEAD~");
+    assert_eq!(sandbox.passes("looselips undo last >/dev/null; ls .git | grep -c MERGE_HEAD || true"), "0\n");
+    let before = sandbox.sh("! git merge -q topic >/dev/null; echo 3 >> a; git status -s; cat a");
+    sandbox.guarded("git reset -q --hard");
+    assert_eq!(sandbox.passes("looselips undo last >/dev/null; git status -s; cat a"), before);
+}

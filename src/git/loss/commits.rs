@@ -165,7 +165,8 @@ fn only_merge(repo: &Repo, commits: &[ObjectId]) -> anyhow::Result<bool> {
     let log = |options: &[&str]| {
         exec::output(repo.command()?.args(["log", "--stdin", "--no-walk"]).args(options), listed.as_bytes())
     };
-    Ok(log(&["--no-merges"])?.is_empty() && log(&["--cc", "--no-ext-diff", "--format="])?.trim().is_empty())
+    Ok(log(&["--no-merges"])?.is_empty()
+        && log(&["--cc", "--no-ext-diff", "--no-textconv", "--format="])?.trim().is_empty())
 }
 
 /// Whether `others` have the same changes as `commits`, one by one or all in one.
@@ -180,7 +181,8 @@ pub(super) fn was_carried_over(repo: &Repo, commits: &[ObjectId], others: &[Obje
         let options = [
             "log",
             "--stdin",
-            "--unified=0",
+            "--patch",
+            "--no-textconv",
             "--no-merges",
             "--no-color",
             "--no-ext-diff",
@@ -198,14 +200,16 @@ pub(super) fn was_carried_over(repo: &Repo, commits: &[ObjectId], others: &[Obje
     }
     let each = log(commits.iter().map(|commit| format!("{commit}\n")).collect(), "--no-walk")?;
     let as_one = |base: &[&str]| {
-        let diff = repo.ask([&["diff-tree", "--unified=0", "--full-index", "-M"], base, &[&tip.to_string()]].concat());
+        let diff = repo.ask([&["diff-tree", "--patch", "--full-index", "-M"], base, &[&tip.to_string()]].concat());
         diff.and_then(ids_of).unwrap_or_default()
     };
     // A squash also takes in the earlier commits that the branch shares with another.
     let ours = [each, as_one(&[&format!("{oldest}^")]), as_one(&["--merge-base", "HEAD"])];
-    // A squash may hold more than the branch. Merging that again then changes nothing.
+    // A squash may hold more than the branch, or stand between other lines. Merging that again then changes nothing.
     let adds_nothing_to = |other: &ObjectId| {
-        let merged = repo.ask(["merge-tree", "--write-tree", &other.to_string(), &tip.to_string()]).ok()?;
+        // A merge driver is a program, and may drop changes.
+        let (apart, _store) = (!repo.sets_any(&["merge.*.driver"]).ok()?).then(|| repo.with_scratch_store())?.ok()?;
+        let merged = apart.ask(["merge-tree", "--write-tree", &other.to_string(), &tip.to_string()]).ok()?;
         Some(ObjectId::from_hex(merged.trim()).ok()? == tree_of(&repo.objects(), *other).ok()?)
     };
     Ok(ours.iter().any(|ours| !ours.is_empty() && ours.is_subset(&theirs))

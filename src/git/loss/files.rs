@@ -53,7 +53,7 @@ impl Loss {
             };
             // After a stash or a squash, that tree also has what was staged before.
             if is_between_commits(repo) && !edited.iter().any(|path| by_hand.contains(path)) {
-                (edited, staged) = Default::default();
+                (edited, staged, self.is_total) = Default::default();
             } else if !is_between_commits(repo) {
                 edited.retain(|path| !is_gits_own(path));
             }

@@ -24,7 +24,7 @@ pub struct Loss {
     /// Staged versions, each as `git update-index --index-info` reads it: mode, object, tab, path.
     pub staged: Vec<Vec<u8>>,
     pub tips: Vec<Tip>,
-    /// Whether the whole index and working tree go back to a commit, which also ends a merge.
+    /// Whether it has all that differs from the last commit, so that a merge could be taken up again.
     pub is_total: bool,
 }
 
@@ -56,10 +56,10 @@ impl Loss {
         match discard {
             Discard::Everything { target, moves_branch } => {
                 let id = resolve(target.as_ref().unwrap_or(&"HEAD".into()))?;
+                loss.is_total = true;
                 // Edits go whatever the target turns out to be: one that is yet to be fetched, or a remote's branch.
                 loss.add_edits(repo, &[":/".into()], id, true)?;
                 loss.add_edits_in_submodules(repo)?;
-                loss.is_total = true;
                 let is_unknown = target.as_ref().is_some_and(|target| target.as_encoded_bytes().contains(&UNKNOWN));
                 if *moves_branch && (id.is_some() || is_unknown || prospect.has_fetched) {
                     loss.add_left_behind(repo, id, prospect)?;

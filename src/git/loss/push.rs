@@ -1,6 +1,6 @@
 //! What a forced or deleting push would take from a remote.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 
 use bstr::ByteSlice;
 use gix::ObjectId;
@@ -44,12 +44,15 @@ pub fn dropped_by_push(
         (name.starts_with(b"refs/heads/") || name.starts_with(b"refs/tags/"))
             && !updates.iter().any(|update| name.strip_suffix(b"^{}").unwrap_or(name) == update.name)
     };
+    let stays = |(branch, _): &&(Option<OsString>, _)| {
+        repo.branch_in(&Prospect { branch: branch.clone(), ..Prospect::default() }).is_some_and(|name| is_kept(&name))
+    };
     let staying: Vec<ObjectId> = there
         .iter()
         .filter(|(_, name)| is_kept(name))
         .map(|(id, _)| *id)
         .chain(updates.iter().filter_map(new_of))
-        .chain(prospect.pushed.iter().filter_map(|revision| repo.resolve(revision).ok()?))
+        .chain(prospect.pushed.iter().filter(stays).filter_map(|(_, revision)| repo.resolve(revision).ok()?))
         .collect();
     let here: Vec<ObjectId> = staying.iter().copied().filter(|id| objects.has(*id)).collect();
     let (mut dropped, fetched) = (Vec::new(), std::cell::OnceCell::new());

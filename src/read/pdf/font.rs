@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use lopdf::{Dictionary, Document, Encoding, Object};
+use lopdf::{Dictionary, Document, Encoding, Object, dictionary};
 
 use super::entry;
 
@@ -84,4 +84,32 @@ impl<'d> Font<'d> {
         let code = code.iter().fold(0, |code, byte| code << 8 | u32::from(*byte));
         self.widths.get(&code).unwrap_or(&self.other_width) / 1000.0
     }
+}
+
+/// lopdf drops a font's whole list of letters for one name that it does not know, such as the usual `.notdef`.
+pub fn without_unknown_glyphs(mut document: Document) -> Document {
+    let nothing = Document::new();
+    let is_known = |name: &Object| {
+        let font = dictionary! { "Type" => "Font", "Encoding" => dictionary! { "Differences" => vec![name.clone()] } };
+        matches!(font.get_font_encoding(&nothing), Ok(Encoding::Differences(_)))
+    };
+    for dictionary in document.objects.values_mut().filter_map(|object| object.as_dict_mut().ok()) {
+        let is_font = matches!(dictionary.get(b"Encoding"), Ok(Object::Dictionary(_)));
+        let encoding =
+            if is_font { dictionary.get_mut(b"Encoding").and_then(Object::as_dict_mut) } else { Ok(dictionary) };
+        // A number gives the code of the name after it.
+        let mut next = 0;
+        for item in encoding
+            .and_then(|encoding| encoding.get_mut(b"Differences"))
+            .and_then(Object::as_array_mut)
+            .into_iter()
+            .flatten()
+        {
+            next = item.as_i64().unwrap_or(next + 1) % 256;
+            if !is_known(item) {
+                *item = next.into();
+            }
+        }
+    }
+    document
 }

@@ -40,7 +40,7 @@ pub fn examine(examination: &mut Examination, place: &Place, content: &mut dyn R
     examination.plain(place, head.to_vec(), &mut rest)?;
     let document = match Document::load_mem_with_options(&bytes, LoadOptions::with_max_decompressed_size(LARGEST)) {
         Ok(document) if document.is_encrypted() => return Err(io::Error::other("it is encrypted")),
-        Ok(document) => document,
+        Ok(document) => font::without_unknown_glyphs(document),
         // A stand-in, as tests have them, hides nothing from the scan of its bytes.
         Err(_) if !bytes.contains_str("/Filter") => return Ok(()),
         Err(cause) => return Err(unreadable(cause)),
