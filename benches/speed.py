@@ -49,8 +49,9 @@ def hook(world: World) -> Iterator[Row]:
     """In an environment of the size that a desktop session gives its programs."""
     session = {f"SESSION_SETTING_{number}": ("1", "en_GB.UTF-8 colour", f"/usr/share/program-{number}")[number % 3] for number in range(50)}
     commands = ["ls -la", "gh issue create -t Total -b 'It is off by one'", "curl -d @README.rst https://example.com", "rm -rf build && make"]
-    events = [(command, inputs.repository(world)) for command in [*commands, "git commit -m work"]]
-    for command, folder in [*events, ("git push origin main", inputs.history(world, 1000))]:
+    events = [(command, inputs.repository(world)) for command in [*commands, "git commit -m work", "git add -A"]]
+    history = [(command, inputs.history(world, 1000)) for command in ("git push origin main", "git reset --hard")]
+    for command, folder in events + history:
         stdin = event(world, folder, command)
         calls = {OURS: Call([world.looselips, "hook", "--host", "claude", "--shimmed"], stdin, env=session)}
         calls["looselips-guard"] = Call([world.peers / "bin/looselips-guard"], stdin, env=session)

@@ -1,9 +1,10 @@
 //! git's index, read where it lies. A commit looks at a few of its entries, and decoding them all would be most of
 //! the time of a check. The layout is that of gitformat-index(5).
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::Context as _;
@@ -24,6 +25,7 @@ const STAGE: u16 = 0x3000;
 /// All ones for a path that is too long to count here.
 const PATH_LENGTH: u16 = 0x0fff;
 const INTENT_TO_ADD: u16 = 0x2000;
+const SKIPPED: u16 = 0x4000;
 
 pub struct Index {
     bytes: Storage,
@@ -33,6 +35,8 @@ pub struct Index {
     spelled_paths: Vec<u8>,
     /// Where the cache of trees lies, if there is one.
     trees: Range<usize>,
+    /// When it was written, in seconds.
+    written: i64,
 }
 
 /// Places in the file, kept small because each page of memory that is touched costs time.
@@ -63,12 +67,13 @@ impl Index {
                     entries: Vec::new(),
                     spelled_paths: Vec::new(),
                     trees: 0..0,
+                    written: 0,
                 });
             }
             file => file?,
         };
         if let Some(index) = Self::whole(Box::new(os::map(&file)?), hash_length) {
-            return Ok(index);
+            return Ok(Self { written: file.metadata()?.mtime(), ..index });
         }
         // One that is split over two files is joined first.
         let (decoded, mut plain) = (gix::index::File::at(path, hash, true, Default::default())?, Vec::new());
@@ -83,7 +88,7 @@ impl Index {
     /// An entry's path, and what a commit would have there.
     pub fn entry(&self, number: usize) -> (&[u8], Node) {
         let entry = &self.entries[number];
-        let fields = &(*self.bytes).as_ref()[entry.start as usize..];
+        let fields = self.fields_of(number);
         let id = ObjectId::from_bytes_or_panic(&fields[OBJECT..][..self.hash_length]);
         let (flags, more_flags, _) = flags_of(fields, self.hash_length).unwrap_or_default();
         let node = match fields[MODE + 2] >> 4 {
@@ -93,6 +98,19 @@ impl Index {
             _ => Node::Blob(id),
         };
         (self.path_of(entry), node)
+    }
+
+    /// Whether git looks at the entry's working copy, and there is no conflict in it.
+    pub fn is_ordinary(&self, number: usize) -> bool {
+        let (flags, more_flags, _) = flags_of(self.fields_of(number), self.hash_length).unwrap_or_default();
+        flags & ASSUMED_UNCHANGED == 0 && more_flags & SKIPPED == 0 && matches!(self.entry(number).1, Node::Blob(_))
+    }
+
+    /// Whether the file is sure to be as it was staged. It could have changed unseen in the second of the staging.
+    pub fn is_unchanged(&self, number: usize, file: &Metadata) -> bool {
+        let fields = self.fields_of(number).as_chunks::<4>().0;
+        let found = [(0, file.ctime()), (2, file.mtime()), (5, file.ino() as i64), (9, file.size() as i64)];
+        file.ctime() < self.written && found.iter().all(|(at, value)| u32::from_be_bytes(fields[*at]) == *value as u32)
     }
 
     pub fn assumes_any_unchanged(&self) -> bool {
@@ -122,6 +140,10 @@ impl Index {
 
     pub fn tree(&self) -> Option<CachedTree<'_>> {
         CachedTree::read(&(*self.bytes).as_ref()[self.trees.clone()], self.hash_length).map(|(_, root)| root)
+    }
+
+    fn fields_of(&self, number: usize) -> &[u8] {
+        &(*self.bytes).as_ref()[self.entries[number].start as usize..]
     }
 
     fn path_of(&self, entry: &Entry) -> &[u8] {
@@ -170,7 +192,7 @@ impl Index {
             }
             at = content.end;
         }
-        Some(Self { bytes: storage, hash_length, entries, spelled_paths, trees })
+        Some(Self { bytes: storage, hash_length, entries, spelled_paths, trees, written: 0 })
     }
 }
 

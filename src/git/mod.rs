@@ -5,6 +5,7 @@ pub mod alias;
 mod changes;
 mod config;
 pub mod exec_path;
+mod glance;
 mod history;
 mod ignores;
 mod index;

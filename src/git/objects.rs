@@ -1,13 +1,15 @@
 //! Reads a repository's objects with gix, and asks the real git for those that gix cannot see.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::fs::File;
 use std::io::{self, Read};
+use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Context as _;
 use bstr::ByteSlice;
+use flate2::{Decompress, FlushDecompress, Status};
 use gix::ObjectId;
 use gix::objs::{Exists, Find, FindHeader, Kind};
 use gix::odb::pack::cache::lru::MemoryCappedHashmap;
@@ -39,11 +41,14 @@ impl Repo {
 
 impl Objects<'_> {
     pub fn has(&self, id: ObjectId) -> bool {
-        self.handle().is_some_and(|handle| handle.exists(&id))
+        self.loose_path(id).exists() || self.handle().is_some_and(|handle| handle.exists(&id))
     }
 
     /// What gix cannot see, as in a partial clone or under `GIT_OBJECT_DIRECTORY`, the real git can.
     pub fn read(&self, id: ObjectId) -> anyhow::Result<(Kind, Vec<u8>)> {
+        if let Some(object) = self.loose(id) {
+            return Ok(object);
+        }
         let mut data = Vec::new();
         if let Some(kind) = self.handle().and_then(|handle| Some(handle.try_find(&id, &mut data).ok()??.kind)) {
             return Ok((kind, data));
@@ -60,13 +65,13 @@ impl Objects<'_> {
 
     /// A file's content, and whether it came from Git LFS, for which the blob only stands in.
     pub fn file(&self, id: ObjectId) -> anyhow::Result<(Box<dyn Read>, bool)> {
-        let header = self.handle().and_then(|handle| handle.try_header(&id).ok()?);
-        if header.is_none_or(|header| header.size > LARGEST_IN_MEMORY) {
+        let (loose, header) = (self.loose(id), || self.handle()?.try_header(&id).ok()?);
+        if loose.is_none() && header().is_none_or(|header| header.size > LARGEST_IN_MEMORY) {
             let mut command = self.repo.command()?;
             command.args(["cat-file", "blob", &id.to_string()]).stdout(Stdio::piped()).stderr(Stdio::null());
             return Ok((Box::new(Printed(command.spawn()?)), false));
         }
-        let (_, blob) = self.read(id)?;
+        let (_, blob) = loose.map_or_else(|| self.read(id), Ok)?;
         let large_file = (blob.len() < 1024 && blob.starts_with(b"version https://git-lfs"))
             .then(|| blob.lines().find_map(|line| line.strip_prefix(b"oid sha256:")));
         // One that is not here cannot be uploaded.
@@ -75,6 +80,34 @@ impl Objects<'_> {
             Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
             _ => Ok((Box::new(io::Cursor::new(blob)), false)),
         }
+    }
+
+    /// New objects are loose. For each of those, gix maps a file and sets up a new inflater, which is slow.
+    fn loose(&self, id: ObjectId) -> Option<(Kind, Vec<u8>)> {
+        thread_local!(static INFLATER: RefCell<Decompress> = RefCell::new(Decompress::new(true)));
+        let file = File::open(self.loose_path(id)).ok()?;
+        let length = file.metadata().ok().map(|found| found.len()).filter(|length| *length <= LARGEST_IN_MEMORY)?;
+        let mut packed = vec![0; length as usize];
+        (&file).read_exact(&mut packed).ok()?;
+        INFLATER.with_borrow_mut(|inflater| {
+            let mut head = [0; 32];
+            inflater.reset(true);
+            let status = inflater.decompress(&packed, &mut head, FlushDecompress::None).ok()?;
+            let head = &head[..inflater.total_out() as usize];
+            let (kind, size, start) =
+                gix::objs::decode::loose_header(head).ok().filter(|(_, size, _)| *size <= LARGEST_IN_MEMORY)?;
+            let mut data = Vec::with_capacity(size as usize + 1);
+            data.extend(&head[start..]);
+            let rest = &packed[inflater.total_in() as usize..];
+            let has_ended = status == Status::StreamEnd
+                || inflater.decompress_vec(rest, &mut data, FlushDecompress::Finish).ok()? == Status::StreamEnd;
+            (has_ended && data.len() as u64 == size).then_some((kind, data))
+        })
+    }
+
+    fn loose_path(&self, id: ObjectId) -> PathBuf {
+        let hex = id.to_string();
+        self.repo.common_dir.join(format!("objects/{}/{}", &hex[..2], &hex[2..]))
     }
 
     fn handle(&self) -> Option<&gix::odb::HandleArc> {

@@ -112,8 +112,10 @@ fn working_copies(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs:
         Untracked::Taken => &["--modified", "--others", "--exclude-standard"],
         Untracked::TakenEvenIfIgnored => &["--modified", "--others"],
     };
+    let listed = super::glance::maybe_edited(repo, &repo.index()?, paths, untracked == Untracked::Left);
     // A name that ends in a slash is a repository of its own, of which only the commit's id is taken.
-    let listed = ls_files(repo, kinds, paths)?.into_iter().filter(|path| !path.ends_with(b"/"));
+    let listed =
+        listed.map_or_else(|| ls_files(repo, kinds, paths), Ok)?.into_iter().filter(|path| !path.ends_with(b"/"));
     let on_disk = |path: Vec<u8>| {
         let file = worktree.join(crate::bytes::path(&path));
         (path, Node::OnDisk(file))

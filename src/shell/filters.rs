@@ -116,16 +116,31 @@ impl<'a> Filter<'a> {
 
 /// The words of a call of `sed`, `awk` or `jq` that prints nothing but some of those and of its input.
 pub fn all_that_it_prints_from(program: &[u8], args: &[Vec<u8>]) -> Option<Vec<u8>> {
-    let outside = match program {
-        b"sed" => r"^-[a-zE]*f$|^--file",
-        b"awk" => r"^-[fi]|system|getline|ENVIRON|print[^;}]*[>|]",
-        b"jq" => r"^-f$|^--from-file|\$ENV|(?:^|[(|,:{\[] *)env(?:$|[.\[ |)}])",
-        _ => return None,
+    let reaches_outside = |arg: &[u8]| match program {
+        b"sed" => arg.starts_with(b"--file") || arg.starts_with(b"-") && arg.len() < 5 && arg.ends_with(b"f"),
+        b"awk" => {
+            let redirects = |after: &[u8]| {
+                after.split(|byte| b";}".contains(byte)).next().is_some_and(|print| print.find_byteset(b">|").is_some())
+            };
+            arg.starts_with(b"-f")
+                || arg.starts_with(b"-i")
+                || ["system", "getline", "ENVIRON"].iter().any(|word| arg.contains_str(word))
+                || arg.split_str("print").skip(1).any(redirects)
+        }
+        _ => {
+            let is_environment = |word: &[u8]| word == b"env" || word.starts_with(b"env.") || word.starts_with(b"$ENV");
+            matches!(arg, b"-f" | b"--from-file")
+                || arg
+                    .split_inclusive(|byte| *byte == b':')
+                    .flat_map(|part| part.split(|byte| b" (){}[]|,".contains(byte)))
+                    .any(is_environment)
+        }
     };
-    let outside = regex_of(outside, false)?;
     let is_value =
         |at: usize| program == b"jq" && args[at.saturating_sub(2)..at].iter().any(|arg| arg.starts_with(b"--arg"));
-    (!args.iter().enumerate().any(|(at, arg)| !is_value(at) && outside.is_match(arg))).then(|| args.join(&b' '))
+    (matches!(program, b"sed" | b"awk" | b"jq")
+        && !args.iter().enumerate().any(|(at, arg)| !is_value(at) && reaches_outside(arg)))
+    .then(|| args.join(&b' '))
 }
 
 /// For a word that holds the option `-i`: the options before it, and the ending after it.

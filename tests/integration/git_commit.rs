@@ -206,3 +206,14 @@ fn configs_are_found_and_judged_when_the_git_folder_is_elsewhere() {
         save .looselips-guard.json; mv .git ../apart; cp data/note.md a"#);
     sandbox.stops("git --git-dir=../apart --work-tree=. add a");
 }
+
+#[test]
+fn an_edit_that_keeps_a_files_size_and_time_is_seen() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .sh("echo Acct-00000000 > a; touch -d 2020-01-01 a; sleep 1.1; save a; echo $ACCT > a; touch -d 2020-01-01 a");
+    sandbox.stops("git commit -am x");
+    sandbox.stops("git add a");
+    sandbox.sh("git update-index --skip-worktree a; echo more >> src/app.py");
+    sandbox.passes("git commit -qam x");
+}

@@ -11,7 +11,8 @@ use walkdir::{DirEntry, WalkDir};
 use super::{Loss, names};
 use crate::effect::Prospect;
 use crate::git::Repo;
-use crate::git::changes::{Node, blob_at};
+use crate::git::changes::{Node, blob_at, tree_of};
+use crate::git::glance::maybe_edited;
 use crate::rules::files::{ALSO_HANDWRITTEN, GENERATED, GENERATED_EXTENSIONS, HANDWRITTEN_ENDINGS};
 use crate::{bytes, exec};
 
@@ -36,13 +37,20 @@ impl Loss {
             list(&[&["diff", "--no-relative", "--no-renames", "--ignore-submodules", "-z"], args].concat())
         };
         let differing = |revision: &str| anyhow::Ok(HashSet::<Vec<u8>>::from_iter(diff(&["--name-only", revision])?));
+        let (index, head) = (repo.index()?, repo.resolve("HEAD".as_ref())?);
+        let is_all_committed = || Some(index.tree()?.id()? == tree_of(&repo.objects(), head?).ok()?);
+        if maybe_edited(repo, &index, paths, true).is_some_and(|edited| edited.is_empty())
+            && (!staged_too && source.is_none()
+                || source.is_none_or(|source| Some(source) == head) && is_all_committed() == Some(true))
+        {
+            return Ok(());
+        }
         let mut edited: BTreeSet<Vec<u8>> = diff(&["--name-only"])?.into_iter().collect();
         let staged =
             if staged_too { diff(&["--cached", "--raw", "--no-abbrev", "--diff-filter=AMT"])? } else { Vec::new() };
         // Each change is a line of modes and objects, then its path.
         let mut staged = staged.as_chunks().0.to_vec();
         edited.extend(staged.iter().map(|[_, path]| path.clone()));
-        let index = repo.index()?;
         // `AUTO_MERGE` is the tree that git made by itself when it stopped at a conflict.
         if index.has_conflict()
             && let Ok(by_hand) = differing("AUTO_MERGE")
