@@ -1,23 +1,19 @@
-//! Lists, conditions and loops. Every branch is followed, and where they join, whatever any of them left may hold.
+//! Lists, conditions and loops. Every branch is followed.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
 use super::parse::Parsed;
-use super::scope::Scope;
-use super::syntax::{Command, Kind, Pipeline, Script, Word, plain};
-use super::{Shell, Stream, weight};
+use super::states::State;
+use super::syntax::{Kind, Pipeline, Script, plain};
+use super::{Shell, Stream};
 use crate::effect::UNKNOWN;
 use crate::read::{Body, paths_below};
 use crate::rules::programs::{HARMLESS, READING, SELECTING, TESTING};
 
 /// A longer loop is followed this far, and then once more with an unknown value.
 const MOST_TURNS: usize = 200;
-
-type Written = Rc<BTreeMap<PathBuf, Vec<Body>>>;
 
 #[derive(Default)]
 pub struct Flow {
@@ -29,9 +25,6 @@ pub struct Flow {
     pub has_shifted: bool,
     /// What `read` was last given, and how many of its lines have gone.
     pub last_read: (Vec<u8>, usize),
-    /// Which of its possible values each variable is taken to have, and the most that one in use has.
-    pick: Option<usize>,
-    most_choices: usize,
 }
 
 /// What the last pipeline found out about a file.
@@ -43,9 +36,6 @@ struct FileTest {
     /// Whether the file is there for certain, and is all that was tested.
     is_there: bool,
 }
-
-#[derive(Clone)]
-struct State(Scope, Written);
 
 impl Shell {
     /// Returns what it prints.
@@ -123,57 +113,6 @@ impl Shell {
         printed
     }
 
-    /// A command whose variables or folder may have several values is followed once with each.
-    pub fn command(&mut self, command: &Command, stdin: &Stream) -> Parsed<Stream> {
-        let has_words = matches!(command.kind, Kind::Simple { .. }) || !command.redirects.is_empty();
-        if self.scope.choices.is_empty() && self.scope.other_folders.is_empty()
-            || self.flow.pick.is_some()
-            || !has_words
-        {
-            return self.redirected(command, stdin);
-        }
-        let (before, mut printed) = (self.state(), Stream::default());
-        let folders = [std::slice::from_ref(&self.scope.context.cwd), &self.scope.other_folders].concat();
-        self.flow.most_choices = folders.len();
-        for pick in 0.. {
-            let other = self.go_back_to(before.clone());
-            (self.scope.context.cwd, self.scope.other_folders) = (folders[pick % folders.len()].clone(), Vec::new());
-            self.flow.pick = Some(pick);
-            printed.add_alternative(self.redirected(command, stdin)?);
-            if pick > 0 {
-                self.merge(other)?;
-            }
-            if pick + 1 >= self.flow.most_choices {
-                break;
-            }
-        }
-        self.flow.pick = None;
-        Ok(printed)
-    }
-
-    /// What the words come to with each value that their variables may have.
-    pub fn all_fields(&mut self, words: &[Word]) -> Parsed<Vec<Vec<u8>>> {
-        if self.flow.pick.is_some() {
-            return self.fields(words);
-        }
-        let (mut fields, mut pick) = (Vec::new(), 0);
-        self.flow.most_choices = 1;
-        while pick < self.flow.most_choices {
-            self.flow.pick = Some(pick).filter(|_| !self.scope.choices.is_empty());
-            fields.extend(self.fields(words)?);
-            pick = self.flow.pick.take().map_or(usize::MAX, |pick| pick + 1);
-        }
-        Ok(fields)
-    }
-
-    pub fn variable(&mut self, name: &str) -> Option<Vec<Vec<u8>>> {
-        let Some((choices, pick)) = self.scope.choices.get(name).zip(self.flow.pick) else {
-            return self.scope.get(name);
-        };
-        self.flow.most_choices = self.flow.most_choices.max(choices.len());
-        choices.get(pick % choices.len()).cloned()
-    }
-
     pub fn choice(&mut self, first: &Script, branches: &[Script], stdin: &Stream) -> Parsed<Stream> {
         let (mut printed, outer_conditions) = (self.script(first, stdin)?, self.if_missing.len());
         // The last condition is that of the branch before the `else`.
@@ -239,10 +178,10 @@ impl Shell {
         self.flow.conditions += 1;
         let printed = work(self)?;
         self.flow.conditions -= 1;
-        for State(mut scope, written) in std::mem::replace(&mut self.flow.jumps, outer) {
+        for mut state in std::mem::replace(&mut self.flow.jumps, outer) {
             // As in `cd sub || continue`, a jump is no reason to doubt the folder.
-            (scope.context.cwd, scope.other_folders) = (self.scope.context.cwd.clone(), Vec::new());
-            self.merge(State(scope, written))?;
+            (state.0.context.cwd, state.0.other_folders) = (self.scope.context.cwd.clone(), Vec::new());
+            self.merge(state)?;
         }
         Ok(printed)
     }
@@ -275,60 +214,12 @@ impl Shell {
             self.flow.tested = Some(FileTest { path, succeeds_if_missing: is_negated, is_there });
         }
     }
-
-    fn state(&self) -> State {
-        State(self.scope.clone(), self.written.clone())
-    }
-
-    /// Returns how things stood until now.
-    fn go_back_to(&mut self, State(scope, written): State) -> State {
-        State(std::mem::replace(&mut self.scope, scope), std::mem::replace(&mut self.written, written))
-    }
-
-    fn merge(&mut self, State(scope, theirs): State) -> Parsed<()> {
-        self.spend(8 * scope.variables.values().flatten().map(Vec::len).sum::<usize>())?;
-        if self.scope.has_exited || scope.has_exited {
-            self.scope.has_exited.then(|| self.go_back_to(State(scope, theirs)));
-            return Ok(());
-        }
-        self.scope.merge(scope);
-        if Rc::ptr_eq(&self.written, &theirs) {
-            return Ok(());
-        }
-        let paths: BTreeSet<_> = self.written.keys().chain(theirs.keys()).collect();
-        let merged = |path: &PathBuf| (path.clone(), either(content(&self.written, path), content(&theirs, path)));
-        self.written = Rc::new(paths.into_iter().map(merged).collect());
-        self.spend(4 * self.written.values().map(|bodies| weight(bodies)).sum::<usize>())
-    }
 }
 
 impl FileTest {
     fn surely_holds(&self) -> bool {
         self.is_there && !self.succeeds_if_missing
     }
-}
-
-fn content(written: &Written, path: &Path) -> Vec<Body> {
-    written.get(path).cloned().unwrap_or_else(|| Vec::from_iter(path.is_file().then(|| Body::Path(path.into()))))
-}
-
-/// All that a file may hold. Two versions often share their lines, which are then kept once.
-fn either(own: Vec<Body>, other: Vec<Body>) -> Vec<Body> {
-    let is_same = own.len() == other.len() && own.iter().zip(&other).all(|(own, other)| own.is_same(other));
-    if is_same || own.is_empty() || other.is_empty() {
-        return if own.is_empty() { other } else { own };
-    }
-    let (mut bodies, mut lines, mut text) = (vec![Body::Reworked], HashSet::new(), Vec::new());
-    for body in own.iter().chain(&other) {
-        match body {
-            Body::Bytes(bytes) => {
-                text.extend(bytes.lines().filter(|line| lines.insert(*line)).flat_map(|line| [line, b"\n"].concat()))
-            }
-            _ if !bodies.iter().any(|kept| kept.is_same(body)) => bodies.push(body.clone()),
-            _ => {}
-        }
-    }
-    [bodies, vec![Body::Bytes(text)]].concat()
 }
 
 fn is_simple(pipeline: &Pipeline) -> bool {

@@ -20,6 +20,7 @@ mod printing;
 mod run;
 mod scope;
 mod selectors;
+mod states;
 mod syntax;
 mod words;
 mod wrappers;
@@ -110,6 +111,7 @@ struct Shell {
     /// The programs whose output went into the words that were expanded last.
     substituted: Vec<String>,
     flow: branches::Flow,
+    picking: states::Picking,
     /// Each `>(…)` of the command under way, with the file that stands for it.
     sinks: Vec<(Vec<u8>, Rc<syntax::Script>)>,
     if_missing: Vec<PathBuf>,

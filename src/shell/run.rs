@@ -43,6 +43,7 @@ impl Shell {
             has_committed: false,
             answers: BTreeMap::new(),
             flow: Default::default(),
+            picking: Default::default(),
             sinks: Vec::new(),
             start: context.cwd.clone(),
         }

@@ -61,6 +61,7 @@ const SYNTAX: &[&str] = &[
     " ", "\n", ";", "&&", "|", "&", "(", ")", "{ ", " }", "$(", "${", "$((", "))", "`", "'", "\"", "\\", "<<E", "<<-", "<<<", "\nE\n", "<(", ">", "2>&", "[[ ", " ]]",
     "if ", "then ", "fi", "for i in ", "while ", "do ", "done", "case ", " in ", ";;", "esac", "f()", "f ", "a=", "a+=", "$a", "$a$a", "{1..99999}", "{a,b}", "[", "]",
     ":", "-", "#", "%", "/", "eval ", "bash -c ", "xargs ", "env -S ", "printf %9999999s ", "echo ", "cat ", "read ", "shift ", "set -- ", "cd ", "seq 9", "é", "9",
+    "||", "else ", "exit", "return", "continue", "local ", "trap ", "IFS=", ">(", ">>f", "[ -f f ]", "cut -f", "awk ", "jq ", "find ", "${@:", "shift 2",
 ];
 
 proptest! {
