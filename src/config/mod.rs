@@ -30,7 +30,8 @@ pub const LIST_NAME: &str = ".looselips-guard.list";
 pub const START_VARIABLE: &str = "LOOSELIPS_PROJECT";
 /// Where a shim was called, for the callbacks that git runs from the top of the repository.
 pub const CALLER_VARIABLE: &str = "LOOSELIPS_CALLED_FROM";
-const ROOTS_VARIABLE: &str = "LOOSELIPS_ROOTS";
+/// More folders whose configs apply, joined as in PATH.
+pub const ROOTS_VARIABLE: &str = "LOOSELIPS_ROOTS";
 const DEFAULT_SIZE_LIMIT: u64 = 512_000;
 
 /// The folders that [`Config::anchored_at`] started from, and what it found if that could be read.

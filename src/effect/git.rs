@@ -143,8 +143,8 @@ pub struct Prospect {
     pub pushed: Vec<(Option<OsString>, OsString)>,
     /// The branches that have been deleted, and `stash` if one has been dropped.
     pub deleted: Vec<OsString>,
-    /// New tags and branches, each with its revision.
-    pub made: Vec<(OsString, OsString)>,
+    /// The full names of new tags and branches, each with its revision.
+    pub made: Vec<(Vec<u8>, OsString)>,
     /// The messages of new tags and notes.
     pub messages: Vec<Vec<u8>>,
     /// Whether the branch begins a history of its own.
@@ -229,7 +229,10 @@ impl Prospect {
                 joined(self.head(), rest)
             }
             whole @ (b"@{u}" | b"@{upstream}") => joined(self.branch.as_deref().unwrap_or_default(), whole),
-            _ => self.made.iter().rfind(|(name, _)| name == revision).map_or(revision, |(_, at)| at).into(),
+            short => {
+                let is_named = |full: &[u8]| full.splitn(3, |byte| *byte == b'/').last() == Some(short);
+                self.made.iter().rfind(|(full, _)| is_named(full)).map_or(revision, |(_, at)| at).into()
+            }
         }
     }
 }

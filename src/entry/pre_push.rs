@@ -58,6 +58,10 @@ pub fn arrange(push: &Push, call: &Invocation, launch: &mut Launch) -> anyhow::R
     let settings: Vec<OsString> =
         settings.into_iter().chain([setting(&folder)]).flat_map(|set| ["-c".into(), set]).collect();
     launch.args = [globals, &settings[..], rest].concat();
+    // git follows a `.git` file before it runs the hook, and nothing need lead back to the project.
+    let link =
+        push.call.context.var("GIT_DIR").map(|named| push.call.context.path(named)).filter(|named| named.is_file());
+    launch.env.extend(link.and_then(|link| Some((crate::config::ROOTS_VARIABLE, link.parent()?.into()))));
     launch.env.extend([
         (OPTIONS, bytes::os(&push.options.join(&b'\n')).into()),
         (FOLDER, folder.into()),

@@ -31,6 +31,14 @@ pub fn variables(context: &Context) -> impl Iterator<Item = (&OsString, OsString
     })
 }
 
+/// Whether git is asked in other ways than the command would have it.
+pub fn withholds_from_git(options: &[OsString], context: &Context) -> bool {
+    let is_gits = |name: &OsString| name.as_encoded_bytes().starts_with(b"GIT_");
+    let given = variables(context).filter(|(name, value)| is_gits(name) && context.env.get(*name) == Some(value));
+    given.count() < context.env.keys().filter(|name| is_gits(name)).count()
+        || git_options(options, context).len() < options.len()
+}
+
 /// git's options before the subcommand.
 pub fn git_options<'o>(options: &'o [OsString], context: &Context) -> Vec<&'o OsString> {
     let (mut kept, mut words) = (Vec::new(), options.iter());
@@ -58,7 +66,5 @@ fn is_plain_ssh(command: &[u8]) -> bool {
     command.starts_with(b"ssh ")
         && command.find_byteset(b";&|$`<>(\n").is_none()
         && !["command", "provider"].iter().any(|word| lower.contains_str(word))
-        && !command.fields().any(|word| {
-            word.starts_with(b"-") && word.find_byteset(b"FI").is_some_and(|at| at < 3) && !word.starts_with(b"-o")
-        })
+        && !command.contains_str(" -I")
 }

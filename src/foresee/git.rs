@@ -81,7 +81,7 @@ impl Earlier {
             self.staging.doubt();
             self.work.doubt();
         }
-        self.staging.is_certain = step.is_certain;
+        self.staging.is_certain = step.is_certain && step.context.var("GIT_INDEX_FILE").is_none();
         self.edits.extend(Edit::by(step));
         self.refs.prospect.messages.extend(edits::messages_of(step));
     }

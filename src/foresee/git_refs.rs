@@ -25,6 +25,26 @@ const KEEPING: &[&str] = &[
     "--message",
     "--track",
 ];
+/// With one of these, `branch` and `tag` make no ref.
+const NOT_MAKING: &[&str] = &[
+    "-l",
+    "--list",
+    "-d",
+    "-D",
+    "--delete",
+    "-r",
+    "-v",
+    "-n",
+    "--contains",
+    "--no-contains",
+    "--merged",
+    "--no-merged",
+    "--points-at",
+    "-u",
+    "--set-upstream-to",
+    "--unset-upstream",
+    "--edit-description",
+];
 const NEW_BRANCH: &[&str] = &["-b", "-B", "-c", "-C", "-qb", "-qc", "--create", "--orphan"];
 
 #[derive(Default)]
@@ -39,11 +59,13 @@ pub struct Refs {
     merged: Vec<OsString>,
     /// The revisions that files have been taken from, which count once there is a commit.
     taken_from: Vec<OsString>,
+    pops_new_stash: bool,
 }
 
 impl Refs {
     pub fn note(&mut self, git: &GitWords, effects: &[Effect], has_new_stash: bool) {
         self.note_kept(git, has_new_stash);
+        self.note_made(git);
         self.note_checkout(git);
         self.prospect.has_fetched |= matches!(git.command, b"fetch" | b"pull" | b"remote");
         for effect in effects {
@@ -106,9 +128,6 @@ impl Refs {
                 prospect.pushed.extend(revisions.map(|revision| (branch.clone(), revision.clone())));
             }
             (b"merge", ..) => self.merged.extend(kept.iter().cloned()),
-            (b"branch" | b"tag", [name, ..], [at]) => {
-                prospect.made.push((name.into(), at.clone()));
-            }
             _ => {}
         }
         prospect.kept.extend(kept);
@@ -121,8 +140,15 @@ impl Refs {
         match (git.command, &git.words[..]) {
             _ if only_looks => {}
             (b"merge" | b"cherry-pick" | b"rebase" | b"revert", _) => prospect.named.extend(git.args.iter().cloned()),
-            (b"pull", [from, ..]) if *from == "." => prospect.named.extend(git.args.iter().cloned()),
-            (b"commit", _) => prospect.named.append(&mut self.taken_from),
+            (b"pull", [from, ..]) if matches!(from.as_encoded_bytes(), [b'.' | b'/', ..]) => {
+                prospect.named.extend(git.args.iter().cloned())
+            }
+            (b"commit", _) => {
+                // With nothing to stash, no stash is made, and an older one is popped in its place.
+                let pops_older = std::mem::take(&mut self.pops_new_stash) && !crate::git::has_edits(&git.folder);
+                prospect.named.extend(self.taken_from.drain(..).chain(pops_older.then(|| "refs/stash".into())));
+            }
+            (b"stash", [verb]) if (*verb == "pop" || *verb == "apply") && has_new_stash => self.pops_new_stash = true,
             (b"checkout", [source, rest @ ..]) if !git.has(NEW_BRANCH) && rest.len() + git.paths.len() > 0 => {
                 self.taken_from.extend((!git.path(source).exists()).then(|| source.into()))
             }
@@ -132,6 +158,25 @@ impl Refs {
             }
             _ => {}
         }
+    }
+
+    fn note_made(&mut self, git: &GitWords) {
+        let only_lists = git
+            .args
+            .iter()
+            .filter_map(|arg| arg.to_str()?.split('=').next())
+            .any(|option| NOT_MAKING.contains(&option));
+        let (kind, name, at) = match (git.command, &git.words[..]) {
+            _ if only_lists => return,
+            (b"branch", [old, new]) if git.has(&["-m", "-M", "--move", "-c", "-C", "--copy"]) => ("heads", *new, *old),
+            (b"branch", [name, at @ ..]) if !git.has(&["-a"]) => {
+                ("heads", *name, at.last().copied().unwrap_or("HEAD".as_ref()))
+            }
+            (b"tag", [name, at @ ..]) => ("tags", *name, at.last().copied().unwrap_or("HEAD".as_ref())),
+            _ => return,
+        };
+        let made = ([format!("refs/{kind}/").as_bytes(), name.as_encoded_bytes()].concat(), self.prospect.revision(at));
+        self.prospect.made.push(made);
     }
 
     fn note_checkout(&mut self, git: &GitWords) {
@@ -147,9 +192,6 @@ impl Refs {
                 prospect.tip = start.first().map(|start| prospect.revision(start)).or(prospect.tip.take());
                 prospect.branch = Some(name.into());
                 prospect.is_orphan |= git.has(&["--orphan"]) && start.is_empty();
-            }
-            (b"branch", [old, new]) if git.has(&["-m", "-M", "--move"]) => {
-                prospect.made.push((new.into(), prospect.revision(old)))
             }
             (b"branch", [name]) if git.has(&["-m", "-M", "--move"]) => {
                 (prospect.tip, prospect.branch) = (Some(prospect.head().into()), Some(name.into()));

@@ -1,7 +1,7 @@
 //! What the earlier steps of a command put into a later commit, and what they keep out of it.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::git_words::GitWords;
 use crate::effect::{Effect, GitContent, Invocation, Source, Untracked};
@@ -9,13 +9,15 @@ use crate::finding::Finding;
 use crate::git::NewIgnores;
 use crate::read::Inputs;
 
+const PLAIN_STASH: [&str; 7] = ["-q", "--quiet", "-u", "--include-untracked", "-m", "--message", "--"];
+
 #[derive(Default)]
 pub struct Staging {
     /// What has been staged anew. No path at all stands for every file.
     pub added: Option<Vec<OsString>>,
     /// What has happened to paths in the index, by steps that must have succeeded. The last that covers a file counts.
     paths: Vec<(PathBuf, State)>,
-    /// How many of those are by steps that run whatever happens, and whether the step under way is one.
+    /// How many of those are by steps that succeed whatever happens, and whether the step under way is sure to run.
     certain: usize,
     pub is_certain: bool,
     /// The paths whose changes are in a new stash, each with whether new files went too.
@@ -33,25 +35,20 @@ enum State {
 impl Staging {
     pub fn note(&mut self, git: &GitWords, effects: &[Effect]) {
         let verb = git.words.first().map_or(&[][..], |word| word.as_encoded_bytes());
+        let is_plain = |arg: &OsString| {
+            !arg.as_encoded_bytes().starts_with(b"-") || PLAIN_STASH.iter().any(|option| arg == option)
+        };
         match (git.command, verb) {
-            (b"stash", b"" | b"push")
-                if !git.args.iter().any(|arg| {
-                    ["-k", "--keep-index", "-p", "--patch", "-S", "--staged"].iter().any(|option| arg == option)
-                }) =>
-            {
-                let (named, takes_new) = (git.named(1), git.has_flag(b'u', "--include-untracked"));
+            (b"stash", b"" | b"push") if git.args.iter().all(is_plain) => {
+                let (named, takes_new) = (git.named(1), git.has(&["-u", "--include-untracked"]));
                 let paths = named.iter().map(|word| git.path(word)).chain(named.is_empty().then(|| git.top()));
                 self.stashed.extend(paths.map(|path| (path, takes_new)));
             }
-            (b"stash", b"list" | b"show") => {}
-            (b"stash", _) => (self.stashed, self.paths, self.certain) = Default::default(),
-            (
-                b"add" | b"stage" | b"reset" | b"restore" | b"rm" | b"status" | b"diff" | b"log" | b"show" | b"branch",
-                _,
-            ) => {}
-            (b"ls-files" | b"rev-parse" | b"fetch" | b"remote" | b"switch", _) => {}
+            (b"add" | b"stage" | b"rm" | b"status" | b"diff" | b"log" | b"show" | b"branch", _) => {}
+            (b"ls-files" | b"rev-parse" | b"fetch" | b"remote" | b"switch", _) | (b"stash", b"list" | b"show") => {}
             (b"checkout", _) if git.has(&["-b"]) => {}
-            _ => (self.paths, self.certain) = Default::default(),
+            (b"reset" | b"restore", _) => self.stashed.clear(),
+            _ => (self.stashed, self.paths, self.certain) = Default::default(),
         }
         let was_certain = self.certain == self.paths.len();
         let state = if git.command == b"rm" { State::Removed } else { State::Reset };
@@ -67,16 +64,16 @@ impl Staging {
             let covered = if is_plain { paths.iter().map(|path| git.path(path)).collect() } else { vec![git.top()] };
             self.paths.extend(covered.into_iter().map(|path| (path, State::Added(*files))));
         }
-        if was_certain && self.is_certain {
+        if was_certain && self.is_certain && cannot_fail(git) {
             self.certain = self.paths.len();
         }
     }
 
     /// Whether a finding is in changes that are out of the working tree by now.
-    pub fn has_stashed(&self, finding: &Finding, inputs: &Inputs) -> bool {
+    pub fn has_stashed(&self, call: &Invocation, finding: &Finding, inputs: &Inputs) -> bool {
         let is_gone = |file: &PathBuf| {
             let takes = |(path, takes_new): &(PathBuf, bool)| {
-                file.starts_with(path)
+                covers(path, file)
                     && (crate::git::tracks(file).unwrap_or(false)
                         || *takes_new
                             && !crate::git::ignores(
@@ -86,7 +83,7 @@ impl Staging {
             };
             self.stashed.iter().any(takes) && inputs.written_below(file).is_empty()
         };
-        finding.place.file.as_ref().is_some_and(is_gone)
+        finding.place.file.as_ref().is_some_and(is_gone) && !GitWords::of(call).has(&["--amend"])
     }
 
     /// Whether a finding of this commit is in a file that an earlier step keeps out of it.
@@ -94,7 +91,7 @@ impl Staging {
         let git = GitWords::of(call);
         let Some(file) = finding.place.file.as_ref().filter(|_| git.named(0).is_empty()) else { return false };
         let mut is_added_if_tracked = git.has_flag(b'a', "--all");
-        for (_, state) in self.paths.iter().rev().filter(|(path, _)| file.starts_with(path)) {
+        for (_, state) in self.paths.iter().rev().filter(|(path, _)| covers(path, file)) {
             match state {
                 State::Removed => return true,
                 State::Reset => return !is_added_if_tracked && !git.has(&["--amend"]),
@@ -115,4 +112,18 @@ impl Staging {
         self.certain = self.paths.len();
         self.stashed.clear();
     }
+}
+
+/// A working tree inside another is no part of it.
+fn covers(path: &Path, file: &Path) -> bool {
+    file.starts_with(path)
+        && !file.ancestors().take_while(|folder| *folder != path).any(|folder| folder.join(".git").exists())
+}
+
+/// `git rm`, and any call with one wrong word, refuses to do anything.
+fn cannot_fail(git: &GitWords) -> bool {
+    let is_tracked = |word: &&std::ffi::OsStr| {
+        *word == "HEAD" || git.path(word) == git.top() || crate::git::tracks(&git.path(word)).unwrap_or(false)
+    };
+    git.command != b"rm" && (!matches!(git.command, b"reset" | b"restore") || git.named(0).iter().all(is_tracked))
 }

@@ -140,7 +140,7 @@ impl Plan {
                 let is_kept_out = |finding: &Finding| {
                     *route == Route::GitCommit && earlier.staging.has_unstaged(&call, finding, &step.inputs)
                         || matches!(route, Route::GitAdd | Route::GitCommit)
-                            && earlier.staging.has_stashed(finding, &step.inputs)
+                            && earlier.staging.has_stashed(&call, finding, &step.inputs)
                 };
                 findings.retain(|finding| !is_kept_out(finding));
             }

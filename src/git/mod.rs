@@ -30,7 +30,7 @@ use changes::ChangeSet;
 pub use ignores::{NewIgnores, ignores};
 pub use layout::{main_worktree, shares_repository};
 pub use refs::{branches_at, head_at};
-pub use repo::{Repo, answer, is_committed, tracks};
+pub use repo::{Repo, answer, has_edits, is_committed, tracks};
 pub use restore::restore;
 
 use crate::effect::{GitCall, GitContent, UNKNOWN};

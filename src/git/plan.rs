@@ -11,7 +11,7 @@ use super::refs::Ref;
 use super::{Repo, remote};
 use crate::bytes;
 use crate::destination::Destination;
-use crate::effect::{Force, GitCall, GitContent, Outbound, Prospect, Push, PushedRefs, Route, Source, Target, Update};
+use crate::effect::{Force, GitCall, GitContent, Outbound, Push, PushedRefs, Route, Source, Target, Update};
 
 struct Planner<'p> {
     repo: &'p Repo,
@@ -114,7 +114,11 @@ pub fn send(call: &GitCall, url: OsString, updates: Vec<Update>, options: Vec<Ve
 
 impl<'p> Planner<'p> {
     fn of(repo: &'p Repo, push: &'p Push) -> anyhow::Result<Self> {
-        let (refs, branch) = (repo.refs("refs/")?, repo.branch_in(&push.prospect));
+        let (mut refs, branch) = (repo.refs("refs/")?, repo.branch_in(&push.prospect));
+        for (name, at) in &push.prospect.made {
+            refs.retain(|(other, _)| other != name);
+            refs.extend(repo.resolve(at)?.map(|id| (name.clone(), id)));
+        }
         let planner = Self { repo, push, refs, branch, remote: Vec::new() };
         Ok(Self { remote: planner.remote_name()?, ..planner })
     }
@@ -137,16 +141,6 @@ impl<'p> Planner<'p> {
     fn updates(&self, url: &OsStr) -> anyhow::Result<Vec<Update>> {
         let mut updates = Vec::new();
         let refspecs = self.refspecs()?;
-        // A tag or a branch that an earlier step makes may go with the others.
-        if self.push.tags
-            || self.push.follow_tags == Some(true)
-            || refspecs.iter().any(|refspec| refspec.contains(&b'*'))
-        {
-            for (name, at) in &self.push.prospect.made {
-                let name = qualified(name.as_encoded_bytes(), None);
-                updates.extend(self.repo.resolve(at)?.map(|id| Update { name, new: Some(id.to_string()), old: None }));
-            }
-        }
         for refspec in refspecs.iter().filter(|refspec| !refspec.starts_with(b"^")) {
             let refspec = refspec.strip_prefix(b"+").unwrap_or(refspec);
             let (source, target) =
@@ -169,9 +163,8 @@ impl<'p> Planner<'p> {
                 updates.push(update(&qualified(target.unwrap_or(source), None), None));
             } else {
                 let local = self.local(source);
-                let Prospect { tip, made, .. } = &self.push.prospect;
-                let made = made.iter().rfind(|(name, _)| name.as_encoded_bytes() == source).map(|(_, at)| &**at);
-                let tip = tip.as_deref().filter(|_| local == self.branch.as_deref() || source == b"HEAD").or(made);
+                let tip =
+                    self.push.prospect.tip.as_deref().filter(|_| local == self.branch.as_deref() || source == b"HEAD");
                 let listed = self.refs.iter().find(|(name, _)| tip.is_none() && Some(&name[..]) == local);
                 let id = match listed {
                     Some((_, id)) => Some(*id),
@@ -195,6 +188,11 @@ impl<'p> Planner<'p> {
         updates.retain(|update| !is_excluded(&update.name));
         if self.push.follow_tags.map_or_else(|| self.repo.is_set("push.followtags"), Ok)? {
             updates.extend(self.tags_to_follow(&updates)?);
+            // Only its name is news, if it goes at all.
+            let pushed = updates.first().and_then(|update| update.new.clone());
+            let new_tags =
+                self.push.prospect.made.iter().filter(|(name, _)| name.starts_with(b"refs/tags/") && pushed.is_some());
+            updates.extend(new_tags.map(|(name, _)| Update { name: name.clone(), new: pushed.clone(), old: None }));
         }
         Ok(updates)
     }

@@ -185,3 +185,9 @@ fn holding(file: &Path) -> anyhow::Result<Option<(Repo, Vec<u8>)>> {
 pub fn answer(call: &GitCall, args: &[Vec<u8>]) -> anyhow::Result<Vec<u8>> {
     exec::output(command(call)?.args(args.iter().map(|arg| bytes::os(arg))), b"")
 }
+
+/// Whether any tracked file where `folder` is differs from the last commit.
+pub fn has_edits(folder: &Path) -> bool {
+    let changed = |repo: Repo| repo.ask(["status", "--porcelain", "--untracked-files=no"]).ok();
+    Repo::at(folder).ok().flatten().and_then(changed).is_some_and(|listed| !listed.is_empty())
+}

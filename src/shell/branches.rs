@@ -20,6 +20,7 @@ pub struct Flow {
     tested: Option<FileTest>,
     /// How many conditions, loops and functions the command under way is inside.
     pub conditions: usize,
+    pub subshells: usize,
     /// How things stood at each `break`, `continue` and `return`.
     jumps: Vec<State>,
     pub has_shifted: bool,
@@ -130,6 +131,8 @@ impl Shell {
             ends.push(self.go_back_to(before.clone()));
         }
         self.flow.conditions -= 1;
+        // What follows does not depend on what a branch did having succeeded.
+        self.chain += 1;
         self.flow.tested = None;
         printed.append(either);
         ends.truncate(taken);
@@ -172,6 +175,11 @@ impl Shell {
         })
     }
 
+    /// A loop may have no turn at all, so an `exit` in it is never sure.
+    pub fn in_loop(&mut self, work: impl FnOnce(&mut Self) -> Parsed<Stream>) -> Parsed<Stream> {
+        self.with_jumps(|shell| work(shell).inspect(|_| shell.scope.has_exited = false))
+    }
+
     /// For a loop or a function, which may be left before its end.
     pub fn with_jumps(&mut self, work: impl FnOnce(&mut Self) -> Parsed<Stream>) -> Parsed<Stream> {
         let outer = std::mem::take(&mut self.flow.jumps);
@@ -210,7 +218,11 @@ impl Shell {
             let is_as_now = !self.files_may_appear && paths_below(&self.written, &path).next().is_none();
             let is_there = is_as_now
                 && more.is_empty()
-                && if *test == b"-d" { path.is_dir() } else { path.is_file() && *test != b"-s" };
+                && if *test == b"-d" {
+                    path.is_dir()
+                } else {
+                    path.is_file() && *test == b"-f" || path.exists() && *test == b"-e"
+                };
             self.flow.tested = Some(FileTest { path, succeeds_if_missing: is_negated, is_there });
         }
     }
@@ -232,8 +244,13 @@ fn is_test(pipeline: &Pipeline) -> bool {
         || pipeline.commands.last().is_some_and(|last| match &last.kind {
             Kind::Simple { words, .. } => {
                 let word = |at: usize| words.get(at).and_then(plain).unwrap_or_default();
-                TESTING.has(word(0))
-                    || word(0) == b"git" && matches!(word(1), b"diff" | b"show-ref" | b"rev-parse" | b"merge-base")
+                let has = |option: &[u8]| words.iter().any(|word| plain(word) == Some(option));
+                match (word(0), word(1)) {
+                    (b"git", b"diff") => has(b"--quiet") || has(b"--exit-code"),
+                    (b"git", verb) => matches!(verb, b"show-ref" | b"rev-parse" | b"merge-base"),
+                    (b"ls", file) => words.len() == 2 && !file.starts_with(b"-"),
+                    (program, _) => TESTING.has(program),
+                }
             }
             kind => matches!(kind, Kind::Test(_)),
         })

@@ -18,6 +18,8 @@ use crate::rules::programs::{DUMPERS, HARMLESS, READING, SCRIPTED, SELECTING};
 
 impl Shell {
     pub fn program(&mut self, argv: Vec<Vec<u8>>, stdin: &Stream) -> Parsed<Stream> {
+        // Each word may be looked for on disk.
+        self.spend(1024 * argv.len())?;
         if let Some(printed) = self.wrapped(&argv, stdin)? {
             return Ok(printed);
         }
@@ -233,6 +235,12 @@ impl Shell {
             };
         };
         self.files_may_appear = true;
+        // A script may read in a file.
+        let scripts = filter.scripts.join(&b'\n');
+        let named = scripts.fields().take(100).filter(|word| self.path(word).is_file());
+        let mut brought_in: Vec<Body> = named.flat_map(|word| self.file(word).bodies).collect();
+        brought_in.extend([Body::Bytes(scripts), Body::Reworked]);
+        self.spend(filter.files.len() * super::weight(&brought_in)).ok()?;
         for file in &filter.files {
             let mut content = self.file(file);
             if !content.bodies.is_empty() {
@@ -240,11 +248,7 @@ impl Shell {
                     self.write(self.path(&[file, backup].concat()), content.clone(), false);
                 }
                 let followed = self.through(filter, &content);
-                // A script may read in a file.
-                let scripts = filter.scripts.join(&b'\n');
-                let named = scripts.fields().take(100).filter(|word| self.path(word).is_file());
-                content.bodies.extend(named.flat_map(|word| self.file(word).bodies).collect::<Vec<_>>());
-                content.bodies.extend([Body::Bytes(scripts), Body::Reworked]);
+                content.bodies.extend(brought_in.iter().cloned());
                 self.write(self.path(file), followed.unwrap_or(content), false);
             }
         }

@@ -62,7 +62,9 @@ impl Shell {
         self.spend(self.scope.variables.values().flatten().map(Vec::len).sum())?;
         let outer = self.scope.clone();
         self.scope.traps.clear();
+        self.flow.subshells += 1;
         let printed = work(self).and_then(|printed| self.end().map(|()| printed));
+        self.flow.subshells -= 1;
         self.scope = outer;
         printed
     }
@@ -144,14 +146,14 @@ impl Shell {
             Kind::Group(script) => return self.script(script, stdin),
             Kind::Choice { first, branches } => return self.choice(first, branches, stdin),
             Kind::While { condition, body } => {
-                return self.with_jumps(|shell| shell.while_loop(condition, body, stdin));
+                return self.in_loop(|shell| shell.while_loop(condition, body, stdin));
             }
             Kind::For { name, words, body } => {
                 let values = match words {
                     Some(words) => self.all_fields(words)?,
                     None => self.scope.positional.get(1..).unwrap_or_default().to_vec(),
                 };
-                return self.with_jumps(|shell| shell.for_loop(name, values, body, stdin));
+                return self.in_loop(|shell| shell.for_loop(name, values, body, stdin));
             }
             Kind::Function { name, body } => _ = self.scope.functions.insert(name.clone(), body.clone()),
             Kind::Test(words) => {

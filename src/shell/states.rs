@@ -88,11 +88,16 @@ impl Shell {
 
     pub fn merge(&mut self, State(scope, theirs): State) -> Parsed<()> {
         self.spend(8 * scope.variables.values().flatten().map(Vec::len).sum::<usize>())?;
-        if self.scope.has_exited || scope.has_exited {
-            self.scope.has_exited.then(|| self.go_back_to(State(scope, theirs)));
-            return Ok(());
+        match (self.scope.has_exited, scope.has_exited) {
+            (false, false) => self.scope.merge(scope),
+            // What a subshell has written outlives it.
+            (true, _) if self.flow.subshells > 0 => self.scope = scope,
+            (false, true) if self.flow.subshells > 0 => {}
+            (has_exited, _) => {
+                has_exited.then(|| self.go_back_to(State(scope, theirs)));
+                return Ok(());
+            }
         }
-        self.scope.merge(scope);
         if Rc::ptr_eq(&self.written, &theirs) {
             return Ok(());
         }

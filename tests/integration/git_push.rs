@@ -181,3 +181,10 @@ fn local_and_trusted_remotes_take_private_data() {
     sandbox.stops("git push -q box.example:$EMPTY main");
     sandbox.passes("git push -q");
 }
+
+#[test]
+fn a_repository_that_is_named_by_its_link_file_keeps_its_terms() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git init -q --separate-git-dir ../apart; echo $ACCT > a; save a");
+    sandbox.stops("link=$PWD/.git; cd /; git --git-dir=$link push");
+}

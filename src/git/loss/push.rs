@@ -33,7 +33,10 @@ pub fn dropped_by_push(
     if suspects.is_empty() {
         return Ok(Vec::new());
     }
-    let listed = repo.ask([OsStr::new("ls-remote"), "--symref".as_ref(), "--".as_ref(), url]).unwrap_or_default();
+    let listed = repo.ask([OsStr::new("ls-remote"), "--symref".as_ref(), "--".as_ref(), url]);
+    // Otherwise the push itself is about to fail.
+    let may_get_through = crate::exec::inert::withholds_from_git(&repo.call.options, &repo.call.context);
+    let listed = if may_get_through { listed? } else { listed.unwrap_or_default() };
     let default = listed.lines().find_map(|line| line.strip_prefix(b"ref: ")?.strip_suffix(b"\tHEAD"));
     let there: Vec<(ObjectId, &[u8])> = listed
         .lines()
