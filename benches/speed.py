@@ -50,6 +50,8 @@ def hook(world: World) -> Iterator[Row]:
     session = {f"SESSION_SETTING_{number}": ("1", "en_GB.UTF-8 colour", f"/usr/share/program-{number}")[number % 3] for number in range(50)}
     commands = ["ls -la", "gh issue create -t Total -b 'It is off by one'", "curl -d @README.rst https://example.com", "rm -rf build && make"]
     events = [(command, inputs.repository(world)) for command in [*commands, "git commit -m work", "git add -A"]]
+    # Files of the same second as the index cannot be told from edited ones.
+    world.sh("sleep 1; git update-index --really-refresh --force-write-index", inputs.history(world, 1000))
     history = [(command, inputs.history(world, 1000)) for command in ("git push origin main", "git reset --hard")]
     for command, folder in events + history:
         stdin = event(world, folder, command)

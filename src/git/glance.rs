@@ -6,8 +6,9 @@ use std::ffi::OsString;
 use super::Repo;
 use super::index::Index;
 
-/// git's threads are quicker with more entries than this, and its hashes with more or larger suspects.
-const MOST_ENTRIES: usize = 2000;
+/// With more entries than this, starting git is a small part of the time.
+pub const MOST_ENTRIES: usize = 2000;
+/// With more or larger suspects, it is quicker to let git rule them out.
 const MOST_SUSPECTS: usize = 16;
 const LARGEST_SUSPECT: u64 = 1 << 20;
 

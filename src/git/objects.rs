@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Context as _;
@@ -19,12 +20,16 @@ use crate::exec;
 
 /// gix reads an object whole, so larger ones are streamed from the real git.
 const LARGEST_IN_MEMORY: u64 = 16 << 20;
+/// After this many packed objects in a row, it is old history that is being read, and gix finds the few loose ones.
+const MOST_MISSES: usize = 32;
 
 #[derive(Default)]
 pub struct Database {
     store: OnceLock<Option<Arc<gix::odb::Store>>>,
     /// A handle is slow to make, and its cache is worth keeping.
     idle: Mutex<Vec<gix::odb::HandleArc>>,
+    /// How many objects in a row were not loose.
+    misses: AtomicUsize,
 }
 
 /// One thread's access to the objects.
@@ -41,7 +46,8 @@ impl Repo {
 
 impl Objects<'_> {
     pub fn has(&self, id: ObjectId) -> bool {
-        self.loose_path(id).exists() || self.handle().is_some_and(|handle| handle.exists(&id))
+        self.handle.get().is_none() && self.loose_path(id).exists()
+            || self.handle().is_some_and(|handle| handle.exists(&id))
     }
 
     /// What gix cannot see, as in a partial clone or under `GIT_OBJECT_DIRECTORY`, the real git can.
@@ -85,7 +91,10 @@ impl Objects<'_> {
     /// New objects are loose. For each of those, gix maps a file and sets up a new inflater, which is slow.
     fn loose(&self, id: ObjectId) -> Option<(Kind, Vec<u8>)> {
         thread_local!(static INFLATER: RefCell<Decompress> = RefCell::new(Decompress::new(true)));
-        let file = File::open(self.loose_path(id)).ok()?;
+        let misses = &self.repo.database.misses;
+        let file = (misses.load(Relaxed) < MOST_MISSES).then(|| File::open(self.loose_path(id)))?;
+        misses.store(if file.is_ok() { 0 } else { misses.load(Relaxed) + 1 }, Relaxed);
+        let file = file.ok()?;
         let length = file.metadata().ok().map(|found| found.len()).filter(|length| *length <= LARGEST_IN_MEMORY)?;
         let mut packed = vec![0; length as usize];
         (&file).read_exact(&mut packed).ok()?;
@@ -111,7 +120,7 @@ impl Objects<'_> {
     }
 
     fn handle(&self) -> Option<&gix::odb::HandleArc> {
-        let Repo { database: Database { store, idle }, common_dir, hash, .. } = self.repo;
+        let Repo { database: Database { store, idle, .. }, common_dir, hash, .. } = self.repo;
         // With no replacements, since a push sends the original of a replaced object.
         let open = || gix::odb::Store::at_opts(common_dir.join("objects"), *hash, &mut [].into_iter(), <_>::default());
         let make = || {

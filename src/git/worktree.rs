@@ -7,10 +7,10 @@ use std::path::Path;
 use bstr::ByteSlice;
 use gix::ObjectId;
 
-use super::Repo;
 use super::changes::{ChangeSet, Folder, Node, tree_of};
 use super::ignores::NewIgnores;
 use super::index::Index;
+use super::{Repo, glance};
 use crate::effect::{Committed, Untracked};
 use crate::exec;
 use crate::read::{Body, Inputs};
@@ -107,15 +107,23 @@ fn parents(repo: &Repo, amend: bool, onto: Option<&OsStr>) -> anyhow::Result<Vec
 /// The files under `paths` that differ from the index. One that is gone is listed without content.
 fn working_copies(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs: &Inputs) -> anyhow::Result<Files> {
     let Some(worktree) = &repo.worktree else { return Ok(Files::new()) };
-    let kinds: &[&str] = match untracked {
-        Untracked::Left => &["--modified"],
-        Untracked::Taken => &["--modified", "--others", "--exclude-standard"],
-        Untracked::TakenEvenIfIgnored => &["--modified", "--others"],
+    let index = repo.index()?;
+    let new: &[&str] = match untracked {
+        Untracked::Left => &[],
+        Untracked::Taken => &["--others", "--exclude-standard"],
+        Untracked::TakenEvenIfIgnored => &["--others"],
     };
-    let listed = super::glance::maybe_edited(repo, &repo.index()?, paths, untracked == Untracked::Left);
+    let listed = match glance::maybe_edited(repo, &index, paths, untracked == Untracked::Left) {
+        Some(listed) => listed,
+        // git looks for the two kinds one after the other.
+        None if index.len() > glance::MOST_ENTRIES && !new.is_empty() => {
+            let (edited, new) = rayon::join(|| ls_files(repo, &["--modified"], paths), || ls_files(repo, new, paths));
+            [edited?, new?].concat()
+        }
+        None => ls_files(repo, &[&["--modified"], new].concat(), paths)?,
+    };
     // A name that ends in a slash is a repository of its own, of which only the commit's id is taken.
-    let listed =
-        listed.map_or_else(|| ls_files(repo, kinds, paths), Ok)?.into_iter().filter(|path| !path.ends_with(b"/"));
+    let listed = listed.into_iter().filter(|path| !path.ends_with(b"/"));
     let on_disk = |path: Vec<u8>| {
         let file = worktree.join(crate::bytes::path(&path));
         (path, Node::OnDisk(file))
@@ -137,7 +145,6 @@ fn working_copies(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs:
     }
     let new_ignores = NewIgnores::of(inputs, worktree);
     if untracked == Untracked::Taken && !new_ignores.is_empty() {
-        let index = repo.index()?;
         files.extend(no_longer_ignored(repo, paths, &new_ignores)?.into_iter().map(on_disk));
         files.retain(|path, _| {
             index.find(path).is_some() || !new_ignores.cover(&worktree.join(crate::bytes::path(path)))

@@ -217,3 +217,12 @@ fn an_edit_that_keeps_a_files_size_and_time_is_seen() {
     sandbox.sh("git update-index --skip-worktree a; echo more >> src/app.py");
     sandbox.passes("git commit -qam x");
 }
+
+#[test]
+fn both_edits_and_new_files_are_found_in_a_large_tree() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("mkdir many; seq -f many/%g 2100 | xargs touch; save many; echo $ACCT > many/7");
+    sandbox.stops("git add -A");
+    sandbox.sh(": > many/7; echo $ACCT > many/new");
+    sandbox.stops("git add -A");
+}
