@@ -12,12 +12,15 @@ pub struct Recorder {
     pub web_port: u16,
     pub sink_port: u16,
     record: Record,
+    listeners: [TcpListener; 2],
 }
 
 impl Recorder {
     pub fn start() -> Self {
         let record = Record::default();
-        Self { web_port: listen(&record, web), sink_port: listen(&record, sink), record }
+        let listeners = [listen(&record, web), listen(&record, sink)];
+        let [web_port, sink_port] = listeners.each_ref().map(|listener| listener.local_addr().unwrap().port());
+        Self { web_port, sink_port, record, listeners }
     }
 
     pub fn received(&self) -> Vec<u8> {
@@ -29,16 +32,26 @@ impl Recorder {
     }
 }
 
-fn listen(record: &Record, serve: fn(TcpStream, &Record) -> io::Result<()>) -> u16 {
+/// Servers that outlive their tests would use up the usual limit of 1,024 open files.
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        for listener in &self.listeners {
+            // The thread that waits on it ends at the first error: at once, or after one more call.
+            listener.set_nonblocking(true).and_then(|()| TcpStream::connect(listener.local_addr()?)).ok();
+        }
+    }
+}
+
+fn listen(record: &Record, serve: fn(TcpStream, &Record) -> io::Result<()>) -> TcpListener {
     let (listener, record) = (TcpListener::bind("127.0.0.1:0").unwrap(), record.clone());
-    let port = listener.local_addr().unwrap().port();
+    let kept = listener.try_clone().unwrap();
     std::thread::spawn(move || {
-        for stream in listener.incoming().flatten() {
+        for stream in listener.incoming().map_while(Result::ok) {
             let record = record.clone();
             std::thread::spawn(move || serve(stream, &record));
         }
     });
-    port
+    kept
 }
 
 /// Answers each PING at once.
