@@ -27,8 +27,7 @@ impl Edit {
             return None;
         }
         let files = args.iter().filter(|_| patches).map(|file| Input::Path(file.into()));
-        let read =
-            [Input::Stdin].into_iter().chain(files).filter_map(|input| step.inputs.read(&input, &step.context).ok());
+        let read = [Input::Stdin].into_iter().chain(files).map(|input| step.inputs.known_part(&input, &step.context));
         let words =
             args.iter().skip(if verb == b"mv" { args.len() - 1 } else { 0 }).map(|arg| arg.as_encoded_bytes().to_vec());
         let given = words.chain(read).collect::<Vec<_>>().join(&b'\n').replace([UNKNOWN], " ");

@@ -1,12 +1,12 @@
 //! What the earlier steps of a command put into a later commit, and what they keep out of it.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::git_words::GitWords;
 use crate::effect::{Effect, GitContent, Invocation, Source, Untracked};
 use crate::finding::Finding;
-use crate::git::NewIgnores;
+use crate::git::{NewIgnores, covers};
 use crate::read::Inputs;
 
 const PLAIN_STASH: [&str; 7] = ["-q", "--quiet", "-u", "--include-untracked", "-m", "--message", "--"];
@@ -112,12 +112,6 @@ impl Staging {
         self.certain = self.paths.len();
         self.stashed.clear();
     }
-}
-
-/// A working tree inside another is no part of it.
-fn covers(path: &Path, file: &Path) -> bool {
-    file.starts_with(path)
-        && !file.ancestors().take_while(|folder| *folder != path).any(|folder| folder.join(".git").exists())
 }
 
 /// `git rm`, and any call with one wrong word, refuses to do anything.

@@ -63,7 +63,7 @@ impl<'c> GitWords<'c> {
 
     /// The top of its working tree.
     pub fn top(&self) -> PathBuf {
-        self.folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&self.folder).into()
+        crate::git::top_of(&self.folder).unwrap_or(&self.folder).into()
     }
 
     pub fn value(&self, options: &[&str]) -> Option<&'c OsStr> {

@@ -250,10 +250,7 @@ impl Cover {
     }
 
     fn at(&self, file: &Path) -> Taken {
-        // A working tree inside another is no part of it.
-        let top = file.ancestors().find(|folder| folder.join(".git").exists());
-        let covers = |path: &Path| file.starts_with(path) && top.is_none_or(|top| path.starts_with(top));
-        let taken = self.0.iter().rev().filter(|(path, _)| covers(path)).map(|(_, taken)| *taken);
+        let taken = self.0.iter().rev().filter(|(path, _)| crate::git::covers(path, file)).map(|(_, taken)| *taken);
         taken.take_while(|taken| *taken != Taken::Nothing).max().unwrap_or(Taken::Nothing)
     }
 }

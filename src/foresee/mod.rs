@@ -47,12 +47,7 @@ impl Plan {
                 Some((Expansion::Shell(script), call)) if depth < 4 => {
                     let mut context = crate::tools::git::Split::of(&call.args).call(&call).context;
                     // git runs it at the top of the repository, and only a shim can keep its own git off PATH.
-                    context.cwd = context
-                        .cwd
-                        .ancestors()
-                        .find(|folder| folder.join(".git").exists())
-                        .unwrap_or(&context.cwd)
-                        .into();
+                    context.cwd = crate::git::top_of(&context.cwd).unwrap_or(&context.cwd).into();
                     if !reaches_shim(&step) {
                         context.set("PATH", "/usr/bin:/bin");
                     }

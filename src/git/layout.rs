@@ -76,6 +76,16 @@ impl Layout {
     }
 }
 
+/// The top of the working tree that `path` is in, by the nearest `.git`.
+pub fn top_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+/// Whether `file` is at or below `path`. A working tree inside another is no part of it.
+pub fn covers(path: &Path, file: &Path) -> bool {
+    file.starts_with(path) && top_of(file).is_none_or(|top| path.starts_with(top))
+}
+
 /// The main working tree, if `folder` is in a linked one or is a linked one's git folder.
 pub fn main_worktree(folder: &Path) -> Option<PathBuf> {
     let dot_git = |folder: &Path| Some((folder.join(".git").metadata().ok()?.is_file(), folder.join(".git")));

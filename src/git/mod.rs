@@ -28,7 +28,7 @@ use anyhow::bail;
 use bstr::ByteSlice;
 use changes::ChangeSet;
 pub use ignores::{NewIgnores, ignores};
-pub use layout::{main_worktree, shares_repository};
+pub use layout::{covers, main_worktree, shares_repository, top_of};
 pub use refs::{branches_at, head_at};
 pub use repo::{Repo, answer, has_edits, is_committed, tracks};
 pub use restore::restore;

@@ -129,7 +129,7 @@ pub fn of_tar(words: &Words) -> Operations {
         return Vec::new();
     }
     let stripped = words.value(&["--strip-components"]).and_then(|count| count.to_str().ok()?.parse().ok());
-    let replacing = archive.filter(|_| !words.has(&["-k", "--keep-old-files", "--skip-old-files", "--exclude"]));
+    let replacing = archive.filter(|_| !words.has(&["-k", "--keep-old-files", "--skip-old-files"]));
     let names = replacing.and_then(|archive| members(words, "-tf", archive, &words.operands));
     unpacked(words, folder, &names.unwrap_or_default(), stripped.unwrap_or(0))
 }
@@ -144,19 +144,25 @@ pub fn of_unzip(words: &Words) -> Operations {
     unpacked(words, words.value(&["-d"]).unwrap_or(b"."), &names.unwrap_or_default(), 0)
 }
 
-/// The names in an archive, a line each, as the program itself lists them.
+/// The names in an archive, a line each, as the program itself lists them. One that is there and cannot be listed may
+/// hold any name.
 fn members(words: &Words, listing: &str, archive: &[u8], chosen: &[&[u8]]) -> Option<Vec<u8>> {
     let archive = words.path(archive);
-    archive.metadata().ok().filter(|found| found.is_file() && found.len() <= LARGEST_LISTED)?;
+    let size = archive.metadata().ok().filter(|found| found.is_file())?.len();
     let chosen = chosen.iter().filter(|name| !name.starts_with(b"-")).map(|name| bytes::os(name));
     // The command's own variables could tell the program to run others.
     let mut command = exec::helper(words.step.program(), &crate::effect::Context::of_this_process()).ok()?;
-    exec::output(command.arg(listing).arg(archive).args(chosen), b"").ok()
+    let listed =
+        (size <= LARGEST_LISTED).then(|| exec::output(command.arg(listing).arg(archive).args(chosen), b"").ok());
+    Some(listed.flatten().unwrap_or(vec![UNKNOWN]))
 }
 
 fn unpacked(words: &Words, folder: &[u8], names: &[u8], stripped: usize) -> Operations {
-    let files = names.lines().filter_map(|name| name.splitn_str(stripped + 1, "/").nth(stripped));
-    let replaced = files.map(|name| joined(folder, name)).filter(|path| words.path(path).is_file());
+    let files = names.lines().filter_map(|name| {
+        name.splitn_str(stripped + 1, "/").nth(stripped).or(Some(name).filter(|name| *name == [UNKNOWN]))
+    });
+    let replaced =
+        files.map(|name| joined(folder, name)).filter(|path| path.ends_with(&[UNKNOWN]) || words.path(path).is_file());
     let replaced = words.each(Verb::Overwrite, replaced.take(MOST_COMPARED));
     replaced.into_iter().chain([words.operation(Verb::Create, folder)]).collect()
 }

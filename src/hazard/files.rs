@@ -222,8 +222,7 @@ impl Places {
         let is_someones_work = || {
             let is_personal = path.parent() == Some(&self.home)
                 || PERSONAL_FOLDERS.iter().any(|folder| path.starts_with(self.home.join(folder)));
-            let is_in_repository =
-                path.ancestors().take_while(|folder| *folder != self.home).any(|folder| folder.join(".git").exists());
+            let is_in_repository = crate::git::top_of(path).is_some_and(|top| !self.home.starts_with(top));
             is_personal && !is_in_repository || crate::git::tracks(path).unwrap_or(true)
         };
         has_generated_extension(name)

@@ -101,7 +101,7 @@ pub fn of_plan(plan: &Plan, context: &Context, config: Option<&Config>) -> Vec<H
         hazards.extend(config.into_iter().flat_map(|config| user_rules::of_step(step, context, config)));
         hazards.extend(own_files::named_by_script(step));
         if step.program() == "apply_patch" {
-            let piped = step.inputs.read(&Input::Stdin, &step.context).unwrap_or_default();
+            let piped = step.inputs.known_part(&Input::Stdin, &step.context);
             let patch = step.argv.get(1).map_or(String::from_utf8_lossy(&piped), |patch| patch.to_string_lossy());
             let edits = patch_edits(&patch);
             let operations: Vec<_> = edits.iter().map(|edit| operations::of_edit(edit, &step.context)).collect();

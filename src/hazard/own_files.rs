@@ -70,7 +70,7 @@ pub(super) fn named_by_script(step: &Step) -> Option<Hazard> {
     if program.ends_with("sh") || [".", "source"].contains(&program) || !(INTERPRETERS.has(program) || is_editor) {
         return None;
     }
-    let input = step.inputs.read(&crate::effect::Input::Stdin, &step.context).unwrap_or_default();
+    let input = step.inputs.known_part(&crate::effect::Input::Stdin, &step.context);
     let is_added_line = |line: &&[u8]| program == "patch" && !line.starts_with(b"+++") && !line.starts_with(b"---");
     let text = step.args().into_iter().chain(input.lines().filter(|line| !is_added_line(line)).map(Into::into));
     let text = text.collect::<Vec<_>>().join(&b'\n');

@@ -12,7 +12,7 @@ const BEGINNING: usize = 200;
 /// Whether one of them begins as a phrase does. One that ends in `*` must end after one more word.
 /// `outer` is the step on this machine, whose input reaches `step`.
 pub fn has_any(phrases: &[&str], step: &Step, outer: &Step, args: &[&str]) -> bool {
-    let read = |step: &Step, input| step.inputs.read(&input, &step.context).unwrap_or_default();
+    let read = |step: &Step, input| step.inputs.known_part(&input, &step.context);
     let values = args.iter().map(|arg| match arg.as_bytes() {
         [b'-', b'-', b'a'..=b'z', ..] => arg.split_once('=').map_or("", |(_, value)| value),
         [b'-', b'c' | b'e', ..] => &arg[2..],
@@ -57,7 +57,7 @@ fn begins(statement: &[u8], phrases: &[&str]) -> bool {
 
 /// Whether a client of databases in files is given one that may hold anything.
 pub fn opens_data(step: &Step, args: &[&str]) -> bool {
-    let opens_later = step.inputs.read(&Input::Stdin, &step.context).is_ok_and(|text| text.contains_str(".open"));
+    let opens_later = step.inputs.known_part(&Input::Stdin, &step.context).contains_str(".open");
     opens_later
         || args.iter().filter(|arg| !arg.ends_with(".sql")).any(|arg| {
             let bodies = step.inputs.open(&Input::Path(arg.into()), Reading::RegularFile, &step.context);

@@ -123,6 +123,16 @@ impl Inputs {
         Ok(text)
     }
 
+    /// The parts of an input that are known and can be read, and of a large file its beginning.
+    pub fn known_part(&self, input: &Input, context: &Context) -> Vec<u8> {
+        let mut text = Vec::new();
+        for body in self.open(input, Reading::Whole, context).unwrap_or_default() {
+            let room = LARGEST_SETTINGS.saturating_sub(text.len() as u64);
+            body.reader().and_then(|reader| reader.take(room).read_to_end(&mut text)).ok();
+        }
+        text
+    }
+
     /// Whether standard input can only be judged as it comes.
     pub fn stdin_is_stream(&self) -> bool {
         !self.is_foreseen()
@@ -161,6 +171,10 @@ impl Inputs {
 }
 
 impl Body {
+    pub fn are_same(own: &[Self], other: &[Self]) -> bool {
+        own.len() == other.len() && own.iter().zip(other).all(|(own, other)| own.is_same(other))
+    }
+
     pub fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Bytes(own), Self::Bytes(other)) => own == other,

@@ -18,7 +18,7 @@ impl Shell {
         let has = |option: &str| args.iter().any(|arg| arg == option.as_bytes());
         let cwd = &self.scope.context.cwd.clone();
         let is_as_now = self.is_captured && !self.files_may_appear && !self.has_committed;
-        let top = || cwd.ancestors().find(|folder| folder.join(".git").exists());
+        let top = || crate::git::top_of(cwd);
         match operands {
             [b"rev-parse"] if has("--show-toplevel") => {
                 line(top().map_or(&[UNKNOWN], |top| top.as_os_str().as_encoded_bytes()))

@@ -158,9 +158,7 @@ impl Stream {
 
     /// For what another branch prints in its place.
     fn add_alternative(&mut self, other: Self) {
-        let is_same = self.bodies.len() == other.bodies.len()
-            && self.bodies.iter().zip(&other.bodies).all(|(own, other)| own.is_same(other));
-        if !is_same {
+        if !Body::are_same(&self.bodies, &other.bodies) {
             self.bodies.extend((!self.is_empty() && !other.is_empty()).then_some(Body::Reworked));
             self.append(other);
         }

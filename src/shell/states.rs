@@ -114,8 +114,7 @@ fn content(written: &Written, path: &Path) -> Vec<Body> {
 
 /// All that a file may hold. Two versions often share their lines, which are then kept once.
 fn either(own: Vec<Body>, other: Vec<Body>) -> Vec<Body> {
-    let is_same = own.len() == other.len() && own.iter().zip(&other).all(|(own, other)| own.is_same(other));
-    if is_same || own.is_empty() || other.is_empty() {
+    if Body::are_same(&own, &other) || own.is_empty() || other.is_empty() {
         return if own.is_empty() { other } else { own };
     }
     let (mut bodies, mut lines, mut text) = (vec![Body::Reworked], HashSet::new(), Vec::new());

@@ -196,3 +196,17 @@ fn a_rule_of_the_users_fits_each_spelling() {
     sandbox.says(Pass, &["git switch -c fix/main && git push origin HEAD", "cat ./deploy.sh", "pytest"]);
     assert_eq!(sandbox.says_to_tool("mcp__tracker__set_state", json!({ "state": "closed" })), Ask);
 }
+
+#[test]
+fn what_cannot_all_be_read_is_not_taken_for_harmless() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("mkdir ~/papers; echo thesis > ~/papers/a; truncate -s 65M large.tar");
+    sandbox.says(Ask, &["psql <<END\nDROP TABLE t_$(./suffix);\nEND", "tar xf large.tar -C ~/papers"]);
+    sandbox.says(
+        Block,
+        &["python3 - <<END\nopen('a', 'w').write('$(./stamp) ' + 'ACCT')\nEND\ngit add a && git commit -m x"
+            .replace("ACCT", crate::sandbox::ACCOUNT)
+            .as_str()],
+    );
+    sandbox.says(Pass, &["tar xf large.tar", "psql <<END\nSELECT * FROM t_$(./suffix);\nEND"]);
+}

@@ -196,8 +196,7 @@ impl Doctor<'_> {
         let (project, home, mut finds_shims) =
             (super::settings::nearest_project(&self.context)?, crate::home::user_home()?, false);
         // A linked working tree has none of the main one's untracked hook files.
-        let linked = crate::git::main_worktree(&self.context.cwd)
-            .and(self.context.cwd.ancestors().find(|top| top.join(".git").exists()));
+        let linked = crate::git::main_worktree(&self.context.cwd).and(crate::git::top_of(&self.context.cwd));
         let (main, project) = (project.clone(), linked.map_or(project, Into::into));
         let mut unwired = Vec::new();
         for host in HOSTS.into_iter().filter(|host| !matches!(host.wiring, Wiring::None)) {
