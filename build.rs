@@ -1,5 +1,7 @@
 //! Compiles `shims/` and `rules/` into the binary, so that nothing is parsed at start-up, and says how to link it.
 
+#![expect(clippy::disallowed_methods, reason = "a build decides no verdict")]
+
 use std::error::Error;
 use std::path::PathBuf;
 

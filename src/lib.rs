@@ -23,6 +23,7 @@ mod report;
 mod rules;
 pub mod scan;
 pub mod shell;
+pub mod sys;
 pub mod tools;
 
 pub use entry::run;

@@ -5,6 +5,7 @@ mod editor;
 mod gate;
 mod hook;
 mod inbound;
+mod keep;
 mod mcp;
 mod pre_push;
 mod relay;

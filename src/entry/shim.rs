@@ -8,17 +8,13 @@ use std::process::Stdio;
 use anyhow::Context as _;
 
 use super::relay::Relay;
-use super::{editor, failing_shut, gate, pre_push};
+use super::{editor, failing_shut, gate, keep, pre_push};
 use crate::check::Check;
-use crate::config::Config;
 use crate::effect::{Context, Effect, Invocation, PushCommand, Route, Source, Tool};
 use crate::exec::supervise::{self, Callbacks};
 use crate::exec::{self, NOT_FOUND, REFUSED, Real};
 use crate::git::alias::{self, Expansion};
 use crate::git::exec_path;
-use crate::git::loss::Loss;
-use crate::git::{Repo, saved};
-use crate::hazard::Guard;
 use crate::read::Inputs;
 use crate::tools::git::{Class, Split};
 use crate::{os, report, tools};
@@ -74,7 +70,7 @@ fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Re
         launch.env.push(("GIT_LFS_SKIP_PUSH", "1".into()));
     }
     if !is_gits_own {
-        save_first(&effects, &command);
+        keep::save_first(&effects, &command);
     }
     for effect in effects {
         match effect {
@@ -122,37 +118,6 @@ fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Re
     let was_refused = launch.callbacks.take().is_some_and(|callbacks| callbacks.was_refused())
         || stream_was_refused.is_some_and(|refused| refused.try_recv().is_ok());
     Ok(if was_refused { REFUSED } else { supervise::end_like(status) })
-}
-
-/// A shim cannot tell an agent from lint-staged or a test suite, so it never refuses these. It keeps a copy.
-fn save_first(effects: &[Effect], command: &str) {
-    let Some(Effect::Discard(call, _)) = effects.first() else { return };
-    let is_on = || {
-        Config::load(&call.context)
-            .map_or(true, |config| config.strictest(true, |settings| settings.guards.get(&Guard::GitWorkLoss).copied()))
-    };
-    // If git cannot say what would be lost, the command itself is about to fail.
-    let Ok(Some(repo)) = Repo::open(call) else { return };
-    let lost = |effect: &Effect| {
-        if let Effect::Discard(_, discard) = effect { Loss::of(&repo, discard, &Default::default()).ok() } else { None }
-    };
-    let loss = effects.iter().filter_map(lost).fold(Loss::default(), Loss::and);
-    if !loss.is_empty() && is_on() {
-        report::complain(&match saved::save(&repo, loss, command) {
-            Ok(saved) => {
-                let less = (saved.left_out > 0)
-                    .then(|| format!(", less {} too large or unreadable", report::counted(saved.left_out, "file")));
-                let folder = repo.worktree.as_ref().unwrap_or(&repo.git_dir).display();
-                format!(
-                    "saved {}{}; `looselips undo {}` in {folder} brings it back",
-                    saved.summary,
-                    less.unwrap_or_default(),
-                    saved.id
-                )
-            }
-            Err(cause) => format!("could not save what `{command}` discards: {cause:#}"),
-        });
-    }
 }
 
 impl Launch {

@@ -1,11 +1,13 @@
 //! The real tools, behind the shims, against servers on loopback.
 
 #![expect(clippy::unwrap_used, reason = "a failed step should fail its test")]
+#![expect(clippy::disallowed_methods, reason = "a test decides no verdict")]
 
 mod approvals;
 mod audit;
 mod cli;
 mod config;
+mod cover;
 mod credentials;
 mod differential;
 mod docs;
@@ -13,10 +15,13 @@ mod foresight;
 mod forms;
 mod gh;
 mod git_commit;
+mod git_failures;
 mod git_hazards;
+mod git_invisible;
 mod git_push;
 mod hazards;
 mod hook;
+mod host_tools;
 mod hosts;
 mod mcp;
 mod option_tables;
@@ -31,4 +36,5 @@ mod streams;
 mod terms;
 mod transfers;
 mod undo;
+mod unreadable;
 mod web;

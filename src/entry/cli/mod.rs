@@ -10,6 +10,7 @@ mod scan;
 mod settings;
 mod setup;
 mod show;
+mod undo;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -84,7 +85,7 @@ enum Command {
     /// End a `stop`
     Resume,
     /// List or bring back the work that git commands discarded
-    Undo(charge::Undo),
+    Undo(undo::Undo),
     /// Show, export or verify the audit log
     Log(audit::Log),
     /// Write the log as one HTML page

@@ -1,0 +1,50 @@
+//! Looks at files, and tells "it is not there" from "it cannot be read". Only the first is an answer.
+
+use std::fs::{self, DirEntry, Metadata};
+use std::io;
+use std::path::Path;
+
+/// Whether an error says no more than that nothing is at the path.
+pub fn is_absence(error: &io::Error) -> bool {
+    use io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};
+    matches!(error.kind(), NotFound | NotADirectory | InvalidFilename)
+}
+
+/// The result of opening, reading or looking at a path, with absence as `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if is_absence(&error) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// What is at `path` itself, which may be a link that leads nowhere.
+pub fn entry_at(path: &Path) -> io::Result<Option<Metadata>> {
+    if_present(path.symlink_metadata())
+}
+
+/// What `folder` holds. One that is not there holds nothing.
+#[expect(clippy::disallowed_methods, reason = "this is the wrapper that the ban points to")]
+pub fn entries(folder: &Path) -> io::Result<Vec<DirEntry>> {
+    match if_present(fs::read_dir(folder))? {
+        Some(listing) => listing.collect(),
+        None => Ok(Vec::new()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn absence_is_an_answer_and_a_loop_of_links_is_an_error() {
+        let folder = tempfile::tempdir().unwrap();
+        let looped = folder.path().join("loop");
+        std::os::unix::fs::symlink(&looped, &looped).unwrap();
+
+        assert!(entries(&folder.path().join("missing")).unwrap().is_empty());
+        assert!(entry_at(&looped).unwrap().is_some());
+        entries(&looped).unwrap_err();
+    }
+}

@@ -1,0 +1,1 @@
+//! What would be sent and cannot be read is refused.
