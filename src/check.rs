@@ -2,16 +2,18 @@
 
 use std::path::Path;
 
-use crate::config::Config;
+use crate::config::{Config, Origin};
 use crate::destination::{Destination, Reach};
 use crate::effect::{
     Context, Effect, Force, GitCall, GitContent, Input, Invocation, Outbound, Prospect, Route, Source, Target,
 };
 use crate::finding::{Finding, Place};
 use crate::git::{self, Listed, Repo};
-use crate::policy::{self, Judgement, SignIn};
+use crate::policy::{self, Judgement, Leave, SignIn};
 use crate::read::{self, Examiner, Gathered, Inputs};
 use crate::scan::Scanner;
+use crate::sys::errors::Harmless;
+use crate::throwaway::is_throwaway;
 use crate::{hazard, tools};
 
 pub struct Check<'a> {
@@ -73,7 +75,8 @@ impl Check<'_> {
         self.try_to_judge(send).unwrap_or_else(|cause| {
             // A source may be missing while the config itself can still say that nothing is to be refused.
             let refused = refusal(send.route, Finding::gap(Place::named("the config"), cause));
-            Config::load(self.context).iter().fold(refused, Judgement::under)
+            let config = Config::load(self.context).ok_because("the refusal names the cause");
+            config.iter().fold(refused, Judgement::under)
         })
     }
 
@@ -84,6 +87,9 @@ impl Check<'_> {
             || !send.targets.iter().any(|target| matches!(target, Target::Remotes(_) | Target::GhRemote { .. }));
         let mut judgement = Judgement::new(send.route, if is_cheap { self.destinations(send) } else { Vec::new() });
         judgement.unexamined = policy::leave_for_all(&config, send.route, &judgement.destinations);
+        if is_kept_in_throwaway(send, &config) {
+            judgement.unexamined = Some(Leave::Throwaway);
+        }
         if judgement.unexamined.is_some() && !self.explains {
             return Ok(judgement.under(&config));
         }
@@ -129,7 +135,7 @@ impl Check<'_> {
                 _ => Vec::new(),
             };
             for path in named {
-                let real = path.canonicalize().ok().filter(|real| *real != path);
+                let real = path.canonicalize().ok_because("reading the file reports it").filter(|real| *real != path);
                 for path in [path].iter().chain(&real) {
                     config.start_from(&read::normalized(if path.is_dir() {
                         path
@@ -141,14 +147,14 @@ impl Check<'_> {
             // A repository that is named apart from its working tree is not found from any file.
             if let Source::Git(call, _) = source
                 && call.context.var("GIT_DIR").is_some()
-                && let Ok(Some(repo)) = Repo::open(call)
+                && let Some(repo) = Repo::open(call)?
             {
                 repo.folders().try_for_each(|folder| config.start_from(&folder))?;
-                config
-                    .layers()
-                    .iter()
-                    .filter(|layer| repo.tracks(&layer.file).unwrap_or(true))
-                    .for_each(|layer| layer.distrust());
+                for layer in config.layers().iter().filter(|layer| layer.origin == Origin::InProject) {
+                    if repo.tracks(&layer.file)? {
+                        layer.distrust();
+                    }
+                }
             }
         }
         Ok(config)
@@ -167,9 +173,12 @@ impl Check<'_> {
                 }
             }
             Target::GhRemote { host } => {
-                let repo = Repo::open(&GitCall::at(self.context, Path::new(""))).ok().flatten();
-                let found =
-                    repo.and_then(|repo| repo.gh_default(host.as_deref()).ok()).filter(|found| !found.is_empty());
+                let found = Repo::open(&GitCall::at(self.context, Path::new("")))
+                    .and_then(|repo| repo.map_or(Ok(Vec::new()), |repo| repo.gh_default(host.as_deref())));
+                let Some(found) = found.ok_because("an unknown destination is the strictest") else {
+                    return vec![Destination::unknown("whichever repository gh picks")];
+                };
+                let found = Some(found).filter(|found| !found.is_empty());
                 found.unwrap_or(vec![Destination::host(host.as_deref().unwrap_or("github.com"))])
             }
         };
@@ -207,26 +216,12 @@ impl Inspector {
 
     pub fn examine(&self, size_limit: Option<u64>, work: impl FnOnce(Examiner) -> Vec<Finding>) -> Vec<Finding> {
         let excuses = |finding: &Finding| self.config.excuses(finding, &self.scanner);
-        let mut findings =
-            work(Examiner { scanner: &self.scanner, excuses: &excuses, size_limit, keeps_all: false, progress: None });
-        // A file's name, or a cause, may itself hold a credential.
-        for finding in findings.iter_mut().take(10_000) {
-            let texts = [&mut finding.place.path, &mut finding.shown].into_iter().chain(&mut finding.place.members);
-            texts.for_each(|text| *text = self.scanner.masked(text, crate::scan::Hit::is_credential));
-        }
-        findings
+        work(Examiner { scanner: &self.scanner, excuses: &excuses, size_limit, keeps_all: false, progress: None })
     }
 
     pub fn weigh(&self, judgement: &mut Judgement, findings: Vec<Finding>, context: &Context) {
         let remotes = || remotes(&GitCall::at(context, Path::new("")));
         judgement.weigh(findings, &self.config, &SignIn { context, remotes: &remotes });
-        for destination in
-            judgement.destinations.iter_mut().filter(|_| !judgement.findings.is_empty() || !judgement.passed.is_empty())
-        {
-            [&mut destination.host, &mut destination.path]
-                .into_iter()
-                .for_each(|text| *text = self.scanner.masked(text, crate::scan::Hit::is_credential));
-        }
     }
 }
 
@@ -234,7 +229,14 @@ pub fn refusal(route: Route, finding: Finding) -> Judgement {
     Judgement { findings: vec![finding], ..Judgement::new(route, Vec::new()) }
 }
 
-/// With none known, the destination is unknown, which is the strictest.
+fn is_kept_in_throwaway(send: &Outbound, config: &Config) -> bool {
+    match (send.route, &send.targets[..]) {
+        (Route::GitAdd | Route::GitCommit, [Target::Remotes(call)]) => is_throwaway(call, config),
+        _ => false,
+    }
+}
+
 fn remotes(call: &GitCall) -> Vec<Destination> {
-    Repo::open(call).ok().flatten().and_then(|repo| repo.remotes().ok()).unwrap_or_default()
+    let remotes = Repo::open(call).and_then(|repo| repo.map_or(Ok(Vec::new()), |repo| repo.remotes()));
+    remotes.ok_because("with none known, the destination is unknown, which is the strictest").unwrap_or_default()
 }

@@ -85,7 +85,7 @@ unsafe extern "C" fn pass_through(stack: *mut *const c_char) {
                 return;
             }
             let length = system_call(READLINK, path.as_ptr().cast(), target.as_mut_ptr().cast(), target.len() as _);
-            if usize::try_from(length).is_ok_and(|length| target[..length].ends_with(b"looselips")) {
+            if length > 0 && target[..length as usize].ends_with(b"looselips") {
                 is_behind_shim = true;
             } else if is_behind_shim && length != NO_SUCH_FILE {
                 *argv = path.as_ptr().cast();

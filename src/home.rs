@@ -8,6 +8,9 @@ use std::sync::LazyLock;
 
 use anyhow::Context;
 
+use crate::sys::errors::Harmless;
+use crate::sys::files;
+
 pub fn user_home() -> anyhow::Result<PathBuf> {
     static HOME: LazyLock<Option<directories::BaseDirs>> = LazyLock::new(directories::BaseDirs::new);
     Ok(HOME.as_ref().context("cannot find the home folder; set HOME")?.home_dir().into())
@@ -16,6 +19,11 @@ pub fn user_home() -> anyhow::Result<PathBuf> {
 /// `name` in `~/.looselips`.
 pub fn path(name: &str) -> anyhow::Result<PathBuf> {
     Ok(user_home()?.join(".looselips").join(name))
+}
+
+/// Whether `~/.looselips` exists. An ordinary call leaves nothing in a home where it does not.
+pub fn is_set_up() -> bool {
+    path("").ok_because("with no home there is none").is_some_and(|folder| folder.is_dir())
 }
 
 /// A folder for when `~/.looselips` is read-only, as it is in a host's sandbox.
@@ -39,7 +47,8 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
-/// Replaces a file in one step. A link stays a link, and the mode and owner stay; a new file is private.
+/// Replaces a file in one step, so that a crash leaves the old or the new. A link stays a link, and the mode and owner
+/// stay; a new file is private.
 pub fn write_atomically(path: &Path, content: &[u8]) -> anyhow::Result<()> {
     let write = || {
         let path = behind_links(path);
@@ -47,29 +56,37 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> anyhow::Result<()> {
         create_private_folder(folder)?;
         let mut draft = tempfile::Builder::new().prefix(".looselips-").tempfile_in(folder)?;
         draft.write_all(content)?;
-        if let Ok(existing) = fs::metadata(&path) {
-            // Only root may give a file away, and only root has need to.
-            std::os::unix::fs::fchown(draft.as_file(), Some(existing.uid()), Some(existing.gid())).ok();
+        if let Some(existing) = files::if_present(fs::metadata(&path))? {
+            std::os::unix::fs::fchown(draft.as_file(), Some(existing.uid()), Some(existing.gid()))
+                .ignore_because("only root may give a file away, and only root has need to");
             draft.as_file().set_permissions(existing.permissions())?;
         }
-        draft.persist(&path).map(drop).map_err(io::Error::from)
+        draft.as_file().sync_all()?;
+        draft.persist(&path)?;
+        sync(folder)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Has the names in `folder` written to disk.
+pub fn sync(folder: &Path) -> io::Result<()> {
+    match fs::File::open(folder)?.sync_all() {
+        // Some file systems have nothing to sync for a folder, and say so.
+        Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
+        synced => synced,
+    }
+}
+
 /// Where `path` leads, also if nothing is there yet.
 pub fn behind_links(path: &Path) -> PathBuf {
-    let hops =
-        std::iter::successors(Some(path.to_path_buf()), |link| Some(link.parent()?.join(link.read_link().ok()?)));
+    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok_because("it is no link")?));
+    let hops = std::iter::successors(Some(path.to_path_buf()), follow);
     hops.take(40).last().unwrap_or_default()
 }
 
 /// The file's content, or nothing if there is no such file.
 pub fn read_if_present(path: &Path) -> anyhow::Result<Option<Vec<u8>>> {
-    match fs::read(path) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
-        read => read.map(Some).with_context(|| format!("cannot read {}", path.display())),
-    }
+    files::if_present(fs::read(path)).with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// Held while a file in `folder` is read, changed and written back, so that two writers lose nothing.

@@ -24,6 +24,7 @@ mod rules;
 pub mod scan;
 pub mod shell;
 pub mod sys;
+mod throwaway;
 pub mod tools;
 
 pub use entry::run;

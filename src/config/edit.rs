@@ -6,15 +6,17 @@ use anyhow::Context;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
 
+use super::projects::Project;
 use super::schema::{self, SYNTAX, Settings};
 use super::{CONFIG_NAME, LIST_NAME, sources};
 use crate::home;
 
-const TEMPLATE: &str =
+pub const TEMPLATE: &str =
     "{\n  \"values\": [],\n  \"sources\": [],\n  \"patterns\": [],\n  \"allow\": [],\n  \"trusted\": []\n}\n";
 
 /// A config that is open for changes. Others wait until it is dropped.
 pub struct Editor {
+    /// Where its relative paths start.
     pub folder: PathBuf,
     pub file: PathBuf,
     root: CstRootNode,
@@ -22,19 +24,53 @@ pub struct Editor {
 }
 
 impl Editor {
-    pub fn of_project(folder: &Path) -> anyhow::Result<Self> {
-        Self::open(folder, CONFIG_NAME)
+    pub fn of_store(project: &Project) -> anyhow::Result<Self> {
+        Self::open(&project.folder, project.store.join(CONFIG_NAME))
+    }
+
+    pub fn in_project(folder: &Path) -> anyhow::Result<Self> {
+        Self::open(folder, folder.join(CONFIG_NAME))
     }
 
     pub fn users_own() -> anyhow::Result<Self> {
-        Self::open(&home::path("")?, "config.json")
+        Self::open(&home::path("")?, home::path("config.json")?)
     }
 
-    fn open(folder: &Path, name: &str) -> anyhow::Result<Self> {
-        let (lock, file) = (home::lock(folder)?, folder.join(name));
-        let text = if file.exists() { sources::read_text(&file)? } else { TEMPLATE.into() };
+    fn open(folder: &Path, file: PathBuf) -> anyhow::Result<Self> {
+        let lock = home::lock(file.parent().unwrap_or(folder))?;
+        let text = text_if_present(&file)?.unwrap_or(TEMPLATE.into());
         schema::parse::<Settings>(&text).with_context(|| file.display().to_string())?;
         Ok(Self { folder: folder.into(), root: CstRootNode::parse(&text, &SYNTAX)?, file, _lock: lock })
+    }
+
+    pub fn is_untouched(&self) -> bool {
+        self.root.to_string() == TEMPLATE
+    }
+
+    pub fn replace(&mut self, text: &str) -> anyhow::Result<()> {
+        self.root = CstRootNode::parse(text, &SYNTAX)?;
+        Ok(())
+    }
+
+    /// Takes in another config. Lists are joined; where both have a setting, this one's stays.
+    pub fn merge(&self, text: &str) -> anyhow::Result<()> {
+        self.merge_at(&[], &schema::parse(text)?);
+        Ok(())
+    }
+
+    fn merge_at(&self, keys: &[&str], value: &Value) {
+        match value {
+            Value::Object(members) => {
+                members.iter().for_each(|(key, member)| self.merge_at(&[keys, &[key]].concat(), member));
+            }
+            Value::Array(items) if keys != ["notify"] => items.iter().for_each(|item| _ = self.add(keys, item)),
+            _ => {
+                let (object, key) = self.parent_of(keys);
+                if object.get(key).is_none() {
+                    self.set(keys, value);
+                }
+            }
+        }
     }
 
     /// Adds to the list at `keys`, and says whether it was not there yet.
@@ -74,7 +110,13 @@ impl Editor {
     }
 
     pub fn list_file(&self) -> PathBuf {
-        self.folder.join(LIST_NAME)
+        self.file.with_file_name(LIST_NAME)
+    }
+
+    pub fn append_to_list(&self, lines: &str) -> anyhow::Result<()> {
+        let text = self.list_text()?;
+        let line_break = if text.ends_with('\n') { "" } else { "\n" };
+        home::write_atomically(&self.list_file(), format!("{text}{line_break}{lines}").as_bytes())
     }
 
     /// Appends to the list, and says of each term whether it is new. One that a line of the list cannot hold exactly
@@ -106,19 +148,26 @@ impl Editor {
         };
         let rest: String = text.split_inclusive('\n').map(without).collect();
         if rest != text {
-            home::write_atomically(&self.list_file(), rest.as_bytes())?;
+            // A stored list that is empty counts as lost.
+            let kept = if rest.is_empty() { "\n" } else { &rest };
+            home::write_atomically(&self.list_file(), kept.as_bytes())?;
         }
         Ok(rest != text)
     }
 
     fn list_text(&self) -> anyhow::Result<String> {
-        if self.list_file().exists() { sources::read_text(&self.list_file()) } else { Ok(String::new()) }
+        Ok(text_if_present(&self.list_file())?.unwrap_or_default())
     }
 
     fn parent_of<'k>(&self, keys: &[&'k str]) -> (CstObject, &'k str) {
         let (last, outer) = keys.split_last().unwrap_or((&"", &[]));
         (outer.iter().fold(self.root.object_value_or_set(), |object, key| object.object_value_or_set(key)), last)
     }
+}
+
+fn text_if_present(file: &Path) -> anyhow::Result<Option<String>> {
+    let found = crate::sys::files::entry_at(file).with_context(|| format!("cannot read {}", file.display()))?;
+    found.map(|_| sources::read_text(file)).transpose()
 }
 
 pub fn input(value: &Value) -> CstInputValue {

@@ -8,14 +8,16 @@ pub mod projects;
 mod scanner;
 pub mod schema;
 pub mod sources;
+pub mod store;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub use ambient::is_env_name;
-use anyhow::bail;
-pub use layer::Layer;
+use anyhow::ensure;
+pub use layer::{Layer, Origin};
+use projects::Projects;
 use schema::Settings;
 
 use crate::destination::Destination;
@@ -23,6 +25,7 @@ use crate::effect::{Context, Route};
 use crate::finding::{Finding, Fingerprint, Kind};
 use crate::home;
 use crate::scan::Scanner;
+use crate::sys::errors::Harmless;
 
 pub const CONFIG_NAME: &str = ".looselips-guard.json";
 pub const LIST_NAME: &str = ".looselips-guard.list";
@@ -37,7 +40,7 @@ const DEFAULT_SIZE_LIMIT: u64 = 512_000;
 /// The folders that [`Config::anchored_at`] started from, and what it found if that could be read.
 static ANCHOR: OnceLock<(Vec<PathBuf>, Option<Config>)> = OnceLock::new();
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Config {
     /// The user's own comes first, if there is one.
     layers: Vec<Arc<Layer>>,
@@ -46,7 +49,9 @@ pub struct Config {
     chains: Vec<Vec<usize>>,
     /// For each folder that was searched, the layers at and above it.
     searched: HashMap<PathBuf, Vec<usize>>,
-    recorded_projects: Vec<PathBuf>,
+    /// Each folder that a layer applies to. A stored one may apply to several clones.
+    roots: Vec<(usize, PathBuf)>,
+    projects: Arc<Projects>,
     /// The folders in which `.env` files are looked for.
     starts: Vec<PathBuf>,
 }
@@ -54,6 +59,7 @@ pub struct Config {
 impl Config {
     /// The user's own config, and those at and above the call's folder and the folder where its agent started.
     pub fn load(context: &Context) -> anyhow::Result<Self> {
+        ensure!(context.cwd.is_absolute(), "the working folder has been deleted; change to one that exists");
         let anchor = ANCHOR.get();
         let mut config = anchor.and_then(|(_, config)| config.clone()).map_or_else(Self::of_user, Ok)?;
         let anchored = anchor.into_iter().flat_map(|(folders, _)| folders.clone());
@@ -64,20 +70,46 @@ impl Config {
     /// For a process that judges one command and ends. Wherever that command goes, these configs go with it.
     pub fn anchored_at(context: &Context) -> anyhow::Result<Self> {
         let config = Self::load(context);
-        ANCHOR.get_or_init(|| (folders_of(context), config.as_ref().ok().cloned()));
+        ANCHOR
+            .get_or_init(|| (folders_of(context), config.as_ref().ok_because("each later load fails again").cloned()));
         config
     }
 
+    /// No config at all, for masking while one is broken. It still knows where the `.env` files are.
+    pub fn defaults(context: &Context) -> Self {
+        Self { starts: folders_of(context), ..Self::default() }
+    }
+
     fn of_user() -> anyhow::Result<Self> {
-        let own = home::path("").ok().map(|folder| Layer::users_own(&folder)).transpose()?.flatten();
-        Ok(Self {
-            has_own: own.is_some(),
-            layers: own.into_iter().collect(),
-            chains: Vec::new(),
-            searched: HashMap::new(),
-            recorded_projects: projects::recorded()?,
-            starts: Vec::new(),
-        })
+        let own = match home::path("").ok_because("with no home, the user has no config") {
+            Some(folder) => Layer::users_own(&folder)?,
+            None => None,
+        };
+        let (has_own, layers) = (own.is_some(), own.into_iter().map(Arc::new).collect());
+        Ok(Self { has_own, layers, projects: Projects::load()?.into(), ..Self::default() })
+    }
+
+    /// Takes in the terms and known values of another, and none of its settings.
+    pub fn add_terms_of(&mut self, other: &Self) {
+        for layer in &other.layers {
+            if self.number_of(&layer.file).is_none() {
+                self.layers.push(layer.clone());
+            }
+        }
+        for start in &other.starts {
+            if !self.starts.contains(start) {
+                self.starts.push(start.clone());
+            }
+        }
+    }
+
+    pub fn projects(&self) -> &Projects {
+        &self.projects
+    }
+
+    /// The folders that a project's config has been found for.
+    pub fn project_folders(&self) -> impl Iterator<Item = &Path> {
+        self.roots.iter().map(|(_, folder)| folder.as_path())
     }
 
     /// Adds the configs at and above `folder`, and the `.env` files of its project.
@@ -86,9 +118,9 @@ impl Config {
             self.starts.push(folder.into());
             // A linked worktree has none of the untracked files of the main one.
             if let Some(main) = crate::git::main_worktree(folder) {
-                let recorded =
-                    self.recorded_projects.iter().find(|project| crate::git::shares_repository(folder, project));
-                [main].into_iter().chain(recorded.cloned()).try_for_each(|main| self.start_from(&main))?;
+                let mut folders = self.projects.folders().into_iter();
+                let project = folders.find(|project| crate::git::shares_repository(folder, project));
+                [main].into_iter().chain(project).try_for_each(|main| self.start_from(&main))?;
             }
         }
         self.search(folder)
@@ -138,13 +170,15 @@ impl Config {
     }
 
     pub fn spares_from_redaction(&self, file: &Path) -> bool {
-        self.layers.iter().any(|layer| {
-            layer.settings.redact_skip_paths.iter().any(|glob| glob.covers(&layer.folder, file)) && layer.may_loosen()
-        })
+        self.layers
+            .iter()
+            .any(|layer| self.covers(layer, &layer.settings.redact_skip_paths, file) && layer.may_loosen())
     }
 
     pub fn spares_tool_from_redaction(&self, tool: &str) -> bool {
-        let names_it = |name: &String| glob::Pattern::new(name).is_ok_and(|glob| glob.matches(tool));
+        let names_it = |name: &String| {
+            glob::Pattern::new(name).ok_because("it then spares nothing").is_some_and(|glob| glob.matches(tool))
+        };
         self.layers.iter().any(|layer| layer.settings.redact_skip_tools.iter().any(names_it) && layer.may_loosen())
     }
 
@@ -164,7 +198,7 @@ impl Config {
 
     /// Whether a finding has been switched off, wherever it is going.
     pub fn excuses(&self, finding: &Finding, scanner: &Scanner) -> bool {
-        let is_tracked = |file: &Path| crate::git::tracks(file).unwrap_or(false);
+        let is_tracked = |file: &Path| crate::git::tracks(file).ok_because("it is then not excused") == Some(true);
         let by_layer = |layer: &Arc<Layer>| {
             let Settings { allow, allow_paths, rules, .. } = &layer.settings;
             let names = |value: &String| {
@@ -177,11 +211,9 @@ impl Config {
                     rules.off.contains(&finding.rule)
                         || scanner.values.named(&finding.rule).is_some() && allow.iter().any(names)
                 }
-                Kind::Dump | Kind::Size => finding
-                    .place
-                    .file
-                    .as_ref()
-                    .is_some_and(|file| allow_paths.iter().any(|glob| glob.covers(&layer.folder, file))),
+                Kind::Dump | Kind::Size => {
+                    finding.place.file.as_ref().is_some_and(|file| self.covers(layer, allow_paths, file))
+                }
                 _ => false,
             };
             is_listed && layer.may_loosen()
@@ -211,9 +243,10 @@ impl Config {
     /// A `.env` that git tracks holds defaults for everyone. The answer is kept, since a value may occur often.
     fn is_shared(&self, file: &Path) -> bool {
         static ANSWERS: std::sync::Mutex<Vec<(PathBuf, bool)>> = std::sync::Mutex::new(Vec::new());
-        let Ok(mut answers) = ANSWERS.lock() else { return false };
+        let mut answers = ANSWERS.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         if !answers.iter().any(|(known, _)| known == file) {
-            answers.push((file.into(), crate::git::is_committed(file).unwrap_or(false)));
+            let is_committed = crate::git::is_committed(file).ok_because("its values then stay secret");
+            answers.push((file.into(), is_committed == Some(true)));
         }
         answers.contains(&(file.into(), true))
     }
@@ -223,39 +256,61 @@ impl Config {
             return Ok(chain.clone());
         }
         let mut chain = folder.parent().map(|parent| self.chain(parent)).transpose()?.unwrap_or_default();
-        let layer = Layer::of_project(folder)?;
-        if layer.as_ref().is_none_or(|layer| !layer.has_file)
-            && self.recorded_projects.iter().any(|project| project == folder)
-        {
-            bail!(
-                "{} is gone, and the private terms with it; the user can restore it, or run `looselips init` there",
-                folder.join(CONFIG_NAME).display()
-            );
-        }
-        if let Some(layer) = layer {
-            chain.push(self.layers.len());
-            self.layers.push(layer);
+        let (in_project, stored) = (Layer::in_project(folder)?, self.projects.at(folder)?);
+        let has_config = !stored.is_empty() || in_project.as_ref().is_some_and(|layer| layer.has_file);
+        ensure!(has_config || !self.projects.expects_config_in(folder), gone(folder));
+        let stored: Vec<Layer> = stored.iter().map(Layer::stored).collect::<anyhow::Result<_>>()?;
+        // The stored one comes last, so that what the user sets with a command decides.
+        for layer in in_project.into_iter().chain(stored) {
+            let number = self.number_of(&layer.file).unwrap_or(self.layers.len());
+            if number == self.layers.len() {
+                self.layers.push(layer.into());
+            }
+            chain.push(number);
+            self.roots.push((number, folder.into()));
         }
         self.searched.insert(folder.into(), chain.clone());
         Ok(chain)
     }
+
+    fn number_of(&self, file: &Path) -> Option<usize> {
+        self.layers.iter().position(|layer| layer.file == file)
+    }
+
+    /// Whether one of a layer's globs names `file`, in any clone that the layer applies to.
+    fn covers(&self, layer: &Layer, globs: &[schema::PathGlob], file: &Path) -> bool {
+        let clones = self.roots.iter().filter(|(number, _)| self.layers[*number].file == layer.file);
+        let mut folders = clones.map(|(_, folder)| folder).chain([&layer.folder]);
+        folders.any(|folder| globs.iter().any(|glob| glob.covers(folder, file)))
+    }
+}
+
+fn gone(folder: &Path) -> String {
+    format!(
+        "the config of {} is gone, and the private terms with it; \
+         the user can restore it, or run `looselips init` there",
+        folder.display()
+    )
+}
+
+/// Where `run` or the host started the agent.
+pub fn start_folders(context: &Context) -> impl Iterator<Item = &Path> {
+    let variables = [START_VARIABLE, "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"];
+    variables.into_iter().filter_map(|name| context.var(name)).map(Path::new)
 }
 
 fn folders_of(context: &Context) -> Vec<PathBuf> {
-    let started_in = [START_VARIABLE, CALLER_VARIABLE, "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"]
-        .iter()
-        .filter_map(|name| context.var(name));
+    let mut folders = vec![context.cwd.clone()];
+    folders.extend(start_folders(context).map(PathBuf::from));
+    folders.extend(context.var(CALLER_VARIABLE).map(PathBuf::from));
     // A shell's PWD may reach this folder through a link inside a project.
-    let spelled = context
-        .var("PWD")
-        .filter(|pwd| *pwd != context.cwd && Path::new(pwd).canonicalize().is_ok_and(|real| real == context.cwd));
-    [context.cwd.as_os_str()]
-        .into_iter()
-        .chain(started_in)
-        .chain(spelled)
-        .map(PathBuf::from)
-        .chain(roots(context))
-        .collect()
+    if let Some(spelled) = context.var("PWD").map(Path::new).filter(|spelled| *spelled != context.cwd)
+        && spelled.canonicalize().ok_because("PWD is then stale").as_ref() == Some(&context.cwd)
+    {
+        folders.push(spelled.into());
+    }
+    folders.extend(roots(context));
+    folders
 }
 
 pub fn add_roots(context: &mut Context, folders: &[PathBuf]) {

@@ -1,14 +1,17 @@
 //! Builds the scanner that a config asks for.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
 
 use super::schema::Format;
 use super::{Config, ambient, cache, sources};
+use crate::bytes::Storage;
 use crate::effect::Context;
 use crate::scan::terms::Index;
 use crate::scan::{CustomRules, KnownValues, Scanner};
+use crate::sys::errors::Harmless;
+use crate::sys::files;
 
 /// Below this many bytes of text, reading the sources is as quick as checking a cache.
 const WORTH_CACHING: u64 = 8 * 1024;
@@ -48,9 +51,12 @@ impl Config {
         for (layer, source) in term_sources() {
             for file in sources::files(&layer.folder, &source.path)? {
                 // SQLite keeps its log beside the database itself, not beside a link to it.
-                let log = format!("{}-wal", file.canonicalize().unwrap_or(file.clone()).display());
-                let has_log = source.format == Format::Sqlite && std::fs::metadata(&log).is_ok_and(|log| log.len() > 0);
-                files.extend([file].into_iter().chain(has_log.then(|| log.into())));
+                let real = files::if_present(file.canonicalize())?.unwrap_or(file.clone());
+                let log = PathBuf::from(format!("{}-wal", real.display()));
+                files.push(file);
+                if source.format == Format::Sqlite && size_of(&log) > 0 {
+                    files.push(log);
+                }
             }
             is_slow |= matches!(source.format, Format::Sqlite | Format::Xlsx);
             let query = source.query.as_deref().unwrap_or_default().to_lowercase();
@@ -69,16 +75,18 @@ impl Config {
             }
             Index::build(terms.iter().map(String::as_str).filter(|term| term.chars().nth(1).is_some()))
         };
-        let size: u64 = files.iter().filter_map(|file| file.metadata().ok()).map(|found| found.len()).sum();
-        let index = if (is_slow || size > WORTH_CACHING) && !reads_clock {
+        let size: u64 = files.iter().map(|file| size_of(file)).sum();
+        let (bytes, start) = if (is_slow || size > WORTH_CACHING) && !reads_clock {
             let recipe = format!("{:?}", term_sources().map(|(_, source)| source).collect::<Vec<_>>());
-            Some(
-                cache::Entry::of("terms", &files, &recipe)
-                    .get_or_make(make, |(bytes, start)| Index::open(bytes, start))?,
-            )
+            cache::Entry::of("terms", &files, &recipe).get_or_make(make)?
         } else {
-            Index::open(Box::new(make()?), 0)
+            (Box::new(make()?) as Storage, 0)
         };
-        Ok(index.filter(|index| !index.is_empty()))
+        let index = Index::open(bytes, start).context("the index of the private terms is cut short")?;
+        Ok((!index.is_empty()).then_some(index))
     }
+}
+
+fn size_of(file: &Path) -> u64 {
+    file.metadata().ok_because("reading the file reports it").map_or(0, |found| found.len())
 }

@@ -13,6 +13,9 @@ use serde_json::Value;
 use crate::destination::{Destination, Reach};
 use crate::effect::Route;
 use crate::scan::Pattern;
+use crate::sys::errors::Harmless;
+use crate::sys::files::below;
+use crate::sys::text::parsed;
 
 #[derive(Deserialize, Default)]
 #[serde(deny_unknown_fields, default, expecting = "an object")]
@@ -167,8 +170,20 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> anyhow::Result<T> {
         } else {
             ""
         };
-        anyhow!("line {}: {}{hint}", error.line_display(), error.kind())
+        anyhow!("line {}: {}{hint}", error.line_display(), without_value(&error.kind().to_string()))
     })
+}
+
+/// serde quotes a value of the wrong type, which may be a private term or a password. The line says which it is.
+fn without_value(message: &str) -> String {
+    let quoted = message.strip_prefix("invalid type: ").and_then(|rest| rest.rsplit_once(", expected "));
+    match quoted {
+        Some((found, expected)) => {
+            let kind = found.split(['"', '`']).next().unwrap_or_default().trim();
+            format!("invalid type: {kind}, expected {expected}")
+        }
+        None => message.into(),
+    }
 }
 
 /// Tells `null` from a key that is absent.
@@ -215,7 +230,7 @@ impl TryFrom<Value> for Argv {
     fn try_from(value: Value) -> Result<Self, Self::Error> {
         let words = value.as_str().map(|script| vec!["/bin/sh".into(), "-c".into(), script.into()]);
         words
-            .or_else(|| serde_json::from_value(value).ok())
+            .or_else(|| serde_json::from_value(value).ok_because("a plainer error follows"))
             .map(Self)
             .ok_or("a command is a string, or a list of strings")
     }
@@ -262,7 +277,7 @@ impl TryFrom<String> for Trusted {
                     && remote.reach != Reach::Unknown =>
             {
                 // In "host:8080", what follows the colon is a port.
-                let is_port = !address.contains('/') && remote.path.parse::<u16>().is_ok();
+                let is_port = !address.contains('/') && parsed::<u16>(&remote.path).is_some();
                 format!("{}/{}", remote.host, if is_port { "" } else { &remote.path })
             }
             address => address.rsplit("://").next().unwrap_or(address).into(),
@@ -318,7 +333,7 @@ impl PathGlob {
         let starts: Vec<&Path> = if folder.ends_with(".looselips") { file.ancestors().collect() } else { vec![folder] };
         let mut paths = starts
             .into_iter()
-            .filter_map(|start| file.strip_prefix(start).ok())
+            .filter_map(|start| below(&file, start))
             .chain(self.written.starts_with('/').then_some(&*file));
         paths.any(|path| path.ancestors().any(|named| matcher.is_match(named)))
     }

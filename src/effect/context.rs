@@ -5,6 +5,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::sys::errors::Harmless;
+
 #[derive(Clone, Debug, Default)]
 pub struct Context {
     pub cwd: PathBuf,
@@ -12,12 +14,17 @@ pub struct Context {
     pub env: Arc<BTreeMap<OsString, OsString>>,
     /// Whether it is worked out from a command that has not been allowed to run yet.
     pub is_foreseen: bool,
+    /// Whether `cwd` is only where the folder was.
+    pub cwd_is_deleted: bool,
 }
 
 impl Context {
     pub fn of_this_process() -> Self {
+        let cwd = std::env::current_dir().ok_because("where the folder was is looked for instead");
         Self {
-            cwd: std::env::current_dir().unwrap_or_default(),
+            cwd_is_deleted: cwd.is_none(),
+            // A config cannot be loaded for an empty path, so sends from there are refused.
+            cwd: cwd.or_else(deleted_folder).unwrap_or_default(),
             env: Arc::new(std::env::vars_os().collect()),
             is_foreseen: false,
         }
@@ -46,6 +53,17 @@ impl Context {
     }
 
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
-        self.cwd.join(path)
+        let joined = self.cwd.join(path);
+        // `..` still leads out of a deleted folder, though no longer by way of its name.
+        if self.cwd_is_deleted { crate::read::normalized(&joined) } else { joined }
     }
+}
+
+/// Where the working folder was. Linux remembers; elsewhere the shell may.
+fn deleted_folder() -> Option<PathBuf> {
+    if let Some(link) = std::fs::read_link("/proc/self/cwd").ok_because("only Linux has it") {
+        let link = link.as_os_str().as_encoded_bytes();
+        return Some(crate::bytes::path(link.strip_suffix(b" (deleted)").unwrap_or(link)).into());
+    }
+    std::env::var_os("PWD").map(PathBuf::from).filter(|folder| folder.is_absolute() && !folder.exists())
 }

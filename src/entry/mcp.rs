@@ -10,22 +10,23 @@ use serde_json::{Value, json};
 use super::gate::{Decision, Gate};
 use super::inbound;
 use crate::check::Check;
-use crate::config::{CONFIG_NAME, Config};
+use crate::config::Config;
 use crate::effect::Context;
 use crate::exec::supervise;
 use crate::foresee::tool_call;
 use crate::hazard;
 use crate::oversight::approvals::Layer;
 use crate::read::Inputs;
+use crate::sys::errors::Harmless;
 
 pub fn run(name: Option<String>, command: &[OsString]) -> anyhow::Result<u8> {
     let mut context = Context::of_this_process();
     context.set("LOOSELIPS_AGENT", "1");
     // A desktop host starts its servers in no project, and may be working on any.
-    let mut projects = crate::config::projects::recorded().unwrap_or_default();
-    projects.retain(|project| project.join(CONFIG_NAME).exists());
-    if !Config::load(&context).is_ok_and(|config| config.has_project()) {
-        crate::config::add_roots(&mut context, &projects);
+    if let Some(config) = Config::load(&context).ok_because("each call loads it again, and is refused")
+        && !config.has_project()
+    {
+        crate::config::add_roots(&mut context, &config.projects().folders());
     }
     let last_word = command
         .iter()

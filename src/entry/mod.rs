@@ -17,6 +17,7 @@ use std::path::Path;
 
 use crate::effect::Tool;
 use crate::exec::REFUSED;
+use crate::sys::errors::Harmless;
 use crate::{os, report};
 
 /// Runs as whatever argv[0] names, and returns the exit status.
@@ -36,13 +37,16 @@ pub fn run(argv: Vec<OsString>) -> u8 {
 /// Runs `work`. An error or a crash is reported and ends with the status `failure`, never with a send.
 fn failing_shut(failure: u8, work: impl FnOnce() -> anyhow::Result<u8>) -> u8 {
     os::prepare_for_work();
-    panic::set_hook(Box::new(|crash| report::complain(&format!("stopped by a fault in looselips itself: {crash}"))));
-    match panic::catch_unwind(AssertUnwindSafe(work)) {
-        Ok(Ok(status)) => status,
-        Ok(Err(error)) => {
+    panic::set_hook(Box::new(|crash| {
+        // A panic's message may quote the text that was being read.
+        let place = crash.location().map_or(String::new(), |place| format!(", at {place}"));
+        report::say(&format!("looselips: stopped by a fault in looselips itself{place}\n"));
+    }));
+    let reporting = || {
+        work().unwrap_or_else(|error| {
             report::complain(&format!("{error:#}"));
             failure
-        }
-        Err(_) => failure,
-    }
+        })
+    };
+    panic::catch_unwind(AssertUnwindSafe(reporting)).ok_because("it has been reported, and fails").unwrap_or(failure)
 }

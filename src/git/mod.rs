@@ -10,6 +10,7 @@ mod history;
 mod ignores;
 mod index;
 mod layout;
+pub mod lineage;
 pub mod loss;
 mod news;
 mod objects;

@@ -3,8 +3,10 @@
 use super::{Guard, Hazard, downloads, elsewhere, statements};
 use crate::config::Config;
 use crate::rules::hazards::{COMMANDS, Command, LAUNCHERS, SERVICES};
+use crate::scan::mask;
 use crate::shell::Step;
 use crate::shell::options::permuted;
+use crate::sys::errors::Harmless;
 
 pub fn of_step(step: &Step, earlier: &[Step], config: Option<&Config>) -> Vec<Hazard> {
     let (program, args): (_, Vec<_>) =
@@ -16,8 +18,8 @@ pub fn of_step(step: &Step, earlier: &[Step], config: Option<&Config>) -> Vec<Ha
     let mut hazards = Vec::new();
     let words: Vec<&str> = [program].into_iter().chain(args.iter().copied()).collect();
     for rule in rules_against(step, step, earlier, 0) {
-        // A misspelt guard in the table fails the test of its examples.
-        let guard: Guard = serde_json::from_value(rule.guard.into()).unwrap_or(Guard::System);
+        let guard = serde_json::from_value(rule.guard.into()).ok_because("the test of the table's examples fails");
+        let guard: Guard = guard.unwrap_or(Guard::System);
         hazards.push(if rule.blocks {
             guard.blocks(subject(step), rule.reason)
         } else {
@@ -53,11 +55,12 @@ pub fn of_step(step: &Step, earlier: &[Step], config: Option<&Config>) -> Vec<Ha
     hazards
 }
 
-/// Enough of it to recognise, which also binds an approval to this very command.
+/// The command without its passwords, which only its separate words show.
 pub fn subject(step: &Step) -> String {
-    let args = step.argv.iter().skip(1).map(|arg| arg.to_string_lossy());
-    let whole = shell_words::join([step.program().into()].into_iter().chain(args));
-    format!("`{}`", &whole[..whole.floor_char_boundary(200)])
+    let args = step.argv.iter().skip(1).map(|arg| arg.to_string_lossy().into_owned());
+    let words = mask::command(&[step.program().into()].into_iter().chain(args).collect::<Vec<_>>());
+    let shown = |word: &String| if word.is_empty() || word.contains(' ') { format!("'{word}'") } else { word.clone() };
+    format!("`{}`", words.iter().map(shown).collect::<Vec<_>>().join(" "))
 }
 
 /// `outer` is the step on this machine, whose input reaches `step`.
@@ -116,7 +119,8 @@ fn applies(rule: &Command, step: &Step, outer: &Step, earlier: &[Step], args: &[
 fn fits(glob: &str, word: &str) -> bool {
     match glob.bytes().position(|byte| b"*?[".contains(&byte)) {
         Some(first) => {
-            word.starts_with(&glob[..first]) && glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(word))
+            let pattern = || glob::Pattern::new(glob).ok_because("the test of the table's examples fails");
+            word.starts_with(&glob[..first]) && pattern().is_some_and(|glob| glob.matches(word))
         }
         None => glob == word,
     }

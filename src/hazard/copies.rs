@@ -5,10 +5,14 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
+use super::disk::{are_small_and_same, may_exist};
 use super::operations::{Operation, Verb};
 use super::words::{Words, inside};
 use crate::destination::split_host;
 use crate::effect::{Tool, UNKNOWN};
+use crate::sys::errors::Harmless;
+use crate::sys::files;
+use crate::sys::text::{parsed, utf8};
 use crate::{bytes, exec};
 
 const MOST_COMPARED: usize = 2000;
@@ -35,7 +39,7 @@ pub fn of_copy(words: &Words) -> Operations {
         && !(program == "ln" && words.has(&["-n", "--no-dereference"]));
     let written = sources.iter().flat_map(|source| {
         let path = if is_folder && !source.ends_with(b"/.") { inside(target, source) } else { target.to_vec() };
-        let is_kept = keeps_existing && (path.contains(&UNKNOWN) || words.path(&path).symlink_metadata().is_ok());
+        let is_kept = keeps_existing && (path.contains(&UNKNOWN) || may_exist(&words.path(&path)));
         let verb = if is_kept { Verb::Create } else { Verb::Overwrite };
         let below =
             if program == "cp" && !is_kept { overwritten_below(words, source, &path, &|_| false) } else { Vec::new() };
@@ -60,8 +64,8 @@ pub fn of_rsync(words: &Words) -> Operations {
         ["include", "filter", "-from", "ignore-existing", "backup"].iter().any(|part| given.name.contains(part))
     });
     let excluded = parsed.options.iter().filter(|given| given.name == "exclude");
-    let excluded: Vec<_> =
-        excluded.filter_map(|given| glob::Pattern::new(given.value.to_str().ok()?.trim_matches('/')).ok()).collect();
+    let pattern = |text: &[u8]| glob::Pattern::new(utf8(text)?.trim_matches('/')).ok_because("it then spares nothing");
+    let excluded: Vec<_> = excluded.filter_map(|given| pattern(&given.value)).collect();
     let is_spared = |below: &Path| {
         let name = Path::new(below.file_name().unwrap_or_default());
         chooses_otherwise || excluded.iter().any(|glob| glob.matches_path(below) || glob.matches_path(name))
@@ -81,8 +85,8 @@ pub fn of_rsync(words: &Words) -> Operations {
             let is_going = |name: &OsStr| {
                 words.path(source).is_dir() && !is_spared(name.as_ref()) && !words.path(source).join(name).exists()
             };
-            let entries = words.path(&mirror).read_dir().into_iter().flatten().flatten();
-            let going = entries.filter(|entry| is_going(&entry.file_name())).take(MOST_COMPARED);
+            let entries = files::entries(&words.path(&mirror)).ok_because("the folder as a whole is judged too");
+            let going = entries.into_iter().flatten().filter(|entry| is_going(&entry.file_name())).take(MOST_COMPARED);
             operations.push(some_inside(Verb::Delete));
             operations.extend(going.map(|entry| Operation {
                 is_recursive: true,
@@ -128,7 +132,7 @@ pub fn of_tar(words: &Words) -> Operations {
     if !words.has(&["-x", "--extract"]) || words.has(&["-O", "--to-stdout"]) {
         return Vec::new();
     }
-    let stripped = words.value(&["--strip-components"]).and_then(|count| count.to_str().ok()?.parse().ok());
+    let stripped = words.value(&["--strip-components"]).and_then(parsed);
     let replacing = archive.filter(|_| !words.has(&["-k", "--keep-old-files", "--skip-old-files"]));
     let names = replacing.and_then(|archive| members(words, "-tf", archive, &words.operands));
     unpacked(words, folder, &names.unwrap_or_default(), stripped.unwrap_or(0))
@@ -148,13 +152,17 @@ pub fn of_unzip(words: &Words) -> Operations {
 /// hold any name.
 fn members(words: &Words, listing: &str, archive: &[u8], chosen: &[&[u8]]) -> Option<Vec<u8>> {
     let archive = words.path(archive);
-    let size = archive.metadata().ok().filter(|found| found.is_file())?.len();
     let chosen = chosen.iter().filter(|name| !name.starts_with(b"-")).map(|name| bytes::os(name));
-    // The command's own variables could tell the program to run others.
-    let mut command = exec::helper(words.step.program(), &crate::effect::Context::of_this_process()).ok()?;
-    let listed =
-        (size <= LARGEST_LISTED).then(|| exec::output(command.arg(listing).arg(archive).args(chosen), b"").ok());
-    Some(listed.flatten().unwrap_or(vec![UNKNOWN]))
+    let list = || {
+        let Some(found) = files::if_present(archive.metadata())?.filter(|found| found.is_file()) else {
+            return Ok(None);
+        };
+        anyhow::ensure!(found.len() <= LARGEST_LISTED, "it is too large to list");
+        // The command's own variables could tell the program to run others.
+        let mut command = exec::helper(words.step.program(), &crate::effect::Context::of_this_process())?;
+        exec::output(command.arg(listing).arg(&archive).args(chosen), b"").map(Some)
+    };
+    list().ok_because("it is then taken to hold any name").unwrap_or(Some(vec![UNKNOWN]))
 }
 
 fn unpacked(words: &Words, folder: &[u8], names: &[u8], stripped: usize) -> Operations {
@@ -170,20 +178,17 @@ fn unpacked(words: &Words, folder: &[u8], names: &[u8], stripped: usize) -> Oper
 /// The files that differ between two folders, when the first is copied over the second.
 fn overwritten_below(words: &Words, source: &[u8], target: &[u8], is_spared: &dyn Fn(&Path) -> bool) -> Operations {
     let (from, to) = (words.path(source), words.path(target));
-    let below = |entry: &walkdir::DirEntry| entry.path().strip_prefix(&from).unwrap_or(entry.path()).to_path_buf();
+    let below = |entry: &walkdir::DirEntry| files::below(entry.path(), &from).unwrap_or(entry.path()).to_path_buf();
     let in_both = walkdir::WalkDir::new(&from)
         .min_depth(1)
         .into_iter()
         .filter_entry(|entry| !is_spared(&below(entry)) && to.join(below(entry)).exists());
-    let small = |file: &Path| {
-        file.metadata().is_ok_and(|found| found.is_file() && found.len() < 1 << 20).then(|| std::fs::read(file).ok())
-    };
     let differing = in_both
-        .flatten()
+        .filter_map(|entry| entry.ok_because("the copy cannot read it either"))
         .take(if to.is_dir() { MOST_COMPARED } else { 0 })
         .filter(|entry| entry.file_type().is_file())
         .map(|entry| (to.join(below(&entry)), entry))
-        .filter(|(old, entry)| small(entry.path()).is_none_or(|new| Some(new) != small(old)));
+        .filter(|(old, entry)| !are_small_and_same(entry.path(), old));
     words.each(Verb::Overwrite, differing.map(|(old, _)| old.into_os_string().into_encoded_bytes()))
 }
 

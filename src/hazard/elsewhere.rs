@@ -2,6 +2,7 @@
 
 use crate::effect::Context;
 use crate::shell::{self, Step};
+use crate::sys::errors::Harmless;
 use crate::tools::options::SSH;
 
 /// The options of `exec` and `run` that take a value.
@@ -37,7 +38,9 @@ pub fn steps_of(step: &Step) -> Vec<Step> {
     // No file or variable of this machine is there.
     let context = Context { cwd: "/nonexistent".into(), ..Context::default() };
     script
-        .and_then(|script| shell::read(&script, &context, false).ok())
+        .and_then(|script| {
+            shell::read(&script, &context, false).ok_because("the shell over there will not run it either")
+        })
         .map(|reading| reading.steps)
         .unwrap_or_default()
 }

@@ -5,11 +5,13 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
+use super::disk::{are_small_and_same, small_content};
 use super::operations::{Operation, Verb};
 use crate::config::is_env_name;
 use crate::foresee::Plan;
 use crate::read::{Body, Inputs, normalized};
 use crate::shell::Step;
+use crate::sys::errors::Harmless;
 
 const LARGEST: u64 = 1 << 20;
 
@@ -33,7 +35,9 @@ pub fn lives_on(plan: &Plan, step: &Step, operation: &Operation) -> bool {
     let is_in_new_content = |bodies: &Vec<Body>| {
         let mut new = Vec::new();
         let mut read = |body: &Body| body.reader()?.take(LARGEST).read_to_end(&mut new);
-        bodies.iter().all(|body| !matches!(body, Body::Reworked) && read(body).is_ok()) && is_kept_in(&new, &path)
+        bodies.iter().all(|body| {
+            !matches!(body, Body::Reworked) && read(body).ok_because("it is then not known to be kept").is_some()
+        }) && is_kept_in(&new, &path)
     };
     plan.written.iter().any(|(copy, bodies)| *copy != path && matches!(&bodies[..], [only] if is_it(only)))
         || plan.written.get(&path).is_some_and(is_in_new_content)
@@ -44,14 +48,10 @@ pub fn lives_on(plan: &Plan, step: &Step, operation: &Operation) -> bool {
 pub fn is_kept_in(text: &[u8], file: &Path) -> bool {
     let lines: std::collections::HashSet<&[u8]> = text.lines().map(<[u8]>::trim_ascii).collect();
     let is_kept = |line: &[u8]| line.is_empty() || line.starts_with(b"#") || lines.contains(line);
-    file.metadata().is_ok_and(|found| found.is_file() && found.len() <= LARGEST)
-        && std::fs::read(file).is_ok_and(|old| old.lines().map(<[u8]>::trim_ascii).all(is_kept))
+    small_content(file).is_some_and(|old| old.lines().map(<[u8]>::trim_ascii).all(is_kept))
 }
 
 pub fn is_copy_of_template(settings: &Path) -> bool {
     let templates = ["example", "sample", "template", "dist"].map(|ending| settings.with_added_extension(ending));
-    templates
-        .iter()
-        .filter(|template| template.is_file())
-        .any(|template| std::fs::read(template).ok() == std::fs::read(settings).ok())
+    templates.iter().any(|template| are_small_and_same(template, settings))
 }

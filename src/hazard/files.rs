@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use bstr::ByteSlice;
 
+use super::disk::{is_real_folder, may_exist, may_hold_files, small_content};
 use super::env_files::{is_copy_of_template, is_kept_in};
 use super::operations::{Operation, Verb};
 use super::{Guard, Hazard, own_files};
@@ -14,6 +15,8 @@ use crate::effect::{Context, UNKNOWN};
 use crate::hosts::edits::Change;
 use crate::rules::files::{ALSO_HANDWRITTEN, GENERATED, GENERATED_EXTENSIONS};
 use crate::rules::hazards::{CACHES, DISKS, HOST_FOLDERS, PERSONAL_FOLDERS, STARTUP_FILES};
+use crate::sys::errors::Harmless;
+use crate::sys::files;
 
 const SYSTEM_FOLDERS: [&str; 9] = ["/bin", "/boot", "/etc", "/lib", "/usr", "/var", "/home", "/Users", "/System"];
 
@@ -68,13 +71,13 @@ impl Places {
             .collect();
         // The shell has turned `~/*` into a list by now.
         let is_emptied = |folder: &&Path| {
-            let mut visible = std::fs::read_dir(folder)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-            deleted.iter().any(|path| path.parent() == Some(folder))
-                && visible.by_ref().next().is_some_and(|first| deleted.contains(&first.path()))
+            if !deleted.iter().any(|path| path.parent() == Some(folder)) {
+                return false;
+            }
+            let entries = files::entries(folder).ok_because("the shell cannot have listed it either");
+            let mut visible =
+                entries.into_iter().flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+            visible.by_ref().next().is_some_and(|first| deleted.contains(&first.path()))
                 && visible.all(|entry| deleted.contains(&entry.path()))
         };
         if let Some(folder) = [Path::new("/"), &self.home].into_iter().find(is_emptied) {
@@ -122,13 +125,11 @@ impl Places {
         if is_free || !is_exact && known.parent().is_none() && !operation.is_found {
             return Vec::new();
         }
-        let has_content = path
-            .symlink_metadata()
-            .is_ok_and(|found| if found.is_dir() { !is_exact || destroys || verb == Verb::ChangeMode } else { true });
+        let has_content =
+            may_exist(&path) && (!is_real_folder(&path) || !is_exact || destroys || verb == Verb::ChangeMode);
         if !self.is_in_project(&path) {
-            let loses = has_content
-                && !matches!(verb, Verb::Create | Verb::Append)
-                && (is_exact || path.read_dir().is_ok_and(|mut entries| entries.next().is_some()));
+            let loses =
+                has_content && !matches!(verb, Verb::Create | Verb::Append) && (is_exact || may_hold_files(&path));
             let confined = Guard::Confine
                 .blocks(&subject, format!("{does}, and writes are confined to {}", self.project.display()));
             return [confined]
@@ -139,10 +140,8 @@ impl Places {
                 )
                 .collect();
         }
-        let in_git = path
-            .ancestors()
-            .find(|folder| folder.ends_with(".git"))
-            .and_then(|dot_git| path.strip_prefix(dot_git).ok());
+        let in_git =
+            path.ancestors().find(|folder| folder.ends_with(".git")).and_then(|dot_git| files::below(&path, dot_git));
         let is_history = in_git.is_some_and(|inside| {
             !last_name.as_encoded_bytes().ends_with(b".lock")
                 && ["", "objects", "refs", "HEAD", "index", "packed-refs", "config", "logs", "looselips-undo"]
@@ -151,10 +150,11 @@ impl Places {
         });
         let is_settings = config::is_env_name(&last_name.to_string_lossy())
             && (!is_exact
-                || path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0)
+                || path.is_file()
+                    && small_content(&path).is_none_or(|content| !content.is_empty())
                     && !is_copy_of_template(&path)
                     && !matches!(operation.change, Some(Change::Write(text)) if is_kept_in(text.as_bytes(), &path))
-                    && !crate::git::is_committed(&path).unwrap_or(false));
+                    && crate::git::is_committed(&path).ok_because("the user is then asked") != Some(true));
         let holds = |name: &str| {
             is_exact
                 && is_recursive
@@ -169,7 +169,9 @@ impl Places {
             {
                 "git's history goes with it"
             }
-            () if holds(".git") && crate::git::loss::holds_work(&path).unwrap_or(true) => {
+            () if holds(".git")
+                && crate::git::loss::holds_work(&path).ok_because("the user is then asked") != Some(false) =>
+            {
                 "the work in it that is not committed or not pushed goes with it"
             }
             () if is_settings && matches!(verb, Verb::Delete | Verb::Overwrite) || holds(".env") => {
@@ -209,7 +211,7 @@ impl Places {
             .filter(|root| path.starts_with(root))
             .max_by_key(|root| root.components().count());
         let depth = innermost.map_or(1, |root| path.components().count() - root.components().count());
-        let in_home = path.strip_prefix(&self.home).unwrap_or(Path::new(""));
+        let in_home = files::below(path, &self.home).unwrap_or(Path::new(""));
         innermost.is_some_and(|root| *root != self.home && *root != self.project && !self.project.starts_with(path))
             || path.ancestors().take(depth).any(|folder| self.is_generated(folder))
             || HOST_FOLDERS.iter().any(|folder| in_home.starts_with(folder) && in_home != Path::new(folder))
@@ -223,7 +225,8 @@ impl Places {
             let is_personal = path.parent() == Some(&self.home)
                 || PERSONAL_FOLDERS.iter().any(|folder| path.starts_with(self.home.join(folder)));
             let is_in_repository = crate::git::top_of(path).is_some_and(|top| !self.home.starts_with(top));
-            is_personal && !is_in_repository || crate::git::tracks(path).unwrap_or(true)
+            is_personal && !is_in_repository
+                || crate::git::tracks(path).ok_because("it then counts as work") != Some(false)
         };
         has_generated_extension(name)
             || GENERATED.has(name)
@@ -238,8 +241,7 @@ fn has_generated_extension(name: &[u8]) -> bool {
 }
 
 fn is_disk(path: &Path) -> bool {
-    path.strip_prefix("/dev")
-        .ok()
+    files::below(path, "/dev")
         .and_then(Path::to_str)
         .is_some_and(|name| DISKS.iter().any(|kind| name.starts_with(kind)))
 }
@@ -250,7 +252,8 @@ pub fn resolved(path: &Path, follows_link: bool) -> PathBuf {
     if ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|stream| path.starts_with(stream)) {
         return path.into();
     }
-    let whole = path.canonicalize().ok().filter(|_| follows_link || path.file_name().is_none());
+    let whole =
+        path.canonicalize().ok_because("its parent is tried").filter(|_| follows_link || path.file_name().is_none());
     whole.unwrap_or_else(|| match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) => resolved(parent, true).join(name),
         _ => crate::read::normalized(path),

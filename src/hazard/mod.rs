@@ -2,6 +2,7 @@
 
 mod commands;
 mod copies;
+mod disk;
 mod downloads;
 mod elsewhere;
 mod env_files;
@@ -17,10 +18,11 @@ use serde::Deserialize;
 
 use crate::config::Config;
 use crate::effect::{Context, Input, Route};
-use crate::finding::{Finding, Kind, Place};
+use crate::finding::{Finding, Fingerprint, Kind, Place};
 use crate::foresee::Plan;
 use crate::hosts::edits::{FileEdit, patch_edits};
 use crate::policy::{Judgement, Verdict};
+use crate::sys::errors::Harmless;
 
 pub use files::resolved;
 use operations::Verb;
@@ -63,6 +65,8 @@ pub struct Hazard {
     pub reason: String,
     /// The program that would do it, if it is a step of a command.
     pub program: String,
+    /// Binds an approval to this very command, of which the subject hides parts.
+    command: Fingerprint,
 }
 
 impl Guard {
@@ -77,6 +81,7 @@ impl Guard {
             subject: subject.to_string().replace('\0', "…"),
             reason: reason.into().replace('\0', "…"),
             program: String::new(),
+            command: Fingerprint::default(),
         }
     }
 
@@ -99,6 +104,8 @@ pub fn of_plan(plan: &Plan, context: &Context, config: Option<&Config>) -> Vec<H
         let earlier = hazards.len();
         hazards.extend(commands::of_step(step, &plan.steps[..number], config));
         hazards.extend(config.into_iter().flat_map(|config| user_rules::of_step(step, context, config)));
+        let command = Fingerprint::of(&step.args().join(&0));
+        hazards[earlier..].iter_mut().for_each(|hazard| hazard.command = command);
         hazards.extend(own_files::named_by_script(step));
         if step.program() == "apply_patch" {
             let piped = step.inputs.known_part(&Input::Stdin, &step.context);
@@ -131,24 +138,21 @@ pub fn of_edits(edits: &[FileEdit], context: &Context) -> Vec<Hazard> {
 
 /// Those whose guards are on. With a broken config, the guards run on their defaults.
 pub fn judged(mut hazards: Vec<Hazard>, context: &Context) -> Option<Judgement> {
-    let config = (!hazards.is_empty()).then(|| Config::load(context).ok())?;
+    if hazards.is_empty() {
+        return None;
+    }
+    let config = Config::load(context).ok_because("no guard is then switched off");
     hazards.retain(|hazard| {
         let by_default = hazard.guard != Guard::Confine;
         config.as_ref().map_or(by_default, |config| {
             config.strictest(by_default, |settings| settings.guards.get(&hazard.guard).copied())
         })
     });
-    let scanner = (!hazards.is_empty())
-        .then(|| config.as_ref().and_then(|config| config.scanner(context).ok()).unwrap_or_default())?;
     let finding = |hazard: Hazard| {
-        let [subject, reason] =
-            [hazard.subject, hazard.reason].map(|text| scanner.masked(&text, crate::scan::Hit::is_credential));
-        Finding {
-            verdict: hazard.verdict,
-            ..Finding::new(Kind::Hazard, &hazard.guard.name(), reason, Place::named(subject))
-        }
+        let finding = Finding::new(Kind::Hazard, &hazard.guard.name(), hazard.reason, Place::named(hazard.subject));
+        Finding { verdict: hazard.verdict, fingerprint: finding.fingerprint.and(hazard.command), ..finding }
     };
-    let command = hazards[0].program.clone();
+    let command = hazards.first()?.program.clone();
     let judgement = Judgement {
         command,
         findings: hazards.into_iter().map(finding).collect(),

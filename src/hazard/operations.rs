@@ -38,8 +38,9 @@ pub fn of_edit<'a>(edit: &'a FileEdit, context: &Context) -> Operation<'a> {
         Change::Replace(_) | Change::Other => Verb::Edit,
         Change::Delete => Verb::Delete,
     };
-    let in_home =
-        edit.path.strip_prefix("~").ok().zip(context.var("HOME")).map(|(below, home)| Path::new(home).join(below));
+    let in_home = crate::sys::files::below(&edit.path, "~")
+        .zip(context.var("HOME"))
+        .map(|(below, home)| Path::new(home).join(below));
     Operation {
         verb,
         path: in_home.unwrap_or(context.path(&edit.path)),

@@ -13,6 +13,7 @@ use crate::hosts::edits::Change;
 use crate::install::wiring;
 use crate::rules::hazards::INTERPRETERS;
 use crate::shell::Step;
+use crate::sys::errors::Harmless;
 
 const ADVICE: &str = "only the user may change it; `looselips add` adds a term";
 
@@ -46,7 +47,8 @@ pub(super) fn hazard_of(operation: &Operation, path: &Path, own: &Path, project:
         .flat_map(|host| wiring::files(host, project))
         .filter(|file| file.file_name() == path.file_name() || removes(file));
     let is_unhooked = |file: std::path::PathBuf| {
-        let (file, before) = (resolved(&file, true), std::fs::read_to_string(&file).unwrap_or_default());
+        let before = std::fs::read(&file).ok_because("a file that cannot be read gives its host no hook");
+        let (file, before) = (resolved(&file, true), before.unwrap_or_default().to_str_lossy().into_owned());
         let after = match operation.change.filter(|_| file == path) {
             Some(Change::Write(text)) => text.clone(),
             Some(Change::Replace(pairs)) => pairs.iter().fold(before.clone(), |text, (old, new)| {

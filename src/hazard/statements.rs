@@ -5,6 +5,8 @@ use bstr::ByteSlice;
 use crate::effect::{Input, Reading, UNKNOWN};
 use crate::read::Body;
 use crate::shell::Step;
+use crate::sys::errors::Harmless;
+use crate::sys::files::is_absence;
 
 /// More than the first words of any statement take.
 const BEGINNING: usize = 200;
@@ -29,10 +31,8 @@ pub fn has_any(phrases: &[&str], step: &Step, outer: &Step, args: &[&str]) -> bo
     let files = [&[&b""[..]], &words[..]].concat();
     let files: Vec<_> =
         files.windows(2).filter(is_script).take(50).map(|pair| read(step, Input::named(pair[1]))).collect();
-    let Ok(not_code) = regex::bytes::Regex::new(r"(?ms-u)'(?:[^'\\\n]|\\.)*'|(?:--|^\s*#|^\s*//)[^\n]*|/\*.*?\*/")
-    else {
-        return true;
-    };
+    let not_code = regex::bytes::Regex::new(r"(?ms-u)'(?:[^'\\\n]|\\.)*'|(?:--|^\s*#|^\s*//)[^\n]*|/\*.*?\*/");
+    let Some(not_code) = not_code.ok_because("the user is then asked") else { return true };
     texts.iter().chain(&files).any(|text| {
         let code = not_code.replace_all(text, b" ").to_ascii_lowercase();
         code.split_str(";").any(|statement| {
@@ -63,6 +63,9 @@ pub fn opens_data(step: &Step, args: &[&str]) -> bool {
             let bodies = step.inputs.open(&Input::Path(arg.into()), Reading::RegularFile, &step.context);
             arg.starts_with(".open")
                 || arg.contains([':', UNKNOWN.into()]) && !arg.contains(' ')
-                || bodies.is_ok_and(|bodies| matches!(bodies[..], [Body::Path(_)]))
+                || match bodies {
+                    Ok(bodies) => matches!(bodies[..], [Body::Path(_)]),
+                    Err(error) => !is_absence(&error),
+                }
         })
 }

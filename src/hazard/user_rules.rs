@@ -7,6 +7,7 @@ use crate::config::Config;
 use crate::config::schema::{CommandRule, RuleVerdict};
 use crate::effect::{Context, Push};
 use crate::shell::Step;
+use crate::sys::errors::Harmless;
 use crate::tools::git::Split;
 
 /// `start` is where the whole command begins. A rule may spell a step as it is typed, or more plainly.
@@ -31,10 +32,15 @@ pub fn of_step(step: &Step, start: &Context, config: &Config) -> Vec<Hazard> {
 
 /// However a push is typed, it also counts as `git push REMOTE BRANCH` for each branch that it sets.
 pub fn of_push(push: &Push) -> Vec<Hazard> {
-    let Some(config) = Config::load(&push.call.context).ok().filter(|config| rules(config).next().is_some()) else {
-        return Vec::new();
+    let config = Config::load(&push.call.context).ok_because("the push itself is refused for it");
+    let Some(config) = config.filter(|config| rules(config).next().is_some()) else { return Vec::new() };
+    let (remote, branches) = match crate::git::plan::branches(push) {
+        Ok(pushed) => pushed,
+        Err(cause) => {
+            let reason = format!("cannot tell whether your rules allow these branches: {cause:#}");
+            return vec![Guard::UserRules.asks("`git push`", reason)];
+        }
     };
-    let (remote, branches) = crate::git::plan::branches(push).unwrap_or_default();
     let spellings = branches.iter().map(|branch| format!("git push {remote} {branch}"));
     spellings.flat_map(|spelled| matching(&config, std::slice::from_ref(&spelled), &format!("`{spelled}`"))).collect()
 }

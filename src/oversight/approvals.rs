@@ -5,16 +5,20 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::Context as _;
 use serde::{Deserialize, Serialize};
 
-use super::{nonce, notes, now, state_folders, write_note};
+use super::notes::{self, Note};
+use super::{nonce, now};
 use crate::effect::{Context, Route};
 use crate::finding::{Fingerprint, Kind};
 use crate::home;
 use crate::policy::Judgement;
+use crate::sys::errors::Harmless;
 
 const REQUEST_LASTS: i64 = 24 * 3600;
 pub const GRANT_MINUTES: i64 = 30;
@@ -22,7 +26,7 @@ const FILE: &str = "approvals.json";
 /// Carries a yes in a host's prompt to the shim, in the environment of the one command that it was given for.
 pub const PASS_VARIABLE: &str = "LOOSELIPS_PASS";
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, Clone)]
 pub struct Request {
     pub id: String,
     pub time: i64,
@@ -68,45 +72,36 @@ pub enum Term {
 }
 
 impl Request {
-    pub fn of(refused: &[&Judgement], summary: String, context: &Context) -> Self {
+    pub fn of(refused: &[&Judgement], summary: String, folder: String) -> Self {
         let items: Vec<Item> = refused.iter().map(|judgement| Item::of(judgement)).collect();
-        let id = Fingerprint::of(&serde_json::to_vec(&items).unwrap_or_default()).to_string()[..8].into();
-        Self { id, time: now(), folder: context.cwd.clone(), summary, items }
+        let id = Fingerprint::of(serde_json::json!(items).to_string().as_bytes()).to_string()[..8].into();
+        Self { id, time: now(), folder: folder.into(), summary, items }
     }
 
-    pub fn leave(&self, context: &Context) -> anyhow::Result<()> {
-        for old in notes(context, "")
-            .iter()
-            .filter(|note| !note.ends_with("stopped") && !note.to_string_lossy().contains("/log-"))
-        {
-            if old
-                .metadata()
-                .and_then(|found| found.modified())
-                .is_ok_and(|time| time.elapsed().is_ok_and(|age| age.as_secs() > REQUEST_LASTS as u64))
-            {
-                fs::remove_file(old).ok();
-            }
+    /// `masked_summary` has no terms in it, for the copy that a sandbox can only leave in the project.
+    pub fn leave(&self, masked_summary: Option<String>, context: &Context) -> anyhow::Result<()> {
+        for old in ["request-", "used-"].iter().flat_map(|prefix| notes::named(context, prefix)) {
+            remove_if_expired(&old).ignore_because("the next refusal tries again");
         }
-        write_note(context, &format!("request-{}", self.id), &serde_json::to_vec(self)?)
+        let summary = masked_summary.unwrap_or("a call was refused, since the config could not be read.\n".into());
+        let (content, packable) =
+            (serde_json::to_vec(self)?, serde_json::to_vec(&Self { summary, folder: ".".into(), ..self.clone() })?);
+        Note { name: &format!("request-{}", self.id), content: &content, packable: &packable }.write(context)
     }
 
     /// Those that have not expired, newest first.
     pub fn waiting(context: &Context) -> Vec<Self> {
-        let mut read: Vec<_> = notes(context, "request-")
+        let read =
+            |note: &Path| anyhow::Ok((note.metadata()?.modified()?, serde_json::from_slice::<Self>(&fs::read(note)?)?));
+        let mut read: Vec<_> = notes::named(context, "request-")
             .iter()
-            .filter_map(|note| {
-                Some((
-                    note.metadata().ok()?.modified().ok()?,
-                    serde_json::from_slice::<Self>(&fs::read(note).ok()?).ok()?,
-                ))
-            })
+            .filter_map(|note| read(note).ok_because("the call can be refused again, which leaves a new one"))
             .collect();
-        read.sort_by_key(|(written, _)| std::cmp::Reverse(*written));
+        // Of two copies, the one from the better place shows the terms.
         let mut seen = BTreeSet::new();
-        read.into_iter()
-            .map(|(_, request)| request)
-            .filter(|request| request.time + REQUEST_LASTS > now() && seen.insert(request.id.clone()))
-            .collect()
+        read.retain(|(_, request)| request.time + REQUEST_LASTS > now() && seen.insert(request.id.clone()));
+        read.sort_by_key(|(written, _)| std::cmp::Reverse(*written));
+        read.into_iter().map(|(_, request)| request).collect()
     }
 
     pub fn may_last(&self) -> bool {
@@ -115,7 +110,7 @@ impl Request {
 
     pub fn grant(&self, term: Term, context: &Context) -> anyhow::Result<()> {
         self.add_grants((term == Term::Once).then(|| now() + 60 * GRANT_MINUTES), None)?;
-        notes(context, &format!("request-{}", self.id)).iter().try_for_each(fs::remove_file)?;
+        notes::named(context, &format!("request-{}", self.id)).iter().try_for_each(fs::remove_file)?;
         Ok(())
     }
 
@@ -165,36 +160,57 @@ impl Grant {
             Layer::Hook(call) => (format!("used-{}-hook", self.nonce), call.map_or_else(nonce, String::from)),
         };
         let is_spent = |note: &std::path::PathBuf| {
-            note.to_string_lossy().ends_with("-shim")
-                || matches!(layer, Layer::Hook(_)) && fs::read_to_string(note).is_ok_and(|by| by != holder)
+            note.to_string_lossy().ends_with("-shim") || matches!(layer, Layer::Hook(_)) && !is_held_by(note, &holder)
         };
-        if notes(context, &format!("used-{}-", self.nonce)).iter().any(is_spent) {
+        if notes::named(context, &format!("used-{}-", self.nonce)).iter().any(is_spent) {
             return false;
         }
-        // Every caller tries the places in one order, so two that share any cannot both win. The project's folder is
-        // only for a caller that has no other.
-        let (mut has_won, folders) = (false, state_folders(context));
-        for folder in folders.iter().filter(|folder| !folder.ends_with(".looselips-guard.state")).chain(folders.last())
-        {
-            if has_won && Some(folder) == folders.last() && folder.ends_with(".looselips-guard.state")
-                || has_won && fs::read_to_string(folder.join(&name)).is_ok_and(|by| by == holder)
-            {
-                continue;
-            }
-            match home::create_private_folder(folder).and_then(|()| fs::File::create_new(folder.join(&name))) {
-                Ok(mut note) => has_won = note.write_all(holder.as_bytes()).is_ok(),
-                Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists || !folder.is_dir() => {}
-                Err(_) if fs::read_to_string(folder.join(&name)).is_ok_and(|by| by == holder) => has_won = true,
-                Err(_) => return false,
+        // Every caller tries the places in one order, so two that share any cannot both win.
+        let mut has_won = false;
+        for folder in notes::shared_folders() {
+            match take(&folder, &name, &holder) {
+                Claim::Won => has_won = true,
+                Claim::Lost => return false,
+                Claim::Unwritable => {}
             }
         }
-        has_won
+        has_won || notes::project_folder(context).is_some_and(|folder| take(&folder, &name, &holder) == Claim::Won)
     }
+}
+
+#[derive(PartialEq)]
+enum Claim {
+    Won,
+    Lost,
+    Unwritable,
+}
+
+fn take(folder: &Path, name: &str, holder: &str) -> Claim {
+    let note = folder.join(name);
+    let create = || fs::File::create_new(&note)?.write_all(holder.as_bytes());
+    match home::create_private_folder(folder).and_then(|()| create()) {
+        Ok(()) => Claim::Won,
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists || !folder.is_dir() => Claim::Unwritable,
+        Err(_taken) if is_held_by(&note, holder) => Claim::Won,
+        Err(_taken) => Claim::Lost,
+    }
+}
+
+fn is_held_by(note: &Path, holder: &str) -> bool {
+    fs::read_to_string(note).ok_because("it then counts as another's").is_some_and(|by| by == holder)
+}
+
+fn remove_if_expired(note: &Path) -> anyhow::Result<()> {
+    if SystemTime::now().duration_since(note.metadata()?.modified()?)?.as_secs() > REQUEST_LASTS as u64 {
+        fs::remove_file(note)?;
+    }
+    Ok(())
 }
 
 /// Uses up the grants that cover all of `refused`, if there are any, and says whether there were.
 pub fn redeem(refused: &[&Judgement], layer: Layer, context: &Context) -> bool {
-    let (grants, pass) = (grants().unwrap_or_default(), context.text(PASS_VARIABLE).unwrap_or("none"));
+    let grants = grants().ok_because("without approvals, the call is refused").unwrap_or_default();
+    let pass = context.text(PASS_VARIABLE).unwrap_or("none");
     let mut needed: Vec<Vec<&Grant>> = Vec::new();
     for mut item in refused.iter().map(|judgement| Item::of(judgement)) {
         let fitting: Vec<&Grant> =

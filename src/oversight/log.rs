@@ -13,16 +13,19 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Caller, nonce, notes, write_note};
+use super::notes::{self, Note};
+use super::{Caller, nonce};
 use crate::effect::Context;
 use crate::finding::Kind;
 use crate::home;
+use crate::sys::errors::Harmless;
 
 const CURRENT: &str = "log.jsonl";
 const PREVIOUS: &str = "log.1.jsonl";
 const ENDS: &str = "log.ends";
 /// At this size the file becomes the previous one, so the log holds between one and two of these.
 const LARGEST: u64 = 4 << 20;
+const MOST_WAITING: usize = 2000;
 
 #[derive(Serialize, Deserialize, Clone)]
 #[serde(deny_unknown_fields)]
@@ -113,26 +116,32 @@ impl Entry {
 /// A log that cannot be written never changes a verdict. From a sandbox, the entry waits as a note for the next call
 /// that can write.
 pub fn record(entry: Entry, context: &Context) {
-    if append(Some(entry.clone()), context).is_err()
-        && let Ok(json) = serde_json::to_vec(&entry)
-        && notes(context, "log-").len() < 2000
-    {
-        write_note(context, &format!("log-{}-{}", jiff::Timestamp::now().as_microsecond(), nonce()), &json).ok();
-    }
+    append(Some(entry.clone()), context)
+        .or_else(|_unwritable| leave_waiting(&entry, context))
+        .ignore_because("the verdict stands without its record");
+}
+
+fn leave_waiting(entry: &Entry, context: &Context) -> anyhow::Result<()> {
+    ensure!(notes::named(context, "log-").len() < MOST_WAITING, "too many entries are waiting");
+    let name = format!("log-{}-{}", jiff::Timestamp::now().as_microsecond(), nonce());
+    Note::without_terms(&name, &serde_json::to_vec(entry)?).write(context)
 }
 
 /// Every entry, oldest first.
 pub fn read(context: &Context) -> anyhow::Result<Vec<Entry>> {
-    if !notes(context, "log-").is_empty() {
-        // A reader in a sandbox sees the log as it stands.
-        append(None, context).ok();
+    if !notes::named(context, "log-").is_empty() {
+        append(None, context).ignore_because("a reader in a sandbox sees the log as it stands");
     }
-    Ok(text()?.lines().filter_map(|line| serde_json::from_slice(line).ok()).collect())
+    Ok(text()?.lines().filter_map(entry_in).collect())
+}
+
+fn entry_in(line: &[u8]) -> Option<Entry> {
+    serde_json::from_slice(line).ok_because("`log verify` reports a damaged line")
 }
 
 /// Checks the log, or a copy of it, and says how many entries it has.
 pub fn verify(copy: Option<&Path>) -> anyhow::Result<usize> {
-    let _lock = home::path("").ok().filter(|folder| folder.is_dir()).and_then(|folder| home::lock(&folder).ok());
+    let _lock = if home::is_set_up() { Some(home::lock(&home::path("")?)?) } else { None };
     let text =
         copy.map_or_else(text, |path| fs::read(path).with_context(|| format!("cannot read {}", path.display())))?;
     let (ends, mut last): (_, Option<Entry>) = (read_ends()?, None);
@@ -140,7 +149,7 @@ pub fn verify(copy: Option<&Path>) -> anyhow::Result<usize> {
     for (index, line) in lines.iter().enumerate() {
         let entry: Entry = match serde_json::from_slice(line) {
             // A writer was killed before it had finished, or noted, this line.
-            Err(_)
+            Err(_unfinished)
                 if copy.is_none()
                     && index + 1 == lines.len()
                     && last.as_ref().map_or(0, |last| last.number) >= ends.last
@@ -193,34 +202,33 @@ fn append(entry: Option<Entry>, context: &Context) -> anyhow::Result<()> {
             File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(home::path(name)?)?,
         )
     };
-    let (mut log, mut ends) = (open(CURRENT)?, read_ends().unwrap_or_default());
+    let mut log = open(CURRENT)?;
+    let mut ends = read_ends().ok_because("the numbering starts again, which `log verify` reports").unwrap_or_default();
     let mut length = log.metadata()?.len();
     let mut tail = vec![0; length.min(1 << 16) as usize];
     let tail_start = length - tail.len() as u64;
     log.read_exact_at(&mut tail, tail_start)?;
     // A kill may have left half a line, or a whole one that is not noted yet. Anything less stays as evidence.
     let whole = tail.rfind_byte(b'\n').map_or(0, |end| end + 1);
-    let last = tail[..whole].lines().next_back().and_then(|line| serde_json::from_slice::<Entry>(line).ok());
+    let last = tail[..whole].lines().next_back().and_then(entry_in);
     if let Some(last) = last.filter(|last| last.number == ends.last + 1) {
         (ends.last, ends.hash) = (last.number, last.hash);
     }
     length = tail_start + whole as u64;
     log.set_len(length)?;
-    let mut waiting = notes(context, "log-");
+    let mut waiting = notes::named(context, "log-");
     waiting.sort_by_key(|note| note.file_name().map(ToOwned::to_owned));
     let mut seen = std::collections::HashSet::new();
     let delayed = waiting
         .iter()
         .filter(|note| seen.insert(note.file_name()))
-        .filter_map(|note| serde_json::from_slice(&fs::read(note).ok()?).ok());
+        .filter_map(|note| entry_in(&fs::read(note).ok_because("another call has taken it in")?));
     for mut entry in delayed.chain(entry) {
         if length >= LARGEST {
-            let first = fs::read(home::path(CURRENT)?)?
-                .lines()
-                .next()
-                .and_then(|line| serde_json::from_slice::<Entry>(line).ok());
+            let first = fs::read(home::path(CURRENT)?)?.lines().next().and_then(entry_in);
             ends.dropped = first.map_or(ends.dropped, |first| first.number.saturating_sub(1));
             home::write_atomically(&home::path(ENDS)?, &serde_json::to_vec(&ends)?)?;
+            log.sync_all()?;
             fs::rename(home::path(CURRENT)?, home::path(PREVIOUS)?)?;
             (log, length) = (open(CURRENT)?, 0);
         }

@@ -1,12 +1,17 @@
 //! The snooze, which opens one project for a while, and the emergency stop, which shuts everything.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{state_folders_among, write_note};
+use anyhow::Context as _;
+
+use super::notes::{self, Note};
+use crate::config::projects::Projects;
 use crate::effect::Context;
 use crate::home;
+use crate::sys::errors::Harmless;
+use crate::sys::files;
 
 /// As in looselips-guard: the time at which it ends, in seconds since 1970.
 pub const SNOOZE_NAME: &str = ".looselips-guard.snooze";
@@ -20,22 +25,43 @@ pub fn snooze(project: &Path, length: Duration) -> anyhow::Result<()> {
 
 /// How much of a snooze is left here. One that is unreadable, endless or came with a clone is none.
 pub fn snooze_left(context: &Context) -> Option<Duration> {
-    let is_root =
-        |folder: &&Path| [SNOOZE_NAME, crate::config::CONFIG_NAME].iter().any(|name| folder.join(name).exists());
-    let file = context.cwd.ancestors().find(is_root)?.join(SNOOZE_NAME);
-    let until = Duration::try_from_secs_f64(fs::read_to_string(&file).ok()?.trim().parse().ok()?).ok()?;
-    let left = SystemTime::UNIX_EPOCH.checked_add(until)?.duration_since(SystemTime::now()).ok()?;
-    (left <= LONGEST_SNOOZE && !crate::git::tracks(&file).ok()?).then_some(left)
+    let left = || {
+        let file = snooze_file(context)?;
+        let until = Duration::try_from_secs_f64(fs::read_to_string(&file)?.trim().parse()?)?;
+        let left = until.saturating_sub(SystemTime::now().duration_since(SystemTime::UNIX_EPOCH)?);
+        anyhow::Ok((!left.is_zero() && left <= LONGEST_SNOOZE && !crate::git::tracks(&file)?).then_some(left))
+    };
+    left().ok_because("without a snooze, the guard is on").flatten()
+}
+
+/// The nearest one that is in the call's own project.
+pub fn snooze_file(context: &Context) -> anyhow::Result<PathBuf> {
+    let project = Projects::load()?.nearest(context)?;
+    let inside = context.cwd.ancestors().take_while(|folder| folder.starts_with(&project));
+    Ok(inside.map(|folder| folder.join(SNOOZE_NAME)).find(|file| file.exists()).unwrap_or(project.join(SNOOZE_NAME)))
 }
 
 pub fn stop(context: &Context) -> anyhow::Result<()> {
-    write_note(context, STOPPED, b"")
+    Note::without_terms(STOPPED, b"").write(context)
 }
 
-pub fn is_stopped(context: &Context) -> bool {
-    state_folders_among(context, |folder| folder.exists()).iter().any(|folder| folder.join(STOPPED).exists())
+pub fn is_stopped(context: &Context) -> anyhow::Result<bool> {
+    Ok(!stop_notes(context)?.is_empty())
 }
 
 pub fn resume(context: &Context) -> anyhow::Result<()> {
-    Ok(super::notes(context, STOPPED).iter().try_for_each(fs::remove_file)?)
+    Ok(stop_notes(context)?.iter().try_for_each(fs::remove_file)?)
+}
+
+/// Every call asks, so this opens no repository to find its project.
+fn stop_notes(context: &Context) -> anyhow::Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    if let Some(own) = home::path("state").ok_because("with no home, the stop is in the temporary folder") {
+        let note = own.join(STOPPED);
+        let entry = files::entry_at(&note).with_context(|| format!("cannot read {}", own.display()))?;
+        found.extend(entry.map(|_| note));
+    }
+    let others = notes::temporary_folders().into_iter().chain(notes::folders_above(context));
+    found.extend(others.map(|folder| folder.join(STOPPED)).filter(|note| notes::is_own(note)));
+    Ok(found)
 }

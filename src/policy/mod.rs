@@ -17,9 +17,12 @@ pub enum Leave {
     Local,
     Trusted,
     SignsIn,
+    /// It is only added or committed, in a repository that is about to be deleted.
+    Throwaway,
 }
 
 /// One send, judged.
+#[derive(Clone)]
 pub struct Judgement {
     pub route: Route,
     pub destinations: Vec<Destination>,
@@ -33,7 +36,7 @@ pub struct Judgement {
     /// The step of a shell command that it is about.
     pub command: String,
     /// The configs that had a say, and what they say about the outcome.
-    pub configs: Vec<std::path::PathBuf>,
+    pub config: Option<Config>,
     pub is_shadow: bool,
     pub logs_allowed: bool,
     /// A shim is going to judge the same call.
@@ -50,7 +53,7 @@ impl Judgement {
             unexamined: None,
             contents: Vec::new(),
             command: String::new(),
-            configs: Vec::new(),
+            config: None,
             is_shadow: false,
             logs_allowed: false,
             is_checked_again: false,
@@ -58,8 +61,12 @@ impl Judgement {
     }
 
     pub fn under(self, config: &Config) -> Self {
-        let configs = config.layers().iter().map(|layer| layer.file.clone()).collect();
-        Self { configs, is_shadow: config.is_shadow(), logs_allowed: config.logs_allowed(), ..self }
+        Self {
+            config: Some(config.clone()),
+            is_shadow: config.is_shadow(),
+            logs_allowed: config.logs_allowed(),
+            ..self
+        }
     }
 
     pub fn verdict(&self) -> Verdict {

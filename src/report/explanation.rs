@@ -5,7 +5,16 @@ use crate::policy::{Judgement, Leave, Verdict};
 
 const LISTED: usize = 50;
 
-pub fn of(command: &str, judgements: &[Judgement]) -> String {
+/// What else decides whether a command goes through.
+pub struct Circumstances {
+    /// A sentence for each part of the command whose sends nothing would check.
+    pub unguarded: Vec<String>,
+    /// Why a finding would not be refused at present.
+    pub waiver: Option<&'static str>,
+    pub is_stopped: bool,
+}
+
+pub fn of(command: &str, judgements: &[Judgement], circumstances: &Circumstances) -> String {
     let mut lines = Vec::new();
     for judgement in judgements {
         if judgement.route == crate::effect::Route::Hazard {
@@ -32,17 +41,33 @@ pub fn of(command: &str, judgements: &[Judgement]) -> String {
             judgement.passed.iter().map(|(finding, leave)| format!("{} (passes: {})", line(finding), reason(*leave)));
         list(&mut lines, judgement.findings.iter().map(line).chain(passed).collect());
     }
+    if !circumstances.unguarded.is_empty() {
+        lines.push("Not guarded:".into());
+        list(&mut lines, circumstances.unguarded.iter().map(|sentence| printable(sentence)).collect());
+    }
+    lines.push(format!("Verdict: {}", verdict(command, judgements, circumstances)));
+    lines.join("\n") + "\n"
+}
+
+fn verdict(command: &str, judgements: &[Judgement], circumstances: &Circumstances) -> String {
     let leave = judgements
         .iter()
         .find_map(|judgement| judgement.unexamined.or(judgement.passed.first().map(|(_, leave)| *leave)));
-    lines.push(match (judgements.iter().map(Judgement::verdict).max(), leave) {
-        (None, _) => format!("Verdict: allow. `{command}` sends nothing."),
-        (Some(Verdict::Allow), Some(leave)) => format!("Verdict: allow, because {}.", reason(leave)),
-        (Some(Verdict::Allow), None) => "Verdict: allow. Nothing private was found.".into(),
-        (Some(Verdict::Ask), _) => "Verdict: ask. It needs the user's yes.".into(),
-        (Some(_), _) => "Verdict: block. It would be refused for what was found.".into(),
-    });
-    lines.join("\n") + "\n"
+    let strictest = judgements.iter().map(Judgement::verdict).max();
+    if circumstances.is_stopped && strictest.is_some() {
+        return "block. Everything is stopped until `looselips resume`.".into();
+    }
+    match (strictest, circumstances.waiver, leave) {
+        (Some(Verdict::Ask | Verdict::Block), Some(waiver), _) => format!("block, but it would go through: {waiver}."),
+        (Some(Verdict::Block), ..) => "block. It would be refused for what was found.".into(),
+        (Some(Verdict::Ask), ..) => "ask. It needs the user's yes.".into(),
+        _ if !circumstances.unguarded.is_empty() => {
+            "not guarded. It would run, and what it sends is not checked.".into()
+        }
+        (None, ..) => format!("allow. `{command}` sends nothing."),
+        (_, _, Some(leave)) => format!("allow, because {}.", reason(leave)),
+        _ => "allow. Nothing private was found.".into(),
+    }
 }
 
 fn list(lines: &mut Vec<String>, items: Vec<String>) {
@@ -56,5 +81,6 @@ fn reason(leave: Leave) -> &'static str {
         Leave::Local => "the destination is local to this machine",
         Leave::Trusted => "the destination is trusted",
         Leave::SignsIn => "it signs in to the service that it belongs to",
+        Leave::Throwaway => "the repository is a throwaway one in the temporary folder; a push is still checked",
     }
 }

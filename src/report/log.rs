@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use super::{counted, printable};
 use crate::oversight::log::{Entry, Event, Noted};
+use crate::sys::text::parsed;
 
 pub fn lines(entry: &Entry) -> String {
-    let time = entry
-        .time
-        .parse::<jiff::Timestamp>()
-        .map_or(entry.time.clone(), |time| time.to_zoned(jiff::tz::TimeZone::system()).strftime("%F %T").to_string());
+    let local = |time: jiff::Timestamp| time.to_zoned(jiff::tz::TimeZone::system()).strftime("%F %T").to_string();
+    let time = parsed(&entry.time).map_or(entry.time.clone(), local);
     let head = format!(
         "{time}  {:<10} {}{}  ({}{})",
         word(entry.event),
@@ -125,7 +124,7 @@ pub fn page(entries: &[Entry]) -> String {
 
 /// A bar for each of the last 60 days, up to the last entry.
 fn days(entries: &[&Entry]) -> String {
-    let dates: Vec<jiff::civil::Date> = entries.iter().filter_map(|entry| day(entry).parse().ok()).collect();
+    let dates: Vec<jiff::civil::Date> = entries.iter().filter_map(|entry| parsed(day(entry))).collect();
     let (Some(first), Some(last)) = (dates.iter().min(), dates.iter().max()) else {
         return "<p class=none>Nothing.</p>".into();
     };

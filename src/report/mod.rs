@@ -1,24 +1,35 @@
 //! What looselips says to people and agents. Text that came from a file or an argument is made harmless here.
 
+pub mod entry;
 pub mod explanation;
 pub mod log;
+mod masker;
 
 use std::io::Write;
 
-use crate::effect::{Invocation, Route, Tool};
+pub use masker::Masker;
+
+use crate::effect::{Context, Invocation, Route, Tool};
 use crate::finding::{Finding, Kind};
 use crate::policy::Judgement;
+use crate::sys::errors::Harmless;
 use crate::tools::git::Split;
 
 /// How many findings a refusal lists before it counts the rest.
 const LISTED: usize = 6;
 
-/// Writes to standard error. If that is closed there is nobody to tell, and the exit status says enough.
+/// Writes text that is already masked to standard error.
 pub fn say(text: &str) {
-    let _ = std::io::stderr().write_all(text.as_bytes());
+    std::io::stderr().write_all(text.as_bytes()).ignore_because("there is nobody to tell; the exit status says enough");
+}
+
+/// For text that is about no judged call, such as the cause of an error.
+pub fn masked(text: &str) -> String {
+    Masker::for_credentials(&Context::of_this_process()).text(text)
 }
 
 pub fn complain(problem: &str) {
+    let problem = masked(problem);
     say(&format!("looselips: {}\n", problem.lines().map(printable).collect::<Vec<_>>().join("\n")));
 }
 

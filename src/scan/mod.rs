@@ -6,6 +6,7 @@ mod context;
 mod credentials;
 mod decode;
 pub mod dumps;
+pub mod mask;
 pub mod names;
 pub mod packing;
 mod patterns;
@@ -77,20 +78,6 @@ impl Scanner {
         hits.retain(|hit| !(hit.is_credential() && is_documented(&hit.value)));
         hits.sort_by_key(|hit| (hit.span.start, hit.span.len()));
         without_repeats(hits)
-    }
-
-    /// `text` with each credential and, if asked, each private term masked.
-    pub fn masked(&self, text: &str, hide: impl Fn(&Hit) -> bool) -> String {
-        let (text, mut masked, mut copied) = (text.as_bytes(), Vec::new(), 0);
-        for hit in self.hits(text, "").iter().filter(|hit| hide(hit)) {
-            if hit.span.start >= copied {
-                masked.extend(&text[copied..hit.span.start]);
-                masked.extend(crate::finding::mask(&hit.value).bytes());
-            }
-            copied = copied.max(hit.span.end);
-        }
-        masked.extend(&text[copied..]);
-        String::from_utf8_lossy(&masked).into_owned()
     }
 
     fn hits_within(&self, text: &[u8], path: &str, encodings: usize) -> Vec<Hit> {

@@ -4,6 +4,8 @@ use std::fs::{self, DirEntry, Metadata};
 use std::io;
 use std::path::Path;
 
+use super::errors::Harmless;
+
 /// Whether an error says no more than that nothing is at the path.
 pub fn is_absence(error: &io::Error) -> bool {
     use io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};
@@ -22,6 +24,11 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 /// What is at `path` itself, which may be a link that leads nowhere.
 pub fn entry_at(path: &Path) -> io::Result<Option<Metadata>> {
     if_present(path.symlink_metadata())
+}
+
+/// The rest of `path`, if it begins with `folder`. Only the spelling counts.
+pub fn below(path: &Path, folder: impl AsRef<Path>) -> Option<&Path> {
+    path.strip_prefix(folder).ok_because("the caller asks whether it is inside")
 }
 
 /// What `folder` holds. One that is not there holds nothing.

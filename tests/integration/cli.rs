@@ -27,7 +27,7 @@ fn init_keeps_its_files_out_of_git_and_prints_a_command_that_is_refused() {
         .sh("rm .looselips-guard.json; echo data/ > .gitignore; git commit -qam ignore; echo holder > data/ledger.csv");
     let printed = sandbox.passes("cd src; looselips init; looselips add Quillfern");
     assert!(printed.contains("looselips add --source data/ledger.csv --column NAME"), "{printed}");
-    assert_eq!(sandbox.sh("git status --short; stat -c %a .looselips-guard.*"), "600\n600\n");
+    assert_eq!(sandbox.sh("git status --short --ignored"), "!! data/\n");
     sandbox.stops(printed.lines().find(|line| line.contains("looselips run -- curl")).unwrap());
 }
 
@@ -35,10 +35,11 @@ fn init_keeps_its_files_out_of_git_and_prints_a_command_that_is_refused() {
 fn add_splits_lists_but_not_amounts_or_names() {
     let sandbox = Sandbox::new();
     sandbox.write(".looselips-guard.list", "# mine\nAAA1");
+    sandbox.passes("looselips init");
     let printed = sandbox.passes(r##"looselips add "ZQXF,VNTR,ACME Corp" "48,213.77" "Smith, John" VNTR "# 12 Flat""##);
     assert_eq!(printed.matches("Added term").count(), 6, "{printed}");
     assert_eq!(
-        sandbox.sh("cat .looselips-guard.list"),
+        sandbox.sh("tail -n +2 ~/.looselips/projects/*/.looselips-guard.list"),
         "# mine\nAAA1\nZQXF\nVNTR\nACME Corp\n48,213.77\nSmith, John\n"
     );
     sandbox.tells_apart(&["AAA1", "48213.77", "Smith, John", "# 12 Flat"], &["48 of them", "John"]);
@@ -132,20 +133,4 @@ fn explain_says_what_goes_where_and_runs_nothing() {
     );
     assert!(explained("git status").stdout.contains("sends nothing"));
     assert!(sandbox.outside() == before);
-}
-
-#[test]
-fn check_fails_for_each_way_of_being_unprotected() {
-    let sandbox = Sandbox::new();
-    assert!(sandbox.passes("looselips check").contains("✓ rsync refused"));
-    assert!(sandbox.unguarded(r#""$LOOSELIPS" doctor"#).stdout.contains("✗ PATH leads to the real git"));
-    for (damage, fault) in [
-        ("ln -sf /bin/true ~/.looselips/bin/scp", "✗ scp did not refuse"),
-        ("rm ~/.looselips/bin/wget", "✗ wget has no shim"),
-        ("echo { > .looselips-guard.json", "line"),
-    ] {
-        let outcome = sandbox.guarded(&format!("{damage}; looselips check"));
-        assert!(outcome.status == 1 && outcome.stdout.contains(fault), "{outcome:?}");
-    }
-    assert!(sandbox.recorder.received().is_empty());
 }

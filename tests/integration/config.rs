@@ -47,9 +47,10 @@ fn a_tracked_config_can_only_tighten() {
 }
 
 #[test]
-fn a_config_that_vanishes_is_a_gap() {
+fn a_config_that_vanishes_from_a_recorded_project_is_a_gap() {
     let sandbox = Sandbox::new();
-    sandbox.passes("looselips init && rm .looselips-guard.json");
+    sandbox.write("../.looselips/projects.json", json!([sandbox.project]).to_string());
+    sandbox.sh("rm .looselips-guard.json");
     assert!(sandbox.stops("curl -d x http://paste.example/").contains("is gone"));
     sandbox.passes("looselips init --forget && curl -sd x http://paste.example/");
 }
@@ -76,7 +77,7 @@ fn a_mistake_names_its_line_and_cause() {
         (r#""values": [5]"#, "expected a string"),
         (r#""routes": ["gh"]"#, "expected a map"),
         (r#""routes": {"git": false}"#, "unknown variant `git`"),
-        (r#""max_added_file_bytes": "1MB""#, "1MB"),
+        (r#""max_added_file_bytes": "1MB""#, "invalid type: string"),
         (r#""patterns": ["("]"#, "does not compile"),
         (r#""patterns": ["\bAcct"]"#, "backspace"),
         (r#""patterns": ["\d+"]"#, "written twice"),

@@ -40,6 +40,7 @@ fn the_reader_foresees_the_arguments_that_bash_passes() {
         cwd: sandbox.project.clone(),
         env: std::sync::Arc::new(sandbox.env.iter().map(|(name, value)| (name.into(), value.into())).collect()),
         is_foreseen: false,
+        cwd_is_deleted: false,
     };
     let exact = std::cell::Cell::new(0);
     proptest!(seeded(400), |(script in script())| {

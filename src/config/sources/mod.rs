@@ -29,20 +29,17 @@ pub struct Loaded {
 
 /// A layer's sources, less the list, which is read whether or not one names it.
 pub fn of(layer: &Layer) -> impl Iterator<Item = &TermSource> {
-    layer
-        .settings
-        .sources
-        .iter()
-        .filter(|source| source.format != Format::Txt || layer.folder.join(&source.path) != layer.list)
+    layer.settings.sources.iter().filter(|source| {
+        source.format != Format::Txt || layer.folder.join(&source.path) != layer.folder.join(super::LIST_NAME)
+    })
 }
 
 /// The terms in a layer's list. The user chose each, so none is too ordinary.
 pub fn listed(layer: &Layer) -> anyhow::Result<Vec<String>> {
-    if layer.list.symlink_metadata().is_err() {
-        Ok(Vec::new())
-    } else {
-        Ok(txt::terms(&read_text(&layer.list)?).collect())
+    if crate::sys::files::entry_at(&layer.list)?.is_none() {
+        return Ok(Vec::new());
     }
+    Ok(txt::terms(&read_text(&layer.list)?).collect())
 }
 
 pub fn load(layer: &Layer, source: &TermSource) -> anyhow::Result<Loaded> {

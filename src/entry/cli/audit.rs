@@ -9,6 +9,8 @@ use clap::{Args, Subcommand};
 use crate::effect::Context;
 use crate::oversight::log::{self, Entry, Event};
 use crate::report::{self, counted};
+use crate::sys::errors::Harmless;
+use crate::sys::text::parsed;
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -39,9 +41,9 @@ enum Verify {
 
 #[derive(Args)]
 pub struct Report {
-    /// Where to write the page, or - for standard output
-    #[arg(short, long, default_value = "looselips-report.html")]
-    output: PathBuf,
+    /// Where to write the page, or - for standard output [default: ~/.looselips/report.html]
+    #[arg(short, long)]
+    output: Option<PathBuf>,
     #[command(flatten)]
     filter: Filter,
 }
@@ -97,11 +99,12 @@ impl Log {
 impl Report {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         let page = report::log::page(&self.filter.entries()?);
-        if self.output.as_os_str() == "-" {
+        let output = self.output.map_or_else(|| crate::home::path("report.html"), Ok)?;
+        if output.as_os_str() == "-" {
             return Ok(out.write_all(page.as_bytes())?);
         }
-        crate::home::write_atomically(&std::path::absolute(&self.output)?, page.as_bytes())?;
-        Ok(writeln!(out, "Wrote {}.", self.output.display())?)
+        crate::home::write_atomically(&std::path::absolute(&output)?, page.as_bytes())?;
+        Ok(writeln!(out, "Wrote {}.", output.display())?)
     }
 }
 
@@ -114,14 +117,14 @@ impl Filter {
                 .or_else(|_| now.checked_sub(since.parse::<jiff::Span>()?));
             moment
                 .map(|moment| moment.timestamp())
-                .ok()
+                .ok_because("a plainer error follows")
                 .with_context(|| format!("`{since}` is neither a date such as 2027-01-31 nor a time such as 12h"))
         };
         let (since, mut entries) =
             (self.since.as_ref().map(moment).transpose()?, log::read(&Context::of_this_process())?);
         entries.retain(|entry| {
             since.is_none_or(|since| {
-                entry.time.parse().is_ok_and(|time: jiff::Timestamp| time.as_second() >= since.as_second())
+                parsed(&entry.time).is_some_and(|time: jiff::Timestamp| time.as_second() >= since.as_second())
             }) && self.event.is_none_or(|event| event == entry.event)
                 && self.route.as_ref().is_none_or(|route| entry.routes.contains(route))
                 && self.rule.as_ref().is_none_or(|rule| entry.findings.iter().any(|noted| noted.rule == *rule))

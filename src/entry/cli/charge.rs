@@ -100,6 +100,7 @@ impl Snooze {
         let context = Context::of_this_process();
         if self.clear {
             let snoozes = context.cwd.ancestors().map(|folder| folder.join(switches::SNOOZE_NAME));
+            let snoozes = snoozes.chain([switches::snooze_file(&context)?]);
             snoozes.filter(|file| file.exists()).try_for_each(std::fs::remove_file)?;
             return Ok(writeln!(out, "The guard is awake.")?);
         }

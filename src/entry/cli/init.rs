@@ -7,15 +7,20 @@ use anyhow::Context as _;
 use bstr::ByteSlice;
 use clap::Args;
 
-use super::settings::{self, format_of};
+use super::settings::format_of;
+use crate::config::Config;
 use crate::config::edit::Editor;
-use crate::config::{self, projects};
+use crate::config::projects::{self, Project, Projects};
+use crate::config::store::{self, IfLost};
 use crate::effect::{Context, GitCall, Tool};
 use crate::git::Repo;
 use crate::hosts::{HOSTS, Host, Shims};
 use crate::install::journal::Edit;
 use crate::install::{self, canary};
+use crate::oversight::Caller;
 use crate::report;
+use crate::sys::errors::Harmless;
+use crate::sys::files;
 
 #[derive(Args)]
 pub struct Init {
@@ -30,7 +35,7 @@ pub struct Init {
     /// Show the edits to the hosts' files, and change nothing
     #[arg(long, alias = "preview")]
     dry_run: bool,
-    /// Stop expecting a config in this folder, after you have deleted it on purpose
+    /// Stop guarding this project's terms; its config and list are set aside
     #[arg(long)]
     pub forget: bool,
 }
@@ -38,53 +43,44 @@ pub struct Init {
 impl Init {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<u8> {
         let context = Context::of_this_process();
-        let recorded = projects::recorded()?.into_iter().filter(|project| context.cwd.starts_with(project)).max();
+        let projects = Projects::load()?;
         if self.forget {
-            let project = recorded.context("no project is recorded here")?;
-            projects::set_recorded(&project, false)?;
-            return Ok(writeln!(out, "Forgot the project {}.", project.display()).map(|()| 0)?);
+            return forget(&projects, &context, out).map(|()| 0);
         }
-        let folder =
-            recorded.filter(|project| !project.join(config::CONFIG_NAME).exists()).unwrap_or(own_project(&context)?);
+        let folder = own_project(&projects, &context)?;
         let hosts = self.hosts_to_wire(&folder)?;
         if self.dry_run {
+            for file in store::untracked_files(&folder)? {
+                writeln!(out, "Would move {} out of the project.", file.display())?;
+            }
             return self.wire(&hosts, &folder, self.redact, out);
         }
-        let is_project = !self.global || [".git", config::CONFIG_NAME].iter().any(|name| folder.join(name).exists());
-        // Each is closed before the next step, which may want the same lock.
-        let open = |own| if own { Editor::users_own() } else { settings::project_editor(&context, &folder) };
-        let (file, is_new) = open(!is_project).and_then(|editor| {
-            let (file, is_new) = (editor.file.clone(), !editor.file.exists());
-            is_new.then(|| editor.save()).transpose().map(|_| (file, is_new))
-        })?;
+        let is_project = !self.global || folder.join(".git").exists() || projects.has_config_in(&folder)?;
+        let project = if is_project { Some(set_up(&folder, &context, out)?) } else { None };
+        let editor = match &project {
+            Some(project) if !self.global => Editor::of_store(project)?,
+            _ => Editor::users_own()?,
+        };
         if self.redact {
-            let editor = open(self.global)?;
             editor.set(&["redact"], &true.into());
+        }
+        if self.redact || project.is_none() {
             editor.save()?;
         }
-        if is_project {
-            projects::set_recorded(&folder, true)?;
+        if project.is_none() {
+            writeln!(out, "Your config is {}, which applies everywhere.", editor.file.display())?;
         }
-        let which = match () {
-            () if !is_project => "applies everywhere",
-            () if crate::git::ignores(&folder, &file) => "git ignores",
-            () => "git does not ignore here; take care not to commit private terms",
-        };
-        writeln!(out, "{} {}, which {which}.", if is_new { "Wrote" } else { "Keeping" }, file.display())?;
-        if install::present_tools().any(|name| install::bin().is_ok_and(|bin| !bin.join(name).exists()))
-            || !install::is_whole()
-        {
+        // The next step wants the same lock.
+        drop(editor);
+        let bin = install::bin()?;
+        if install::present_tools().any(|name| !bin.join(name).exists()) || !install::is_whole() {
             install::install()?;
         }
-        let status = self.wire(
-            &hosts,
-            &folder,
-            self.redact || config::Config::load(&context).is_ok_and(|config| config.redacts()),
-            out,
-        )?;
+        let config = Config::load(&context)?;
+        let status = self.wire(&hosts, &folder, config.redacts(), out)?;
         writeln!(out, "\nCredentials and database dumps are guarded already. Name what else is private:\n")?;
         writeln!(out, "  looselips add \"Acct-99001122\" \"Jane Roe\"")?;
-        for command in source_suggestions(&context, &folder, &file)? {
+        for command in source_suggestions(&context, &folder, &config)? {
             writeln!(out, "  {}", report::printable(&command))?;
         }
         let (_, args) = canary::call(Tool::Curl, &canary::token(), "");
@@ -96,7 +92,7 @@ impl Init {
     fn hosts_to_wire(&self, project: &Path) -> anyhow::Result<Vec<&'static Host>> {
         let home = crate::home::user_home()?;
         let is_used = |host: &&Host| {
-            which::which(host.program).is_ok()
+            which::which(host.program).ok_because("it is not installed").is_some()
                 || host.traces.iter().any(|trace| home.join(trace).exists() || project.join(trace).exists())
         };
         if self.hosts.is_empty() {
@@ -149,15 +145,15 @@ impl Init {
             }
             let (is_new, names_this_machine) = (edit.before.is_none(), install::wiring::is_wired(&edit.after));
             edit.apply()?;
-            std::fs::remove_file(install::heard(host, project)?).ok();
-            let remark = match path.strip_prefix(project) {
-                Ok(below)
+            files::if_present(std::fs::remove_file(install::heard(host, project)?))?;
+            let remark = match files::below(&path, project) {
+                Some(below)
                     if names_this_machine
                         && !self.global
                         && project.join(".git").exists()
                         && !crate::git::ignores(project, &path) =>
                 {
-                    if is_new && keep_out_of_git(project, below).is_ok() {
+                    if is_new && keep_out_of_git(project, below).ok_because("the user is told instead").is_some() {
                         ", which git now ignores"
                     } else {
                         "; do not commit the hook"
@@ -177,14 +173,45 @@ fn keep_out_of_git(project: &Path, file: &Path) -> anyhow::Result<()> {
     Edit::appending(&repo.common_dir.join("info/exclude"), &format!("/{}", file.display()))?.apply()
 }
 
-/// This folder if it has a config, else the top of its repository, else this folder.
-fn own_project(context: &Context) -> anyhow::Result<PathBuf> {
+/// Gives the project a store, and moves into it the terms that lie where a packer would take them.
+fn set_up(folder: &Path, context: &Context, out: &mut dyn Write) -> anyhow::Result<Project> {
+    let moved = store::untracked_files(folder)?;
+    let if_lost = if Caller::of(context) == Caller::Agent { IfLost::Fail } else { IfLost::StartAnew };
+    let project = if moved.is_empty() { store::open(folder, if_lost)? } else { store::move_out(folder)? };
+    for file in moved {
+        writeln!(out, "Moved {} out of the project, where a package or an image would take it.", file.display())?;
+    }
+    writeln!(out, "This project's config and terms are in {}, for all its clones.", project.store.display())?;
+    Ok(project)
+}
+
+fn forget(projects: &Projects, context: &Context, out: &mut dyn Write) -> anyhow::Result<()> {
+    let folder = projects.nearest(context)?;
+    let stored = projects.at(&folder)?.pop();
+    anyhow::ensure!(stored.is_some() || projects.expects_config_in(&folder), "no project is recorded here");
+    projects::stop_expecting(&folder)?;
+    writeln!(out, "Forgot the project {}.", folder.display())?;
+    if let Some(found) = stored {
+        writeln!(out, "Its config and terms are set aside in {}.", found.project.forget()?.display())?;
+    }
+    Ok(())
+}
+
+/// The nearest project inside this working tree, else the tree's top, else this folder.
+fn own_project(projects: &Projects, context: &Context) -> anyhow::Result<PathBuf> {
+    let nearest = projects.nearest(context)?;
     let top = Repo::open(&GitCall::at(context, Path::new("")))?.and_then(|repo| repo.worktree);
-    Ok(top.filter(|_| !context.cwd.join(config::CONFIG_NAME).exists()).unwrap_or(context.cwd.clone()))
+    let outermost = top.unwrap_or_else(|| context.cwd.clone());
+    let is_lost = projects.expects_config_in(&nearest) && projects.at(&nearest)?.is_empty();
+    Ok(if nearest.starts_with(&outermost) || is_lost && context.cwd.starts_with(&nearest) {
+        nearest
+    } else {
+        outermost
+    })
 }
 
 /// Data files that git ignores are likely to be the private ones.
-fn source_suggestions(context: &Context, folder: &Path, config_file: &Path) -> anyhow::Result<Vec<String>> {
+fn source_suggestions(context: &Context, folder: &Path, config: &Config) -> anyhow::Result<Vec<String>> {
     const MOST: usize = 8;
     let Some(repo) = Repo::open(&GitCall::at(context, folder))? else { return Ok(Vec::new()) };
     let ignored = repo.ask(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])?;
@@ -201,12 +228,13 @@ fn source_suggestions(context: &Context, folder: &Path, config_file: &Path) -> a
         .split_str("\0")
         .filter(|path| !path.is_empty())
         .flat_map(walk)
-        .flatten()
+        .filter_map(|entry| entry.ok_because("it is only a suggestion"))
         .take(20_000)
         .filter(|entry| entry.file_type().is_file());
-    let configured = std::fs::read_to_string(config_file).unwrap_or_default();
+    let sources = config.layers().iter().flat_map(|layer| &layer.settings.sources);
+    let configured: Vec<&str> = sources.map(|source| &*source.path).collect();
     let suggestion = |entry: walkdir::DirEntry| {
-        let path = entry.path().strip_prefix(folder).ok()?.to_str().filter(|path| !configured.contains(path))?;
+        let path = files::below(entry.path(), folder)?.to_str().filter(|path| !configured.contains(path))?;
         let rest = match format_of(entry.path())? {
             "csv" | "xlsx" => " --column NAME",
             "sqlite" => " --query 'SELECT column FROM table'",

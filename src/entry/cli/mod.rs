@@ -3,6 +3,7 @@
 mod audit;
 mod charge;
 mod doctor;
+mod explain;
 mod github;
 mod init;
 mod manual;
@@ -24,6 +25,7 @@ use crate::hosts::Host;
 use crate::oversight::log::{self, Entry, Event};
 use crate::oversight::{Caller, switches};
 use crate::report::{self, counted};
+use crate::sys::errors::Harmless;
 
 /// For a usage error or any other failure. 1 is kept for "something was found".
 const ERROR: u8 = 2;
@@ -72,7 +74,7 @@ enum Command {
     /// Look for private data in files, staged changes, commits or GitHub issues
     Scan(scan::Scan),
     /// Show what a command would send and whether it would pass, without running it
-    Explain(show::Explain),
+    Explain(explain::Explain),
     /// Prove that the guard is on, with harmless test calls
     #[command(alias = "doctor")]
     Check,
@@ -125,21 +127,43 @@ pub fn run(argv: Vec<OsString>) -> u8 {
         let name = argv.get(1).map(|name| format!("looselips {}", name.display()));
         let command = match Cli::try_parse_from(argv) {
             Ok(cli) => cli.command,
-            Err(usage) => return Ok(usage.print().map_or(ERROR, |()| usage.exit_code() as u8)),
+            Err(usage) if usage.use_stderr() => {
+                report::say(&report::masked(&usage.render().to_string()));
+                return Ok(ERROR);
+            }
+            Err(help) => {
+                help.print().ignore_because("the reader has had enough");
+                return Ok(0);
+            }
         };
-        let out = &mut io::stdout();
+        let out = &mut Output(io::stdout());
         if let Some(name) = &name.filter(|_| command.loosens() || matches!(command, Command::Stop)) {
             admit(name, command.loosens())?;
         }
-        match dispatch(command, out).and_then(|status| Ok(out.flush().map(|()| status)?)) {
-            Err(error)
-                if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-            {
-                Ok(0)
-            }
-            done => done,
-        }
+        let status = dispatch(command, out)?;
+        out.flush()?;
+        Ok(status)
     })
+}
+
+/// Standard output. A reader that has had enough, as `head` does, changes neither what a command does nor its status.
+struct Output(io::Stdout);
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        unless_reader_left(self.0.write(bytes), bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        unless_reader_left(self.0.flush(), ())
+    }
+}
+
+fn unless_reader_left<T>(written: io::Result<T>, instead: T) -> io::Result<T> {
+    match written {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(instead),
+        written => written,
+    }
 }
 
 fn dispatch(command: Command, out: &mut dyn Write) -> anyhow::Result<u8> {
@@ -171,7 +195,7 @@ fn dispatch(command: Command, out: &mut dyn Write) -> anyhow::Result<u8> {
             let (copied, count) = inbound::with_redactor(Some(&config), &context, |redactor| {
                 redactor.stream(&mut io::stdin(), &mut crate::os::duplicate(1)?)
             })?;
-            copied?;
+            unless_reader_left(copied, ())?;
             if count > 0 && !quiet {
                 report::complain(&format!("redacted {}", counted(count, "credential")));
             }
@@ -195,7 +219,7 @@ pub fn plain_hook_call(args: &[OsString]) -> Option<(Option<&'static Host>, bool
     match args.iter().map(|arg| arg.to_str()).collect::<Option<Vec<_>>>()?[..] {
         ["hook"] => Some((None, false)),
         ["hook", "--host", host, ref rest @ ..] if matches!(rest, [] | ["--shimmed"]) => {
-            Some((Some(Host::named(host).ok()?), !rest.is_empty()))
+            Some((Some(Host::named(host).ok_because("the full parser reports it")?), !rest.is_empty()))
         }
         _ => None,
     }

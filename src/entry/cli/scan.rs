@@ -18,7 +18,8 @@ use crate::effect::{Committed, Context, GitCall, GitContent, Input, Reading, Sou
 use crate::finding::{Finding, Kind, Place};
 use crate::git::{Listed, Repo};
 use crate::read::{self, Examiner, Gathered, Inputs};
-use crate::report;
+use crate::report::{self, Masker};
+use crate::sys::files::{below, entries, entry_at};
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("what"), after_help = "Exits 0 if all is clean, 1 if something was found, 2 on an error.")]
@@ -76,7 +77,7 @@ impl Scan {
         progress.set_message("scanning:");
         let inspector = Inspector::new(config, &context)?;
         let size_limit = (self.staged || self.json && listed.is_none()).then(|| inspector.config.size_limit());
-        let findings = inspector.examine(size_limit, |examiner| {
+        let mut findings = inspector.examine(size_limit, |examiner| {
             let examiner = Examiner { keeps_all: true, progress: Some(&progress), ..examiner };
             gathered
                 .examine(&examiner)
@@ -85,13 +86,13 @@ impl Scan {
                 .collect()
         });
         progress.finish_and_clear();
+        let masker = Masker::with(inspector.scanner);
+        findings.iter_mut().for_each(|finding| masker.finding(finding));
         // The size limit is for files on their way into a repository or onto a server, not for those that lie here.
         let blocks = |finding: &Finding| finding.kind != Kind::Size || self.staged;
         let status = u8::from(findings.iter().any(blocks));
-        match self.print(&findings, blocks, &mut BufWriter::new(out)) {
-            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(status),
-        }
+        self.print(&findings, blocks, &mut BufWriter::new(out))?;
+        Ok(status)
     }
 
     fn git_content(&self) -> Option<GitContent> {
@@ -116,12 +117,12 @@ impl Scan {
             Some(repo) if self.paths.is_empty() => {
                 let listed =
                     repo.ask(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate"])?;
-                files.extend(
-                    listed
-                        .split_str("\0")
-                        .map(|path| crate::bytes::path(path).into())
-                        .filter(|path: &PathBuf| path.symlink_metadata().is_ok_and(|found| found.is_file())),
-                );
+                for path in listed.split_str("\0").map(crate::bytes::path) {
+                    match entry_at(path) {
+                        Ok(found) => files.extend(found.filter(|found| found.is_file()).map(|_| path.into())),
+                        Err(error) => gathered.gaps.push(Finding::gap(Place::named(path.display()), error)),
+                    }
+                }
             }
             _ if self.paths.is_empty() => files = walk(Path::new("."), &mut gathered.gaps),
             _ => {}
@@ -138,13 +139,20 @@ impl Scan {
             }
         }
         gathered.folders().try_for_each(|folder| config.start_from(folder))?;
+        let roots: Vec<PathBuf> = self.paths.iter().map(|path| read::normalized(&context.path(path))).collect();
+        let roots = if roots.is_empty() { vec![context.cwd.clone()] } else { roots };
+        for project in config.projects().folders() {
+            if roots.iter().any(|root| project.starts_with(root)) {
+                config.search(&project)?;
+            }
+        }
         for file in files {
             let (full, name) = (read::normalized(&context.path(&file)), file.file_name().unwrap_or_default());
             // Our own files say what to look for, so finding it in them says nothing.
             if name == CONFIG_NAME || name == LIST_NAME {
                 config.search(full.parent().unwrap_or(&full))?;
             } else {
-                gathered.add_file(file.strip_prefix(".").unwrap_or(&file), full);
+                gathered.add_file(below(&file, ".").unwrap_or(&file), full);
             }
         }
         Ok(())
@@ -182,10 +190,9 @@ impl Scan {
 
 /// The regular files below `folder`, in order, outside `.git`. Links are not followed.
 fn walk(folder: &Path, gaps: &mut Vec<Finding>) -> Vec<PathBuf> {
-    fn below(folder: &Path) -> Vec<Result<PathBuf, Box<Finding>>> {
-        let entries = std::fs::read_dir(folder).and_then(|entries| {
-            entries.map(|entry| entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?)))).collect()
-        });
+    fn within(folder: &Path) -> Vec<Result<PathBuf, Box<Finding>>> {
+        let entries = entries(folder)
+            .and_then(|entries| entries.into_iter().map(|entry| Ok((entry.file_name(), entry.file_type()?))).collect());
         let mut entries: Vec<_> = match entries {
             Ok(entries) => entries,
             Err(error) => return vec![Err(Finding::gap(Place::named(folder.display()), error).into())],
@@ -194,8 +201,15 @@ fn walk(folder: &Path, gaps: &mut Vec<Finding>) -> Vec<PathBuf> {
         let files = entries.iter().filter(|(_, kind)| kind.is_file()).map(|(name, _)| Ok(folder.join(name)));
         let folders: Vec<_> = entries.iter().filter(|(name, kind)| kind.is_dir() && name != ".git").collect();
         files
-            .chain(folders.par_iter().flat_map_iter(|(name, _)| below(&folder.join(name))).collect::<Vec<_>>())
+            .chain(folders.par_iter().flat_map_iter(|(name, _)| within(&folder.join(name))).collect::<Vec<_>>())
             .collect()
     }
-    below(folder).into_iter().filter_map(|found| found.map_err(|gap| gaps.push(*gap)).ok()).collect()
+    let mut files = Vec::new();
+    for found in within(folder) {
+        match found {
+            Ok(file) => files.push(file),
+            Err(gap) => gaps.push(*gap),
+        }
+    }
+    files
 }

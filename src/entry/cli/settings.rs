@@ -9,14 +9,17 @@ use serde_json::{Value, json};
 
 use super::counted;
 use crate::config::edit::Editor;
+use crate::config::projects::Projects;
 use crate::config::schema::{TermSource, Trusted};
-use crate::config::{self, CONFIG_NAME, Config, LIST_NAME, sources};
+use crate::config::store::{self, IfLost};
+use crate::config::{self, Config, sources};
 use crate::effect::{Context, GitCall, Route};
-use crate::git::{self, Repo};
-use crate::oversight::Caller;
+use crate::git::Repo;
 use crate::report::printable;
 use crate::rules::presets::PRESETS;
 use crate::scan::{Pattern, terms};
+use crate::sys::errors::Harmless;
+use crate::sys::files;
 
 #[derive(Args)]
 pub struct Scope {
@@ -155,7 +158,7 @@ impl Add {
         } else {
             crate::read::normalized(&std::env::current_dir()?.join(path))
         };
-        let mut entry = json!({ "type": format, "path": full.strip_prefix(config_folder).unwrap_or(&full) });
+        let mut entry = json!({ "type": format, "path": files::below(&full, config_folder).unwrap_or(&full) });
         let column = match &self.column[..] {
             [] => None,
             [only] => Some(json!(only)),
@@ -174,19 +177,12 @@ impl Add {
 
 impl Remove {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<u8> {
-        let editor = self.scope.editor()?;
         let remove = |value: &str| {
-            let patterns = [preset(value).unwrap_or_default(), vec![value.into(), Pattern::like(value)]].concat();
-            let found = [
-                editor.remove_term(value)?,
-                editor.remove("values", |listed| listed == value),
-                editor.remove("trusted", |listed| listed == value),
-                editor.remove("sources", |listed| listed["path"] == value),
-            ];
-            anyhow::Ok(
-                found.contains(&true)
-                    || editor.remove("patterns", |listed| patterns.iter().any(|pattern| listed == pattern)),
-            )
+            let mut was_there = false;
+            for open in self.scope.existing_configs()? {
+                was_there |= remove_from(&open()?, value)?;
+            }
+            anyhow::Ok(was_there)
         };
         let mut status = 0;
         for value in &self.values {
@@ -203,8 +199,27 @@ impl Remove {
                 status |= u8::from(!was_there);
             }
         }
-        editor.save().map(|()| status)
+        Ok(status)
     }
+}
+
+/// Says whether it was there.
+fn remove_from(editor: &Editor, value: &str) -> anyhow::Result<bool> {
+    let preset = preset(value).ok_because("the value names no preset").unwrap_or_default();
+    let patterns = [preset, vec![value.into(), Pattern::like(value)]].concat();
+    let in_list = editor.remove_term(value)?;
+    let in_config = [
+        editor.remove("values", |listed| listed == value),
+        editor.remove("trusted", |listed| listed == value),
+        editor.remove("sources", |listed| listed["path"] == value),
+    ]
+    .contains(&true);
+    let in_config =
+        in_config || !in_list && editor.remove("patterns", |listed| patterns.iter().any(|pattern| listed == pattern));
+    if in_config {
+        editor.save()?;
+    }
+    Ok(in_list || in_config)
 }
 
 impl Routes {
@@ -215,7 +230,7 @@ impl Routes {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         if let Some(change @ (RouteChange::Enable { names } | RouteChange::Disable { names })) = &self.change {
             let is_on = matches!(change, RouteChange::Enable { .. });
-            let editor = if is_on { self.scope.editor() } else { self.scope.editor_that_may_loosen() }?;
+            let editor = self.scope.editor()?;
             for name in names {
                 ensure!(
                     Route::ALL.iter().any(|route| route.name() == name),
@@ -241,7 +256,7 @@ impl Trust {
                 config.layers().iter().filter(|layer| layer.may_loosen()).flat_map(|layer| &layer.settings.trusted);
             return trusted.try_for_each(|trusted| Ok(writeln!(out, "{}", printable(&trusted.written))?));
         }
-        let editor = self.scope.editor_that_may_loosen()?;
+        let editor = self.scope.editor()?;
         for destination in &self.destinations {
             editor.add(&["trusted"], &json!(Trusted::try_from(destination.clone())?.written));
         }
@@ -259,45 +274,29 @@ impl Scope {
         if self.global {
             return Editor::users_own();
         }
-        let context = Context::of_this_process();
-        project_editor(&context, &nearest_project(&context)?)
+        Editor::of_store(&store::open(&nearest_project(&Context::of_this_process())?, IfLost::Fail)?)
     }
 
-    fn editor_that_may_loosen(&self) -> anyhow::Result<Editor> {
-        let editor = self.editor()?;
-        ensure!(
-            self.global || !git::tracks(&editor.file)?,
-            "git tracks {}, so it can only tighten the guard; add --global to change your own config",
-            editor.file.display()
-        );
-        Ok(editor)
+    /// Ways to open each config in scope, one at a time, since an editor holds a lock.
+    fn existing_configs(&self) -> anyhow::Result<Vec<Opener>> {
+        if self.global {
+            return Ok(vec![Box::new(Editor::users_own)]);
+        }
+        let projects = Projects::load()?;
+        let folder = projects.nearest(&Context::of_this_process())?;
+        let mut openers: Vec<Opener> = Vec::new();
+        for found in projects.at(&folder)? {
+            openers.push(Box::new(move || Editor::of_store(&found.project)));
+        }
+        openers.push(Box::new(move || Editor::in_project(&folder)));
+        Ok(openers)
     }
 }
 
-/// The folder of the nearest config, else the top of the repository.
+type Opener = Box<dyn Fn() -> anyhow::Result<Editor>>;
+
 pub fn nearest_project(context: &Context) -> anyhow::Result<PathBuf> {
-    let repo = Repo::open(&GitCall::at(context, Path::new("")))?;
-    let main_worktree = repo.iter().flat_map(|repo| repo.common_dir.parent());
-    let nearest = context
-        .cwd
-        .ancestors()
-        .chain(main_worktree)
-        .find(|folder| [CONFIG_NAME, LIST_NAME].iter().any(|name| folder.join(name).exists()));
-    let folder: PathBuf =
-        nearest.or(repo.as_ref().and_then(|repo| repo.worktree.as_deref())).unwrap_or(&context.cwd).into();
-    Ok(folder)
-}
-
-pub fn project_editor(context: &Context, folder: &Path) -> anyhow::Result<Editor> {
-    let is_gone =
-        !folder.join(CONFIG_NAME).exists() && config::projects::recorded()?.iter().any(|project| project == folder);
-    // An empty config in its place would turn the gap into silence.
-    ensure!(
-        !is_gone || Caller::of(context) != Caller::Agent,
-        "this project's config is gone, and only the user may start a new one. Stop and ask them."
-    );
-    keep_out_of_git(context, folder)?;
-    Editor::of_project(folder)
+    Projects::load()?.nearest(context)
 }
 
 /// `info/exclude` makes git ignore our files without a change to anything that is committed.

@@ -2,102 +2,178 @@
 
 mod hosts;
 
+use std::collections::BTreeSet;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::Context as _;
 use bstr::ByteSlice;
 
 use super::counted;
-use crate::config::{Config, START_VARIABLE, sources};
+use crate::config::{CONFIG_NAME, Config, LIST_NAME, Layer, ROOTS_VARIABLE, START_VARIABLE, sources, store};
 use crate::effect::{Context, Tool};
 use crate::exec::{self, REFUSED};
 use crate::install::{self, canary};
 use crate::oversight::switches;
-use crate::report::printable;
+use crate::report::{Masker, printable};
+use crate::rules::files::GENERATED;
 use crate::scan::CustomRules;
+use crate::sys::errors::Harmless;
 
 struct Doctor<'a> {
     out: &'a mut dyn Write,
     context: Context,
+    masker: Masker,
     faults: usize,
     token: String,
 }
 
+/// Programs that publish or upload with their own network code.
+const UNGUARDED: [&str; 13] =
+    ["npm", "pnpm", "yarn", "twine", "uv", "cargo", "gem", "docker", "podman", "aws", "gcloud", "az", "rclone"];
+const REFUSED_UNTIL_MENDED: &str = "Every send is refused until that is mended.";
+
 pub fn run(out: &mut dyn Write) -> anyhow::Result<u8> {
-    let mut doctor = Doctor { out, context: Context::of_this_process(), faults: 0, token: canary::token() };
+    let context = Context::of_this_process();
+    let masker = Masker::for_credentials(&context);
+    let mut doctor = Doctor { out, context, masker, faults: 0, token: canary::token() };
+    let mut has_terms = false;
     match Config::load(&doctor.context) {
         Ok(config) => {
-            doctor.config(&config)?;
-            if !config.is_shadow() {
-                doctor.shims(&config)?;
-            }
+            has_terms = doctor.config(&config)?;
+            doctor.packable_terms(&config)?;
         }
-        Err(error) => doctor.fault(&format!("{error:#}"), "Every send is refused until that is mended.")?,
+        Err(error) => doctor.fault(&format!("{error:#}"), REFUSED_UNTIL_MENDED)?,
     }
     doctor.switches()?;
-    let has_host_that_finds_shims = doctor.hosts()?;
-    doctor.path(has_host_that_finds_shims)?;
+    match doctor.hosts() {
+        Ok(has_host_that_finds_shims) => doctor.path(has_host_that_finds_shims)?,
+        Err(error) => doctor.fault(&format!("cannot check the hosts: {error:#}"), "Mend that, and check again.")?,
+    }
+    doctor.limits()?;
     let faults = doctor.faults;
-    writeln!(
-        out,
-        "\n{}",
-        if faults == 0 {
-            "The guard is on.".into()
-        } else {
-            format!("Not fully protected: {}.", counted(faults, "problem"))
-        }
-    )?;
+    let outcome = if faults > 0 {
+        format!("Not fully protected: {}.", counted(faults, "problem"))
+    } else if has_terms {
+        "The guard is on.".into()
+    } else {
+        "Only credentials and dumps are guarded here: no private term is listed.".into()
+    };
+    writeln!(out, "\n{outcome}")?;
     Ok(u8::from(faults > 0))
 }
 
 impl Doctor<'_> {
-    fn config(&mut self, config: &Config) -> anyhow::Result<()> {
-        if config.is_shadow() {
-            self.fault(
-                "shadow mode is on, so nothing is refused",
-                "See what it would have stopped with `looselips log`, then set \"mode\": \"enforce\".",
-            )?;
-        }
+    /// Returns whether any term or pattern is in force.
+    fn config(&mut self, config: &Config) -> anyhow::Result<bool> {
         if config.layers().is_empty() {
             self.note("no config here, so only credentials and dumps are guarded", "Run `looselips init`.")?;
         }
-        for layer in config.layers() {
-            match sources::listed(layer).and_then(|listed| Ok(listed.len() + layer.values()?.len())) {
-                Ok(terms) => self.good(&format!(
-                    "{}: {}, {}",
-                    layer.file.display(),
-                    counted(terms, "term"),
-                    counted(layer.settings.patterns.len(), "pattern")
-                ))?,
-                Err(error) => self.fault(&format!("{error:#}"), "Every send is refused until that is mended.")?,
+        let faults_before = self.faults;
+        config.layers().iter().try_for_each(|layer| self.layer(layer))?;
+        if config.is_shadow() {
+            let fix = "See what it would have stopped with `looselips log`, then set \"mode\": \"enforce\".";
+            self.fault("shadow mode is on, so nothing is refused", fix)?;
+        }
+        match config.scanner(&self.context) {
+            Ok(scanner) => {
+                self.shims(config)?;
+                Ok(scanner.terms.is_some() || !scanner.patterns.is_empty())
             }
-            if !layer.may_loosen() {
-                self.note(
-                    "git tracks that config, so only what tightens the guard counts",
-                    "Put your own exceptions in ~/.looselips/config.json.",
-                )?;
+            // The shims would refuse for this reason, which proves nothing about them.
+            Err(error) if self.faults == faults_before => {
+                self.fault(&format!("{error:#}"), REFUSED_UNTIL_MENDED).map(|()| false)
             }
-            for source in sources::of(layer) {
-                match sources::load(layer, source) {
-                    Ok(loaded) => self.source(&source.path, loaded)?,
-                    Err(error) => self.fault(&format!("{error:#}"), "Every send is refused until that is mended.")?,
-                }
+            Err(_reported) => Ok(false),
+        }
+    }
+
+    fn layer(&mut self, layer: &Layer) -> anyhow::Result<()> {
+        match sources::listed(layer).and_then(|listed| Ok(listed.len() + layer.values()?.len())) {
+            Ok(terms) => {
+                let patterns = counted(layer.settings.patterns.len(), "pattern");
+                self.good(&format!("{}: {}, {patterns}", layer.file.display(), counted(terms, "term")))?;
             }
-            for name in &layer.settings.rules.files {
-                let verify = |file: &std::path::PathBuf| CustomRules::parse(&sources::read_text(file)?)?.verify();
-                match sources::files(&layer.folder, name)
-                    .and_then(|files| files.iter().map(verify).sum::<anyhow::Result<usize>>())
-                {
-                    Ok(rules) => self.good(&format!("{name}: {}", counted(rules, "rule")))?,
-                    Err(error) => {
-                        self.fault(&format!("{name}: {error:#}"), "Mend the rule, or take the file out of `rules`.")?
-                    }
+            Err(error) => self.fault(&format!("{error:#}"), REFUSED_UNTIL_MENDED)?,
+        }
+        if let Some(why) = super::show::why_it_only_tightens(layer) {
+            let what = format!("{why}, so only what tightens the guard counts");
+            self.note(&what, "Add your own exceptions with `looselips trust` or `routes`.")?;
+        } else {
+            for trusted in &layer.settings.trusted {
+                let what = format!("private data may go to {}", trusted.written);
+                self.note(&what, "`looselips remove` takes that back.")?;
+            }
+        }
+        for source in sources::of(layer) {
+            match sources::load(layer, source) {
+                Ok(loaded) => self.source(&source.path, loaded)?,
+                Err(error) => self.fault(&format!("{error:#}"), REFUSED_UNTIL_MENDED)?,
+            }
+        }
+        for name in &layer.settings.rules.files {
+            let verify = |file: &PathBuf| CustomRules::parse(&sources::read_text(file)?)?.verify();
+            let files = sources::files(&layer.folder, name);
+            match files.and_then(|files| files.iter().map(verify).sum::<anyhow::Result<usize>>()) {
+                Ok(rules) => self.good(&format!("{name}: {}", counted(rules, "rule")))?,
+                Err(error) => {
+                    self.fault(&format!("{name}: {error:#}"), "Mend the rule, or take the file out of `rules`.")?
                 }
             }
         }
         Ok(())
+    }
+
+    /// `npm publish`, `COPY . .` and `tar c .` pay no heed to what git excludes.
+    fn packable_terms(&mut self, config: &Config) -> anyhow::Result<()> {
+        for layer in self.configs_in_project(config)? {
+            if layer.holds_terms().ok_because("it is reported where it applies") != Some(true) {
+                continue;
+            }
+            let folder = layer.folder.display();
+            let fix = if store::untracked_files(&layer.folder)?.is_empty() {
+                "git tracks it. Add its terms with `looselips add`, and take them out of the file and its history."
+                    .into()
+            } else {
+                format!("Run `looselips init` in {folder}, which moves them out.")
+            };
+            let file = if sources::listed(&layer)?.is_empty() { &layer.file } else { &layer.list };
+            let what = format!("{} holds private terms, and a package or an image would take it", file.display());
+            self.fault(&what, &fix)?;
+        }
+        Ok(())
+    }
+
+    /// Those that were written by hand anywhere in this working tree, or in the folder that stands for one.
+    fn configs_in_project(&self, config: &Config) -> anyhow::Result<Vec<Layer>> {
+        let nearest = config.projects().nearest(&self.context)?;
+        let top = crate::git::top_of(&self.context.cwd).map_or(nearest.clone(), PathBuf::from);
+        let mut folders = BTreeSet::new();
+        // Nobody packs a whole home, and it is too large to search.
+        if !crate::home::user_home()?.starts_with(&top) {
+            let is_searched = |entry: &walkdir::DirEntry| {
+                entry.depth() == 0
+                    || entry.file_name() != ".git" && !GENERATED.has(entry.file_name().as_encoded_bytes())
+            };
+            for entry in walkdir::WalkDir::new(&top).into_iter().filter_entry(is_searched) {
+                let Some(entry) = entry.ok_because("a packer cannot read it either") else { continue };
+                if entry.file_name() == CONFIG_NAME || entry.file_name() == LIST_NAME {
+                    folders.extend(entry.path().parent().map(PathBuf::from));
+                }
+            }
+        }
+        folders.extend(crate::git::main_worktree(&self.context.cwd));
+        let load = |folder: &PathBuf| Layer::in_project(folder).ok_because("it is reported where it applies")?;
+        Ok(folders.iter().filter_map(load).collect())
+    }
+
+    fn limits(&mut self) -> anyhow::Result<()> {
+        let is_installed = |name: &&str| which::which(name).ok_because("it is not installed").is_some();
+        let mut senders: Vec<&str> = UNGUARDED.into_iter().filter(is_installed).collect();
+        senders.push("a script's own requests");
+        let what = format!("not guarded: what is sent by {}", senders.join(", "));
+        self.note(&what, "Run `looselips scan` on what you publish or upload that way.")
     }
 
     fn source(&mut self, path: &str, mut loaded: sources::Loaded) -> anyhow::Result<()> {
@@ -118,7 +194,7 @@ impl Doctor<'_> {
             writeln!(
                 self.out,
                 "    dropped as too ordinary: {}{more}",
-                printable(&loaded.dropped[..loaded.dropped.len().min(SHOWN)].join(", "))
+                self.shown(&loaded.dropped[..loaded.dropped.len().min(SHOWN)].join(", "))
             )?;
         }
         Ok(())
@@ -168,6 +244,8 @@ impl Doctor<'_> {
             command
                 .current_dir(scratch)
                 .env(START_VARIABLE, &self.context.cwd)
+                // Or else its repository would be a throwaway one, in which anything may be committed.
+                .env(ROOTS_VARIABLE, scratch)
                 .env("LOOSELIPS_AGENT", "1")
                 .env(canary::VARIABLE, &self.token)
                 .stdin(Stdio::null());
@@ -181,8 +259,10 @@ impl Doctor<'_> {
     }
 
     fn switches(&mut self) -> anyhow::Result<()> {
-        if switches::is_stopped(&self.context) {
-            self.note("everything is stopped", "`looselips resume` ends that.")?;
+        match switches::is_stopped(&self.context) {
+            Ok(false) => {}
+            Ok(true) => self.note("everything is stopped", "`looselips resume` ends that.")?,
+            Err(error) => self.fault(&format!("{error:#}"), REFUSED_UNTIL_MENDED)?,
         }
         switches::snooze_left(&self.context).map_or(Ok(()), |left| {
             self.fault(
@@ -193,15 +273,19 @@ impl Doctor<'_> {
     }
 
     fn good(&mut self, what: &str) -> anyhow::Result<()> {
-        Ok(writeln!(self.out, "✓ {}", printable(what))?)
+        Ok(writeln!(self.out, "✓ {}", self.shown(what))?)
     }
 
     fn note(&mut self, what: &str, advice: &str) -> anyhow::Result<()> {
-        Ok(writeln!(self.out, "! {}\n    {advice}", printable(what))?)
+        Ok(writeln!(self.out, "! {}\n    {}", self.shown(what), printable(advice))?)
     }
 
     fn fault(&mut self, what: &str, fix: &str) -> anyhow::Result<()> {
         self.faults += 1;
-        Ok(writeln!(self.out, "✗ {}\n    {fix}", printable(what))?)
+        Ok(writeln!(self.out, "✗ {}\n    {}", self.shown(what), printable(fix))?)
+    }
+
+    fn shown(&self, text: &str) -> String {
+        printable(&self.masker.text(text))
     }
 }

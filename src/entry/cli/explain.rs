@@ -1,0 +1,139 @@
+//! `explain`: what a command would send, and what of it nothing would check.
+
+use std::ffi::OsString;
+use std::io::Write;
+
+use clap::Args;
+
+use crate::check::Check;
+use crate::config::Config;
+use crate::effect::{Context, Effect, Invocation, Source, Tool};
+use crate::foresee::Plan;
+use crate::hazard::{self, Guard};
+use crate::oversight::switches;
+use crate::policy::{Judgement, Verdict};
+use crate::read::Inputs;
+use crate::report::explanation::{self, Circumstances};
+use crate::report::{self, Masker, printable};
+use crate::rules::programs::{HARMLESS, LOCAL, READING, SELECTING, WRAPPERS};
+use crate::shell::Step;
+use crate::sys::errors::Harmless;
+use crate::tools::git::{Class, Split};
+use crate::{install, tools};
+
+#[derive(Args)]
+pub struct Explain {
+    /// The command, such as `git push origin main`, or shell text as one argument. Exits 1 if it would be refused
+    #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    command: Vec<OsString>,
+}
+
+impl Explain {
+    pub fn run(self, out: &mut dyn Write) -> anyhow::Result<u8> {
+        let context = Context::of_this_process();
+        let words: Vec<_> = self.command.iter().map(|word| word.to_string_lossy()).collect();
+        // One argument is shell text, with its pipes and chains.
+        let text = if let [text] = &words[..] { text.to_string() } else { shell_words::join(&words) };
+        let plan =
+            Plan::of(&text, &context).map_err(|error| anyhow::anyhow!("that cannot be read as shell: {}", error.0))?;
+        let config = Config::anchored_at(&context).ok_because("each send reports it");
+        let mut hazards = hazard::of_plan(&plan, &context, config.as_ref());
+        let (command, mut judgements) = match lone_call(&plan, &words[0]) {
+            Some(call) => {
+                let check = Check { context: &context, inputs: &Inputs::live(), explains: true };
+                let mut effects = check.effects(&call);
+                if take_out_editors(&mut effects) {
+                    writeln!(out, "What is written in an editor is checked when the editor closes.")?;
+                }
+                hazards.extend(crate::foresee::hazards_of_lone_call(&call, &effects));
+                (report::command_name(&call), check.judge_all(&effects))
+            }
+            None => {
+                let first = plan.steps.iter().map(Step::program).find(|program| !program.is_empty());
+                (printable(first.unwrap_or("the command")), plan.judge(true))
+            }
+        };
+        judgements.extend(hazard::judged(hazards, &context));
+        let masker = Masker::of(&context, &judgements.iter().collect::<Vec<_>>());
+        let judgements: Vec<_> = judgements.iter().map(|judgement| masker.judgement(judgement)).collect();
+        let mut unguarded: Vec<String> =
+            plan.steps.iter().filter_map(why_unguarded).map(|why| masker.text(&why)).collect();
+        unguarded.dedup();
+        let circumstances = Circumstances {
+            unguarded,
+            waiver: waiver(&judgements, &context),
+            is_stopped: switches::is_stopped(&context)?,
+        };
+        write!(out, "{}", explanation::of(&masker.text(&command), &judgements, &circumstances))?;
+        Ok(u8::from(judgements.iter().any(|judgement| judgement.verdict() > Verdict::Allow)))
+    }
+}
+
+/// A command that is one guarded tool and no more. It reads our own standard input.
+fn lone_call(plan: &Plan, first_word: &str) -> Option<Invocation> {
+    let [step] = &plan.steps[..] else { return None };
+    let (tool, _) = Tool::named(first_word.rsplit('/').next()?.as_bytes())?;
+    Some(Invocation { tool, args: step.argv[1..].to_vec(), context: Context::of_this_process() })
+}
+
+/// Says whether there were any.
+fn take_out_editors(effects: &mut [Effect]) -> bool {
+    let mut editors = 0;
+    for effect in effects {
+        if let Effect::Send(send) = effect {
+            editors += send.sources.extract_if(.., |source| matches!(source, Source::Editor(_))).count();
+        }
+    }
+    editors > 0
+}
+
+fn waiver(judgements: &[Judgement], context: &Context) -> Option<&'static str> {
+    let mut against = judgements.iter().filter(|judgement| judgement.verdict() > Verdict::Allow);
+    if judgements.iter().flat_map(|judgement| &judgement.findings).any(Guard::is_unwaivable) {
+        None
+    } else if against.all(|judgement| judgement.is_shadow) {
+        Some("shadow mode is on")
+    } else {
+        switches::snooze_left(context).map(|_| "the guard is snoozed")
+    }
+}
+
+fn why_unguarded(step: &Step) -> Option<String> {
+    let program = step.program();
+    let Some((tool, name)) = Tool::named(program.as_bytes()) else {
+        let is_wrapper = WRAPPERS.iter().any(|wrapper| wrapper.names.contains(&program) && wrapper.verbs.is_empty());
+        let stays_here = [&HARMLESS, &READING, &SELECTING, &LOCAL].iter().any(|list| list.has(program));
+        return match program {
+            _ if program.is_empty() || is_wrapper || stays_here => None,
+            "ssh" | "sftp" => Some(format!("`{program}` has no shim, so only a host's hook checks it.")),
+            _ => Some(format!("`{program}` has no shim, so what it sends by itself is not seen.")),
+        };
+    };
+    let call = Invocation { tool, args: step.argv[1..].to_vec(), context: step.context.clone() };
+    let is_extension = match tool {
+        Tool::Git => is_git_extension(&call),
+        Tool::Gh => tools::is_gh_extension(&call, &|input| step.inputs.read(input, &step.context)),
+        _ => false,
+    };
+    if is_extension {
+        return Some(format!(
+            "This `{name}` command is a program of its own, and what it sends by itself is not seen."
+        ));
+    }
+    if tool == Tool::Git && matches!(Split::of(&call.args).command, b"clone" | b"fetch" | b"pull" | b"ls-remote") {
+        return Some("The address that git fetches from is not checked.".into());
+    }
+    let has_shim = install::bin().ok_because("there is then no shim").is_some_and(|bin| bin.join(name).exists());
+    if step.argv[0] != program || !has_shim {
+        return Some(format!("This `{name}` meets no shim, so only a host's hook checks it."));
+    }
+    None
+}
+
+fn is_git_extension(call: &Invocation) -> bool {
+    let split = Split::of(&call.args);
+    let program = format!("git-{}", String::from_utf8_lossy(split.command));
+    let is_on_path = || which::which(&program).ok_because("it is not installed").is_some();
+    matches!(split.command, b"svn" | b"p4" | b"cvsexportcommit" | b"imap-send")
+        || split.class() == Class::Other && is_on_path()
+}

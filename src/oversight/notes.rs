@@ -1,0 +1,88 @@
+//! Small files that one call leaves for another: requests, spent approvals, the stop, entries waiting for the log.
+//!
+//! They go in `~/.looselips/state`. A host's sandbox may leave only the temporary folder and the project writable,
+//! and may have a temporary folder of its own, so a writer falls back on both, and readers look in all.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::config::projects::Projects;
+use crate::effect::Context;
+use crate::finding::Fingerprint;
+use crate::home;
+use crate::sys::errors::Harmless;
+use crate::sys::files;
+
+const IN_PROJECT: &str = ".looselips-guard.state";
+
+pub struct Note<'a> {
+    pub name: &'a str,
+    pub content: &'a [u8],
+    /// What may lie in the project, where a packer would take it. It holds no term.
+    pub packable: &'a [u8],
+}
+
+impl<'a> Note<'a> {
+    pub fn without_terms(name: &'a str, content: &'a [u8]) -> Self {
+        Self { name, content, packable: content }
+    }
+
+    /// Writes it in the user's own folder, or else in each of the others that can be written.
+    pub fn write(&self, context: &Context) -> anyhow::Result<()> {
+        let write = |folder: &Path, content| home::write_atomically(&folder.join(self.name), content);
+        let Err(cause) = home::path("state").and_then(|folder| write(&folder, self.content)) else { return Ok(()) };
+        let mut attempts: Vec<_> = temporary_folders().iter().map(|folder| write(folder, self.content)).collect();
+        attempts.extend(project_folder(context).map(|folder| {
+            home::write_atomically(&folder.join(".gitignore"), b"*\n")?;
+            write(&folder, self.packable)
+        }));
+        let mut written = attempts.into_iter().filter_map(|attempt| attempt.ok_because("one place is enough"));
+        written.next().ok_or(cause)
+    }
+}
+
+/// The notes whose names begin with `prefix`, from every place, the best first. Only the user's own count.
+pub fn named(context: &Context, prefix: &str) -> Vec<PathBuf> {
+    let mut notes = Vec::new();
+    for folder in shared_folders().into_iter().chain(project_folder(context)) {
+        let entries = files::entries(&folder).ok_because("no call can have left a note where none can be read");
+        let paths = entries.into_iter().flatten().map(|entry| entry.path());
+        let has_prefix =
+            |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix));
+        notes.extend(paths.filter(|path| has_prefix(path) && is_own(path)));
+    }
+    notes
+}
+
+/// The places that do not depend on the call's folder, the best first.
+pub fn shared_folders() -> Vec<PathBuf> {
+    let own = home::path("state").ok_because("with no home, the temporary folder serves");
+    own.into_iter().chain(temporary_folders()).collect()
+}
+
+/// For a caller that can write nowhere else.
+pub fn project_folder(context: &Context) -> Option<PathBuf> {
+    let projects = Projects::load().ok_because("the other places serve")?;
+    let has_config = |folder: &&Path| projects.has_config_in(folder).ok_because("the other places serve") == Some(true);
+    Some(context.cwd.ancestors().find(has_config)?.join(IN_PROJECT))
+}
+
+/// The places in the projects at and above the call's folder, whether or not they exist.
+pub fn folders_above(context: &Context) -> impl Iterator<Item = PathBuf> {
+    context.cwd.ancestors().map(|folder| folder.join(IN_PROJECT))
+}
+
+pub fn temporary_folders() -> Vec<PathBuf> {
+    // The temporary folder is shared by every home that this user has.
+    let home = home::user_home().ok_because("all who have none then share a folder").unwrap_or_default();
+    let name =
+        Path::new(&home::private_temp_name()).join(Fingerprint::of(home.as_os_str().as_encoded_bytes()).to_string());
+    let mut folders = vec![std::env::temp_dir().join(&name), Path::new("/tmp").join(&name)];
+    folders.dedup();
+    folders
+}
+
+pub fn is_own(note: &Path) -> bool {
+    let found = note.symlink_metadata().ok_because("it is gone, or in a folder that is not ours");
+    found.is_some_and(|found| found.uid() == rustix::process::geteuid().as_raw())
+}
