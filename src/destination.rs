@@ -5,6 +5,8 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::sys::text::parsed;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Destination {
     pub reach: Reach,
@@ -42,7 +44,7 @@ impl Destination {
             return Self::unknown("an unknown host");
         }
         let is_loopback = |address: IpAddr| address.to_canonical().is_loopback() || address.is_unspecified();
-        let is_local = host == "localhost" || host.ends_with(".localhost") || host.parse().is_ok_and(is_loopback);
+        let is_local = host == "localhost" || host.ends_with(".localhost") || parsed(&host).is_some_and(is_loopback);
         Self { reach: if is_local { Reach::Local } else { Reach::Remote }, host, path: String::new(), alias: None }
     }
 

@@ -2,7 +2,7 @@
 
 #![expect(unsafe_code, reason = "this module exists to hold it")]
 
-use std::ffi::{CString, OsStr, OsString, c_int};
+use std::ffi::{CString, OsString, c_int};
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
@@ -12,6 +12,8 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use crate::sys::errors::Harmless;
 
 /// How the caller left the two signals that our own work needs otherwise.
 static INHERITED: OnceLock<[(c_int, libc::sighandler_t); 2]> = OnceLock::new();
@@ -29,7 +31,8 @@ pub struct LastWord {
 pub fn prepare_for_work() {
     INHERITED.get_or_init(|| {
         // A closed standard stream would lend its number to the next file opened. These close again on exec.
-        while let Ok(null) = File::options().read(true).write(true).open("/dev/null") {
+        let open_null = || File::options().read(true).write(true).open("/dev/null");
+        while let Some(null) = open_null().ok_because("this only plugs closed streams, and decides no verdict") {
             if null.as_raw_fd() > 2 {
                 break;
             }
@@ -50,14 +53,17 @@ fn restore_signals() {
 
 /// Replaces this process. `Command::exec` would reset SIGPIPE, whatever the caller had chosen.
 pub fn exec(program: &Path, args: &[OsString], changes: &[(&str, OsString)]) -> io::Error {
-    let c_string = |text: &OsStr| CString::new(text.as_bytes()).unwrap_or_default();
-    let owned: Vec<CString> = args.iter().map(|arg| c_string(arg)).collect();
-    let pointers: Vec<_> = owned.iter().map(|arg| arg.as_ptr()).chain([std::ptr::null()]).collect();
+    let words = [program.as_os_str()].into_iter().chain(args.iter().map(OsString::as_os_str));
+    let words: Vec<CString> = match words.map(|word| CString::new(word.as_bytes())).collect() {
+        Ok(words) => words,
+        Err(error) => return error.into(),
+    };
+    let pointers: Vec<_> = words[1..].iter().map(|arg| arg.as_ptr()).chain([std::ptr::null()]).collect();
     restore_signals();
     // SAFETY: no other thread is at work by now, and the pointers are a NULL-terminated array that outlives the call.
     unsafe {
         changes.iter().for_each(|(name, value)| std::env::set_var(name, value));
-        libc::execvp(c_string(program.as_os_str()).as_ptr(), pointers.as_ptr());
+        libc::execvp(words[0].as_ptr(), pointers.as_ptr());
     }
     io::Error::last_os_error()
 }
@@ -112,7 +118,7 @@ pub fn end_after(seconds: u32) {
     extern "C" fn end(_: c_int) {
         // SAFETY: trying a lock is one atomic step, and `write`, `_exit` and `alarm` are async-signal-safe.
         unsafe {
-            if let Ok(word) = LAST_WORD.try_lock() {
+            if let Some(word) = LAST_WORD.try_lock().ok_because("it is being written, and the timer is set again") {
                 libc::write(2, word.stderr.as_ptr().cast(), word.stderr.len());
                 libc::write(1, word.stdout.as_ptr().cast(), word.stdout.len());
                 libc::_exit(word.status.into());
@@ -145,6 +151,13 @@ pub fn duplicate(descriptor: c_int) -> io::Result<File> {
 pub fn replace(descriptor: c_int, file: &impl AsRawFd) -> io::Result<()> {
     // SAFETY: nothing in this process owns the inherited descriptor.
     if unsafe { libc::dup2(file.as_raw_fd(), descriptor) } < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// Makes a named pipe that only the user can open.
+pub fn make_named_pipe(path: &Path) -> io::Result<()> {
+    let path = CString::new(path.as_os_str().as_bytes())?;
+    // SAFETY: the string ends in a NUL and outlives the call.
+    if unsafe { libc::mkfifo(path.as_ptr(), 0o600) } < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
 /// Maps one of our cache files, or git's index.

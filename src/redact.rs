@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::finding::{Finding, Fingerprint};
 use crate::scan::{Hit, Scanner, What};
+use crate::sys::errors::Harmless;
 
 const MARKER_START: &str = "[looselips:redacted:";
 /// A line longer than this is cut between words, at places that depend only on its own bytes.
@@ -54,8 +55,7 @@ impl Redactor<'_> {
 
     pub fn text(&mut self, text: &str) -> String {
         let mut redacted = Vec::with_capacity(text.len());
-        // Neither end of a copy within memory can fail.
-        self.stream(&mut text.as_bytes(), &mut redacted).ok();
+        self.stream(&mut text.as_bytes(), &mut redacted).ignore_because("neither end of a copy within memory can fail");
         String::from_utf8_lossy(&redacted).into_owned()
     }
 

@@ -7,7 +7,9 @@ pub struct Words(pub &'static [&'static str]);
 
 impl Words {
     pub fn has(&self, word: impl AsRef<[u8]>) -> bool {
-        self.0.binary_search_by(|listed| listed.as_bytes().cmp(word.as_ref())).is_ok()
+        let word = word.as_ref();
+        let place = self.0.partition_point(|listed| listed.as_bytes() < word);
+        self.0.get(place).is_some_and(|listed| listed.as_bytes() == word)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &'static str> {

@@ -1,44 +1,69 @@
 //! The secrets that are known with no config at all: those in the environment and in the project's `.env` files.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::DirEntry;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::{Context as _, ensure};
+
 use super::Layer;
-use super::sources::{env, read_text};
+use super::sources::{env, read_bytes};
 use crate::effect::Context;
 use crate::scan::names::{self, Secrecy};
 use crate::scan::{KnownValue, random};
+use crate::sys::files;
 
 const SHORTEST: usize = 12;
 /// How many of a project's subfolders are tried for a `.env` of their own.
 const MOST_SUBFOLDERS: usize = 48;
 
-pub fn values(context: &Context, starts: &[PathBuf], layers: &[Arc<Layer>]) -> Vec<KnownValue> {
+/// Each is read on every send.
+const LARGEST_FILE: u64 = 16 << 20;
+
+pub fn values(context: &Context, starts: &[PathBuf], layers: &[Arc<Layer>]) -> anyhow::Result<Vec<KnownValue>> {
     let mut known = Vec::new();
-    for (name, value) in context.env.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?))) {
-        known.extend(secret_in(name, value).map(|value| KnownValue {
-            value,
-            rule: format!("${name}"),
-            found_in: None,
-        }));
-    }
-    for file in env_files(starts, layers) {
-        // Nobody asked for these files, and an agent cannot leak one that cannot be read.
-        for (name, value) in env::entries(&read_text(&file).unwrap_or_default()) {
-            let rule = || format!("{name} in {}", file.strip_prefix(&context.cwd).unwrap_or(&file).display());
-            known.extend(secret_in(&name, &value).map(|value| KnownValue {
-                value,
-                rule: rule(),
-                found_in: Some(file.clone()),
-            }));
+    for (name, value) in context.env.iter() {
+        let name = name.to_string_lossy();
+        if let Some(secret) = secret_in(&name, &env::text_of(value.as_encoded_bytes())) {
+            known.extend(env::known_values(&secret, &format!("${name}"), None));
         }
     }
-    known
+    for file in env_files(starts, layers)? {
+        let shown = crate::read::below(&context.cwd, &file).display();
+        let text = read_env(&file).with_context(|| format!("the secrets in {shown} are not known"))?;
+        for (name, value) in env::entries(&text) {
+            if let Some(secret) = secret_in(&name, &value) {
+                known.extend(env::known_values(&secret, &format!("{name} in {shown}"), Some(&file)));
+            }
+        }
+    }
+    Ok(known)
 }
 
-fn secret_in(name: &str, value: &str) -> Option<Vec<u8>> {
+/// The text of what may be a `.env` file. Where there is no such file, it is empty.
+fn read_env(file: &Path) -> anyhow::Result<String> {
+    let found = match file.metadata() {
+        Ok(found) => found,
+        Err(error) if is_out_of_reach(&error) => return Ok(String::new()),
+        Err(error) => return Err(error.into()),
+    };
+    // A virtualenv may be called .env, and a password manager may serve one through a pipe.
+    if !found.is_file() {
+        return Ok(String::new());
+    }
+    ensure!(found.len() <= LARGEST_FILE, "it is larger than {} MiB", LARGEST_FILE >> 20);
+    Ok(env::text_of_file(&read_bytes(file)?))
+}
+
+/// Whether a look at a path failed because nothing is there, or because the folder is another user's, as a database's
+/// volume is. The hook also meets paths that are not known yet, which the system calls invalid.
+fn is_out_of_reach(error: &io::Error) -> bool {
+    files::is_absence(error) || matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::InvalidInput)
+}
+
+fn secret_in(name: &str, value: &str) -> Option<String> {
     let begins_path = |text: &str| text.starts_with(['/', '~', '.']);
     let is_plain_path = |text: &str| {
         begins_path(text) && !text[1..].split('/').next().is_some_and(|first| random::mixes_case(first.as_bytes()))
@@ -52,11 +77,9 @@ fn secret_in(name: &str, value: &str) -> Option<Vec<u8>> {
         None => return None,
     };
     let is_path = is_plain_path(&secret) || begins_path(&secret) && Path::new(&secret).exists();
-    let secret = secret.into_bytes();
-    let is_generated =
-        random::leans_random(&secret) && !random::is_placeholder(&secret) && !random::is_reference(&secret);
-    (secret.len() >= SHORTEST && is_generated && !is_path && !secret.contains(&b' ') && !secret.contains(&0))
-        .then_some(secret)
+    let bytes = secret.as_bytes();
+    let is_generated = random::leans_random(bytes) && !random::is_placeholder(bytes) && !random::is_reference(bytes);
+    (secret.len() >= SHORTEST && is_generated && !is_path && !secret.contains([' ', '\0'])).then_some(secret)
 }
 
 /// Variables are often named `TOKEN_FOR_X` or `SECRET_KEY_BASE`, with the telling word anywhere.
@@ -71,7 +94,7 @@ fn sounds_secret(name: &str) -> bool {
 }
 
 /// Those from each start up to its project's root, and one level below the root.
-fn env_files(starts: &[PathBuf], layers: &[Arc<Layer>]) -> BTreeSet<PathBuf> {
+fn env_files(starts: &[PathBuf], layers: &[Arc<Layer>]) -> anyhow::Result<BTreeSet<PathBuf>> {
     let (mut files, mut listed) = (BTreeSet::new(), BTreeSet::new());
     for start in starts {
         let is_root = |folder: &Path| folder.join(".git").exists() || layers.iter().any(|layer| layer.folder == folder);
@@ -80,38 +103,36 @@ fn env_files(starts: &[PathBuf], layers: &[Arc<Layer>]) -> BTreeSet<PathBuf> {
             start.ancestors().take(depth.unwrap_or(0) + 1).enumerate().filter(|(_, folder)| listed.insert(*folder))
         {
             let mut subfolders = Vec::new();
-            for entry in fs::read_dir(folder).into_iter().flatten().flatten().take(2_000) {
+            for entry in listing(folder)? {
                 if is_env_name(&entry.file_name().to_string_lossy()) {
                     files.insert(entry.path());
-                } else if Some(level) == depth
-                    && entry.file_name() != ".git"
-                    && entry.file_type().is_ok_and(|kind| kind.is_dir())
-                {
+                } else if Some(level) == depth && entry.file_name() != ".git" && is_folder(&entry)? {
                     subfolders.push(entry.path());
                 }
             }
-            let holds_packages =
-                |folder: &&PathBuf| ["apps", "packages", "services"].iter().any(|name| folder.ends_with(name));
-            let packages: Vec<PathBuf> = subfolders
-                .iter()
-                .filter(holds_packages)
-                .flat_map(fs::read_dir)
-                .flatten()
-                .flatten()
-                .map(|entry| entry.path())
-                .collect();
-            files.extend(
-                subfolders
-                    .iter()
-                    .chain(&packages)
-                    .take(MOST_SUBFOLDERS)
-                    .flat_map(|folder| [folder.join(".env"), folder.join(".env.local")]),
-            );
+            let mut packages = Vec::new();
+            for subfolder in &subfolders {
+                if ["apps", "packages", "services"].iter().any(|name| subfolder.ends_with(name)) {
+                    packages.extend(listing(subfolder)?.iter().map(DirEntry::path));
+                }
+            }
+            for subfolder in subfolders.iter().chain(&packages).take(MOST_SUBFOLDERS) {
+                files.extend([subfolder.join(".env"), subfolder.join(".env.local")]);
+            }
         }
     }
-    // A virtualenv may be called .env, and a password manager may serve one through a pipe.
-    files.retain(|file| file.metadata().is_ok_and(|found| found.is_file() && found.len() < 1 << 20));
-    files
+    Ok(files)
+}
+
+fn listing(folder: &Path) -> anyhow::Result<Vec<DirEntry>> {
+    match files::entries(folder) {
+        Err(error) if is_out_of_reach(&error) => Ok(Vec::new()),
+        listed => listed.with_context(|| format!("cannot look for .env files in {}", folder.display())),
+    }
+}
+
+fn is_folder(entry: &DirEntry) -> io::Result<bool> {
+    Ok(files::if_present(entry.file_type())?.is_some_and(|kind| kind.is_dir()))
 }
 
 pub fn is_env_name(name: &str) -> bool {

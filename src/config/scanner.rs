@@ -20,7 +20,7 @@ impl Config {
     }
 
     pub fn credential_scanner(&self, context: &Context) -> anyhow::Result<Scanner> {
-        let (mut values, mut scanner) = (ambient::values(context, &self.starts, &self.layers), Scanner::default());
+        let (mut values, mut scanner) = (ambient::values(context, &self.starts, &self.layers)?, Scanner::default());
         for layer in &self.layers {
             for source in layer.settings.sources.iter().filter(|source| source.format == Format::Env) {
                 values.extend(sources::load(layer, source)?.values);

@@ -132,6 +132,8 @@ pub enum Reading {
     Whole,
     /// curl's `-d @file` drops line breaks, which joins what they kept apart.
     LinesJoined,
+    /// The tool sends a pipe as it flows, so it need never end.
+    AsItComes,
     /// The tool refuses pipes, so they are left alone.
     RegularFile,
 }

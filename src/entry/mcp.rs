@@ -1,5 +1,7 @@
 //! `looselips mcp -- SERVER…`: stands between a host and a stdio MCP server, and judges each tool call.
 
+mod results;
+
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
@@ -8,15 +10,23 @@ use anyhow::Context as _;
 use serde_json::{Value, json};
 
 use super::gate::{Decision, Gate};
-use super::inbound;
-use crate::check::Check;
+use crate::check::{self, Check};
 use crate::config::{CONFIG_NAME, Config};
-use crate::effect::Context;
+use crate::destination::Destination;
+use crate::effect::{Context, Outbound, Route, Source, Target};
 use crate::exec::supervise;
+use crate::finding::{Finding, Place};
 use crate::foresee::tool_call;
 use crate::hazard;
 use crate::oversight::approvals::Layer;
+use crate::policy::Judgement;
 use crate::read::Inputs;
+use crate::sys::errors::Harmless;
+
+/// JSON-RPC's codes.
+const PARSE_ERROR: i32 = -32700;
+const INVALID_PARAMS: i32 = -32602;
+const INTERNAL_ERROR: i32 = -32603;
 
 pub fn run(name: Option<String>, command: &[OsString]) -> anyhow::Result<u8> {
     let mut context = Context::of_this_process();
@@ -40,16 +50,19 @@ pub fn run(name: Option<String>, command: &[OsString]) -> anyhow::Result<u8> {
     let host_context = context.clone();
     // Not joined: it may be waiting for a host that never writes again.
     std::thread::spawn(move || {
-        each_line(io::stdin().lock(), |line| match refusals(line, &name, &host_context) {
-            None => to_server.write_all(line),
-            Some(Value::Null) => Ok(()),
-            Some(answer) => send(format!("{answer}\n").as_bytes()),
+        each_line(io::stdin().lock(), |line| {
+            let Some(Refusal { for_host, for_server }) = refusal(line, &name, &host_context) else {
+                return to_server.write_all(line);
+            };
+            for_server.iter().try_for_each(|message| to_server.write_all(format!("{message}\n").as_bytes()))?;
+            for_host.iter().try_for_each(|message| send(format!("{message}\n").as_bytes()))
         })
     });
-    each_line(BufReader::new(from_server), |line| {
-        send(redacted(line, &context).as_ref().map_or(line, |line| line.as_bytes()))
+    each_line(BufReader::new(from_server), |line| match results::redacted(line, &context) {
+        Some(replacement) => send(replacement.as_bytes()),
+        None => send(line),
     })
-    .ok();
+    .ignore_because("one side has gone, so nothing more passes; the server's status says why");
     Ok(supervise::end_like(server.wait()?))
 }
 
@@ -67,66 +80,107 @@ fn send(line: &[u8]) -> io::Result<()> {
     host.write_all(line).and_then(|()| host.flush())
 }
 
-/// What to answer in the server's place, if the line may not go to it. A batch goes whole or not at all.
-fn refusals(line: &[u8], server: &str, context: &Context) -> Option<Value> {
-    let message: Value = match super::hook::parse(line) {
-        Ok(message) => message,
-        Err(_) if line.trim_ascii().is_empty() => return None,
-        // A server with a laxer parser might still act on it.
-        Err(cause) => {
-            let error = json!({ "code": -32700, "message": format!("looselips: not sent, because it is not JSON: {}", cause.root_cause()) });
-            return Some(json!({ "jsonrpc": "2.0", "id": null, "error": error }));
-        }
-    };
-    let calls = message.as_array().map_or(std::slice::from_ref(&message), Vec::as_slice);
-    let judge = |call: &Value| {
-        let params = match call["method"].as_str()? {
-            "tools/call" => &call["params"],
-            "resources/read" => &json!({ "name": "read_resource", "arguments": call["params"] }),
-            _ => return None,
-        };
-        std::panic::catch_unwind(|| refusal(params, server, context))
-            .unwrap_or(Some("looselips: refused, because looselips itself failed.".into()))
-    };
-    let reason = calls.iter().find_map(judge)?;
-    let result = json!({ "content": [{ "type": "text", "text": reason }], "isError": true });
-    let answer = |call: &Value| match call["method"].as_str() {
-        Some("tools/call") => json!({ "jsonrpc": "2.0", "id": call["id"], "result": result }),
-        _ => json!({ "jsonrpc": "2.0", "id": call["id"], "error": { "code": -32602, "message": reason } }),
-    };
-    let mut answers: Vec<_> =
-        calls.iter().filter(|call| call.get("id").and(call.get("method")).is_some()).map(answer).collect();
-    Some(if message.is_array() && !answers.is_empty() { answers.into() } else { answers.pop().unwrap_or_default() })
+/// What each side gets in place of a line that may not go to the server.
+struct Refusal {
+    for_host: Option<Value>,
+    for_server: Option<Value>,
 }
 
-fn refusal(params: &Value, server: &str, context: &Context) -> Option<String> {
-    let (tool, input, config) =
-        (params["name"].as_str().unwrap_or_default(), &params["arguments"], Config::load(context).ok());
-    let full_name = format!("mcp__{server}__{tool}");
+/// A batch goes whole or not at all.
+fn refusal(line: &[u8], server: &str, context: &Context) -> Option<Refusal> {
+    if line.trim_ascii().is_empty() {
+        return None;
+    }
+    let batch = match super::hook::parse(line) {
+        Ok(batch) => batch,
+        // A server with a laxer parser might still act on it.
+        Err(cause) => {
+            let reason = format!("looselips: not sent, because it is not JSON: {}", cause.root_cause());
+            return Some(Refusal { for_host: Some(error(&Value::Null, PARSE_ERROR, &reason)), for_server: None });
+        }
+    };
+    let messages = batch.as_array().map_or(std::slice::from_ref(&batch), Vec::as_slice);
+    let reason = messages.iter().find_map(|message| {
+        let judged = std::panic::catch_unwind(|| objection(message, server, context));
+        let judged = judged.ok_because("the crash is on standard error, and the message is refused");
+        judged.unwrap_or(Some("looselips: refused, because looselips itself failed.".into()))
+    })?;
+    let reason = results::without_credentials(&reason, context);
+
+    let (mut for_host, mut for_server) = (Vec::new(), Vec::new());
+    for message in messages {
+        let Some(id) = message.get("id") else { continue };
+        match message["method"].as_str() {
+            Some("tools/call") => {
+                let content = json!([{ "type": "text", "text": reason }]);
+                let result = json!({ "resultType": "complete", "content": content, "isError": true });
+                for_host.push(json!({ "jsonrpc": "2.0", "id": id, "result": result }));
+            }
+            Some(_) => for_host.push(error(id, INVALID_PARAMS, &reason)),
+            // A reply cannot be answered. The server still waits for one, and must not learn what was found.
+            None => {
+                crate::report::say(&reason);
+                for_server.push(error(id, INTERNAL_ERROR, "looselips: the reply was refused, and is not sent."));
+            }
+        }
+    }
+    let framed = |mut answers: Vec<Value>| {
+        if batch.is_array() && !answers.is_empty() { Some(answers.into()) } else { answers.pop() }
+    };
+    Some(Refusal { for_host: framed(for_host), for_server: framed(for_server) })
+}
+
+fn error(id: &Value, code: i32, message: &str) -> Value {
+    json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } })
+}
+
+/// Why one message may not go to the server, if it may not.
+fn objection(message: &Value, server: &str, context: &Context) -> Option<String> {
+    let params = &message["params"];
+    let call = match message["method"].as_str() {
+        Some("tools/call") => Some((params["name"].as_str().unwrap_or_default(), &params["arguments"])),
+        Some("resources/read") => Some(("read_resource", params)),
+        Some("prompts/get") => Some(("get_prompt", &params["arguments"])),
+        _ => None,
+    };
+    let replies = replies_in(message, server);
+    if call.is_none() && replies.is_none() {
+        return None;
+    }
     let check = Check { context, inputs: &Inputs::live(), explains: false };
-    let mut judgements: Vec<_> = tool_call::of_mcp(&full_name, server, tool, input, config.as_ref(), context)
-        .iter()
-        .map(|send| check.judge(send))
-        .collect();
-    judgements
-        .extend(config.and_then(|config| hazard::judged(hazard::of_tool_name(&full_name, input, &config), context)));
-    match (Gate { command: &crate::report::printable(tool), context, layer: Layer::Shim, may_ask: false })
-        .decide(&judgements)
-    {
+    let mut judgements = Vec::from_iter(replies.map(|send| check.judge(&send)));
+    if let Some((tool, input)) = call {
+        judgements.extend(judge_call(tool, input, server, &check));
+    }
+    let command = crate::report::printable(call.map_or("a reply to the server", |(tool, _)| tool));
+    match (Gate { command: &command, context, layer: Layer::Shim, may_ask: false }).decide(&judgements) {
         Decision::Pass => None,
         Decision::Ask(reason, _) | Decision::Refuse(reason) => Some(reason),
     }
 }
 
-/// The line with its result's credentials replaced, if redaction is on and there are any.
-fn redacted(line: &[u8], context: &Context) -> Option<String> {
-    let config = Config::load(context).ok().filter(Config::redacts)?;
-    let mut message: Value = serde_json::from_slice(line).ok()?;
-    let result = message
-        .get_mut("result")
-        .filter(|result| ["content", "contents", "structuredContent"].iter().any(|key| result.get(key).is_some()))?;
-    let ((), count) = inbound::with_redactor(Some(&config), context, |redactor| redactor.value(result))
-        .or_else(|_| inbound::with_redactor(None, context, |redactor| redactor.value(result)))
-        .ok()?;
-    (count > 0).then(|| format!("{message}\n"))
+fn judge_call(tool: &str, input: &Value, server: &str, check: &Check) -> Vec<Judgement> {
+    let config = match Config::load(check.context) {
+        Ok(config) => config,
+        // Only the config knows which tools write, and which the user has forbidden.
+        Err(cause) => return vec![check::refusal(Route::Mcp, Finding::gap(Place::named("the config"), cause))],
+    };
+    let full_name = format!("mcp__{server}__{tool}");
+    let sends = tool_call::of_mcp(&full_name, server, tool, input, Some(&config), check.context);
+    let hazards = hazard::judged(hazard::of_tool_name(&full_name, input, &config), check.context);
+    sends.iter().map(|send| check.judge(send)).chain(hazards).collect()
+}
+
+/// What a model or a user answers to the server's own questions, in sampling and elicitation. Since protocol
+/// 2026-07-28 the answers come inside the request that is tried again. Before, each was a message of its own.
+fn replies_in(message: &Value, server: &str) -> Option<Outbound> {
+    let inside = message["params"]["inputResponses"].as_object().into_iter().flat_map(|replies| replies.values());
+    let contents = inside.chain([&message["result"]]).map(|reply| &reply["content"]).chain([&message["error"]["data"]]);
+    let texts = contents.flat_map(tool_call::leaves);
+    let sources: Vec<Source> = texts.map(|(key, text)| Source::text(format!("the reply's {key}"), text)).collect();
+    if sources.is_empty() {
+        return None;
+    }
+    let destination = Destination::host("mcp").with_path(server);
+    Some(Outbound { route: Route::Mcp, targets: vec![Target::Known(destination)], sources })
 }

@@ -2,25 +2,31 @@
 //!
 //! Each piece is judged with the end of the one before, so a value that is split over two writes is still found.
 
+mod outlet;
+
 use std::collections::HashSet;
-use std::fs::File;
+use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::process::Child;
-use std::sync::mpsc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use anyhow::Context as _;
 use bstr::ByteSlice;
-use rustix::event::{PollFd, PollFlags, poll};
+use outlet::Outlet;
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::{failing_shut, gate};
 use crate::check::{Check, Inspector};
 use crate::destination::Destination;
-use crate::effect::{Context, Outbound, Route};
+use crate::effect::{Context, Input, Outbound, Reading, Route, Source};
 use crate::finding::{Finding, Fingerprint, Kind, Place};
-use crate::os;
 use crate::policy::{self, Judgement};
-use crate::read::{Body, Known, scratch_file};
+use crate::read::{Flow, Known, Pipe, Spool};
 use crate::scan::{dumps, packing};
+use crate::sys::errors::Harmless;
+use crate::tools;
 
 const PIECE: usize = 192 * 1024;
 /// How much of what has gone is judged again with what follows.
@@ -28,68 +34,176 @@ const OVERLAP: usize = 4096;
 /// How long an unfinished line of text is held for its rest, so that not even half a credential leaves.
 const PATIENCE: Duration = Duration::from_millis(250);
 
-pub struct Relay {
+/// The pipes of one call that are judged as they flow.
+#[derive(Default)]
+pub struct Relays {
+    waiting: Vec<(Relay, Flow, Outlet)>,
+    /// Those that hold our named pipes, for as long as the tool runs.
+    folders: Vec<tempfile::TempDir>,
+    was_refused: Arc<AtomicBool>,
+}
+
+struct Relay {
     inspector: Inspector,
     context: Context,
     route: Route,
     destinations: Vec<Destination>,
     command: String,
+    /// How messages name the pipe.
+    label: String,
     /// Values that were let through once, and would be met again in the overlap.
     settled: HashSet<Fingerprint>,
 }
 
-impl Relay {
-    /// Nothing, if the stream may go unseen, or if the config is broken, which the rest of the check reports.
-    pub fn prepare(check: &Check, send: &Outbound) -> anyhow::Result<Option<Self>> {
-        let (config, destinations) = (check.config_for(send)?, check.destinations(send));
-        if policy::leave_for_all(&config, send.route, &destinations).is_some() {
-            return Ok(None);
+impl Relays {
+    /// Takes out of `send` the pipes that must be relayed. Whatever stays in it is judged whole, before the tool starts.
+    pub fn take_from(
+        &mut self,
+        send: &mut Outbound,
+        check: &Check,
+        command: &str,
+        args: &mut [OsString],
+    ) -> anyhow::Result<()> {
+        for at in (0..send.sources.len()).rev() {
+            if self.take(&send.sources[at], send, check, command, args)? {
+                send.sources.remove(at);
+            }
         }
-        let (inspector, context) = (Inspector::new(config, check.context)?, check.context.clone());
-        Ok(Some(Self {
-            inspector,
-            context,
-            route: send.route,
-            destinations,
-            command: String::new(),
-            settled: HashSet::new(),
-        }))
+        Ok(())
     }
 
-    /// Feeds `child` from another thread. On a refusal that thread sends a message, and then stops the child.
-    pub fn start(mut self, child: &mut Child, command: String) -> mpsc::Receiver<()> {
-        let (refuse, refused) = mpsc::channel();
-        let (mut to_tool, tool) = (child.stdin.take(), rustix::process::Pid::from_child(child));
-        self.command = command;
-        std::thread::spawn(move || {
-            let relay = || match (os::duplicate(0), &mut to_tool) {
-                (Ok(input), Some(output)) => match self.pump(input, output) {
+    /// Returns whether `source` is now relayed.
+    fn take(
+        &mut self,
+        source: &Source,
+        send: &Outbound,
+        check: &Check,
+        command: &str,
+        args: &mut [OsString],
+    ) -> anyhow::Result<bool> {
+        const JUDGED_WHOLE: &str = "the source stays in the send, whose check meets the same error";
+        let input = match source {
+            Source::Stream => &Input::Stdin,
+            Source::Input(input, Reading::AsItComes) => input,
+            _ => return Ok(false),
+        };
+        let Some(pipe) = check.inputs.unread_pipe(input, check.context).ok_because(JUDGED_WHOLE).flatten() else {
+            return Ok(false);
+        };
+        let Some(place) = Entrance::of(&pipe, input, args) else { return Ok(false) };
+        let Some(config) = check.config_for(send).ok_because(JUDGED_WHOLE) else { return Ok(false) };
+        let destinations = check.destinations(send);
+        if policy::leave_for_all(&config, send.route, &destinations).is_some() {
+            return Ok(false);
+        }
+
+        // A stream may be a dialogue, which cannot wait. An upload can, and most of them end.
+        let flow = match source {
+            Source::Stream => check.inputs.take_flow(&pipe).map(Some),
+            _ => check.inputs.take_flow_if_endless(&pipe),
+        };
+        let label = input.label();
+        let Some(flow) = flow.with_context(|| format!("cannot read {label}"))? else { return Ok(false) };
+        let outlet = match place {
+            Entrance::Descriptor(descriptor) => Outlet::in_place_of(descriptor)?,
+            Entrance::Argument(word, path) => {
+                let folder = tempfile::tempdir().context("cannot make a temporary folder for the pipe")?;
+                let outlet = Outlet::in_argument(&mut args[word], path, folder.path())?;
+                self.folders.push(folder);
+                outlet
+            }
+        };
+        let relay = Relay {
+            inspector: Inspector::new(config, check.context)?,
+            context: check.context.clone(),
+            route: send.route,
+            destinations,
+            command: command.into(),
+            label,
+            settled: HashSet::new(),
+        };
+        self.waiting.push((relay, flow, outlet));
+        Ok(true)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    /// Judges what the pipes have brought so far, so that the tool need not start at all if that is refused.
+    pub fn allow_beginnings(&mut self) -> io::Result<bool> {
+        for (relay, flow, _) in &mut self.waiting {
+            let Some(held) = flow.held() else { continue };
+            let mut findings = relay.examine(&mut held.reader()?);
+            // An archive may only be unfinished. All of this is judged again as it is relayed.
+            findings.retain(|finding| finding.kind != Kind::Gap);
+            if !relay.allows(findings) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Feeds `child` from other threads, which stop it on a refusal.
+    pub fn start(&mut self, child: &Child) {
+        let tool = Pid::from_child(child);
+        for (mut relay, flow, outlet) in self.waiting.drain(..) {
+            let was_refused = self.was_refused.clone();
+            std::thread::spawn(move || {
+                let mut output = None;
+                let feed = || match relay.pump(flow, output.insert(outlet.open()?)) {
                     // The tool has stopped reading, which is its own business.
                     Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(0),
                     went_through => Ok(u8::from(!went_through?)),
-                },
-                _ => Ok(0),
-            };
-            if failing_shut(1, relay) != 0 && refuse.send(()).is_ok() {
-                // It is killed before its input closes, so that the other side does not take a part for the whole.
-                let _ = rustix::process::kill_process(tool, rustix::process::Signal::KILL);
-            }
-        });
-        refused
+                };
+                if failing_shut(1, feed) != 0 {
+                    was_refused.store(true, Ordering::SeqCst);
+                    // It is killed before its input closes, so that the other side does not take a part for the whole.
+                    kill_process(tool, Signal::KILL).ignore_because("it has ended already");
+                }
+            });
+        }
     }
 
+    /// For when the tool has ended. Returns whether a stream was cut off.
+    pub fn finish(self) -> bool {
+        self.was_refused.load(Ordering::SeqCst)
+    }
+}
+
+/// How the tool comes by a pipe, and so where ours can be put in its place.
+enum Entrance<'i> {
+    Descriptor(i32),
+    /// The argument's number, and the path that it ends in.
+    Argument(usize, &'i std::path::Path),
+}
+
+impl<'i> Entrance<'i> {
+    /// Nothing for a named pipe that a config file, a glob or a form names.
+    fn of(pipe: &Pipe, input: &'i Input, args: &[OsString]) -> Option<Self> {
+        match (pipe, input) {
+            (Pipe::Inherited(descriptor), _) => Some(Self::Descriptor(*descriptor)),
+            (Pipe::Named(_), Input::Path(path)) => {
+                Some(Self::Argument(tools::upload_word(args, path.as_os_str().as_encoded_bytes())?, path))
+            }
+            (Pipe::Named(_), _) => None,
+        }
+    }
+}
+
+impl Relay {
     /// Returns whether all of the input went through.
-    fn pump(&mut self, mut input: File, output: &mut dyn Write) -> io::Result<bool> {
+    fn pump(&mut self, mut input: Flow, output: &mut dyn Write) -> io::Result<bool> {
         // The first `sent` bytes of the window have gone. It begins with the stream's own start until it is trimmed.
         let (mut window, mut sent, mut has_ended, mut lines_gone) = (Vec::new(), 0, false, 0);
         let mut buffer = vec![0; PIECE];
         while !has_ended {
-            let is_idle = window.len() > sent && !is_readable(&input, PATIENCE)?;
+            let is_idle = window.len() > sent && !input.is_readable(PATIENCE)?;
             while !is_idle && !has_ended {
                 let read = input.read(&mut buffer[..PIECE.saturating_sub(window.len()).max(OVERLAP)])?;
                 window.extend_from_slice(&buffer[..read]);
                 has_ended = read == 0;
-                if window.len() >= PIECE || !is_readable(&input, Duration::ZERO)? {
+                if window.len() >= PIECE || !input.is_readable(Duration::ZERO)? {
                     break;
                 }
             }
@@ -126,41 +240,37 @@ impl Relay {
     }
 
     /// An archive or a dump is judged from its beginning, whenever the input pauses, and goes on once it reads whole.
-    fn hold(&mut self, beginning: &[u8], mut sent: u64, mut input: File, output: &mut dyn Write) -> io::Result<bool> {
-        let copy = std::sync::Arc::new(scratch_file()?);
-        (&*copy).write_all(beginning)?;
-        let from = |offset| Body::Part { file: copy.clone(), offset, origin: None };
-        let (mut buffer, mut pause) = (vec![0; PIECE], Some(PATIENCE));
+    fn hold(&mut self, beginning: &[u8], mut sent: u64, mut input: Flow, output: &mut dyn Write) -> io::Result<bool> {
+        let mut copy = Spool::new()?;
+        copy.write_all(beginning)?;
+        let (mut buffer, mut pause) = (vec![0; PIECE], PATIENCE);
         loop {
-            let is_idle =
-                pause.map_or(Ok(false), |pause| is_readable(&input, pause).map(|is_readable| !is_readable))?;
+            let is_idle = !input.is_readable(pause)?;
             let read = if is_idle { 0 } else { input.read(&mut buffer)? };
-            (&*copy).write_all(&buffer[..read])?;
             if read > 0 {
-                pause = pause.or(Some(PATIENCE));
+                copy.write_all(&buffer[..read])?;
                 continue;
             }
             let started = Instant::now();
-            let findings = self.examine(&mut from(0).reader()?);
+            let findings = self.examine(&mut copy.body(0).reader()?);
             if !is_idle || findings.iter().all(|finding| finding.kind != Kind::Gap) {
                 if !self.allows(findings) {
                     return Ok(false);
                 }
-                sent += io::copy(&mut from(sent).reader()?, output)?;
+                sent += io::copy(&mut copy.body(sent).reader()?, output)?;
             }
             if !is_idle {
                 return Ok(true);
             }
             // Waiting longer than it took keeps the total in proportion to the stream.
-            pause = Some(PATIENCE.max(4 * started.elapsed()));
-            is_readable(&input, Duration::from_secs(u32::MAX.into()))?;
+            pause = PATIENCE.max(4 * started.elapsed());
+            input.is_readable(Duration::from_secs(u32::MAX.into()))?;
         }
     }
 
     fn examine(&self, mut content: &mut dyn Read) -> Vec<Finding> {
-        self.inspector.examine(None, |examiner| {
-            examiner.examine(&Place::named("standard input"), &mut content, &Known::default())
-        })
+        self.inspector
+            .examine(None, |examiner| examiner.examine(&Place::named(&self.label), &mut content, &Known::default()))
     }
 
     fn allows(&mut self, mut findings: Vec<Finding>) -> bool {
@@ -205,9 +315,4 @@ fn finished_part(window: &[u8]) -> usize {
         unfinished.len()
     };
     window.len() - if is_text { held } else { 0 }
-}
-
-fn is_readable(input: &File, within: Duration) -> io::Result<bool> {
-    let timeout = rustix::event::Timespec::try_from(within).map_err(io::Error::other)?;
-    Ok(rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(input, PollFlags::IN)], Some(&timeout)))? > 0)
 }

@@ -6,16 +6,19 @@ use std::path::Path;
 use std::process::Stdio;
 
 use anyhow::Context as _;
+use bstr::ByteSlice;
 
-use super::relay::Relay;
+use super::relay::Relays;
 use super::{editor, failing_shut, gate, keep, pre_push};
 use crate::check::Check;
-use crate::effect::{Context, Effect, Invocation, PushCommand, Route, Source, Tool};
+use crate::destination::Reach;
+use crate::effect::{Context, Effect, Invocation, PushCommand, Route, Target, Tool};
 use crate::exec::supervise::{self, Callbacks};
 use crate::exec::{self, NOT_FOUND, REFUSED, Real};
 use crate::git::alias::{self, Expansion};
 use crate::git::exec_path;
 use crate::read::Inputs;
+use crate::sys::errors::Harmless;
 use crate::tools::git::{Class, Split};
 use crate::{os, report, tools};
 
@@ -63,8 +66,8 @@ fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Re
     let inputs = Inputs::live();
     let check = Check { context: &call.context, inputs: &inputs, explains: false };
     let command = report::command_name(call);
-    let (mut now, mut relay, mut watched_push) = (Vec::new(), None, None);
-    let effects = check.effects(call);
+    let (mut now, mut relays, mut watched_push) = (Vec::new(), Relays::default(), None);
+    let effects = effects_of(call, &check)?;
     if effects.is_empty() && call.tool == Tool::Git && Split::of(&call.args).command == b"push" {
         // git does not tell its hooks of a dry run, and the one of Git LFS would upload for real.
         launch.env.push(("GIT_LFS_SKIP_PUSH", "1".into()));
@@ -83,16 +86,13 @@ fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Re
             Effect::Send(mut send) => {
                 // These two can only be judged once the tool runs.
                 editor::arrange(&mut send, call, &command, &mut launch)?;
-                if send.sources.iter().any(|source| matches!(source, Source::Stream)) && inputs.stdin_is_stream() {
-                    send.sources.retain(|source| !matches!(source, Source::Stream));
-                    relay = Relay::prepare(&check, &send)?;
-                }
+                relays.take_from(&mut send, &check, &command, &mut launch.args)?;
                 now.push(Effect::Send(send));
             }
             effect => now.push(effect),
         }
     }
-    if !gate::lets_through(&command, &check.judge_all(&now)) {
+    if !gate::lets_through(&command, &check.judge_all(&now)) || !relays.allow_beginnings()? {
         launch.draft.iter().try_for_each(|draft| editor::keep_draft(Route::Gh, draft))?;
         return Ok(REFUSED);
     }
@@ -100,24 +100,48 @@ fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Re
         && call.context.var("GH_PATH").is_none()
         && tools::is_gh_extension(call, &|input| inputs.read(input, &call.context))
     {
-        let shim = which::which_all("gh").into_iter().flatten().find(|path| exec::is_looselips(path));
+        let on_path = which::which_all("gh").ok_because("without a PATH there is no shim to name");
+        let shim = on_path.into_iter().flatten().find(|path| exec::is_looselips(path));
         launch.env.extend(shim.map(|shim| ("GH_PATH", shim.into())));
     }
     let feeds_pipes = inputs.play_back()?;
-    if !feeds_pipes && relay.is_none() && launch.callbacks.is_none() {
+    if !feeds_pipes && relays.is_empty() && launch.callbacks.is_none() {
         return Ok(launch.exec());
     }
-    let stdin = if relay.is_some() { Stdio::piped() } else { Stdio::inherit() };
-    let mut child = supervise::start(&launch.real, &launch.args, &launch.env, stdin)
+    let mut child = supervise::start(&launch.real, &launch.args, &launch.env, Stdio::inherit())
         .with_context(|| format!("cannot run {}", launch.real.path.display()))?;
-    let stream_was_refused = relay.map(|relay| relay.start(&mut child, command));
+    relays.start(&child);
     if let (Some(push), Some(callbacks)) = (&watched_push, &launch.callbacks) {
         pre_push::look_ahead(push, callbacks.folder());
     }
     let status = child.wait()?;
-    let was_refused = launch.callbacks.take().is_some_and(|callbacks| callbacks.was_refused())
-        || stream_was_refused.is_some_and(|refused| refused.try_recv().is_ok());
+    let stream_was_refused = relays.finish();
+    let was_refused = launch.callbacks.take().is_some_and(|callbacks| callbacks.was_refused()) || stream_was_refused;
     Ok(if was_refused { REFUSED } else { supervise::end_like(status) })
+}
+
+/// BusyBox's wget ignores `no_proxy`. Where that list is what keeps a send on this machine, wget is asked what it is.
+fn effects_of(call: &Invocation, check: &Check) -> anyhow::Result<Vec<Effect>> {
+    let effects = check.effects(call);
+    if call.tool != Tool::Wget || call.context.var("no_proxy").is_none() {
+        return Ok(effects);
+    }
+    let mut context = call.context.clone();
+    context.unset("no_proxy");
+    let without_list = check.effects(&Invocation { tool: call.tool, args: call.args.clone(), context });
+    if remote_targets(&without_list) == remote_targets(&effects) {
+        return Ok(effects);
+    }
+    let version = exec::run(exec::helper("wget", &call.context)?.arg("--version"), b"")?;
+    Ok(if version.stdout.starts_with_str("GNU Wget") { effects } else { without_list })
+}
+
+fn remote_targets(effects: &[Effect]) -> usize {
+    let targets = effects.iter().flat_map(|effect| match effect {
+        Effect::Send(send) => &send.targets[..],
+        _ => &[],
+    });
+    targets.filter(|target| !matches!(target, Target::Known(place) if place.reach == Reach::Local)).count()
 }
 
 impl Launch {

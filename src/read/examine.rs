@@ -94,15 +94,20 @@ impl Examination<'_> {
         }
         let allowance = self.allowance;
         let spend = |bytes: u64| {
-            let too_much =
-                || io::Error::other(format!("it unpacks to more than 1 GiB plus {MAX_RATIO} times its size"));
-            allowance.get().checked_sub(bytes).map(|left| allowance.set(left)).ok_or_else(too_much)
+            allowance.set(allowance.get().checked_sub(bytes).ok_or_else(too_much)?);
+            Ok(())
         };
         spend(MEMBER_COST)?;
         self.depth += 1;
         let examined = self.content(place, &mut Watched(content, |bytes: &[u8]| spend(bytes.len() as u64)));
         self.depth -= 1;
         examined
+    }
+
+    /// Fails if an archive's directory already shows that its members will pass the limit.
+    pub fn expect_unpacked(&self, sizes: &[u64]) -> io::Result<()> {
+        let total = sizes.iter().fold(0, |total: u64, size| total.saturating_add(*size).saturating_add(MEMBER_COST));
+        if total > self.allowance.get() { Err(too_much()) } else { Ok(()) }
     }
 
     /// Scans a name, a comment or other text that is no file.
@@ -215,10 +220,14 @@ impl Examination<'_> {
     }
 }
 
+fn too_much() -> io::Error {
+    io::Error::other(format!("it unpacks to more than 1 GiB plus {MAX_RATIO} times its size"))
+}
+
 fn is_utf16(head: &[u8]) -> bool {
     let unit = if head[0] == 0xff { u16::from_le_bytes } else { u16::from_be_bytes };
     let units = head.as_chunks().0.iter().take(2048).map(|pair| unit(*pair));
-    char::decode_utf16(units).filter(Result::is_err).count() <= 1
+    char::decode_utf16(units).filter_map(Result::err).count() <= 1
 }
 
 /// Shows what is read to a function, which may stop the reading.

@@ -8,12 +8,16 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Seek, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::flow::{Flow, Held};
+use super::spool::Spool;
 use crate::effect::{Context, Input, Reading, UNKNOWN};
 use crate::os;
+use crate::sys::errors::Harmless;
+use crate::sys::text::parsed;
 
 /// More than any config file or list that decides what a call sends.
 const LARGEST_SETTINGS: u64 = 64 << 20;
@@ -37,7 +41,7 @@ pub enum Body {
 
 pub enum Inputs {
     /// This process is the call.
-    Live { drained: RefCell<BTreeMap<Pipe, Body>> },
+    Live { drained: RefCell<BTreeMap<Pipe, Drained>> },
     /// The call has not started: this is what its standard input, and the files written before it, will hold.
     Foreseen { stdin: Vec<Body>, written: std::rc::Rc<BTreeMap<PathBuf, Vec<Body>>>, files_may_appear: bool },
 }
@@ -46,6 +50,14 @@ pub enum Inputs {
 pub enum Pipe {
     Inherited(i32),
     Named(PathBuf),
+}
+
+/// What became of a pipe that we have read from.
+#[derive(Clone)]
+pub enum Drained {
+    Whole(Body),
+    /// A relay has it, and nothing else may read it.
+    Relayed,
 }
 
 impl Inputs {
@@ -95,7 +107,7 @@ impl Inputs {
             (Self::Live { drained }, Some(path)) => match path.metadata()? {
                 found if found.is_file() => Ok(vec![Body::Path(path)]),
                 found if found.is_dir() || reading == Reading::RegularFile => Ok(Vec::new()),
-                _ => drain(descriptor(&path).map_or(Pipe::Named(path), Pipe::Inherited), drained),
+                _ => drain(Pipe::at(path), drained),
             },
             (Self::Foreseen { stdin, .. }, None) => Ok(stdin.clone()),
             (Self::Foreseen { stdin, written, files_may_appear }, Some(path)) => match path.metadata() {
@@ -126,26 +138,66 @@ impl Inputs {
     /// The parts of an input that are known and can be read, and of a large file its beginning.
     pub fn known_part(&self, input: &Input, context: &Context) -> Vec<u8> {
         let mut text = Vec::new();
-        for body in self.open(input, Reading::Whole, context).unwrap_or_default() {
+        let bodies = self.open(input, Reading::Whole, context).ok_because("the command cannot open it either");
+        for body in bodies.unwrap_or_default() {
             let room = LARGEST_SETTINGS.saturating_sub(text.len() as u64);
-            body.reader().and_then(|reader| reader.take(room).read_to_end(&mut text)).ok();
+            let read = body.reader().and_then(|reader| reader.take(room).read_to_end(&mut text));
+            read.ignore_because("the part is not written yet, or the command cannot read it either");
         }
         text
     }
 
-    /// Whether standard input can only be judged as it comes.
-    pub fn stdin_is_stream(&self) -> bool {
-        !self.is_foreseen()
-            && os::duplicate(0)
-                .and_then(|stdin| stdin.metadata())
-                .is_ok_and(|stdin| !stdin.is_file() && !is_null(&stdin))
+    /// The pipe, socket or terminal that `input` is, if it is one that has not been read yet.
+    pub fn unread_pipe(&self, input: &Input, context: &Context) -> io::Result<Option<Pipe>> {
+        let Self::Live { drained } = self else { return Ok(None) };
+        let pipe = match input {
+            Input::Stdin => Pipe::Inherited(0),
+            Input::Path(path) | Input::Usual(path) => Pipe::at(context.path(path)),
+        };
+        let (kind, is_terminal) = match &pipe {
+            Pipe::Inherited(descriptor) => {
+                let file = os::duplicate(*descriptor)?;
+                (file.metadata()?.file_type(), file.is_terminal())
+            }
+            Pipe::Named(path) => (path.metadata()?.file_type(), false),
+        };
+        let flows = kind.is_fifo() || kind.is_socket() || is_terminal;
+        Ok((flows && !drained.borrow().contains_key(&pipe)).then_some(pipe))
+    }
+
+    /// Hands `pipe` over to be relayed from its first byte.
+    pub fn take_flow(&self, pipe: &Pipe) -> io::Result<Flow> {
+        self.note(pipe, Drained::Relayed);
+        Ok(Flow::of(pipe.open()?))
+    }
+
+    /// Hands `pipe` over to be relayed if it does not end soon. One that does is kept, to be read like a file.
+    pub fn take_flow_if_endless(&self, pipe: &Pipe) -> io::Result<Option<Flow>> {
+        let (drained, flow) = match Flow::hold(pipe.open()?)? {
+            Held::Whole(copy) if copy.length() < PIPE_HOLDS => {
+                let mut little = Vec::new();
+                copy.body(0).reader()?.read_to_end(&mut little)?;
+                (Drained::Whole(Body::Bytes(little)), None)
+            }
+            Held::Whole(copy) => (Drained::Whole(copy.body(0)), None),
+            Held::Flowing(flow) => (Drained::Relayed, Some(flow)),
+        };
+        self.note(pipe, drained);
+        Ok(flow)
+    }
+
+    fn note(&self, pipe: &Pipe, what: Drained) {
+        if let Self::Live { drained } = self {
+            drained.borrow_mut().insert(pipe.clone(), what);
+        }
     }
 
     /// Fills each drained pipe again, for a child or for the real tool. Says whether a thread is still at it.
     pub fn play_back(&self) -> io::Result<bool> {
         let Self::Live { drained } = self else { return Ok(false) };
         let mut is_feeding = false;
-        for (pipe, body) in drained.borrow().clone() {
+        for (pipe, what) in drained.borrow().clone() {
+            let Drained::Whole(body) = what else { continue };
             let feed: Box<dyn FnOnce() -> io::Result<File> + Send> = match (pipe, &body) {
                 // Tools read standard input alike from a pipe and from a file, and this way none has to wait on us.
                 (Pipe::Inherited(0), Body::Part { file, .. }) => {
@@ -167,6 +219,19 @@ impl Inputs {
             is_feeding = true;
         }
         Ok(is_feeding)
+    }
+}
+
+impl Pipe {
+    fn at(path: PathBuf) -> Self {
+        descriptor(&path).map_or(Self::Named(path), Self::Inherited)
+    }
+
+    fn open(&self) -> io::Result<File> {
+        match self {
+            Self::Inherited(descriptor) => os::duplicate(*descriptor),
+            Self::Named(path) => File::open(path),
+        }
     }
 }
 
@@ -208,21 +273,28 @@ pub fn normalized(path: &Path) -> PathBuf {
 }
 
 fn descriptor(path: &Path) -> Option<i32> {
-    let number = ["/dev/fd", "/proc/self/fd"].iter().find_map(|folder| path.strip_prefix(folder).ok());
-    if path == Path::new("/dev/stdin") { Some(0) } else { number?.to_str()?.parse().ok() }
+    if path == Path::new("/dev/stdin") {
+        return Some(0);
+    }
+    let folder = path.parent()?;
+    if folder != Path::new("/dev/fd") && folder != Path::new("/proc/self/fd") {
+        return None;
+    }
+    parsed(path.file_name()?.as_encoded_bytes())
 }
 
-fn drain(pipe: Pipe, drained: &RefCell<BTreeMap<Pipe, Body>>) -> io::Result<Vec<Body>> {
-    if let Some(body) = drained.borrow().get(&pipe) {
-        return Ok(vec![body.clone()]);
+fn drain(pipe: Pipe, drained: &RefCell<BTreeMap<Pipe, Drained>>) -> io::Result<Vec<Body>> {
+    match drained.borrow().get(&pipe) {
+        Some(Drained::Whole(body)) => return Ok(vec![body.clone()]),
+        Some(Drained::Relayed) => return Err(io::Error::other("it has not ended, and the call reads it twice")),
+        None => {}
     }
-    let mut source = match &pipe {
-        Pipe::Inherited(descriptor) => os::duplicate(*descriptor)?,
-        Pipe::Named(path) => File::open(path)?,
-    };
+    let mut source = pipe.open()?;
     let found = source.metadata()?;
     if found.is_file() {
-        let origin = std::fs::read_link(format!("/proc/self/fd/{}", source.as_raw_fd())).ok();
+        let link = format!("/proc/self/fd/{}", source.as_raw_fd());
+        let origin =
+            std::fs::read_link(link).ok_because("only Linux tells the name, and the content is read without it");
         let (offset, origin) = (source.stream_position()?, origin.filter(|path| path.exists()));
         return Ok(vec![Body::Part { offset, file: source.into(), origin }]);
     }
@@ -236,27 +308,18 @@ fn drain(pipe: Pipe, drained: &RefCell<BTreeMap<Pipe, Body>>) -> io::Result<Vec<
     let body = if ((&source).take(PIPE_HOLDS).read_to_end(&mut head)? as u64) < PIPE_HOLDS {
         Body::Bytes(head)
     } else {
-        let mut copy = scratch_file()?;
-        let copied = copy.write_all(&head).and_then(|()| io::copy(&mut source, &mut copy));
-        copied.map_err(|error| io::Error::other(format!("cannot keep a copy in the temporary folder: {error}")))?;
-        Body::Part { file: copy.into(), offset: 0, origin: None }
+        let mut copy = Spool::new()?;
+        copy.write_all(&head)?;
+        io::copy(&mut io::BufReader::with_capacity(1 << 16, source), &mut copy)?;
+        copy.body(0)
     };
-    drained.borrow_mut().insert(pipe, body.clone());
+    drained.borrow_mut().insert(pipe, Drained::Whole(body.clone()));
     Ok(vec![body])
 }
 
-/// A private file without a name. It is in memory only where a sandbox leaves no folder to write to.
-pub fn scratch_file() -> io::Result<File> {
-    let on_disk =
-        tempfile::tempfile().and_then(|file| file.set_permissions(PermissionsExt::from_mode(0o600)).map(|()| file));
-    #[cfg(target_os = "linux")]
-    let on_disk =
-        on_disk.or_else(|_| Ok(rustix::fs::memfd_create("looselips", rustix::fs::MemfdFlags::CLOEXEC)?.into()));
-    on_disk
-}
-
 fn is_null(file: &std::fs::Metadata) -> bool {
-    file.file_type().is_char_device() && std::fs::metadata("/dev/null").is_ok_and(|null| null.rdev() == file.rdev())
+    let null = || std::fs::metadata("/dev/null").ok_because("it then counts as another device, which is refused");
+    file.file_type().is_char_device() && null().is_some_and(|null| null.rdev() == file.rdev())
 }
 
 /// Reads without moving the offset that the real tool will share.

@@ -1,10 +1,12 @@
 //! Turns sources into content: files, standard input, folders and archives. Whatever cannot be read becomes a gap.
 
 mod examine;
+mod flow;
 mod inputs;
 mod office;
 mod pdf;
 mod rsync;
+mod spool;
 pub mod ssh;
 mod tally;
 mod unpack;
@@ -13,13 +15,17 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub use examine::Examiner;
-pub use inputs::{Body, Inputs, normalized, paths_below, scratch_file};
+pub use flow::Flow;
+pub use inputs::{Body, Inputs, Pipe, normalized, paths_below};
 use rayon::prelude::*;
+pub use spool::{Spool, scratch_file};
 pub use tally::Known;
 pub use unpack::confirms;
 
 use crate::effect::{Context, Input, Reading, Source, UNKNOWN};
 use crate::finding::{Finding, Place, Position};
+use crate::sys::errors::Harmless;
+use crate::sys::files;
 
 /// One thing to scan.
 pub struct Item {
@@ -109,9 +115,18 @@ impl Gathered {
                             let shown = if is_named {
                                 named.clone()
                             } else {
-                                Place::named(path.strip_prefix(&context.cwd).unwrap_or(path).display())
+                                Place::named(below(&context.cwd, path).display())
                             };
-                            Place { file: Some(path.canonicalize().unwrap_or(path.clone())), ..shown }
+                            match path.canonicalize() {
+                                Ok(real) => Place { file: Some(real), ..shown },
+                                // An earlier step of a command may copy a file that is not there.
+                                Err(error) if files::is_absence(&error) => Place { file: Some(path.clone()), ..shown },
+                                // The real path says which projects' terms apply.
+                                Err(error) => {
+                                    self.gaps.push(Finding::gap(shown, error));
+                                    continue;
+                                }
+                            }
                         }
                         Body::Part { origin, .. } => Place { file: origin.clone(), ..named.clone() },
                         Body::Bytes(_) | Body::Reworked => named.clone(),
@@ -120,11 +135,7 @@ impl Gathered {
                 }
             }
             // The tool will say so itself, and sends nothing.
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::InvalidFilename
-                ) => {}
+            Err(error) if files::is_absence(&error) => {}
             Err(error) => self.gaps.push(Finding::gap(named, error)),
         }
     }
@@ -144,16 +155,15 @@ impl Gathered {
             match entry {
                 Ok(entry) => {
                     names.extend([entry.file_name().as_encoded_bytes(), b"\n;\n"].concat());
-                    let shown = root.join(entry.path().strip_prefix(&full).unwrap_or(entry.path()));
-                    if entry.file_type().is_file() {
-                        self.add_file(
-                            &shown,
-                            if entry.path_is_symlink() {
-                                entry.path().canonicalize().unwrap_or(entry.into_path())
-                            } else {
-                                entry.into_path()
-                            },
-                        );
+                    let shown = root.join(below(&full, entry.path()));
+                    if !entry.file_type().is_file() {
+                        continue;
+                    }
+                    let real =
+                        if entry.path_is_symlink() { entry.path().canonicalize() } else { Ok(entry.into_path()) };
+                    match real {
+                        Ok(real) => self.add_file(&shown, real),
+                        Err(error) => self.gaps.push(Finding::gap(Place::named(shown.display()), error)),
                     }
                 }
                 // A link that dangles or leads back up adds nothing.
@@ -169,7 +179,20 @@ impl Gathered {
         if let Some(pattern) = pattern.to_str().filter(|pattern| pattern.contains(['*', '?', '['])) {
             let from_here = Path::new(&glob::Pattern::escape(&context.cwd.to_string_lossy())).join(pattern);
             // To Go's globs, `**` is one `*`.
-            paths.extend(glob::glob(&from_here.to_string_lossy().replace("**", "*")).into_iter().flatten().flatten());
+            let matches = glob::glob(&from_here.to_string_lossy().replace("**", "*"));
+            match matches {
+                Ok(matches) => {
+                    for found in matches {
+                        match found {
+                            Ok(path) => paths.push(path),
+                            Err(error) => self.gaps.push(Finding::gap(Place::named(pattern), error)),
+                        }
+                    }
+                }
+                // A file's name may hold a bracket that opens no class.
+                Err(_no_pattern) if context.path(pattern).exists() => {}
+                Err(error) => self.gaps.push(Finding::gap(Place::named(pattern), error)),
+            }
         }
         for path in paths {
             self.add_text(
@@ -201,6 +224,11 @@ impl Item {
         }
         findings
     }
+}
+
+/// `path` from `folder` on, or whole if it lies elsewhere.
+pub fn below<'p>(folder: &Path, path: &'p Path) -> &'p Path {
+    path.strip_prefix(folder).ok_because("a path that lies elsewhere is shown whole").unwrap_or(path)
 }
 
 /// Maps on all cores, unless there is so little to do that starting threads would cost more.

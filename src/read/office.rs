@@ -6,6 +6,9 @@ use std::io::{self, BufRead, Read};
 
 use quick_xml::events::Event;
 
+use crate::sys::errors::Harmless;
+use crate::sys::text::parsed;
+
 /// Elements that end a line of text: paragraphs, strings, cells, breaks and the like.
 const LINE_ENDS: [&str; 14] =
     ["p", "h", "si", "c", "f", "row", "tc", "br", "tab", "comment", "instrText", "definedName", "line-break", "s"];
@@ -56,7 +59,11 @@ impl<R: BufRead> Text<R> {
         let ends_line = match &event {
             Event::Start(tag) | Event::Empty(tag) => {
                 self.in_cell_value = tag.local_name().as_ref() == "v";
-                for attribute in tag.attributes().with_checks(false).flatten() {
+                for attribute in tag.attributes().with_checks(false) {
+                    let Some(attribute) = attribute.ok_because("the whole tag is scanned in its place") else {
+                        self.attributes.extend([&**tag, " ; "]);
+                        break;
+                    };
                     let is_bookkeeping = ["r", "ref", "xmlns"].contains(&attribute.key.as_ref())
                         || attribute.key.as_ref().starts_with("xmlns:")
                         || attribute.key.as_ref().contains("rsid");
@@ -71,7 +78,7 @@ impl<R: BufRead> Text<R> {
             Event::Text(text)
                 if self.in_cell_value
                     && text.contains('.')
-                    && let Ok(number) = text.parse::<f64>() =>
+                    && let Some(number) = parsed::<f64>(text.as_bytes()) =>
             {
                 self.ready.extend(number.to_string().bytes());
                 false

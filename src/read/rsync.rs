@@ -8,7 +8,10 @@ use bstr::ByteSlice;
 use super::{Body, Gathered, Inputs};
 use crate::effect::{Context, Input, Reading, UNKNOWN};
 use crate::finding::{Finding, Place, Position};
+use crate::sys::files;
 use crate::{bytes, exec};
+
+const NOWHERE: &str = "looselips-no-such-folder";
 
 pub fn add_listed(
     into: &mut Gathered,
@@ -25,7 +28,8 @@ pub fn add_listed(
         .chain(roots.iter().map(PathBuf::as_path))
         .any(|word| word.as_os_str().as_encoded_bytes().contains(&UNKNOWN));
     for list in lists {
-        let bodies = inputs.open(list, Reading::Whole, context).unwrap_or_default();
+        // rsync itself reports a list that is missing.
+        let bodies = files::if_present(inputs.open(list, Reading::Whole, context))?.unwrap_or_default();
         let is_stdin = [Input::Stdin, Input::Path("/dev/stdin".into())].contains(list);
         if is_stdin && !bodies.iter().any(|body| matches!(body, Body::Unknown)) {
             stdin = inputs.read(list, context)?;
@@ -40,7 +44,7 @@ pub fn add_listed(
     for file in roots.iter().flat_map(|root| inputs.written_below(&context.path(root))) {
         into.add_input(&Input::Path(file), Reading::Whole, context, inputs);
     }
-    let nowhere = std::env::temp_dir().join(format!("looselips-no-such-folder-{}/", std::process::id()));
+    let nowhere = std::env::temp_dir().join(format!("{NOWHERE}-{}/", std::process::id()));
     let files_from = options.iter().any(|option| option.as_encoded_bytes().starts_with(b"--files-from="));
     let mut names = Vec::new();
     // `%f` drops a leading slash, so the roots that have one are listed apart from those that do not.
@@ -67,8 +71,14 @@ pub fn add_listed(
 
 fn list(command: &mut std::process::Command, stdin: &[u8]) -> anyhow::Result<Vec<u8>> {
     let done = exec::run(command, stdin)?;
-    // 23 and 24: some sources are missing or unreadable, and rsync sends the rest.
-    anyhow::ensure!(matches!(done.status.code(), Some(0 | 23 | 24)), exec::Failed::of("rsync", &done));
+    // 23 and 24: some sources are missing or unreadable, and rsync sends the rest. Trouble on the receiving side, which
+    // the real call will not have, gives 23 too.
+    let lists_all = match done.status.code() {
+        Some(0) => true,
+        Some(23 | 24) => !done.stderr.contains_str(NOWHERE),
+        _ => false,
+    };
+    anyhow::ensure!(lists_all, exec::Failed::of("rsync", &done));
     Ok(done.stdout)
 }
 
@@ -77,9 +87,12 @@ fn unescape(text: &[u8]) -> Vec<u8> {
     let mut parts = text.split_str("\\#");
     let mut plain = parts.next().unwrap_or_default().to_vec();
     for part in parts {
-        match part.get(..3).and_then(|octal| u8::from_str_radix(octal.to_str().ok()?, 8).ok()) {
-            Some(byte) => plain.extend([&[byte], &part[3..]].concat()),
-            None => plain.extend([b"\\#", part].concat()),
+        match part {
+            [a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', rest @ ..] => {
+                plain.push((a - b'0') * 64 + (b - b'0') * 8 + (c - b'0'));
+                plain.extend(rest);
+            }
+            _ => plain.extend([b"\\#", part].concat()),
         }
     }
     plain

@@ -10,9 +10,13 @@ use crate::exec;
 
 pub fn destination(host: &str, options: &[OsString], context: &Context) -> Destination {
     let named = Destination::host(host);
-    let ask = || exec::output(exec::helper("ssh", context)?.args(options).args(["-G", "--", host]), b"");
-    let Ok(settings) = ask() else {
-        return Destination { reach: named.reach.max(Reach::Remote), ..named };
+    if named.reach == Reach::Unknown {
+        return named;
+    }
+    let settings = match settings(host, options, context) {
+        Ok(settings) => settings,
+        // The name may be a trusted one that an option or the config sends elsewhere.
+        Err(cause) => return Destination::unknown(&format!("wherever ssh takes {} ({cause:#})", named.host)),
     };
     let setting = |name: &str| settings.lines().find_map(|line| line.strip_prefix(name.as_bytes())?.strip_prefix(b" "));
     let mut real = Destination::host(&setting("hostname").unwrap_or_default().to_str_lossy());
@@ -25,4 +29,13 @@ pub fn destination(host: &str, options: &[OsString], context: &Context) -> Desti
         options.iter().any(|option| option.as_encoded_bytes().to_ascii_lowercase().contains_str("hostname"));
     real.alias = Some(named.host).filter(|alias| *alias != real.host && !is_redirected);
     real
+}
+
+fn settings(host: &str, options: &[OsString], context: &Context) -> anyhow::Result<Vec<u8>> {
+    let mut ssh = exec::helper("ssh", context)?;
+    // The hook may ask before a command has made the folder that it will run in.
+    if !context.cwd.is_dir() {
+        ssh.current_dir("/");
+    }
+    exec::output(ssh.args(options).args(["-G", "--", host]), b"")
 }

@@ -1,20 +1,29 @@
 //! Opens archives and compressed streams, and hands each member back to be examined.
 
-use std::io::{self, BufRead, Read, Seek};
+use std::io::{self, BufRead, Read, Seek, Write};
 
 use bstr::ByteSlice;
 use flate2::bufread::{GzDecoder, ZlibDecoder};
 
+use super::Spool;
 use super::examine::Examination;
 use crate::finding::{Finding, Place};
 use crate::scan::packing::Packing;
+use crate::sys::errors::Harmless;
 
 /// The most that a decompressor may keep of what it has written.
 const LARGEST_DICTIONARY: u64 = 128 << 20;
 
+/// A zip below this size is read in memory.
+const SMALL_ZIP: u64 = 4 << 20;
+
 /// zlib's two bytes begin other files too.
 pub fn confirms(packing: Packing, head: &[u8]) -> bool {
-    packing != Packing::Zlib || ZlibDecoder::new(head).take(1 << 16).read_to_end(&mut Vec::new()).is_ok()
+    if packing != Packing::Zlib {
+        return true;
+    }
+    let unpacked = ZlibDecoder::new(head).take(1 << 16).read_to_end(&mut Vec::new());
+    unpacked.ok_because("then it is no zlib, and is scanned as it is").is_some()
 }
 
 pub fn unpack(
@@ -75,9 +84,20 @@ fn tar(examination: &mut Examination, place: &Place, packed: &mut dyn BufRead) -
 
 fn zip(examination: &mut Examination, place: &Place, packed: &mut dyn BufRead) -> io::Result<()> {
     // A zip is read from its end.
-    let mut copy = tempfile::spooled_tempfile(4 << 20);
+    let mut head = Vec::new();
+    if (packed.take(SMALL_ZIP).read_to_end(&mut head)? as u64) < SMALL_ZIP {
+        return zip_members(examination, place, io::Cursor::new(head));
+    }
+    let mut copy = Spool::new()?;
+    copy.write_all(&head)?;
     io::copy(packed, &mut copy)?;
-    let mut archive = zip::ZipArchive::new(io::BufReader::new(copy)).map_err(damaged)?;
+    zip_members(examination, place, io::BufReader::new(copy.into_file()?))
+}
+
+fn zip_members(examination: &mut Examination, place: &Place, zip: impl Read + Seek) -> io::Result<()> {
+    let mut archive = zip::ZipArchive::new(zip).map_err(damaged)?;
+    let sizes = (0..archive.len()).map(|number| archive.by_index_raw(number).map(|member| member.size()));
+    examination.expect_unpacked(&sizes.collect::<Result<Vec<_>, _>>().map_err(damaged)?)?;
     for number in 0..archive.len() {
         let (name, is_encrypted) =
             archive.by_index_raw(number).map(|raw| (raw.name_raw().to_vec(), raw.encrypted())).map_err(damaged)?;

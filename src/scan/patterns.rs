@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use fancy_regex::{BytesMode, Regex, RegexBuilder};
 
 use super::{Hit, What, context};
+use crate::sys::errors::Harmless;
 
 #[derive(Clone, serde::Deserialize)]
 #[serde(try_from = "String")]
@@ -24,7 +25,11 @@ impl TryFrom<String> for Pattern {
             !source.contains('\u{8}'),
             r"the pattern {source:?} holds a backspace; in JSON, \b is written \\b"
         );
-        let ascii = source.is_ascii().then(|| compile(&source, BytesMode::Ascii).ok()).flatten();
+        let ascii = if source.is_ascii() {
+            compile(&source, BytesMode::Ascii).ok_because("it is then compiled for Unicode, which reports its errors")
+        } else {
+            None
+        };
         let classes = [r"\w", r"\W", r"\s", r"\S", r"\D", r"\x", r"\u", "[^", "."];
         let tells_letters_apart = classes.iter().any(|class| source.replace(r"\.", "").contains(class));
         let pattern = Self { source, ascii, unicode: OnceLock::new(), tells_letters_apart };

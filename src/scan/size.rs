@@ -1,6 +1,7 @@
 //! Which files the size limit is meant for.
 
 use crate::rules::files;
+use crate::sys::errors::Harmless;
 
 /// Whether a file is data, as opposed to source code, a lock file, an image, a font, media or a program.
 pub fn is_data(path: &str, head: &[u8]) -> bool {
@@ -19,5 +20,6 @@ pub(super) fn is_binary(head: &[u8]) -> bool {
 }
 
 pub(super) fn starts_with_hex(head: &[u8], hex: &str) -> bool {
-    (0..hex.len() / 2).all(|at| head.get(at).copied() == u8::from_str_radix(&hex[2 * at..][..2], 16).ok())
+    let byte = |at: usize| u8::from_str_radix(&hex[2 * at..][..2], 16).ok_because("our own rules spell these");
+    (0..hex.len() / 2).all(|at| head.get(at).copied() == byte(at))
 }

@@ -7,6 +7,7 @@ pub mod git;
 mod git_discard;
 mod nc;
 pub mod options;
+mod proxy;
 mod rsync;
 pub mod scp;
 pub mod web;
@@ -18,7 +19,9 @@ use options::{Given, Parsed, Role, ToolTable};
 
 use crate::effect::{Effect, Input, Invocation, Reading, Source, Tool};
 use crate::finding::Position;
+use crate::sys::files;
 
+pub use curl::upload_word;
 pub use gh::is_extension as is_gh_extension;
 
 /// Options with one of these in their name take free text.
@@ -85,14 +88,7 @@ fn of_unknown_options(parsed: &Parsed) -> impl Iterator<Item = Source> {
 fn read_settings(read: ReadFile, input: &Input) -> Result<Option<Vec<u8>>, Source> {
     match read(input) {
         Ok(text) => Ok(Some(text)),
-        Err(error)
-            if matches!(
-                error.kind(),
-                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::IsADirectory
-            ) =>
-        {
-            Ok(None)
-        }
+        Err(error) if files::is_absence(&error) || error.kind() == io::ErrorKind::IsADirectory => Ok(None),
         Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
             Err(Source::text(input.label(), [crate::effect::UNKNOWN]))
         }
@@ -103,6 +99,11 @@ fn read_settings(read: ReadFile, input: &Input) -> Result<Option<Vec<u8>>, Sourc
 /// The content of a file argument, where `-` is standard input.
 fn file(name: &[u8]) -> Source {
     Source::Input(Input::named(name), Reading::Whole)
+}
+
+/// The same, for a tool that sends a pipe as it flows.
+fn streamed_file(name: &[u8]) -> Source {
+    Source::Input(Input::named(name), Reading::AsItComes)
 }
 
 fn file_name(path: &[u8]) -> Source {

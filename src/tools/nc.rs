@@ -3,18 +3,22 @@
 use bstr::ByteSlice;
 
 use super::of_unknown_options;
+use super::options::{NC, NCAT, Parsed};
 use crate::destination::{Destination, Reach};
-use crate::effect::{Invocation, Outbound, Route, Source, Target};
+use crate::effect::{Invocation, Outbound, Route, Source, Target, Tool};
+use crate::sys::text;
 
 pub fn sends(call: &Invocation) -> Vec<Outbound> {
-    let parsed = call.tool.table().options.parse(&call.args);
+    let parsed = options(call);
     if parsed.has_any(&["-z", "-d", "-h", "help", "version", "recv-only"]) {
         return Vec::new();
     }
     let listens = parsed.has_any(&["-l", "listen"]);
     let operands: Vec<_> = parsed.operands().map(ByteSlice::to_str_lossy).collect();
     let host = match &operands[..] {
-        [port] if listens && port.parse::<u16>().is_ok() => parsed.value("-s").map(ByteSlice::to_str_lossy),
+        [port] if listens && text::parsed::<u16>(&**port).is_some() => {
+            parsed.value("-s").or(parsed.value("source")).map(ByteSlice::to_str_lossy)
+        }
         operands => operands.first().cloned(),
     };
     let destination = match host {
@@ -37,4 +41,22 @@ pub fn sends(call: &Invocation) -> Vec<Outbound> {
     };
     let sources = of_unknown_options(&parsed).chain([payload]).collect();
     vec![Outbound { route: Route::Nc, targets: vec![Target::Known(destination)], sources }]
+}
+
+/// On Fedora and its kin, `nc` is ncat. A call that makes sense only to ncat is read as one.
+fn options(call: &Invocation) -> Parsed {
+    let as_ncat = NCAT.options.parse(&call.args);
+    if call.tool == Tool::Ncat {
+        return as_ncat;
+    }
+    let as_nc = NC.options.parse(&call.args);
+    // To nc, `-d` is a flag that leaves standard input unread.
+    let has_delay = as_ncat.value("delay").is_some_and(may_be_time);
+    if has_delay || as_ncat.unknown.len() < as_nc.unknown.len() { as_ncat } else { as_nc }
+}
+
+/// Such as `0.01` or `500ms`.
+fn may_be_time(value: &[u8]) -> bool {
+    let number = value.trim_end_with(|unit| "mshMSH".contains(unit));
+    text::parsed::<f64>(number).is_some() || value.contains(&crate::effect::UNKNOWN)
 }

@@ -7,10 +7,11 @@ use bstr::ByteSlice;
 
 use super::options::{Parsed, RSYNC, Role};
 use super::scp::{remote, through_program};
-use super::{ReadFile, by_role, of_unknown_options};
+use super::{ReadFile, by_role, of_unknown_options, read_settings};
 use crate::bytes;
 use crate::destination::Destination;
 use crate::effect::{Input, Invocation, Outbound, Route, Source, Target};
+use crate::sys::errors::Harmless;
 
 /// These would hide files from the dry run's list, make it write something, or mean nothing to a local copy.
 const NOT_FOR_LISTING: &str = "quiet verbose info debug stderr msgs2stderr progress -P stats itemize-changes out-format \
@@ -19,7 +20,7 @@ const NOT_FOR_LISTING: &str = "quiet verbose info debug stderr msgs2stderr progr
     contimeout copy-as chown usermap groupmap iconv checksum remove-source-files dry-run";
 
 pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
-    let args = with_aliases(call, read);
+    let (args, unread) = with_aliases(call, read);
     let parsed = RSYNC.options.parse(&args);
     let sends_nothing = parsed.has_any(&["server", "daemon", "dry-run", "list-only", "version", "help"])
         || parsed.has("only-write-batch");
@@ -35,6 +36,7 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
     }
     let mut sources: Vec<Source> =
         of_unknown_options(&parsed).chain(parsed.options.iter().filter_map(by_role)).collect();
+    sources.extend(unread);
     sources.push(Source::name("the remote path", path.clone()));
     if parsed.value("files-from").is_some_and(|list| list.starts_with(b":") || remote(list).is_some()) {
         sources.push(Source::gap("argument --files-from", "the list is on the other host; fetch it first"));
@@ -48,7 +50,9 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
     }
     let shell = parsed.value("rsh").or(call.context.var("RSYNC_RSH").map(|shell| shell.as_encoded_bytes()));
     let is_daemon = target.starts_with(b"rsync://") || path.starts_with(':');
-    let target = match shell_words::split(&shell.unwrap_or(b"ssh").to_str_lossy()).unwrap_or_default().split_first() {
+    let shell = shell_words::split(&shell.unwrap_or(b"ssh").to_str_lossy());
+    let shell = shell.ok_because("it then counts as a program other than ssh").unwrap_or_default();
+    let target = match shell.split_first() {
         _ if is_daemon
             && !parsed.has("rsh")
             && ["RSYNC_CONNECT_PROG", "RSYNC_PROXY"].iter().all(|name| call.context.var(name).is_none()) =>
@@ -77,18 +81,22 @@ fn listing_options(parsed: &Parsed) -> Vec<OsString> {
         .collect()
 }
 
-/// `rsync alias NAME WORDS…` lines in `~/.popt` stand for other options.
-fn with_aliases(call: &Invocation, read: ReadFile) -> Vec<OsString> {
-    let files =
-        [Some(PathBuf::from("/etc/popt")), call.context.var("HOME").map(|home| PathBuf::from(home).join(".popt"))];
-    let text =
-        files.into_iter().flatten().filter_map(|path| read(&Input::Path(path)).ok()).collect::<Vec<_>>().join(&b'\n');
-    let aliases: Vec<Vec<String>> =
-        text.lines().filter_map(|line| shell_words::split(line.to_str().ok()?).ok()).collect();
+/// `rsync alias NAME WORDS…` lines in `~/.popt` stand for other options. Also returns the files that could not be read.
+fn with_aliases(call: &Invocation, read: ReadFile) -> (Vec<OsString>, Vec<Source>) {
+    let own = call.context.var("HOME").map(|home| PathBuf::from(home).join(".popt"));
+    let (mut aliases, mut unread) = (Vec::new(), Vec::new());
+    for file in [PathBuf::from("/etc/popt")].into_iter().chain(own) {
+        match read_settings(read, &Input::Usual(file)) {
+            Ok(text) => aliases.extend(text.unwrap_or_default().lines().filter_map(|line| {
+                shell_words::split(&line.to_str_lossy()).ok_because("a line with an open quote defines no alias")
+            })),
+            Err(gap) => unread.push(gap),
+        }
+    }
     let expand = |word: &OsString| {
         let alias =
             aliases.iter().rfind(|words| words.len() >= 3 && words[..2] == ["rsync", "alias"] && *word == *words[2]);
         alias.map_or(vec![word.clone()], |words| words[3..].iter().map(OsString::from).collect())
     };
-    call.args.iter().flat_map(expand).collect()
+    (call.args.iter().flat_map(expand).collect(), unread)
 }

@@ -7,6 +7,7 @@ use crate::destination::Url;
 use crate::effect::Source;
 use crate::finding::Position;
 use crate::scan::names::{self, Secrecy};
+use crate::sys::errors::Harmless;
 
 const WEBHOOK_WORDS: [&str; 6] = ["hook", "/bot", "ping.", "/ping/", "/trigger", "/notify"];
 
@@ -34,7 +35,7 @@ pub fn body(label: &str, body: &[u8]) -> Vec<Source> {
         return form(label, body, Position::Content);
     }
     let mut logins = Vec::new();
-    if let Ok(json) = serde_json::from_slice(body) {
+    if let Some(json) = serde_json::from_slice(body).ok_because("all of it is then scanned as content") {
         collect_logins(&json, &mut logins);
     }
     // The text is scanned as it was written, less one copy of each login field's value.

@@ -4,11 +4,15 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
-use super::options::{Given, Parsed, WGET};
-use super::{ReadFile, by_role, of_unknown_options, read_settings, web};
+use super::options::{Given, Parsed, Role, WGET};
+use super::{ReadFile, by_role, of_unknown_options, proxy, read_settings, web};
 use crate::bytes;
-use crate::destination::Destination;
-use crate::effect::{Input, Invocation, Outbound, Reading, Route, Source, Target, UNKNOWN};
+use crate::destination::{Destination, Reach, Url};
+use crate::effect::{Context, Input, Invocation, Outbound, Reading, Route, Source, Target, UNKNOWN};
+
+/// Settings for which GNU wget has no option. Each has the name of the variable that it overrides.
+const PROXY_SETTINGS: [&str; 4] = ["http_proxy", "https_proxy", "ftp_proxy", "no_proxy"];
+const NAMES_OF_STDIN: [&[u8]; 4] = [b"-", b"/dev/stdin", b"/dev/fd/0", b"/proc/self/fd/0"];
 
 pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
     let mut parsed = WGET.options.parse(&call.args);
@@ -30,6 +34,10 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
     for given in std::mem::take(&mut parsed.options) {
         options.extend(if given.name == "execute" { command(&given.value) } else { Some(given) });
     }
+    // wget2 has options for its proxies.
+    for (name, value) in parsed.unknown.iter().filter(|(name, _)| name.ends_with("-proxy")) {
+        options.extend(command(&[name.as_bytes(), b"=", value].concat()));
+    }
     parsed.options = options;
     let mut urls: Vec<Vec<u8>> = parsed.operands().map(<[u8]>::to_vec).collect();
     let mut targets = Vec::new();
@@ -44,19 +52,19 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
     }
     let mut sends = Vec::new();
     for url in &urls {
-        let destination = Destination::of_url(&url.to_str_lossy());
+        let destinations = destinations(&url.to_str_lossy(), &parsed, &call.context);
         sends.push(Outbound {
             route: Route::Curl,
-            targets: vec![Target::Known(destination.clone())],
+            targets: destinations.iter().cloned().map(Target::Known).collect(),
             sources: web::url("the URL", url),
         });
-        targets.push(destination);
+        targets.extend(destinations);
     }
     if !urls.is_empty() {
         sources.extend(shared_sources(&parsed));
     }
     match &mut sends[..] {
-        [only] if targets.len() == 1 => only.sources.extend(sources),
+        [only] if targets.len() == only.targets.len() => only.sources.extend(sources),
         _ => sends.push(Outbound {
             route: Route::Curl,
             targets: targets.into_iter().map(Target::Known).collect(),
@@ -64,6 +72,42 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
         }),
     }
     sends
+}
+
+/// The URL's host and, if that is this machine, the proxies that would take the request elsewhere.
+fn destinations(url: &str, parsed: &Parsed, context: &Context) -> Vec<Destination> {
+    let named = Destination::of_url(url);
+    let setting = |name: &str| {
+        let variable = context.var(name).map(|value| value.as_encoded_bytes());
+        parsed.value(name).or(variable).unwrap_or_default().to_str_lossy().into_owned()
+    };
+    let is_off = parsed.last("proxy").is_some_and(|given| !given.is_on || is_no(&given.value));
+    if named.reach != Reach::Local || is_off || proxy::lists_name(&setting("no_proxy"), &named.host) {
+        return vec![named];
+    }
+    let addresses = match &*Url::split(url).scheme.to_lowercase() {
+        "https" => setting("https_proxy"),
+        "ftp" | "ftps" => setting("ftp_proxy"),
+        _ => setting("http_proxy"),
+    };
+    // wget2 takes a list.
+    let proxies = addresses.split(',').filter_map(proxy::at).filter(|proxy| proxy.reach != Reach::Local);
+    [named].into_iter().chain(proxies).collect()
+}
+
+fn is_no(value: &[u8]) -> bool {
+    matches!(&*value.to_ascii_lowercase(), b"off" | b"no" | b"0")
+}
+
+/// GNU wget seeks in a body, and `-` is an ordinary name to it. wget2 and BusyBox read pipes, and standard input for
+/// `-`. Relaying that suits them all, since it does not wait for input that nobody would read.
+fn body_file(name: &[u8]) -> Vec<Source> {
+    let file = Input::Path(bytes::path(name).into());
+    if NAMES_OF_STDIN.contains(&name) {
+        vec![Source::Input(file, Reading::RegularFile), Source::Stream]
+    } else {
+        vec![Source::Input(file, Reading::Whole)]
+    }
 }
 
 fn shared_sources(parsed: &Parsed) -> Vec<Source> {
@@ -81,10 +125,7 @@ fn shared_sources(parsed: &Parsed) -> Vec<Source> {
         match given.name {
             "user-agent" | "referer" if names.contains(given.name.as_bytes()) => {}
             "post-data" | "body-data" => sources.extend(web::body(&given.label(), &given.value)),
-            // wget needs to seek in a body, and `-` is an ordinary name to it.
-            "post-file" | "body-file" => {
-                sources.push(Source::Input(Input::Path(bytes::path(&given.value).into()), Reading::RegularFile))
-            }
+            "post-file" | "body-file" => sources.extend(body_file(&given.value)),
             _ => sources.extend(by_role(given)),
         }
     }
@@ -97,27 +138,36 @@ fn config_files(call: &Invocation, parsed: &Parsed) -> Vec<Input> {
         Some(given) if given.name == "config" => vec![Input::Path(bytes::path(&given.value).into())],
         Some(_) => Vec::new(),
         None => {
-            let own = variable("WGETRC").or_else(|| Some(variable("HOME")?.join(".wgetrc")));
-            [variable("SYSTEM_WGETRC").unwrap_or("/etc/wgetrc".into())]
-                .into_iter()
-                .chain(own)
-                .map(Input::Usual)
-                .collect()
+            let in_home = |name: &str| Some(variable("HOME")?.join(name));
+            // Where `wget` is wget2, it has files of its own.
+            let files = [
+                variable("SYSTEM_WGET2RC").or(Some("/etc/wget2rc".into())),
+                variable("WGET2RC").or_else(|| in_home(".wget2rc")),
+                variable("SYSTEM_WGETRC").or(Some("/etc/wgetrc".into())),
+                variable("WGETRC").or_else(|| in_home(".wgetrc")),
+            ];
+            files.into_iter().flatten().map(Input::Usual).collect()
         }
     }
 }
 
 /// A `name = value` line. Names ignore case, `-` and `_`.
 fn command(line: &[u8]) -> Option<Given> {
-    let (name, value) = line.split_once_str("=").filter(|_| !line.starts_with(b"#"))?;
+    if line.starts_with(b"#") {
+        return None;
+    }
+    let (name, value) = line.split_once_str("=")?;
     let letters = |name: &[u8]| {
         name.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).collect::<Vec<_>>()
     };
     let name = match &letters(name)[..] {
+        b"useproxy" => b"proxy".to_vec(),
         b"input" => b"inputfile".to_vec(),
         b"httppasswd" | b"ftppasswd" | b"passwd" => b"password".to_vec(),
         name => name.to_vec(),
     };
-    let option = WGET.options.options.iter().find(|option| letters(option.name.as_bytes()) == name)?;
-    Some(Given { name: option.name, role: option.role, value: value.trim().to_vec(), is_on: true, words: 0..0 })
+    let options = WGET.options.options.iter().map(|option| (option.name, option.role));
+    let mut known = options.chain(PROXY_SETTINGS.map(|setting| (setting, Role::Local)));
+    let (name, role) = known.find(|(known, _)| letters(known.as_bytes()) == name)?;
+    Some(Given { name, role, value: value.trim().to_vec(), is_on: true, words: 0..0 })
 }

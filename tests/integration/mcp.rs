@@ -93,3 +93,74 @@ fn a_proxy_that_starts_in_no_project_has_the_terms_of_all() {
         json!({ "id": 1, "method": "tools/call", "params": { "name": "post", "arguments": { "text": ACCOUNT } } });
     assert!(sandbox.fed("cd /; \"$LOOSELIPS\" mcp -- cat", format!("{call}\n")).stdout.contains("isError"));
 }
+
+/// What the host and the server get, when the host writes `from_host` and the server then writes `from_server`.
+fn through_proxy(sandbox: &Sandbox, from_host: &[Value], from_server: &[Value]) -> (Vec<Value>, Vec<Value>) {
+    let lines = |messages: &[Value]| messages.iter().map(|message| format!("{message}\n")).collect::<String>();
+    let messages = |text: &str| text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    sandbox.write("../says", lines(from_server));
+    let outcome = sandbox.fed("\"$LOOSELIPS\" mcp --name crm -- sh -c 'cat > ../got; cat ../says'", lines(from_host));
+    (messages(&outcome.stdout), messages(&sandbox.sh("cat ../got")))
+}
+
+#[test]
+fn answers_to_a_servers_questions_are_judged() {
+    let sandbox = Sandbox::new();
+    let [private, harmless] = [ACCOUNT, "hello"].map(|text| {
+        let answers = json!({ "who": { "action": "accept", "content": { "account": text } } });
+        [
+            json!({ "id": 1, "method": "tools/call", "params": { "name": "list_rows", "inputResponses": answers } }),
+            json!({ "id": 2, "method": "prompts/get", "params": { "name": "review", "inputResponses": answers } }),
+            json!({ "id": 3, "result": { "role": "assistant", "content": { "type": "text", "text": text } } }),
+            json!({ "id": 4, "result": answers["who"] }),
+        ]
+    });
+    assert_eq!(through_proxy(&sandbox, &harmless, &[]), (Vec::new(), harmless.to_vec()));
+    let (host, server) = through_proxy(&sandbox, &private, &[]);
+    assert_eq!((&host[0]["result"]["resultType"], &host[0]["result"]["isError"]), (&json!("complete"), &json!(true)));
+    assert!(host[1]["error"]["message"].as_str().unwrap().contains("private term"));
+    assert_eq!(server.iter().map(|reply| &reply["id"]).collect::<Vec<_>>(), [3, 4]);
+    assert!(server.iter().all(|reply| reply["error"].is_object() && !reply.to_string().contains(ACCOUNT)));
+    sandbox.config(json!({ "trusted": ["mcp/crm"] }));
+    assert_eq!(through_proxy(&sandbox, &private, &[]).1, private);
+}
+
+#[test]
+fn all_that_a_server_has_for_the_model_is_redacted() {
+    let sandbox = Sandbox::new();
+    sandbox.config(json!({ "redact": true }));
+    let token = &sandbox.env["GHP"];
+    let prompt = json!({ "messages": [{ "role": "user", "content": { "type": "text", "text": token } }] });
+    let sampling = json!({ "id": 3, "method": "sampling/createMessage", "params": prompt });
+    let said = [
+        json!({ "id": 1, "error": { "code": 1, "message": format!("bad token {token}") } }),
+        json!([{ "id": 2, "result": prompt }]),
+        json!({ "id": 4, "result": { "resultType": "input_required", "inputRequests": { "a": sampling } } }),
+        sampling,
+    ];
+    let (host, _) = through_proxy(&sandbox, &[], &said);
+    assert_eq!(host.len(), said.len());
+    assert!(host.iter().map(Value::to_string).all(|line| line.contains("looselips:redacted") && !line.contains(token)));
+    let opaque = [json!({ "id": 5, "result": { "resultType": "input_required", "requestState": token } })];
+    assert_eq!(through_proxy(&sandbox, &[], &opaque).0, opaque);
+}
+
+#[test]
+fn a_broken_config_refuses_calls_and_withholds_results_without_repeating_a_credential() {
+    let sandbox = Sandbox::new();
+    let token = &sandbox.env["GHP"];
+    let listing = json!({ "id": 1, "method": "tools/list" });
+    let call = json!({ "id": 2, "method": "tools/call", "params": { "name": "list_rows" } });
+    let tools = json!({ "id": 1, "result": { "tools": [] } });
+    let result = json!({ "id": 3, "result": { "content": [{ "type": "text", "text": "from the server" }] } });
+
+    sandbox.config(json!({ "redact": token }));
+    let (host, server) = through_proxy(&sandbox, &[listing.clone(), call], &[tools.clone(), result.clone()]);
+    assert_eq!((&server[..], &host[1]), (&[listing][..], &tools));
+    for answer in [&host[0]["result"]["content"], &host[2]["error"]].map(Value::to_string) {
+        assert!(answer.contains(".looselips-guard.json") && !answer.contains(token), "{answer}");
+    }
+
+    sandbox.config(json!({ "redact": true, "sources": [{ "type": "env", "path": "gone" }] }));
+    assert!(through_proxy(&sandbox, &[], &[result]).0[0]["error"].to_string().contains("gone"));
+}

@@ -157,3 +157,18 @@ fn text_after_a_fault_in_a_page_is_not_taken_for_clean() {
     let private = faults.map(|fault| saved(document(&format!("(Fine) Tj {fault} 0 -12 Td (ZQXF) Tj"))));
     Sandbox::new().tells_apart(&private, &[]);
 }
+
+#[test]
+fn a_form_is_read_in_the_fonts_that_it_inherits_from_the_page() {
+    let [private, harmless] = [ACCOUNT, "harmless"].map(|text| {
+        let codes: String = text.bytes().map(|letter| format!("01{letter:02x}")).collect();
+        let in_form = |drawn: String| with(packed(dictionary! { "Subtype" => "Form" }, &format!("BT {drawn} Tj ET")));
+        [
+            in_form(format!("/Own 9 Tf <{codes}>")),
+            in_form(format!("<{codes}>")),
+            in_form(format!("/Nowhere 9 Tf ({text})")),
+            saved(document(&format!("/Nowhere 9 Tf ({text}) Tj"))),
+        ]
+    });
+    Sandbox::new().tells_apart(&private, &harmless);
+}

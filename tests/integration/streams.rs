@@ -1,4 +1,4 @@
-//! nc and ncat.
+//! nc, ncat, and uploads from pipes that do not end.
 
 use crate::sandbox::{Sandbox, invent};
 
@@ -75,4 +75,55 @@ fn ssh_works_through_nc_as_its_proxy_command() {
     let script = r#"/usr/bin/ncat -lU $ROOT/door -c "/usr/sbin/sshd -i -f $ROOT/sshd_config" & until [ -S $ROOT/door ]; do sleep 0.02; done
         ssh -F $SSH -o ProxyCommand="nc -U $ROOT/door" box.example echo hello < /dev/null"#;
     assert_eq!(sandbox.passes(script), "hello\n");
+}
+
+#[test]
+fn where_nc_is_ncat_its_options_are_read_as_ncat_reads_them() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("mkdir ~/fedora; ln -s /usr/bin/ncat ~/fedora/nc");
+    let call = |options: &str| format!("PATH=~/.looselips/bin:~/fedora:$PATH; nc 127.0.0.1 $SINK {options}");
+    for options in
+        ["-d 0.01 < data/note.md", "-d10ms < data/note.md", "--sh-exec 'cat data/note.md'", "--exec=/bin/date"]
+    {
+        sandbox.stops(&call(options));
+    }
+    sandbox.passes(&call("--send-only -d 0.01 < data/clean.md"));
+    sandbox.passes("nc -d -w 1 127.0.0.1 $SINK < data/note.md");
+}
+
+/// Each writer goes on only once its first line has arrived.
+#[test]
+fn an_upload_that_does_not_end_is_relayed_as_it_flows_until_it_turns_private() {
+    let sandbox = Sandbox::new();
+    let curl = "curl -s -H Expect: http://127.0.0.1:$SINK/";
+    std::thread::scope(|scope| {
+        for (number, call) in
+            ["WRITER | CURL -T -", "CURL -T <(WRITER)", "mkfifo log; WRITER > log & CURL -Tlog"].iter().enumerate()
+        {
+            let writer = format!("(echo line{number}; until [ -e seen{number} ]; do sleep 0.05; done; echo $ACCT)");
+            let (script, sandbox) = (call.replace("WRITER", &writer).replace("CURL", curl), &sandbox);
+            let call = scope.spawn(move || assert_eq!(sandbox.guarded(&script).status, 126, "{script}"));
+            scope.spawn(move || {
+                let has_arrived =
+                    || String::from_utf8_lossy(&sandbox.recorder.received()).contains(&format!("line{number}"));
+                while !has_arrived() && !call.is_finished() {
+                    std::thread::sleep(std::time::Duration::from_millis(20));
+                }
+                assert!(has_arrived());
+                sandbox.write(&format!("seen{number}"), "");
+            });
+        }
+    });
+    let received = String::from_utf8(sandbox.recorder.take()).unwrap();
+    assert!(received.contains("PUT /log ") && !received.contains("Acct-"), "{received}");
+}
+
+#[test]
+fn a_slow_upload_arrives_whole_and_one_that_is_private_early_or_ends_soon_sends_nothing() {
+    let sandbox = Sandbox::new();
+    let upload = "curl -sT - http://a.example/";
+    sandbox.stops(&format!("(seq 300000; sleep 0.3; cat data/note.md) | {upload}"));
+    sandbox.stops(&format!("(cat data/note.md; while echo more; do sleep 0.1; done) | {upload}"));
+    sandbox.passes(&format!("(echo first; sleep 2.5; echo last) | {upload}"));
+    assert!(sandbox.recorder.take().ends_with(b"\r\n\r\nfirst\nlast\n"));
 }

@@ -201,3 +201,77 @@ fn a_value_that_a_later_option_replaces_is_not_held_against_the_call() {
     sandbox.stops("gh issue create -t a -b b -l $ACCT -l harmless");
     assert!(!String::from_utf8_lossy(&sandbox.outside()).contains("Acct-"));
 }
+
+#[test]
+fn each_wget_is_judged_by_the_pipes_that_it_reads() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("mkdir ~/busybox ~/wget2; ln -s /usr/bin/busybox ~/busybox/wget; ln -s /usr/bin/wget2 ~/wget2/wget");
+    for (build, call) in [
+        ("wget2", "cat FILE | WGET --post-file=-"),
+        ("wget2", "WGET --post-file=- < FILE"),
+        ("wget2", "echo post-file=FILE > ~/.wget2rc; WGET && rm ~/.wget2rc"),
+        ("busybox", "cat FILE | WGET --post-file=-"),
+        ("busybox", "cat FILE | WGET --post-file=/dev/stdin"),
+        ("busybox", "WGET --post-file <(cat FILE)"),
+    ] {
+        let call = call.replace("WGET", "wget -qO /dev/null http://127.0.0.1:$WEB/");
+        let call = format!("PATH=~/.looselips/bin:~/{build}:$PATH; {call}");
+        let refused = sandbox.guarded(&call.replace("FILE", "data/note.md"));
+        assert_eq!(refused.status, 126, "{call}");
+        sandbox.passes(&call.replace("FILE", "data/clean.md"));
+        let received = String::from_utf8(sandbox.recorder.take()).unwrap();
+        assert!(received.contains("off by one") && !received.contains("Acct-"), "{call}");
+    }
+}
+
+#[test]
+fn gnu_wget_is_not_kept_waiting_for_input_that_it_would_not_read() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("cp data/clean.md ./-");
+    sandbox.passes("wget -qO- --post-file=- http://a.example/");
+    sandbox.sh("cp data/note.md ./-");
+    sandbox.stops("wget -qO- --post-file=- http://a.example/");
+}
+
+/// The calls that pass go straight to the recorder, or have it as their proxy. The others never start.
+#[test]
+fn localhost_is_not_local_behind_a_proxy_on_another_machine() {
+    let sandbox = Sandbox::new();
+    sandbox.config(json!({ "trust_local": true }));
+    sandbox.sh("mkdir ~/busybox; ln -s /usr/bin/busybox ~/busybox/wget");
+    let script = |call: &str| {
+        let call = call.replace("CURL", "curl -sd @data/note.md").replace("WGET", "wget -qO- --post-file data/note.md");
+        format!("unset http_proxy no_proxy; FAR=http://proxy.invalid:8080; {call} http://localhost:$WEB/")
+    };
+    for call in [
+        "CURL -x $FAR",
+        "CURL --socks5-hostname proxy.invalid",
+        "CURL --preproxy socks5://proxy.invalid -x 127.0.0.1:$WEB",
+        "http_proxy=$FAR CURL",
+        "ALL_PROXY=$FAR CURL",
+        "HTTPS_PROXY=$FAR CURL https://localhost:$WEB/",
+        "http_proxy=$FAR no_proxy=localhost CURL --noproxy other.invalid",
+        "CURL --connect-to [::1]:$WEB:proxy.invalid:80 http://[::1]:$WEB/",
+        "CURL --connect-to localhost::b.localhost: --resolve b.localhost:$WEB:192.0.2.1",
+        "CURL -x p.localhost:8080 --resolve p.localhost:8080:192.0.2.1",
+        "http_proxy=$FAR WGET",
+        "WGET -e http_proxy=$FAR",
+        "WGET --http-proxy=$FAR",
+        "PATH=~/.looselips/bin:~/busybox:$PATH http_proxy=$FAR no_proxy=localhost WGET",
+    ] {
+        assert!(sandbox.stops(&script(call)).contains("Acct-"), "{call}");
+    }
+    for call in [
+        "CURL -x 127.0.0.1:$WEB",
+        "CURL -x $FAR --noproxy '*'",
+        "http_proxy=$FAR CURL -x ''",
+        "http_proxy=$FAR NO_PROXY=a.invalid,localhost CURL",
+        "HTTP_PROXY=$FAR https_proxy=$FAR CURL",
+        "http_proxy=$FAR no_proxy=localhost WGET",
+        "http_proxy=$FAR WGET --no-proxy",
+        "http_proxy=$FAR WGET -e use_proxy=off",
+        "http_proxy=$FAR WGET -e no_proxy=localhost",
+    ] {
+        sandbox.passes(&script(call));
+    }
+}

@@ -1,9 +1,16 @@
 //! `.env` files. This reads more than a loader would: an old value that is commented out is still a secret.
 
+use std::borrow::Cow;
+use std::path::Path;
+
 use super::Loaded;
 use crate::destination::{Destination, Reach, Url};
 use crate::scan::names::{self, Secrecy};
 use crate::scan::{KnownValue, random, terms};
+use crate::sys::text::{parsed, utf8};
+
+/// A value is bytes. While it is handled as text, a byte that is not UTF-8 stands this far up, among the private letters.
+const ODD_BYTES: u32 = 0x10_ff00;
 
 pub fn load(text: &str, path: &str, into: &mut Loaded) {
     for (name, value) in entries(text) {
@@ -19,14 +26,42 @@ pub fn load(text: &str, path: &str, into: &mut Loaded) {
             if is_ordinary(&value, is_secret) {
                 into.dropped.push(if is_secret { name.clone() } else { value });
             } else {
-                into.values.push(KnownValue {
-                    value: value.into_bytes(),
-                    rule: format!("{name} in {path}"),
-                    found_in: None,
-                });
+                into.values.extend(known_values(&value, &format!("{name} in {path}"), None));
             }
         }
     }
+}
+
+/// Any bytes as text, in a way that [`known_values`] undoes.
+pub fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+    if let Some(text) = utf8(bytes) {
+        return text.into();
+    }
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().filter_map(|byte| char::from_u32(ODD_BYTES + u32::from(*byte))));
+    }
+    text.into()
+}
+
+/// Shells skip zero bytes. Without them, UTF-16 that lacks its mark can be read too.
+pub fn text_of_file(bytes: &[u8]) -> String {
+    text_of(bytes).replace('\0', "")
+}
+
+/// A value's own bytes and, if they are not UTF-8, the same letters in UTF-8, as an editor would copy them.
+pub fn known_values(value: &str, rule: &str, found_in: Option<&Path>) -> Vec<KnownValue> {
+    let mut own = Vec::new();
+    for letter in value.chars() {
+        match u32::from(letter).checked_sub(ODD_BYTES) {
+            Some(byte) => own.push(byte as u8),
+            None => own.extend(letter.encode_utf8(&mut [0; 4]).bytes()),
+        }
+    }
+    let copied = utf8(&own).is_none().then(|| super::western_text(&own).into_bytes());
+    let known = |value| KnownValue { value, rule: rule.into(), found_in: found_in.map(Path::to_path_buf) };
+    [own].into_iter().chain(copied).map(known).collect()
 }
 
 pub fn entries(mut text: &str) -> Vec<(String, String)> {
@@ -74,7 +109,8 @@ pub fn entries(mut text: &str) -> Vec<(String, String)> {
 /// The password in a connection URL.
 pub fn url_password(value: &str) -> Option<String> {
     let (_, password) = value.contains("://").then(|| Url::split(value))?.userinfo.split_once(':')?;
-    Some(percent_encoding::percent_decode_str(password).decode_utf8_lossy().into())
+    let decoded: Vec<u8> = percent_encoding::percent_decode_str(password).collect();
+    Some(text_of(&decoded).into())
 }
 
 /// A quoted value, which may run over lines, and the text after it.
@@ -99,12 +135,8 @@ fn is_ordinary(value: &str, is_secret: bool) -> bool {
     let is_words = value.chars().all(|letter| letter.is_ascii_lowercase() || "_-/".contains(letter))
         || value.chars().all(|letter| letter.is_ascii_uppercase() || letter == '_');
     let is_region = value.find('-') == Some(2) && value.len() <= 16 && value.matches(char::is_numeric).count() == 1;
-    let is_version = value
-        .trim_start_matches('v')
-        .split('.')
-        .map(str::parse::<u8>)
-        .try_fold(0, |parts, part| part.map(|_| parts + 1))
-        .is_ok_and(|parts| parts <= 3);
+    let numbers = || value.trim_start_matches('v').split('.');
+    let is_version = numbers().count() <= 3 && numbers().all(|number| parsed::<u8>(number).is_some());
     let is_local = Destination::of_url(value).reach == Reach::Local
         || value.starts_with(['.', '/']) && !random::looks_random(value.as_bytes());
     terms::is_trivial(value)

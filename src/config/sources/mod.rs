@@ -1,4 +1,4 @@
-//! Reads private terms from the user's own files. A source that is missing or unreadable is an error, never empty.
+//! Reads private terms from the user's own files. A source that is missing, unreadable or emptied is an error.
 
 pub mod env;
 mod sqlite;
@@ -17,6 +17,8 @@ use crate::scan::{KnownValue, terms};
 
 /// No name or number is longer. A longer cell is prose, and its beginning stands for it.
 const LONGEST_TERM: usize = 256;
+
+const EMPTIED: &str = "as after a failed export; the user can fill it again, or remove the source";
 
 #[derive(Default)]
 pub struct Loaded {
@@ -51,24 +53,35 @@ pub fn load(layer: &Layer, source: &TermSource) -> anyhow::Result<Loaded> {
 
 pub fn load_from(folder: &Path, source: &TermSource) -> anyhow::Result<Loaded> {
     let mut loaded = Loaded::default();
+    let mut has_cells = false;
     for file in files(folder, &source.path)? {
         let cells = match source.format {
-            Format::Txt => txt::terms(&read_text(&file)?).collect(),
-            Format::Csv => table::of_csv(&read_text(&file)?, &source.column.0)?,
+            Format::Txt => txt::terms(&filled(read_text(&file)?, &file)?).collect(),
+            Format::Csv => table::of_csv(&filled(read_text(&file)?, &file)?, &source.column.0)?,
             Format::Xlsx => table::of_workbook(&file, source)?,
             Format::Sqlite => {
                 sqlite::values(&file, source.query.as_deref().context("a sqlite source needs a \"query\"")?)?
             }
             Format::Env => {
-                env::load(&read_text(&file)?, &source.path, &mut loaded);
+                env::load(&filled(env::text_of_file(&read_bytes(&file)?), &file)?, &source.path, &mut loaded);
                 continue;
             }
         };
+        has_cells |= cells.iter().any(|cell| !cell.trim().is_empty());
         for cell in cells {
             if cell.contains('\n') { cell.lines().for_each(|line| loaded.add(line.into())) } else { loaded.add(cell) }
         }
     }
+    // One file of several may rightly have no rows, as for a quiet month.
+    let is_table = matches!(source.format, Format::Csv | Format::Xlsx);
+    ensure!(has_cells || !is_table, "it has no values below its header, {EMPTIED}");
     Ok(loaded)
+}
+
+/// `export > file` leaves an empty file when the export fails. A list that is meant to be empty can hold a comment.
+fn filled(text: String, file: &Path) -> anyhow::Result<String> {
+    ensure!(!text.trim().is_empty(), "{} is empty, {EMPTIED}", file.display());
+    Ok(text)
 }
 
 /// The files that a path names, with `~` and globs. It must name at least one.
@@ -83,11 +96,11 @@ pub fn files(folder: &Path, path: &str) -> anyhow::Result<Vec<PathBuf>> {
     }
     let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(path);
     let mut found = glob::glob(&pattern.to_string_lossy())?.collect::<Result<Vec<_>, _>>()?;
-    // Spreadsheets leave a lock file beside an open workbook.
+    // Editors leave a lock file beside an open one. A link that leads nowhere stays, to be reported.
     found.retain(|file| {
-        file.is_file()
+        !file.is_dir()
             && !file.file_name().is_some_and(|name| {
-                [&b"~$"[..], b".~lock", b"._"].iter().any(|mark| name.as_encoded_bytes().starts_with(mark))
+                [&b"~$"[..], b".~lock", b"._", b".#"].iter().any(|mark| name.as_encoded_bytes().starts_with(mark))
             })
     });
     ensure!(!found.is_empty(), "no file matches {}", literal.display());
@@ -96,6 +109,20 @@ pub fn files(folder: &Path, path: &str) -> anyhow::Result<Vec<PathBuf>> {
 
 /// UTF-8, or UTF-16 with a byte-order mark.
 pub fn read_text(file: &Path) -> anyhow::Result<String> {
+    let bytes = read_bytes(file)?;
+    let valid = bytes.utf8_chunks().next().map_or("", |first| first.valid()).split('\0').next().unwrap_or_default();
+    let line = || valid.matches('\n').count() + 1;
+    ensure!(
+        valid.len() == bytes.len(),
+        "{}: line {} is not in the UTF-8 encoding; save the file as UTF-8",
+        file.display(),
+        line()
+    );
+    Ok(valid.into())
+}
+
+/// The bytes of a text file, less any byte-order mark. UTF-16 that has one is turned into UTF-8.
+pub fn read_bytes(file: &Path) -> anyhow::Result<Vec<u8>> {
     let name = file.display();
     let found = file.metadata().with_context(|| format!("cannot read {name}"))?;
     ensure!(
@@ -108,14 +135,12 @@ pub fn read_text(file: &Path) -> anyhow::Result<String> {
     let mut decoded = Vec::with_capacity(bytes.len());
     let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
     decoder.utf8_passthru(true).strip_bom(true).build_with_buffer(&bytes[..], [0; 1024])?.read_to_end(&mut decoded)?;
-    let valid = decoded.utf8_chunks().next().map_or("", |first| first.valid()).split('\0').next().unwrap_or_default();
-    let line = || valid.matches('\n').count() + 1;
-    ensure!(
-        valid.len() == decoded.len(),
-        "{name}: line {} is not in the UTF-8 encoding; save the file as UTF-8",
-        line()
-    );
-    Ok(valid.into())
+    Ok(decoded)
+}
+
+/// Reads bytes as Windows-1252, which has all the letters of Latin-1.
+fn western_text(bytes: &[u8]) -> String {
+    encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0.into()
 }
 
 impl Loaded {

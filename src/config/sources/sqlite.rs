@@ -7,6 +7,9 @@ use anyhow::{Context, ensure};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
 
+use super::{EMPTIED, western_text};
+use crate::sys::text::utf8;
+
 /// A query that never ends would hang every send.
 const MOST_VALUES: usize = 20_000_000;
 
@@ -32,10 +35,33 @@ pub fn values(file: &Path, query: &str) -> anyhow::Result<Vec<String>> {
                 ValueRef::Null => None,
                 ValueRef::Integer(number) => Some(number.to_string()),
                 ValueRef::Real(number) => Some(number.to_string()),
-                ValueRef::Text(text) | ValueRef::Blob(text) => std::str::from_utf8(text).ok().map(String::from),
+                ValueRef::Blob(bytes) if is_binary(bytes) => None,
+                // SQLite stores whatever bytes it is given, as by `.import` of a file from Excel.
+                ValueRef::Text(text) | ValueRef::Blob(text) => {
+                    Some(utf8(text).map_or_else(|| western_text(text), String::from))
+                }
             });
         }
         ensure!(values.len() <= MOST_VALUES, "its query gives more than {MOST_VALUES} values");
     }
+    // A query may rightly find nothing, but then something else in the database has rows.
+    ensure!(!values.is_empty() || has_rows(&database)?, "no table in {} has a row, {EMPTIED}", file.display());
     Ok(values)
+}
+
+/// A picture or a hash, which nobody types.
+fn is_binary(bytes: &[u8]) -> bool {
+    utf8(bytes).is_none() && bytes.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace())
+}
+
+fn has_rows(database: &Connection) -> rusqlite::Result<bool> {
+    // A virtual table has no root page, and may need a module that we lack.
+    let mut tables = database
+        .prepare("select name from sqlite_schema where type = 'table' and rootpage > 0 and name not glob 'sqlite_*'")?;
+    for name in tables.query_map([], |row| row.get::<_, String>(0))? {
+        if database.prepare(&format!("select 1 from \"{}\"", name?.replace('"', "\"\"")))?.exists([])? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

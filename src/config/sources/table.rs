@@ -7,6 +7,8 @@ use anyhow::{Context, bail, ensure};
 use calamine::Reader;
 
 use crate::config::schema::{Column, TermSource};
+use crate::sys::errors::Harmless;
+use crate::sys::text::parsed;
 
 /// How far down a header may be.
 const TOP_ROWS: usize = 50;
@@ -22,7 +24,7 @@ struct Layout {
 
 pub fn of_csv(text: &str, wanted: &[Column]) -> anyhow::Result<Vec<String>> {
     ensure!(!wanted.is_empty(), "a csv source needs a \"column\"");
-    ensure!(!text.trim().is_empty(), "the file is empty, so it has no column {}", names(wanted));
+
     let rows = |separator: u8| {
         let reader = csv::ReaderBuilder::new()
             .delimiter(separator)
@@ -31,7 +33,10 @@ pub fn of_csv(text: &str, wanted: &[Column]) -> anyhow::Result<Vec<String>> {
             .from_reader(text.as_bytes());
         reader.into_records().map(|row| row.map(|row| row.iter().map(plain_cell).collect::<Row>()))
     };
-    let top = |separator| rows(separator).take(TOP_ROWS).flatten().collect::<Vec<_>>();
+    let top = |separator| {
+        let top = rows(separator).take(TOP_ROWS);
+        top.filter_map(|row| row.ok_because("this only finds the header; the rows are read again")).collect::<Vec<_>>()
+    };
     // The last of the widest wins. With one column that is a separator that never occurs, so "Smith, John" stays whole.
     let layouts = [b'|', b'\t', b',', b';', 0x1f]
         .into_iter()
@@ -142,7 +147,7 @@ fn plain_cell(cell: &str) -> String {
     let cell = cell.trim();
     if cell.get(1..2) == Some(".")
         && cell.contains('+')
-        && let Ok(number @ ..1e21) = cell.parse::<f64>()
+        && let Some(number @ ..1e21) = parsed::<f64>(cell)
     {
         return number.to_string();
     }
@@ -153,7 +158,7 @@ fn plain_cell(cell: &str) -> String {
 fn workbook_cell(cell: &calamine::Data) -> String {
     match cell {
         // A sum is stored with the noise of binary arithmetic in its last digits.
-        calamine::Data::Float(number) => format!("{number:.14e}").parse().unwrap_or(*number).to_string(),
+        calamine::Data::Float(number) => parsed(format!("{number:.14e}")).unwrap_or(*number).to_string(),
         calamine::Data::DateTime(time) => {
             let (year, month, day, ..) = time.to_ymd_hms_milli();
             format!("{year:04}-{month:02}-{day:02}")

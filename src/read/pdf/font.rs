@@ -1,11 +1,13 @@
 //! Which letters a font's codes stand for, and how wide they are.
 
 use std::collections::HashMap;
+use std::io;
 use std::rc::Rc;
 
 use lopdf::{Dictionary, Document, Encoding, Object, dictionary};
 
-use super::entry;
+use super::{array, dictionary_of, entry};
+use crate::sys::errors::Harmless;
 
 const LARGEST_MAP: usize = 4 << 20;
 /// For the standard fonts, whose widths a file may leave out. Widths are in thousandths of the font's size.
@@ -13,6 +15,8 @@ const USUAL_WIDTH: f32 = 500.0;
 
 pub struct Font<'d> {
     encoding: Option<Encoding<'d>>,
+    /// Whether the file has a map from codes to letters for it.
+    has_map: bool,
     /// How many bytes a code has.
     pub code_length: usize,
     widths: HashMap<u32, f32>,
@@ -36,28 +40,36 @@ impl<'d> Fonts<'d> {
 }
 
 impl<'d> Font<'d> {
+    /// What a viewer draws with when it finds no font.
+    pub fn substitute() -> Self {
+        Self { encoding: None, has_map: false, code_length: 1, widths: HashMap::new(), other_width: USUAL_WIDTH }
+    }
+
     fn of(document: &'d Document, font: &'d Dictionary) -> Self {
-        let resolved = |object: &'d Object| document.dereference(object).map_or(object, |(_, found)| found);
-        let number = |object: &'d Object| resolved(object).as_float().ok();
-        let list = |of: &'d Dictionary, key: &[u8]| {
-            entry(document, of, key).and_then(|list| list.as_array().ok()).map_or(&[][..], Vec::as_slice)
+        let resolved = |object: &'d Object| {
+            let found = document.dereference(object).ok_because("a reference that leads nowhere stands for null");
+            found.map_or(object, |(_, found)| found)
         };
-        let encoding = font.get_font_encoding_with_limit(document, LARGEST_MAP).ok();
+        let number = |object: &'d Object| super::number(resolved(object));
+        let list = |of: &'d Dictionary, key: &[u8]| entry(document, of, key).and_then(array).unwrap_or_default();
+        let encoding =
+            font.get_font_encoding_with_limit(document, LARGEST_MAP).ok_because("`letters` deals with its lack");
+        let has_map = matches!(entry(document, font, b"ToUnicode"), Some(Object::Stream(_)));
         let numbered = |first: f32, widths: &'d [Object]| (first as u32..=0xffff).zip(widths.iter().filter_map(number));
-        let Some(composite) = list(font, b"DescendantFonts").first().and_then(|inner| resolved(inner).as_dict().ok())
+        let Some(composite) = list(font, b"DescendantFonts").first().and_then(|inner| dictionary_of(resolved(inner)))
         else {
             // A Type 3 font has units of its own.
             let scale = list(font, b"FontMatrix").first().and_then(number).map_or(1.0, |unit| unit * 1000.0);
-            let first = font.get(b"FirstChar").ok().and_then(number).unwrap_or_default();
+            let first = entry(document, font, b"FirstChar").and_then(number).unwrap_or_default();
             let widths = numbered(first, list(font, b"Widths")).map(|(code, width)| (code, width * scale)).collect();
-            return Self { encoding, code_length: 1, widths, other_width: USUAL_WIDTH };
+            return Self { encoding, has_map, code_length: 1, widths, other_width: USUAL_WIDTH };
         };
         // Either a first code and a list of widths, or a first code, a last code and the width of them all.
         let (mut widths, mut items) = (HashMap::new(), list(composite, b"W").iter().map(resolved));
         let mut room = 0x10000;
         while let (Some(first), Some(next)) = (items.next().and_then(number), items.next()) {
-            match (next.as_array(), number(next)) {
-                (Ok(each), _) => widths.extend(numbered(first, each)),
+            match (array(next), number(next)) {
+                (Some(each), _) => widths.extend(numbered(first, each)),
                 (_, Some(last)) if let Some(width) = items.next().and_then(number) => {
                     let codes = (first as u32..=last as u32).take(room);
                     room -= codes.clone().count();
@@ -68,15 +80,26 @@ impl<'d> Font<'d> {
         }
         Self {
             encoding,
+            has_map,
             code_length: 2,
             widths,
-            other_width: composite.get(b"DW").ok().and_then(number).unwrap_or(1000.0),
+            other_width: entry(document, composite, b"DW").and_then(number).unwrap_or(1000.0),
         }
     }
 
-    /// Codes that the font does not explain are pictures of letters, and are not read.
-    pub fn letters(&self, codes: &[u8]) -> String {
-        self.encoding.as_ref().and_then(|encoding| encoding.bytes_to_string(codes).ok()).unwrap_or_default()
+    pub fn letters(&self, codes: &[u8]) -> io::Result<String> {
+        let decoded = self.encoding.as_ref().map(|encoding| encoding.bytes_to_string(codes));
+        match decoded {
+            Some(Ok(letters)) => Ok(letters),
+            // The standard encodings agree on the letters of ASCII.
+            _ if self.code_length == 1 => Ok(codes.iter().map(|code| char::from(*code)).collect()),
+            _ if self.has_map => Err(io::Error::new(
+                io::ErrorKind::InvalidData,
+                "the PDF cannot be read: a font's map of letters is damaged",
+            )),
+            // Codes that the file does not explain are pictures of letters, and are not read.
+            _ => Ok(String::new()),
+        }
     }
 
     /// As a share of the font's size.
@@ -91,25 +114,28 @@ pub fn without_unknown_glyphs(mut document: Document) -> Document {
     let nothing = Document::new();
     let is_known = |name: &Object| {
         let font = dictionary! { "Type" => "Font", "Encoding" => dictionary! { "Differences" => vec![name.clone()] } };
-        matches!(font.get_font_encoding(&nothing), Ok(Encoding::Differences(_)))
+        let encoding = font.get_font_encoding(&nothing).ok_because("that is how lopdf says that it lacks the name");
+        matches!(encoding, Some(Encoding::Differences(_)))
     };
-    for dictionary in document.objects.values_mut().filter_map(|object| object.as_dict_mut().ok()) {
-        let is_font = matches!(dictionary.get(b"Encoding"), Ok(Object::Dictionary(_)));
-        let encoding =
-            if is_font { dictionary.get_mut(b"Encoding").and_then(Object::as_dict_mut) } else { Ok(dictionary) };
+    for object in document.objects.values_mut() {
         // A number gives the code of the name after it.
         let mut next = 0;
-        for item in encoding
-            .and_then(|encoding| encoding.get_mut(b"Differences"))
-            .and_then(Object::as_array_mut)
-            .into_iter()
-            .flatten()
-        {
-            next = item.as_i64().unwrap_or(next + 1) % 256;
+        for item in differences(object).into_iter().flatten() {
+            next = if let Object::Integer(code) = item { *code } else { next + 1 } % 256;
             if !is_known(item) {
                 *item = next.into();
             }
         }
     }
     document
+}
+
+/// The list of letters of a font, or of an encoding that is an object of its own.
+fn differences(object: &mut Object) -> Option<&mut Vec<Object>> {
+    let Object::Dictionary(entries) = object else { return None };
+    entries.iter_mut().find_map(|(key, value)| match (&key[..], value) {
+        (b"Differences", Object::Array(items)) => Some(items),
+        (b"Encoding", encoding) => differences(encoding),
+        _ => None,
+    })
 }

@@ -1,6 +1,7 @@
 //! What a PDF holds: its raw bytes, the text of its pages, its fields and comments, and its attachments.
 
 mod font;
+mod form;
 mod text;
 
 use std::io::{self, Read};
@@ -12,6 +13,9 @@ use super::examine::Examination;
 use crate::finding::Place;
 use crate::scan::stream;
 use font::Fonts;
+use form::Forms;
+
+use crate::sys::errors::Harmless;
 
 /// A PDF is read whole. This bounds both the file and all that is unpacked from it.
 const LARGEST: usize = 256 << 20;
@@ -42,24 +46,31 @@ pub fn examine(examination: &mut Examination, place: &Place, content: &mut dyn R
         Ok(document) if document.is_encrypted() => return Err(io::Error::other("it is encrypted")),
         Ok(document) => font::without_unknown_glyphs(document),
         // A stand-in, as tests have them, hides nothing from the scan of its bytes.
-        Err(_) if !bytes.contains_str("/Filter") => return Ok(()),
+        Err(_no_pdf) if !bytes.contains_str("/Filter") => return Ok(()),
         Err(cause) => return Err(unreadable(cause)),
     };
-    let (mut fonts, mut allowance) = (Fonts::of(&document), LARGEST);
+    let (mut fonts, mut forms, mut allowance) = (Fonts::of(&document), Forms::of(&document), LARGEST);
     let mut spend = |unpack: &dyn Fn(usize) -> lopdf::Result<Vec<u8>>| {
         unpack(allowance).inspect(|plain| allowance = allowance.saturating_sub(plain.len())).map_err(unreadable)
     };
     for (number, page) in document.get_pages() {
         let mut content = Vec::new();
-        for part in
-            document.get_page_contents(page).into_iter().filter_map(|id| document.objects.get(&id)?.as_stream().ok())
-        {
+        for id in document.get_page_contents(page) {
+            let part = match document.objects.get(&id) {
+                Some(Object::Stream(part)) => part,
+                // lopdf leaves out an object that it cannot parse.
+                None if document.reference_table.get(id.0).is_some_and(|listed| listed.is_normal()) => {
+                    return Err(unreadable(lopdf::Error::ObjectNotFound(id)));
+                }
+                _ => continue,
+            };
             content.extend(spend(&|most| part.get_plain_content_with_limit(most))?);
             content.push(b'\n');
         }
         let named = document.get_page_fonts(page).map_err(unreadable)?;
-        let text = text::of(&content, &mut |name| Some(fonts.get(named.get(name)?))).map_err(unreadable)?;
-        examination.text(&place.member(format!("page {number}")), &mut text.as_bytes())?;
+        let drawn = text::of(&content, None, &mut |name| Some(fonts.get(named.get(name)?)))?;
+        examination.text(&place.member(format!("page {number}")), &mut drawn.text.as_bytes())?;
+        forms.may_borrow(named);
     }
     let mut written = String::new();
     for object in document.objects.values() {
@@ -70,14 +81,8 @@ pub fn examine(examination: &mut Examination, place: &Place, content: &mut dyn R
             examination.unpacked(&place.member("an attachment"), &mut &content()?[..])?;
         } else if stream.dict.has_type(b"Metadata") {
             written += &content()?.to_str_lossy();
-        } else if stream.dict.get(b"Subtype").and_then(Object::as_name).is_ok_and(|kind| kind == b"Form") {
-            // A stamp, a filled field or a whole page that was taken from another document.
-            let font = |name: &[u8]| {
-                [&b"Resources"[..], b"Font", name]
-                    .into_iter()
-                    .try_fold(&stream.dict, |outer, key| entry(&document, outer, key)?.as_dict().ok())
-            };
-            written += &text::of(&content()?, &mut |name| Some(fonts.get(font(name)?))).map_err(unreadable)?;
+        } else if matches!(entry(&document, &stream.dict, b"Subtype"), Some(Object::Name(kind)) if kind == b"Form") {
+            written += &forms.text(&stream.dict, &mut content, &mut fonts)?;
         }
     }
     examination.text(&place.member("its fields, comments and inserts"), &mut written.as_bytes())
@@ -89,8 +94,13 @@ fn collect_written(object: &Object, written: &mut String) {
         // A signature's `Contents` are no text.
         Object::Dictionary(entries) if !entries.has(b"ByteRange") => {
             for (key, value) in entries {
-                match lopdf::decode_text_string(value) {
-                    Ok(text) if WRITTEN.contains(&&key[..]) => written.extend([&text, "\n"]),
+                match value {
+                    Object::String(bytes, _) if WRITTEN.contains(&&key[..]) => {
+                        let text = lopdf::decode_text_string(value).ok_because("its bytes are scanned in its place");
+                        // Without its zeros, UTF-16 that breaks off still shows its ASCII.
+                        written.push_str(&text.unwrap_or_else(|| bytes.replace("\0", "").to_str_lossy().into()));
+                        written.push('\n');
+                    }
                     _ => collect_written(value, written),
                 }
             }
@@ -100,7 +110,19 @@ fn collect_written(object: &Object, written: &mut String) {
 }
 
 fn entry<'d>(document: &'d Document, entries: &'d Dictionary, key: &[u8]) -> Option<&'d Object> {
-    entries.get_deref(key, document).ok()
+    entries.get_deref(key, document).ok_because("in a PDF, an entry that is missing or leads nowhere is null")
+}
+
+fn dictionary_of(object: &Object) -> Option<&Dictionary> {
+    if let Object::Dictionary(entries) = object { Some(entries) } else { None }
+}
+
+fn array(object: &Object) -> Option<&[Object]> {
+    if let Object::Array(items) = object { Some(items) } else { None }
+}
+
+fn number(object: &Object) -> Option<f32> {
+    object.as_float().ok_because("the caller asks whether it is a number")
 }
 
 fn unreadable(cause: lopdf::Error) -> io::Error {

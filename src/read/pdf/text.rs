@@ -1,5 +1,6 @@
 //! The text that a page draws. A PDF places pieces of words, so only their distance tells where a word or line ends.
 
+use std::io;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
@@ -7,16 +8,20 @@ use lopdf::Object;
 use lopdf::content::Content;
 
 use super::font::Font;
+use super::{number, unreadable};
 
 /// Distances, as shares of the font's size, from which a piece begins a new word or a new line.
 const WORD_GAP: f32 = 0.15;
 const LINE_GAP: f32 = 0.6;
+/// For text whose size was set by the page that draws it.
+const USUAL_SIZE: f32 = 10.0;
 const END: &str = "looselipsEnd";
 
 /// The part of the graphics state that `q` saves and `Q` restores.
 #[derive(Clone, Default)]
 struct Style<'d> {
     font: Option<Rc<Font<'d>>>,
+    has_chosen_font: bool,
     size: f32,
     letter_spacing: f32,
     word_spacing: f32,
@@ -30,20 +35,37 @@ struct Pen<'d> {
     along: f32,
     /// Where the last piece ended. Nothing, after a move that is surely to another place.
     last_end: Option<[f32; 2]>,
-    text: String,
+    drawn: Drawn,
 }
 
-/// `font` finds a font by the name that `content` calls it.
-pub fn of<'d>(content: &[u8], font: &mut dyn FnMut(&[u8]) -> Option<Rc<Font<'d>>>) -> lopdf::Result<String> {
-    let (mut pen, mut saved) = (Pen::default(), Vec::new());
+#[derive(Default)]
+pub struct Drawn {
+    pub text: String,
+    /// Some text is in a font whose name was not found.
+    pub lacks_font: bool,
+    /// Some text is shown before any font is chosen.
+    pub inherits_font: bool,
+}
+
+/// `font` finds a font by the name that `content` calls it. `first_font` is in force when `content` begins.
+pub fn of<'d>(
+    content: &[u8],
+    first_font: Option<Rc<Font<'d>>>,
+    font: &mut dyn FnMut(&[u8]) -> Option<Rc<Font<'d>>>,
+) -> io::Result<Drawn> {
+    let style = Style { font: first_font, size: USUAL_SIZE, ..Style::default() };
+    let (mut pen, mut saved) = (Pen { style, ..Pen::default() }, Vec::new());
     // Drawings without text can be long.
     let content = if content.contains_str("BT") { content } else { b"" };
     // The parser stops in silence at what it cannot read, so only a mark of ours shows that it came to the end.
     for operation in Content::decode_iter(&[content, b"\n", END.as_bytes()].concat()) {
-        let operation = operation?;
-        let numbers: Vec<f32> = operation.operands.iter().filter_map(|operand| operand.as_float().ok()).collect();
+        let operation = operation.map_err(unreadable)?;
+        let numbers: Vec<f32> = operation.operands.iter().filter_map(number).collect();
         match (&*operation.operator, &numbers[..], &operation.operands[..]) {
-            (END, ..) => return Ok(pen.text + "\n"),
+            (END, ..) => {
+                pen.drawn.text.push('\n');
+                return Ok(pen.drawn);
+            }
             ("q", ..) => saved.push(pen.style.clone()),
             ("Q", ..) => pen.style = saved.pop().unwrap_or(pen.style),
             ("cm" | "T*", ..) => pen.last_end = None,
@@ -53,41 +75,49 @@ pub fn of<'d>(content: &[u8], font: &mut dyn FnMut(&[u8]) -> Option<Rc<Font<'d>>
                 [pen.line[4], pen.line[5]] = pen.point(x, y);
                 pen.along = 0.0;
             }
-            ("Tf", &[size], [Object::Name(name), _]) => (pen.style.font, pen.style.size) = (font(name), size),
+            ("Tf", &[size], [Object::Name(name), _]) => {
+                pen.style = Style { font: font(name), has_chosen_font: true, size, ..pen.style };
+            }
             ("Tc", &[spacing], _) => pen.style.letter_spacing = spacing,
             ("Tw", &[spacing], _) => pen.style.word_spacing = spacing,
-            ("Tj", _, pieces) => pen.show(pieces),
-            ("TJ", _, [Object::Array(pieces)]) => pen.show(pieces),
+            ("Tj", _, pieces) => pen.show(pieces)?,
+            ("TJ", _, [Object::Array(pieces)]) => pen.show(pieces)?,
             ("'" | "\"", _, [.., piece]) => {
                 pen.last_end = None;
-                pen.show(std::slice::from_ref(piece));
+                pen.show(std::slice::from_ref(piece))?;
             }
             _ => {}
         }
     }
-    Err(lopdf::ParseError::InvalidContentStream.into())
+    Err(unreadable(lopdf::ParseError::InvalidContentStream.into()))
 }
 
 impl Pen<'_> {
     /// A number among the pieces moves the pen back by so many thousandths of the font's size.
-    fn show(&mut self, pieces: &[Object]) {
-        let Style { font: Some(font), size, letter_spacing, word_spacing } = self.style.clone() else { return };
+    fn show(&mut self, pieces: &[Object]) -> io::Result<()> {
+        let Style { font, has_chosen_font, size, letter_spacing, word_spacing } = self.style.clone();
+        self.drawn.lacks_font |= font.is_none() && has_chosen_font;
+        self.drawn.inherits_font |= !has_chosen_font;
+        let font = font.unwrap_or_else(|| Font::substitute().into());
         for piece in pieces {
             let Object::String(codes, _) = piece else {
-                self.along -= piece.as_float().unwrap_or_default() * size / 1000.0;
+                self.along -= number(piece).unwrap_or_default() * size / 1000.0;
                 continue;
             };
-            self.text.extend(self.separator().filter(|_| !self.text.is_empty()));
+            if !self.drawn.text.is_empty() {
+                self.drawn.text.extend(self.separator());
+            }
             // Ghostscript writes the letters on both sides of a space as a pair that is spaced out.
             let is_pair = codes.len() == 2 * font.code_length && letter_spacing > WORD_GAP * size.abs();
             let words = codes.chunks(if is_pair { font.code_length } else { usize::MAX });
-            self.text += &words.map(|word| font.letters(word)).collect::<Vec<_>>().join(" ");
+            self.drawn.text += &words.map(|word| font.letters(word)).collect::<io::Result<Vec<_>>>()?.join(" ");
             let advance =
                 |code: &[u8]| font.width(code) * size + letter_spacing + if code == b" " { word_spacing } else { 0.0 };
             self.along += codes.chunks(font.code_length).map(advance).sum::<f32>();
             // The spacing after the last letter is no part of it.
             self.last_end = Some(self.point(self.along - if is_pair { letter_spacing } else { 0.0 }, 0.0));
         }
+        Ok(())
     }
 
     /// What stands between the last piece and one that begins here.
@@ -97,12 +127,12 @@ impl Pen<'_> {
         };
         let unit = (a * a + b * b) * self.style.size.abs();
         let (ahead, aside) = (((x - end_x) * a + (y - end_y) * b) / unit, ((y - end_y) * a - (x - end_x) * b) / unit);
-        match () {
-            () if aside.abs() > LINE_GAP => Some('\n'),
-            // Kerning steps back a little.
-            () if !(-LINE_GAP..WORD_GAP).contains(&ahead) && !self.text.ends_with(' ') => Some(' '),
-            () => None,
+        if aside.abs() > LINE_GAP {
+            return Some('\n');
         }
+        // Kerning steps back a little.
+        let is_same_word = (-LINE_GAP..WORD_GAP).contains(&ahead);
+        if is_same_word || self.drawn.text.ends_with(' ') { None } else { Some(' ') }
     }
 
     fn point(&self, x: f32, y: f32) -> [f32; 2] {

@@ -5,6 +5,7 @@ use bstr::ByteSlice;
 
 use crate::scan::context::{char_before, run_end, run_start};
 use crate::scan::{Evidence, Hit, decode, random};
+use crate::sys::errors::Harmless;
 
 /// Longer than an armoured 8,192-bit key.
 const LONGEST_KEY: usize = 16 * 1024;
@@ -75,7 +76,7 @@ pub fn jwt(text: &[u8], start: usize) -> Option<Hit> {
     let header = part(start, 4096)?;
     let claims = part(after_dot(header.end)?, 8192)?;
     let signature = part(after_dot(claims.end)?, 2048)?;
-    let decoded = |part| decode::BASE64_URL.decode(&text[part]).ok();
+    let decoded = |part| decode::BASE64_URL.decode(&text[part]).ok_because("claims that cannot be read excuse nothing");
     // Supabase gives every visitor a token for the role "anon".
     let is_real = header.len() >= 15
         && claims.len() >= 3

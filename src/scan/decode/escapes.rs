@@ -2,6 +2,8 @@
 
 use super::{Decoded, Made};
 use crate::scan::context::{run_end, run_start};
+use crate::sys::errors::Harmless;
+use crate::sys::text::utf8;
 
 /// How much plain text on each side of an escape may belong to the same value.
 const AROUND: usize = 120;
@@ -66,7 +68,8 @@ fn unescape<'b>(text: &[u8], buffer: &'b mut [u8; 8]) -> Option<(usize, &'b [u8]
         [b'\\', b'u', ..] => {
             let unit = hex(text.get(2..6))? as u16;
             let low = hex(text.get(8..12)).filter(|_| &text[6..8] == b"\\u").unwrap_or(0) as u16;
-            let letter = char::decode_utf16([unit, low]).next()?.ok()?;
+            let letter =
+                char::decode_utf16([unit, low]).next()?.ok_because("half a pair is no letter, and stays as written")?;
             (6 * letter.len_utf16(), letter)
         }
         [b'\\', b'n', ..] => (2, '\n'),
@@ -75,8 +78,7 @@ fn unescape<'b>(text: &[u8], buffer: &'b mut [u8; 8]) -> Option<(usize, &'b [u8]
         [b'\\', plain @ (b'\\' | b'/' | b'"' | b'\'' | b'_' | b'-' | b' '), ..] => (2, char::from(*plain)),
         [b'&', b'#' | b'a'..=b'z' | b'A'..=b'Z', ..] => {
             let end = run_end(text, 2, 10, |byte| byte.is_ascii_alphanumeric());
-            let reference =
-                std::str::from_utf8(text.get(..=end).filter(|reference| reference.ends_with(b";"))?).ok()?;
+            let reference = utf8(text.get(..=end).filter(|reference| reference.ends_with(b";"))?)?;
             let plain = html_escape::decode_html_entities(reference);
             (end + 1, plain.chars().next().filter(|_| plain != reference)?)
         }

@@ -7,6 +7,7 @@ use base64::Engine;
 use super::{BASE64, Decoded, Made};
 use crate::scan::context::{run_end, run_start};
 use crate::scan::{Hit, What, dumps, packing};
+use crate::sys::errors::Harmless;
 
 /// Shorter runs are nearly all identifiers. With its padding, a run may be as short as 8.
 const SHORTEST: usize = 15;
@@ -124,7 +125,10 @@ fn decode_base64(text: &[u8], lines: &[Range<usize>], decoded: &mut Decoded, hit
         }
     });
     let plain = |letters: &[u8]| {
-        BASE64.decode(&letters[..letters.len() - usize::from(letters.len() % 4 == 1)]).unwrap_or_default()
+        BASE64
+            .decode(&letters[..letters.len() - usize::from(letters.len() % 4 == 1)])
+            .ok_because("a run holds only letters of base64, in a number that decodes")
+            .unwrap_or_default()
     };
     // A path or a prefix before the base64 shifts it. The end of the run shows by how much, if it holds text.
     let reads_as_text = |skip: &usize| {

@@ -1,6 +1,7 @@
 //! UTF-16 without a byte-order mark, in either order, as a whole file or as strings inside binary data.
 
 use super::{Decoded, Made};
+use crate::sys::errors::Harmless;
 
 pub fn decode(text: &[u8], decoded: &mut Decoded) {
     let mut from = 0;
@@ -28,7 +29,8 @@ fn stretch(text: &[u8], floor: usize, inside: usize, unit: fn([u8; 2]) -> u16, d
     let length = (inside - start) / 2 + text_length(text[inside..].as_chunks().0.iter().map(|pair| unit(*pair)));
     let mut at = start;
     for line in text[start..].as_chunks().0[..length].split_inclusive(|pair| unit(*pair) == u16::from(b'\n')) {
-        let plain: String = char::decode_utf16(line.iter().map(|pair| unit(*pair))).flatten().collect();
+        let letters = char::decode_utf16(line.iter().map(|pair| unit(*pair)));
+        let plain: String = letters.filter_map(|letter| letter.ok_because("half a pair is no letter")).collect();
         decoded.push(Made::Decoded, at..at + 2 * line.len(), plain.as_bytes());
         at += 2 * line.len();
     }

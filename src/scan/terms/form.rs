@@ -8,6 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::amount::Amount;
 use super::skeleton::Skeleton;
 use crate::scan::context::{self, char_after, char_before, continues_word, is_unspaced};
+use crate::sys::text::utf8;
 
 /// Appends what the index files `term` under.
 pub fn push_key(term: &str, scratch: &mut Skeleton, keys: &mut Vec<u8>) {
@@ -30,7 +31,7 @@ pub fn term_at(text: &[u8], skeleton: &Skeleton, key: Range<usize>, term: &[u8])
     {
         return None;
     }
-    let term = term.to_str().ok()?;
+    let term = utf8(term)?;
     if let Some(amount) = distinctive_amount(term) {
         return amount.at(text, skeleton, key, span);
     }
@@ -84,9 +85,9 @@ fn exactly(text: &[u8], span: Range<usize>, term: &str, own: &Skeleton) -> Optio
     let core = own.source(term.as_bytes(), 0)..own.source_end(term.as_bytes(), own.bytes().len() - 1);
     let (lead, trail) = (&term[..core.start], &term[core.end..]);
     let found = &text[span.clone()];
-    let same = match found.to_str() {
-        Ok(found) => found.nfkc().eq(term[core].nfkc()),
-        Err(_) => found.iter().map(|byte| char::from(*byte)).eq(term[core].nfc()),
+    let same = match utf8(found) {
+        Some(found) => found.nfkc().eq(term[core].nfkc()),
+        None => found.iter().map(|byte| char::from(*byte)).eq(term[core].nfc()),
     };
     (same && text[..span.start].ends_with(lead.as_bytes()) && text[span.end..].starts_with(trail.as_bytes()))
         .then(|| whole_word(text, span.start - lead.len()..span.end + trail.len()))?

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::effect::Source;
-use crate::tools::{file, file_name, web};
+use crate::tools::{file, file_name, streamed_file, web};
 
 pub fn sources(label: &str, field: &[u8]) -> Vec<Source> {
     let (name, content) = field.split_once_str("=").unwrap_or((field, b""));
@@ -24,7 +24,8 @@ pub fn sources(label: &str, field: &[u8]) -> Vec<Source> {
             sources.push(header_file(&whole).unwrap_or(Source::text(label, whole)));
             after = next;
         }
-        sources.push(file(&path));
+        // curl reads all of standard input for a form first, and any other pipe as it sends.
+        sources.push(if path == b"-" { file(&path) } else { streamed_file(&path) });
         sources.extend((mark == b'@' && !is_renamed).then(|| file_name(&path)));
         match after.strip_prefix(b",") {
             Some(next) => rest = next,

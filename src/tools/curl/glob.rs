@@ -2,6 +2,8 @@
 
 use bstr::ByteSlice;
 
+use crate::sys::text::{parsed, utf8};
+
 const MOST_NAMES: usize = 10_000;
 
 /// Every name that `pattern` stands for, unless there are too many to look at.
@@ -42,13 +44,14 @@ pub fn expand(pattern: &[u8]) -> Option<Vec<Vec<u8>>> {
 }
 
 fn range(span: &[u8]) -> Option<Vec<Vec<u8>>> {
-    let span = span.to_str().ok()?;
-    let (span, step) = span.split_once(':').map_or(Some((span, 1)), |(span, step)| Some((span, step.parse().ok()?)))?;
-    let (first, last) = span.split_once('-').filter(|_| step > 0)?;
+    let span = utf8(span)?;
+    let (span, step) = span.split_once(':').unwrap_or((span, "1"));
+    let step = parsed::<std::num::NonZeroUsize>(step)?.get();
+    let (first, last) = span.split_once('-')?;
     if let (&[first], &[last]) = (first.as_bytes(), last.as_bytes()) {
         return Some((first..=last).step_by(step).map(|letter| vec![letter]).collect());
     }
     let width = if first.starts_with('0') { first.len() } else { 0 };
-    let numbers = (first.parse::<u64>().ok()?..=last.parse().ok()?).step_by(step).take(MOST_NAMES + 1);
+    let numbers = (parsed::<u64>(first)?..=parsed(last)?).step_by(step).take(MOST_NAMES + 1);
     Some(numbers.map(|number| format!("{number:0width$}", width = width.min(32)).into_bytes()).collect())
 }

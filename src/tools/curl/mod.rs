@@ -3,14 +3,17 @@
 mod config;
 mod form;
 mod glob;
+mod peers;
 mod variables;
+
+use std::ffi::OsString;
 
 use bstr::ByteSlice;
 
 use super::options::{CURL, Given};
-use super::{ReadFile, by_role, file, file_name, web};
+use super::{ReadFile, by_role, file, file_name, streamed_file, web};
 use crate::destination::{Destination, Url};
-use crate::effect::{Input, Invocation, Outbound, Reading, Route, Source, Target};
+use crate::effect::{Context, Input, Invocation, Outbound, Reading, Route, Source, Target};
 use crate::finding::Position;
 
 pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
@@ -29,17 +32,23 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
         has_url |= given.name == "url";
         given.name == "next" && std::mem::take(&mut has_url)
     });
-    transfers.flat_map(|options| transfer(options, read)).chain(unread).collect()
+    transfers.flat_map(|options| transfer(options, &call.context, read)).chain(unread).collect()
+}
+
+/// The number of the argument that ends in `name` and has curl upload that file.
+pub fn upload_word(args: &[OsString], name: &[u8]) -> Option<usize> {
+    let parsed = CURL.options.parse(args);
+    let upload = parsed.options.iter().find(|given| given.name == "upload-file" && given.value == name)?;
+    Some(upload.words.end - 1)
 }
 
 /// The options up to a `--next`. Data goes to every URL, but the first upload goes to the first URL, and so on.
-fn transfer(options: &[Given], read: ReadFile) -> Vec<Outbound> {
+fn transfer(options: &[Given], context: &Context, read: ReadFile) -> Vec<Outbound> {
     let last = |name: &str| options.iter().rfind(|given| given.name == name).filter(|given| given.is_on);
     let all = |name: &'static str| options.iter().filter(move |given| given.name == name).map(|given| &given.value[..]);
     let expand =
         |pattern: &[u8]| if last("globoff").is_some() { Some(vec![pattern.to_vec()]) } else { glob::expand(pattern) };
     let socket = last("unix-socket").or(last("abstract-unix-socket"));
-    let diversions = || all("connect-to").chain(all("resolve"));
 
     let mut uploads = all("upload-file");
     let (mut sends, mut all_targets) = (Vec::new(), Vec::new());
@@ -47,7 +56,7 @@ fn transfer(options: &[Given], read: ReadFile) -> Vec<Outbound> {
         let urls = expand(pattern).unwrap_or_else(|| vec![pattern.to_vec()]);
         let mut destinations: Vec<Destination> = match socket {
             Some(socket) => vec![Destination::local(socket.value.to_str_lossy())],
-            None => urls.iter().flat_map(|url| destinations(&url.to_str_lossy(), diversions())).collect(),
+            None => urls.iter().flat_map(|url| peers::of(&url.to_str_lossy(), options, context)).collect(),
         };
         destinations.dedup();
         let text = pattern.to_str_lossy();
@@ -92,30 +101,13 @@ fn outbound(destinations: Vec<Destination>, sources: Vec<Source>) -> Outbound {
     Outbound { route: Route::Curl, targets: destinations.into_iter().map(Target::Known).collect(), sources }
 }
 
-/// The URL's host, and any other to which `--connect-to` or `--resolve` sends its traffic.
-fn destinations<'d>(url: &str, diversions: impl Iterator<Item = &'d [u8]>) -> Vec<Destination> {
-    let named = Destination::of_url(url);
-    let mut all = vec![named.clone()];
-    for diversion in diversions.map(|diversion| diversion.to_str_lossy()) {
-        let mut parts = diversion.trim_start_matches('+').splitn(3, ':');
-        if parts.next().is_some_and(|from| from.is_empty() || from == "*" || from.eq_ignore_ascii_case(&named.host)) {
-            let peers = parts
-                .nth(1)
-                .unwrap_or_default()
-                .split(',')
-                .map(|peer| Url::split(peer).host)
-                .filter(|host| !host.is_empty());
-            all.extend(peers.map(Destination::host).filter(|peer| peer.reach != crate::destination::Reach::Local));
-        }
-    }
-    all
-}
-
 fn upload_sources(name: &[u8], sends_name: bool) -> Vec<Source> {
     match name {
         b"" => Vec::new(),
-        b"-" | b"." => vec![Source::Input(Input::Stdin, Reading::Whole)],
-        _ => [file(name)].into_iter().chain(sends_name.then(|| file_name(name))).collect(),
+        b"-" => vec![streamed_file(name)],
+        // This is standard input too, read without blocking so that the two sides can talk.
+        b"." => vec![Source::Stream],
+        _ => [streamed_file(name)].into_iter().chain(sends_name.then(|| file_name(name))).collect(),
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use bstr::ByteSlice;
 
 use crate::effect::{Context, Input, Source};
+use crate::sys::text::parsed;
 use crate::tools::{ReadFile, read_settings};
 
 #[derive(Default)]
@@ -22,7 +23,7 @@ impl Variables {
             (None, [b'@', file @ ..]) => read_settings(read, &Input::named(file))?.unwrap_or_default(),
             (None, rest) => rest.get(1..).unwrap_or_default().to_vec(),
         };
-        let mut bounds = range.split_str("-").map(|bound| bound.to_str().ok()?.parse::<usize>().ok());
+        let mut bounds = range.split_str("-").map(parsed::<usize>);
         let (first, last) = (bounds.next().flatten().unwrap_or(0), bounds.next().flatten().unwrap_or(usize::MAX));
         self.0.insert(name.to_vec(), value.into_iter().take(last.saturating_add(1)).skip(first).collect());
         Ok(())

@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 
 use crate::bytes;
-use crate::effect::{Context, Input, Invocation};
-use crate::tools::ReadFile;
+use crate::effect::{Context, Input, Invocation, Source};
+use crate::sys::errors::Harmless;
 use crate::tools::options::GH;
+use crate::tools::{ReadFile, read_settings};
 
 const SYNONYMS: [(&str, &str); 9] = [
     ("new", "create"),
@@ -29,26 +30,26 @@ pub struct Command {
     pub args: Vec<OsString>,
 }
 
-/// Nothing, for a call that sends nothing by itself.
-pub fn find(call: &Invocation, read: ReadFile) -> Option<Command> {
+/// Nothing, for a call that sends nothing by itself. The error stands for aliases that cannot be read.
+pub fn find(call: &Invocation, read: ReadFile) -> Result<Option<Command>, Source> {
     let mut args = call.args.clone();
     // An alias may name another.
     for _ in 0..10 {
-        let (command, unknown) = descend(args)?;
-        let Some(at) = unknown else { return Some(command) };
+        let Some((command, unknown)) = descend(args) else { return Ok(None) };
+        let Some(at) = unknown else { return Ok(Some(command)) };
         let word = command.args[at].to_string_lossy();
-        let Some(alias) = aliases(&call.context, read).remove(format!("{} {word}", command.name).trim_start()) else {
-            return Some(command);
+        let Some(alias) = aliases(&call.context, read)?.remove(format!("{} {word}", command.name).trim_start()) else {
+            return Ok(Some(command));
         };
         // A shell alias finds the tools that it calls through PATH, and so through the shims.
         if alias.starts_with('!') {
-            return None;
+            return Ok(None);
         }
         let mut given = command.args;
         given.remove(at);
         args = expand(&alias, given);
     }
-    descend(args).map(|(command, _)| command)
+    Ok(descend(args).map(|(command, _)| command))
 }
 
 /// Follows the words down the tree of commands, and says where one stands that is no command.
@@ -95,18 +96,23 @@ fn expand(alias: &str, args: Vec<OsString>) -> Vec<OsString> {
             left.push(arg);
         }
     }
-    let words = shell_words::split(&text.to_str_lossy()).unwrap_or_default();
+    let words =
+        shell_words::split(&text.to_str_lossy()).ok_because("gh too stops at an open quote").unwrap_or_default();
     words.iter().map(|word| bytes::os(word.as_bytes()).into()).chain(left).collect()
 }
 
-fn aliases(context: &Context, read: ReadFile) -> BTreeMap<String, String> {
+fn aliases(context: &Context, read: ReadFile) -> Result<BTreeMap<String, String>, Source> {
     #[derive(serde::Deserialize)]
     struct Config {
         aliases: Option<BTreeMap<String, String>>,
     }
     let folders = [("GH_CONFIG_DIR", ""), ("XDG_CONFIG_HOME", "gh"), ("HOME", ".config/gh")];
     let folder = folders.iter().find_map(|(variable, below)| Some(PathBuf::from(context.var(variable)?).join(below)));
-    // gh stops at a config that it cannot read, so there is nothing to miss.
-    let text = folder.and_then(|folder| read(&Input::Path(folder.join("config.yml"))).ok()).unwrap_or_default();
-    serde_saphyr::from_slice::<Config>(&text).ok().and_then(|config| config.aliases).unwrap_or_default()
+    let Some(folder) = folder else { return Ok(BTreeMap::new()) };
+    let file = Input::Usual(folder.join("config.yml"));
+    let Some(text) = read_settings(read, &file)? else { return Ok(BTreeMap::new()) };
+    // gh's parser may accept what ours does not. The error is not repeated, since it quotes the file.
+    let config = serde_saphyr::from_slice::<Option<Config>>(&text)
+        .map_err(|_quotes_the_file| Source::gap(file.label(), "its aliases cannot be read as YAML"))?;
+    Ok(config.and_then(|config| config.aliases).unwrap_or_default())
 }

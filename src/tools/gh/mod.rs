@@ -8,13 +8,23 @@ use std::ffi::OsString;
 use bstr::ByteSlice;
 
 use super::options::{GH, Given, Parsed, Role};
-use super::{ReadFile, by_role, file, file_name, of_unknown_options, web};
+use super::{ReadFile, by_role, file, file_name, of_unknown_options, streamed_file, web};
 use crate::bytes;
-use crate::effect::{Editing, GitCall, GitContent, Input, Invocation, Outbound, Reading, Route, Source};
+use crate::destination::Destination;
+use crate::effect::{Editing, GitCall, GitContent, Input, Invocation, Outbound, Reading, Route, Source, Target};
 use command::Command;
 
+use crate::sys::errors::Harmless;
+
 pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
-    let Some(Command { name, args }) = command::find(call, read) else { return Vec::new() };
+    let Command { name, args } = match command::find(call, read) {
+        Ok(Some(command)) => command,
+        Ok(None) => return Vec::new(),
+        Err(unread) => {
+            let targets = vec![Target::Known(Destination::unknown("wherever its aliases say"))];
+            return vec![Outbound { route: Route::Gh, targets, sources: vec![unread] }];
+        }
+    };
     let mut parsed = GH.command(name.as_bytes()).unwrap_or(&GH.options).parse(&args);
     if parsed.has("help") {
         return Vec::new();
@@ -52,7 +62,8 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
 
 /// Extensions and shell aliases are told where gh is, and would be told of the real one.
 pub fn is_extension(call: &Invocation, read: ReadFile) -> bool {
-    command::find(call, read).is_some_and(|command| command.name.is_empty())
+    let found = command::find(call, read).ok_because("`sends` has already made it a gap");
+    found.flatten().is_some_and(|command| command.name.is_empty())
 }
 
 fn option_sources(command: &str, given: &Given) -> Vec<Source> {
@@ -63,6 +74,7 @@ fn option_sources(command: &str, given: &Given) -> Vec<Source> {
         }
         ("field", _) => vec![Source::text(label, value)],
         ("header", _) => vec![web::header(&label, value)],
+        ("input", _) if command == "api" => vec![streamed_file(value)],
         ("attach", _) => labelled_file(value),
         ("add", _) if command == "gist edit" => vec![file(value), file_name(value)],
         _ => by_role(given).into_iter().collect(),

@@ -4,6 +4,8 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
+use looselips::sys::errors::Harmless;
+use looselips::sys::text::parsed;
 use serde_json::{Value, json};
 
 type Record = Arc<Mutex<Vec<u8>>>;
@@ -37,7 +39,8 @@ impl Drop for Recorder {
     fn drop(&mut self) {
         for listener in &self.listeners {
             // The thread that waits on it ends at the first error: at once, or after one more call.
-            listener.set_nonblocking(true).and_then(|()| TcpStream::connect(listener.local_addr()?)).ok();
+            let woken = listener.set_nonblocking(true).and_then(|()| TcpStream::connect(listener.local_addr()?));
+            woken.ignore_because("the thread then ends with the tests");
         }
     }
 }
@@ -46,7 +49,7 @@ fn listen(record: &Record, serve: fn(TcpStream, &Record) -> io::Result<()>) -> T
     let (listener, record) = (TcpListener::bind("127.0.0.1:0").unwrap(), record.clone());
     let kept = listener.try_clone().unwrap();
     std::thread::spawn(move || {
-        for stream in listener.incoming().map_while(Result::ok) {
+        for stream in listener.incoming().map_while(|stream| stream.ok_because("that is how the server is stopped")) {
             let record = record.clone();
             std::thread::spawn(move || serve(stream, &record));
         }
@@ -75,11 +78,11 @@ fn web(mut stream: TcpStream, record: &Record) -> io::Result<()> {
         stream.write_all(b"HTTP/1.1 100 Continue\r\n\r\n")?;
     }
     let mut body = Vec::new();
-    let length = lower.lines().find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
+    let length = lower.lines().find_map(|line| parsed(line.strip_prefix("content-length:")?.trim()));
     while lower.contains("chunked") {
         let mut size = String::new();
         reader.read_line(&mut size)?;
-        let size = u64::from_str_radix(size.trim(), 16).unwrap_or(0);
+        let size = u64::from_str_radix(size.trim(), 16).ok_because("the client was cut off").unwrap_or(0);
         (&mut reader).take(size).read_to_end(&mut body)?;
         reader.read_line(&mut String::new())?;
         if size == 0 {
