@@ -103,7 +103,12 @@ fn env_files(starts: &[PathBuf], layers: &[Arc<Layer>]) -> anyhow::Result<BTreeS
             start.ancestors().take(depth.unwrap_or(0) + 1).enumerate().filter(|(_, folder)| listed.insert(*folder))
         {
             let mut subfolders = Vec::new();
-            for entry in listing(folder)? {
+            let entries = listing(folder)?;
+            // A folder may let its files be read without letting them be listed.
+            if entries.is_empty() {
+                files.insert(folder.join(".env"));
+            }
+            for entry in entries {
                 if is_env_name(&entry.file_name().to_string_lossy()) {
                     files.insert(entry.path());
                 } else if Some(level) == depth && entry.file_name() != ".git" && is_folder(&entry)? {

