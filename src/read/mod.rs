@@ -189,9 +189,12 @@ impl Gathered {
                         }
                     }
                 }
-                // A file's name may hold a bracket that opens no class.
-                Err(_no_pattern) if context.path(pattern).exists() => {}
-                Err(error) => self.gaps.push(Finding::gap(Place::named(pattern), error)),
+                Err(error) => {
+                    // A file's name may hold a bracket that opens no class, and that file is read below.
+                    if !context.path(pattern).exists() {
+                        self.gaps.push(Finding::gap(Place::named(pattern), error));
+                    }
+                }
             }
         }
         for path in paths {

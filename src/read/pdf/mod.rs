@@ -45,9 +45,10 @@ pub fn examine(examination: &mut Examination, place: &Place, content: &mut dyn R
     let document = match Document::load_mem_with_options(&bytes, LoadOptions::with_max_decompressed_size(LARGEST)) {
         Ok(document) if document.is_encrypted() => return Err(io::Error::other("it is encrypted")),
         Ok(document) => font::without_unknown_glyphs(document),
-        // A stand-in, as tests have them, hides nothing from the scan of its bytes.
-        Err(_no_pdf) if !bytes.contains_str("/Filter") => return Ok(()),
-        Err(cause) => return Err(unreadable(cause)),
+        Err(cause) => {
+            // A stand-in, as tests have them, hides nothing from the scan of its bytes.
+            return if bytes.contains_str("/Filter") { Err(unreadable(cause)) } else { Ok(()) };
+        }
     };
     let (mut fonts, mut forms, mut allowance) = (Fonts::of(&document), Forms::of(&document), LARGEST);
     let mut spend = |unpack: &dyn Fn(usize) -> lopdf::Result<Vec<u8>>| {
