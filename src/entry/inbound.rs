@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use anyhow::Context as _;
 use serde_json::Value;
 
 use super::hook::Hook;
@@ -13,9 +14,10 @@ use crate::hosts::edits::{Change, FileEdit};
 use crate::hosts::event::Action;
 use crate::hosts::reply::Answer;
 use crate::hosts::{Dialect, Host, Redaction, Stage};
-use crate::read::Inputs;
+
 use crate::redact::{EXPLANATION, Redactor, marker_in};
 use crate::report::counted;
+use crate::sys::errors::Harmless;
 
 const EDIT_ROUND_IT: &str = "it would put a redaction marker where a real credential belongs; \
     change only the lines around it, or edit that line with a command such as sed";
@@ -32,20 +34,22 @@ pub fn with_redactor<T>(
     Ok((work(&mut redactor), redactor.count))
 }
 
+/// The config, unless it is broken. One that is may well have asked for redaction, and the built-in rules need none.
+fn config_of(hook: &Hook) -> Option<Config> {
+    Config::load(&hook.context).ok_because("without it, all is redacted by the built-in rules")
+}
+
 pub fn at_start(hook: &Hook) -> anyhow::Result<Answer> {
-    Ok(if Config::load(&hook.context).is_ok_and(|config| config.redacts()) {
-        Answer::Tell(EXPLANATION.into())
-    } else {
-        Answer::NoObjection
-    })
+    let redacts = config_of(hook).is_some_and(|config| config.redacts());
+    Ok(if redacts { Answer::Tell(EXPLANATION.into()) } else { Answer::NoObjection })
 }
 
 pub fn on_prompt(hook: &Hook) -> anyhow::Result<Answer> {
-    let config = Config::load(&hook.context).ok().filter(Config::redacts);
-    let count = config.map_or(Ok(0), |config| {
-        with_redactor(Some(&config), &hook.context, |redactor| redactor.text(&hook.event.prompt))
-            .map(|(_, count)| count)
-    })?;
+    let config = config_of(hook);
+    if config.as_ref().is_some_and(|config| !config.redacts()) {
+        return Ok(Answer::NoObjection);
+    }
+    let (_, count) = with_redactor(config.as_ref(), &hook.context, |redactor| redactor.text(&hook.event.prompt))?;
     let reason = format!(
         "looselips: the prompt holds {}, so it was not sent. Put the value in a file or a variable, and name that instead.\n",
         counted(count, "credential")
@@ -54,9 +58,9 @@ pub fn on_prompt(hook: &Hook) -> anyhow::Result<Answer> {
 }
 
 pub fn after_tool(hook: &Hook) -> anyhow::Result<Answer> {
-    // A config that is broken may well have asked for this, and the built-in rules need none.
-    let config = Config::load(&hook.context).ok();
-    let action = hook.event.action(hook.host, &[]).unwrap_or(Action::Other);
+    let config = config_of(hook);
+    let action = hook.event.action(hook.host, &[]);
+    let action = action.ok_because("the output of an unknown action is redacted too").unwrap_or(Action::Other);
     if config.as_ref().is_some_and(|config| !applies(config, hook, &action)) {
         return Ok(Answer::NoObjection);
     }
@@ -103,7 +107,7 @@ pub fn filtered_command(hook: &Hook, command: &str, config: Option<&Config>) -> 
 /// Claude Code lets no hook replace the output of a command that fails. It collects that output in a file, so this
 /// shell text filters the file as the shell ends.
 pub fn filter_for_failures(hook: &Hook) -> anyhow::Result<String> {
-    if !Config::load(&hook.context).is_ok_and(|config| config.redacts() && !config.spares_tool_from_redaction("Bash")) {
+    if config_of(hook).is_some_and(|config| !config.redacts() || config.spares_tool_from_redaction("Bash")) {
         return Ok(String::new());
     }
     let on_exit = format!(
@@ -122,17 +126,16 @@ fn filter() -> anyhow::Result<String> {
 
 /// Where output cannot be replaced, a file that holds a credential is not read at all.
 pub fn refusal_to_read(hook: &Hook, action: &Action, config: Option<&Config>) -> anyhow::Result<Option<String>> {
-    let Some(config) =
-        config.filter(|config| hook.host.redaction != Redaction::ReplacesOutput && applies(config, hook, action))
-    else {
+    if hook.host.redaction == Redaction::ReplacesOutput || config.is_some_and(|config| !applies(config, hook, action)) {
         return Ok(None);
-    };
+    }
+    let is_filtered = hook.host.redaction == Redaction::RewritesCommand && config.is_some();
     let files = match action {
         Action::Read(path) => vec![hook.context.path(path)],
-        Action::Shell { command, .. }
-            if hook.host.redaction == Redaction::RefusesRead && !command.contains("looselips redact") =>
-        {
-            let steps = Plan::of(command, &hook.context).map(|plan| plan.steps).unwrap_or_default();
+        Action::Shell { command, .. } if !is_filtered && !command.contains("looselips redact") => {
+            let plan =
+                Plan::of(command, &hook.context).ok_because("a command that does not parse is refused before this");
+            let steps = plan.unwrap_or_default().steps;
             let shown = steps
                 .iter()
                 .filter(|step| ["cat", "head", "tail", "less", "more", "bat", "nl"].contains(&step.program()));
@@ -140,11 +143,13 @@ pub fn refusal_to_read(hook: &Hook, action: &Action, config: Option<&Config>) ->
         }
         _ => Vec::new(),
     };
-    for file in files.iter().filter(|file| file.is_file() && !config.spares_from_redaction(file)) {
-        let (read, count) = with_redactor(Some(config), &hook.context, |redactor| {
-            redactor.stream(&mut std::fs::File::open(file)?, &mut std::io::sink())
-        })?;
-        if read.is_ok() && count > 0 {
+    let is_spared = |file: &Path| config.is_some_and(|config| config.spares_from_redaction(file));
+    for file in files.iter().filter(|file| file.is_file() && !is_spared(file)) {
+        let Some(mut opened) = std::fs::File::open(file).ok_because("the host cannot open it either") else { continue };
+        let (read, count) =
+            with_redactor(config, &hook.context, |redactor| redactor.stream(&mut opened, &mut std::io::sink()))?;
+        read.with_context(|| format!("cannot read {}", file.display()))?;
+        if count > 0 {
             let name = crate::report::printable(&shell_words::quote(&file.to_string_lossy()));
             return Ok(Some(format!(
                 "looselips: {name} holds {}. Read it with this command instead: looselips redact < {name}\n",
@@ -178,7 +183,10 @@ pub fn markers_written_by(plan: &Plan) -> Vec<Hazard> {
         let edits = step.program() == "apply_patch"
             || ["sed", "perl"].contains(&step.program())
                 && step.argv.iter().any(|arg| arg.as_encoded_bytes().starts_with(b"-i") || arg == "-pi");
-        let input = edits.then(|| Inputs::read(&step.inputs, &Input::Stdin, &step.context).unwrap_or_default())?;
+        if !edits {
+            return None;
+        }
+        let input = step.inputs.known_part(&Input::Stdin, &step.context);
         step.argv
             .iter()
             .map(|arg| arg.as_encoded_bytes())
@@ -189,7 +197,8 @@ pub fn markers_written_by(plan: &Plan) -> Vec<Hazard> {
 }
 
 fn marker_hazard(file: &Path, text: &[u8]) -> Option<Hazard> {
-    let existing = marker_in(text).map(|_| std::fs::read(file).unwrap_or_default())?;
+    marker_in(text)?;
+    let existing = std::fs::read(file).ok_because("every marker then counts as new").unwrap_or_default();
     let mut markers = text.split_inclusive(|byte| *byte == b']').filter_map(marker_in);
     markers
         .any(|marker| memchr::memmem::find(&existing, marker).is_none())

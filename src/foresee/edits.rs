@@ -6,6 +6,7 @@ use crate::effect::{Input, Outbound, Route, Source, UNKNOWN};
 use crate::rules::programs::SCRIPTED;
 use crate::shell::Step;
 use crate::shell::options::permuted;
+use crate::sys::errors::Harmless;
 
 pub struct Edit {
     label: String,
@@ -60,7 +61,10 @@ pub fn messages_of(step: &Step) -> Vec<Vec<u8>> {
     let records = step.argv.iter().any(|word| word == "tag" || word == "notes" || word == "merge");
     let args = if step.program() == "git" && records { step.args() } else { Vec::new() };
     let message = |(option, value): (Vec<u8>, &[u8])| match &option[..] {
-        b"-F" | b"--file" => Some(step.inputs.read(&Input::named(value), &step.context).unwrap_or(vec![UNKNOWN])),
+        b"-F" | b"--file" => {
+            let read = step.inputs.read(&Input::named(value), &step.context);
+            Some(read.ok_because("the message then counts as unknown").unwrap_or(vec![UNKNOWN]))
+        }
         b"-m" | b"--message" => Some(value.replace([UNKNOWN], " ")),
         _ => None,
     };
@@ -71,5 +75,7 @@ pub fn messages_of(step: &Step) -> Vec<Vec<u8>> {
 fn without_replaced(script: &[u8]) -> Vec<u8> {
     let replaced =
         regex::bytes::Regex::new(r#"(?-u)\b(?:replace|replaceAll|sub|gsub)\(\s*r?(?:'[^'\n]*'|"[^"\n]*"|/[^/\n]*/)"#);
-    replaced.map_or(script.into(), |replaced| replaced.replace_all(script, b"").into())
+    replaced
+        .ok_because("all of the script is then judged")
+        .map_or(script.into(), |replaced| replaced.replace_all(script, b"").into())
 }

@@ -13,6 +13,7 @@ use crate::git::NewIgnores;
 use crate::hazard::Hazard;
 use crate::read::Inputs;
 use crate::shell::Step;
+use crate::sys::errors::Harmless;
 
 #[derive(Default)]
 pub struct Earlier {
@@ -101,7 +102,10 @@ impl Earlier {
             (b"config", [key, value]) if key.as_encoded_bytes().contains(&b'.') => {
                 self.settings.extend(setting(&[key, "=".as_ref(), value]))
             }
-            (b"init", _) if !git.folder.join(".git").exists() => self.stand_in = empty_repository().ok(),
+            (b"init", _) if !git.folder.join(".git").exists() => {
+                self.stand_in =
+                    empty_repository().ok_because("later steps then find no repository, as after any unknown step");
+            }
             (b"worktree", [verb, words @ ..]) if *verb == "add" => {
                 let branch = git.value(&["-b", "-B"]);
                 let mut words =
@@ -137,7 +141,9 @@ impl Earlier {
             let is_ignored = |file: &PathBuf| {
                 ignores.cover(file)
                     || worktree.is_some_and(|(new, origin, _)| {
-                        file.strip_prefix(new).is_ok_and(|below| crate::git::ignores(origin, below))
+                        file.strip_prefix(new)
+                            .ok_because("a file elsewhere is not ignored")
+                            .is_some_and(|below| crate::git::ignores(origin, below))
                     })
             };
             let roots = paths.iter().map(|path| folder.join(path)).chain(paths.is_empty().then(|| folder.clone()));

@@ -8,6 +8,7 @@ use crate::effect::{Effect, GitContent, Invocation, Source, Untracked};
 use crate::finding::Finding;
 use crate::git::{NewIgnores, covers};
 use crate::read::Inputs;
+use crate::sys::errors::Harmless;
 
 const PLAIN_STASH: [&str; 7] = ["-q", "--quiet", "-u", "--include-untracked", "-m", "--message", "--"];
 
@@ -74,7 +75,7 @@ impl Staging {
         let is_gone = |file: &PathBuf| {
             let takes = |(path, takes_new): &(PathBuf, bool)| {
                 covers(path, file)
-                    && (crate::git::tracks(file).unwrap_or(false)
+                    && (crate::git::tracks(file).ok_because("the finding then stands").unwrap_or(false)
                         || *takes_new
                             && !crate::git::ignores(
                                 path.ancestors().find(|folder| folder.is_dir()).unwrap_or(path),
@@ -117,7 +118,11 @@ impl Staging {
 /// `git rm`, and any call with one wrong word, refuses to do anything.
 fn cannot_fail(git: &GitWords) -> bool {
     let is_tracked = |word: &&std::ffi::OsStr| {
-        *word == "HEAD" || git.path(word) == git.top() || crate::git::tracks(&git.path(word)).unwrap_or(false)
+        *word == "HEAD"
+            || git.path(word) == git.top()
+            || crate::git::tracks(&git.path(word))
+                .ok_because("the step is then not trusted to unstage")
+                .unwrap_or(false)
     };
     git.command != b"rm" && (!matches!(git.command, b"reset" | b"restore") || git.named(0).iter().all(is_tracked))
 }

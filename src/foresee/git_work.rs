@@ -220,7 +220,7 @@ impl Work {
                 let number = which.as_deref().map(number_of);
                 let new = self.new_stash.clone().filter(|_| number.as_ref().is_none_or(String::is_empty));
                 if let Some(number) = number.as_ref().filter(|_| self.dropped > 0) {
-                    *which = Some((number.parse().unwrap_or(0) + self.dropped).to_string().into());
+                    *which = Some((crate::sys::text::parsed(number).unwrap_or(0) + self.dropped).to_string().into());
                 }
                 let spares_old = number.is_some() && (new.is_some() || number == self.applied);
                 return (new.into_iter().flatten().chain((!spares_old).then_some(discard)).collect(), true);

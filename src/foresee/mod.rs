@@ -6,8 +6,8 @@ mod git_refs;
 mod git_staging;
 mod git_words;
 mod git_work;
+pub mod scripts;
 pub mod tool_call;
-mod tool_names;
 mod unshimmed;
 
 use crate::check::Check;
@@ -17,6 +17,7 @@ use crate::git::alias::{self, Expansion};
 use crate::policy::Judgement;
 use crate::read::Inputs;
 use crate::shell::{self, Step, SyntaxError};
+use crate::sys::errors::Harmless;
 use crate::{exec, hazard};
 
 /// The steps of a command, with git's aliases opened up.
@@ -56,8 +57,10 @@ impl Plan {
                 }
                 Some((_, call))
                     if depth < 4
-                        && let Some((script, folders)) = in_each_submodule(&call) =>
+                        && let Some(script) = for_each_submodule(&call) =>
                 {
+                    let folders = submodules(&call)
+                        .map_err(|cause| SyntaxError(format!("its submodules cannot be listed: {cause:#}").into()))?;
                     for cwd in folders {
                         self.add(&script, &Context { cwd, ..call.context.clone() }, depth + 1)?;
                     }
@@ -80,17 +83,7 @@ impl Plan {
 
     /// Whether a shim could see anything that this plan does not show.
     pub fn may_hide_sends(&self) -> bool {
-        use crate::rules::programs::{HARMLESS, READING, SELECTING, WRAPPERS};
-        let is_plain = |name: &str| {
-            [&HARMLESS, &READING, &SELECTING].iter().any(|list| list.has(name))
-                || WRAPPERS.iter().any(|wrapper| wrapper.names.contains(&name) && wrapper.verbs.is_empty())
-                || ["", "echo", "printf", "cat", "pwd", "find", "mkdir", "touch", "cp", "mv", "rm"].contains(&name)
-        };
-        let only_looks = |step: &Step| {
-            step.program() == "git"
-                && crate::tools::git::is_plainly_silent(step.argv[1..].iter().map(|arg| arg.as_encoded_bytes()))
-        };
-        !self.steps.iter().all(|step| is_plain(step.program()) || only_looks(step))
+        !self.steps.iter().all(scripts::is_local)
     }
 
     pub fn judge(&self, explains: bool) -> Vec<Judgement> {
@@ -162,19 +155,31 @@ fn call_of(step: &Step) -> Option<Invocation> {
     Some(Invocation { tool, args: step.argv[1..].to_vec(), context: step.context.clone() })
 }
 
-/// The script of `git submodule foreach`, and the folders that it may run in.
-fn in_each_submodule(call: &Invocation) -> Option<(String, Vec<std::path::PathBuf>)> {
+/// The script of `git submodule foreach`.
+fn for_each_submodule(call: &Invocation) -> Option<String> {
     let split = crate::tools::git::Split::of(&call.args);
     let mut words = split.args.iter().map(|arg| arg.to_string_lossy()).skip_while(|arg| arg.starts_with('-'));
     words.next().filter(|verb| split.command == b"submodule" && verb == "foreach")?;
     let script = words.skip_while(|arg| arg.starts_with('-')).collect::<Vec<_>>();
-    let script = if let [text] = &script[..] { text.to_string() } else { shell_words::join(script) };
-    Some((script, crate::git::Repo::open(&split.call(call)).ok()??.submodules().ok()?))
+    Some(if let [text] = &script[..] { text.to_string() } else { shell_words::join(script) })
+}
+
+fn submodules(call: &Invocation) -> anyhow::Result<Vec<std::path::PathBuf>> {
+    let git = crate::tools::git::Split::of(&call.args).call(call);
+    // The folder may be one that an earlier step makes.
+    if !git.context.cwd.is_dir() {
+        return Ok(Vec::new());
+    }
+    match crate::git::Repo::open(&git)? {
+        Some(repo) => repo.submodules(),
+        None => Ok(Vec::new()),
+    }
 }
 
 fn reaches_shim(step: &Step) -> bool {
     let path = step.context.var("PATH").filter(|path| !path.as_encoded_bytes().starts_with(&[crate::effect::UNKNOWN]));
-    which::which_in(&step.argv[0], path, &step.context.cwd).is_ok_and(|found| exec::is_looselips(&found))
+    let found = which::which_in(&step.argv[0], path, &step.context.cwd);
+    found.ok_because("the hook then judges the step itself").is_some_and(|found| exec::is_looselips(&found))
 }
 
 /// The hazards of a call that no other step comes before.

@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::tool_names::Name;
 use crate::config::Config;
 use crate::destination::{Destination, Reach};
 use crate::effect::{Context, Input, Outbound, Reading, Route, Source, Target};
 use crate::hosts::edits::{FileEdit, edits};
-use crate::rules::mcp::{IN_PLACE, LOCAL_SERVERS, MESSAGES};
+use crate::hosts::tool_names::Name;
+use crate::rules::mcp::{IN_PLACE, LOCAL_SERVERS, MESSAGES, WEB_CMDLETS};
+use crate::sys::errors::Harmless;
+use crate::sys::files;
 use crate::tools::web;
 
 /// `full_name` has the server's name in it, as looselips-guard's `mcp_tools` expects.
@@ -24,29 +26,70 @@ pub fn of_mcp(
     let chosen = |settings: &crate::config::schema::Settings| {
         settings.mcp_tools.as_ref().map(|tools| tools.0.as_ref().is_some_and(|pattern| pattern.is_match(full_name)))
     };
-    let (name, method) = (Name::of(tool), input["method"].as_str().unwrap_or_default().to_uppercase());
+    let by_name = writes(tool, input);
+    // A config that cannot be read may have chosen this tool.
+    let is_checked = config.is_none_or(|config| config.strictest(by_name, chosen));
+    if is_checked { of_write(server, tool, input, config, context) } else { of_read(server, tool, input) }
+}
+
+/// A tool of the host itself. `mcp_tools` chooses among servers' tools, so it does not spare this one.
+pub fn of_own_tool(host: &str, tool: &str, input: &Value, config: Option<&Config>, context: &Context) -> Vec<Outbound> {
+    if writes(tool, input) { of_write(host, tool, input, config, context) } else { of_read(host, tool, input) }
+}
+
+/// PowerShell is not parsed. If it names a means of sending, all its text and every file that it names count as sent.
+pub fn of_powershell(text: &str, context: &Context) -> Option<Outbound> {
+    let mut names = text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-');
+    if !names.any(|name| WEB_CMDLETS.has(name.to_lowercase())) {
+        return None;
+    }
+    let quoted = text.split(['"', '\'']);
+    let words = text.split(|letter: char| letter.is_whitespace() || "\"'(){};|,=@".contains(letter));
+    let paths = quoted.chain(words).flat_map(|word| paths_in(&word.replace('\\', "/"), context));
+    let files = paths.filter(|path| context.path(path).is_file());
+    let mut sources: Vec<Source> = files.map(|path| Source::Input(Input::Path(path), Reading::RegularFile)).collect();
+    sources.push(Source::text("the command", text.to_string()));
+    Some(send(Destination::unknown("the web"), sources))
+}
+
+fn writes(tool: &str, input: &Value) -> bool {
+    Name::of(tool).writes(input) || requested_url(input).is_some()
+}
+
+/// The address, if the arguments are those of an HTTP request that carries something.
+fn requested_url(input: &Value) -> Option<&str> {
+    let method = input["method"].as_str().unwrap_or_default().to_uppercase();
     let is_request = ["POST", "PUT", "PATCH"].contains(&&*method)
         || input["headers"].is_object()
         || input["options"]["method"].is_string();
-    let requested = input["url"].as_str().filter(|_| is_request);
-    let by_name = name.writes(input) || requested.is_some();
-    let own = Destination { reach: Reach::Remote, host: "mcp".into(), path: server.into(), alias: None };
-    if !config.map_or(by_name, |config| config.strictest(by_name, chosen)) {
-        if name.has_any(&["search"]) && (name.is_search_engine() || Name::of(server).is_search_engine()) {
-            return of_web_tool(input);
-        }
-        let address = |(key, text): (String, String)| match text.split_once("://") {
-            Some((scheme, _))
-                if !text.contains(' ') && !["http", "https", "ws", "wss", "ftp"].contains(&&*scheme.to_lowercase()) =>
-            {
-                vec![send(own.clone(), web::url("the address", text.as_bytes()))]
-            }
-            Some(_) if !text.contains(' ') => fetches(&text),
-            _ if key.to_lowercase().contains("url") => fetches(&text),
-            _ => Vec::new(),
-        };
-        return leaves(input).into_iter().flat_map(address).collect();
+    if is_request { input["url"].as_str() } else { None }
+}
+
+fn address_of(server: &str) -> Destination {
+    Destination { reach: Reach::Remote, host: "mcp".into(), path: server.into(), alias: None }
+}
+
+/// A call that reads sends only its addresses, or the words of a web search.
+fn of_read(server: &str, tool: &str, input: &Value) -> Vec<Outbound> {
+    let (name, own) = (Name::of(tool), address_of(server));
+    if name.has_any(&["search"]) && (name.is_search_engine() || Name::of(server).is_search_engine()) {
+        return of_web_tool(input);
     }
+    let address = |(key, text): (String, String)| match text.split_once("://") {
+        Some((scheme, _))
+            if !text.contains(' ') && !["http", "https", "ws", "wss", "ftp"].contains(&&*scheme.to_lowercase()) =>
+        {
+            vec![send(own.clone(), web::url("the address", text.as_bytes()))]
+        }
+        Some(_) if !text.contains(' ') => fetches(&text),
+        _ if key.to_lowercase().contains("url") => fetches(&text),
+        _ => Vec::new(),
+    };
+    leaves(input).into_iter().flat_map(address).collect()
+}
+
+fn of_write(server: &str, tool: &str, input: &Value, config: Option<&Config>, context: &Context) -> Vec<Outbound> {
+    let (name, own, requested) = (Name::of(tool), address_of(server), requested_url(input));
     let (mut rest, mut sources) = (std::borrow::Cow::Borrowed(input), Vec::new());
     if let Some(headers) = input["headers"].as_object().filter(|_| requested.is_some()) {
         let header =
@@ -105,8 +148,14 @@ impl Call<'_> {
                 || !uploads && name.has(|word| IN_PLACE.has(word)) && key_has(&["path", "source", "destination"]);
         let may_be_local =
             path.is_absolute() || key_has(&["file", "path", "attach", "source", "upload", "image", "dir", "folder"]);
-        let found =
-            (may_be_local && (key_has(&["attach"]) || !is_elsewhere)).then(|| context.path(&path).metadata())?.ok()?;
+        if !may_be_local || is_elsewhere && !key_has(&["attach"]) || path.as_os_str().as_encoded_bytes().contains(&0) {
+            return None;
+        }
+        let looked = files::if_present(context.path(&path).metadata());
+        let Some(found) = looked.ok_because("the check tries it again, and reports the gap") else {
+            return Some(Source::Input(Input::Path(path), Reading::RegularFile));
+        };
+        let found = found?;
         let takes_folder = uploads && name.has_any(&["directory", "folder", "dir"])
             || (uploads || name.has_any(&["deploy"])) && key_has(&["dir"]);
         // The folder that an upload goes to may have the name of one that is here.

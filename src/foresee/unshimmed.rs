@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use crate::destination::{Url, split_host};
 use crate::effect::{Input, Outbound, Reading, Route, Source, Target};
 use crate::shell::Step;
+use crate::sys::errors::Harmless;
 use crate::tools::options::{SFTP, SSH};
 
 pub fn send_of(step: &Step) -> Option<Outbound> {
@@ -36,9 +37,10 @@ fn by_sftp(step: &Step) -> Option<Outbound> {
     let host = split_host(&login).filter(|_| !login.contains("://")).map_or(Url::split(&login).host, |(host, _)| host);
     let batch = parsed.value("-b").filter(|file| *file != b"-");
     let batch = batch.map_or(Input::Stdin, |file| Input::Path(crate::bytes::path(file).into()));
-    let sources = match step.inputs.read(&batch, &step.context) {
-        Ok(commands) => uploads(&commands.to_str_lossy(), step),
-        Err(_) => vec![Source::Input(batch, Reading::Whole)],
+    let commands = step.inputs.read(&batch, &step.context).ok_because("the check reads it again, and reports the gap");
+    let sources = match commands {
+        Some(commands) => uploads(&commands.to_str_lossy(), step),
+        None => vec![Source::Input(batch, Reading::Whole)],
     };
     let targets = vec![crate::tools::scp::target(&parsed, host.into())];
     (!sources.is_empty()).then_some(Outbound { route: Route::Scp, targets, sources })
@@ -48,7 +50,8 @@ fn uploads(commands: &str, step: &Step) -> Vec<Source> {
     let (mut folder, mut sources) = (PathBuf::new(), Vec::new());
     for line in commands.lines() {
         // A command may begin with marks that silence it or let it fail.
-        let words = shell_words::split(line.trim_start().trim_start_matches(['-', '@'])).unwrap_or_default();
+        let words = shell_words::split(line.trim_start().trim_start_matches(['-', '@']));
+        let words = words.ok_because("sftp too rejects a line with an open quote").unwrap_or_default();
         let mut words = words.iter().filter(|word| !word.starts_with('-'));
         let (Some(verb), Some(local)) = (words.next(), words.next()) else { continue };
         let in_home = local.strip_prefix("~/").zip(step.context.var("HOME"));
@@ -58,8 +61,11 @@ fn uploads(commands: &str, step: &Step) -> Vec<Source> {
             "put" | "mput" | "reput" => {
                 sources.extend(words.next().map(|remote| Source::name("the remote path", remote.clone())));
                 let pattern = glob::Pattern::escape(&step.context.cwd.to_string_lossy());
+                let matching = glob::glob(&PathBuf::from(pattern).join(&local).to_string_lossy());
+                let matching = matching.ok_because("what is no pattern is a plain name, which is added below");
+                // A folder that cannot be listed is named, so that the check reports it.
                 let matching =
-                    glob::glob(&PathBuf::from(pattern).join(&local).to_string_lossy()).into_iter().flatten().flatten();
+                    matching.into_iter().flatten().map(|found| found.unwrap_or_else(|error| error.path().into()));
                 let mut paths: Vec<PathBuf> = matching.filter(|path| *path != step.context.path(&local)).collect();
                 paths.push(local);
                 sources.extend(paths.into_iter().map(Source::Tree));

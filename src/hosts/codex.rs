@@ -1,4 +1,7 @@
-//! Codex. It takes PATH from a login shell, and treats "ask" as "go on".
+//! Codex. It treats "ask" as "go on".
+//!
+//! The model chooses the shell, and whether it is a login shell, and the event shows neither. So only a prefix to the
+//! command is sure to put the shims first. A shell that the model then types into inherits them.
 
 use super::{CLAUDE_EVENTS, Dialect, FAIL_SHUT_HANDLER, Host, Redaction, Shims, Wiring};
 
@@ -18,7 +21,7 @@ pub static HOST: Host = Host {
         handler: FAIL_SHUT_HANDLER,
         events: CLAUDE_EVENTS,
     },
-    shims: Shims::ByProfile,
+    shims: Shims::ByRewriting,
     dialect: Dialect::Codex,
     redaction: Redaction::ReplacesOutput,
     next_step: "Trust this folder in Codex and approve the hooks in /hooks; until then it skips them silently.",

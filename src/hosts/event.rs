@@ -6,7 +6,8 @@ use anyhow::{Context, bail};
 use serde_json::Value;
 
 use super::edits::{Change, FileEdit, edits};
-use super::{Host, Stage};
+use super::{Host, Stage, own_tools};
+use crate::sys::errors::Harmless;
 
 pub struct Event {
     pub stage: Stage,
@@ -15,6 +16,7 @@ pub struct Event {
     pub cwd: Option<PathBuf>,
     /// The folders of the workspace, on the hosts that name them.
     pub roots: Vec<PathBuf>,
+    pub session: Option<String>,
     pub call_id: Option<String>,
     pub tool: String,
     pub input: Value,
@@ -32,6 +34,9 @@ pub enum Action {
         key: &'static str,
         folder: Option<PathBuf>,
     },
+    Typed(Typed),
+    /// Removes the linked working tree that the agent is in, with its changes and its branch.
+    DiscardWorktree,
     Edit(Vec<FileEdit>),
     Read(PathBuf),
     Fetch,
@@ -39,7 +44,19 @@ pub enum Action {
         server: String,
         tool: String,
     },
+    /// A tool of the host's that may send something, with the name to judge it by and any command that it is given.
+    OwnTool {
+        name: String,
+        command: Option<Typed>,
+    },
+    /// It sends nothing.
     Other,
+}
+
+/// Text for another terminal than the host's own shell, whose language and PATH are not known.
+pub struct Typed {
+    pub text: String,
+    pub folder: Option<PathBuf>,
 }
 
 const SHELLS: [&str; 12] = [
@@ -79,8 +96,7 @@ const EDITORS: [&str; 20] = [
     "pre_write_code",
 ];
 const READERS: [&str; 6] = ["read", "view", "read_file", "view_file", "pre_read_code", "beforereadfile"];
-/// The hosts' own tools that send a message to other people.
-const SENDERS: [&str; 2] = ["send_message", "message"];
+
 const FETCHERS: [&str; 14] = [
     "browser",
     "browser_navigate",
@@ -97,6 +113,7 @@ const FETCHERS: [&str; 14] = [
     "search_web",
     "codesearch",
 ];
+pub(super) const FOLDER_KEYS: [&str; 5] = ["workdir", "dir_path", "Cwd", "cwd", "working_directory"];
 pub(super) const PATH_KEYS: [&str; 7] =
     ["file_path", "path", "filePath", "TargetFile", "AbsolutePath", "notebook_path", "target_file"];
 
@@ -166,6 +183,7 @@ impl Event {
             cwd: text(&["/cwd", "/tool_info/cwd", "/workspace_roots/0", "/workspacePaths/0"]).map(PathBuf::from),
             roots: roots.filter_map(Value::as_str).map(PathBuf::from).collect(),
             tool_of_server: text(&["/mcp_context/tool_name"]),
+            session: text(&["/session_id", "/sessionId"]),
             call_id: text(&["/tool_use_id", "/toolCallId"]),
             tool: match tool {
                 None if stage == Stage::BeforeTool && name.to_lowercase().contains("tool") => {
@@ -173,8 +191,7 @@ impl Event {
                 }
                 tool => tool.unwrap_or(if name.is_empty() { "shell".into() } else { name.clone() }),
             },
-            // Some hosts give the arguments as JSON inside a string.
-            input: input.as_str().and_then(|inner| serde_json::from_str(inner).ok()).unwrap_or(input.clone()),
+            input: unwrapped(input),
             output: output.unwrap_or_default(),
             prompt: prompt.unwrap_or_default(),
             server: text(&[
@@ -197,7 +214,7 @@ impl Event {
             _ if let Some((server, tool)) = self.mcp_name(servers) => Action::Mcp { server, tool },
             // It watches either a command or a socket.
             "monitor" if self.input.get("command").is_none() => Action::Fetch,
-            tool if SENDERS.contains(&tool) => Action::Mcp { server: host.name.into(), tool: "send_message".into() },
+
             tool if SHELLS.contains(&tool) => {
                 let key = ["command", "cmd", "CommandLine", "command_line"]
                     .into_iter()
@@ -214,12 +231,7 @@ impl Event {
                     ),
                     _ => bail!("the event holds no command"),
                 };
-                Action::Shell {
-                    command,
-                    key,
-                    folder: string(&self.input, &["workdir", "dir_path", "Cwd", "cwd", "working_directory"])
-                        .map(PathBuf::from),
-                }
+                Action::Shell { command, key, folder: string(&self.input, &FOLDER_KEYS).map(PathBuf::from) }
             }
             tool if EDITORS.contains(&tool) => Action::Edit(edits(&self.input)),
             "delete" | "delete_file" => {
@@ -227,9 +239,10 @@ impl Event {
             }
             tool if READERS.contains(&tool) => path().map_or(Action::Other, Action::Read),
             tool if FETCHERS.contains(&tool) => Action::Fetch,
+            tool if own_tools::is_known_as_local(tool) => Action::Other,
             _ => match split_at_joint(&self.tool, host.mcp_joint) {
                 Some((server, tool)) => Action::Mcp { server: server.into(), tool: tool.into() },
-                None => Action::Other,
+                None => own_tools::unknown(&self.tool, &self.input),
             },
         })
     }
@@ -256,6 +269,12 @@ impl Event {
             .or_else(|| split().map(|(server, tool)| (server.into(), tool.into())))
             .or_else(|| Some((self.server.clone()?, name.into())))
     }
+}
+
+/// Some hosts give the arguments as JSON inside a string.
+fn unwrapped(input: &Value) -> Value {
+    let inner = input.as_str().and_then(|text| serde_json::from_str(text).ok_because("other text is judged as it is"));
+    inner.unwrap_or(input.clone())
 }
 
 pub(super) fn string<'v>(object: &'v Value, keys: &[&str]) -> Option<&'v str> {

@@ -15,8 +15,11 @@ mod gemini;
 mod hermes;
 mod openclaw;
 mod opencode;
+mod own_tools;
 mod pi;
 pub mod reply;
+pub mod switches;
+pub mod tool_names;
 mod vscode;
 mod windsurf;
 
@@ -95,7 +98,7 @@ pub enum Wiring {
 pub enum Shims {
     /// Our hook or plugin sets PATH when a session starts.
     BySession,
-    /// A line in the login profile does, if the host's marker is set.
+    /// A line in the login profile does, if the host's marker is set. The hook tries that once for each session.
     ByProfile,
     /// The same, but nobody has seen it work, so the hook does not count on it.
     PerhapsByProfile,

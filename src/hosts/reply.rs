@@ -66,6 +66,8 @@ pub fn reply(host: &Host, stage: Stage, event: &str, answer: Answer) -> Reply {
             json!({ "decision": "deny", "reason": reason })
         }
         (Dialect::Gemini, Rewrite(input)) => specific(json!({ "tool_input": input })),
+        // Codex takes a rewrite only with "allow", and still applies its sandbox, its rules and its prompts.
+        (Dialect::Codex, Rewrite(input)) => specific(json!({ "permissionDecision": "allow", "updatedInput": input })),
         (Dialect::Hermes, Refuse(reason)) | (Dialect::Codex, Replace { text: reason, .. }) => {
             json!({ "decision": "block", "reason": reason })
         }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::config::edit::input;
 use crate::config::schema::{self, SYNTAX};
+use crate::sys::errors::Harmless;
 
 /// The lists are at the top, or in an object with one of these names.
 const HOLDERS: [&str; 2] = ["hooks", "looselips"];
@@ -39,7 +40,10 @@ pub fn remove_all(top: &CstObject, is_it: &dyn Fn(&str) -> bool, original: &Valu
         for property in lists.properties() {
             let Some(list) = property.array_value().filter(|list| !list.elements().is_empty()) else { continue };
             remove(&list, is_it);
-            let event = property.name().and_then(|name| name.decoded_value().ok()).unwrap_or_default();
+            let event = property
+                .name()
+                .and_then(|name| name.decoded_value().ok_because("it only decides whether an empty list stays"))
+                .unwrap_or_default();
             if list.elements().is_empty() && original.get(event).is_none() {
                 property.remove();
             }
@@ -65,7 +69,7 @@ pub fn remove(list: &CstArray, is_it: &dyn Fn(&str) -> bool) {
 
 /// Adds the handlers of `original` that `is_it`, unless there is one.
 pub fn put_back(top: &CstObject, is_it: &dyn Fn(&str) -> bool, original: &Value) -> Option<()> {
-    let now: Value = schema::parse(&top.to_string()).ok()?;
+    let now: Value = schema::parse(&top.to_string()).ok_because("the caller reports the failure")?;
     let is_there = entries(&now).any(|(.., entry)| runs(entry, is_it));
     for (holder, event, entry) in entries(original).filter(|(.., entry)| !is_there && runs(entry, is_it)) {
         let mut entry = entry.clone();

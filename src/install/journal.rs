@@ -1,6 +1,6 @@
 //! Edits to files that are not ours, each noted so that `uninstall` can take it back exactly.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::wiring;
 use crate::home;
+use crate::sys::errors::Harmless;
 
 const FILE: &str = "edits.json";
 
@@ -48,11 +49,11 @@ impl Edit {
         Ok(Self { path: path.into(), before, after, part, made_folder })
     }
 
-    /// Makes `line` the file's last, unless it is there and nothing after it sets PATH.
+    /// Makes `line` the file's last, unless it is there and nothing after it may set PATH.
     pub fn appending(path: &Path, line: &str) -> anyhow::Result<Self> {
         Self::of(path, Part::Lines, |text| {
             let text = match text.unwrap_or_default().split_once(&format!("{line}\n")) {
-                Some((above, below)) if below.contains("PATH") => &format!("{above}{below}"),
+                Some((above, below)) if below.lines().any(may_set_path) => &format!("{above}{below}"),
                 _ => text.unwrap_or_default(),
             };
             let line_break = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
@@ -119,23 +120,33 @@ impl Edit {
                     .ancestors()
                     .skip(1)
                     .take_while(|folder| self.made_folder.as_ref().is_some_and(|made| folder.starts_with(made)));
-                // A folder that has gained other files stays.
-                made.map_while(|folder| fs::remove_dir(folder).ok()).for_each(drop);
+                for folder in made {
+                    fs::remove_dir(folder).ignore_because("a folder that has gained other files is to stay");
+                }
             }
         }
         Ok(true)
     }
 }
 
+/// Whether a line of a start-up file names PATH, or runs other shell text than ours.
+fn may_set_path(line: &str) -> bool {
+    let runs_more = line.split_whitespace().any(|word| ["eval", "source", ".", "\\."].contains(&word));
+    let sets_it = line.contains("PATH") || line.trim_start().starts_with("path=");
+    (runs_more || sets_it) && !line.contains("/.looselips/")
+}
+
 /// Takes back every edit, the last first. Says for each file whether it was there, or why it is left as it is.
 pub fn undo_all() -> anyhow::Result<BTreeMap<PathBuf, anyhow::Result<bool>>> {
-    let (mut journal, mut outcomes) = (read()?, BTreeMap::new());
+    let (mut journal, mut outcomes, mut failed) = (read()?, BTreeMap::new(), BTreeSet::new());
     for edit in journal.iter().rev() {
-        if outcomes.get(&edit.path).is_none_or(anyhow::Result::<bool>::is_ok) {
-            outcomes.insert(edit.path.clone(), edit.undo());
+        if failed.contains(&edit.path) {
+            continue;
         }
+        let outcome = edit.undo().inspect_err(|_| _ = failed.insert(edit.path.clone()));
+        outcomes.insert(edit.path.clone(), outcome);
     }
-    journal.retain(|edit| outcomes[&edit.path].is_err());
+    journal.retain(|edit| failed.contains(&edit.path));
     write(&journal).map(|()| outcomes)
 }
 

@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use super::handlers::{self, parse};
 use super::journal::{Edit, Part};
-use super::yaml;
+use super::{shells, yaml};
 use crate::config::edit::input;
 use crate::home;
 use crate::hosts::{Host, Shims, Stage, Wiring};
+use crate::sys::errors::Harmless;
 
 const BRIDGE: &str = "id: looselips, name: '@deepseek-ai/dsh-hooks-claude-code'";
-const LOGIN_LINE: &str = r#"[ ! -r "$HOME/.looselips/login.sh" ] || . "$HOME/.looselips/login.sh""#;
 
 /// The hook's arguments. With `--shimmed` it knows that `init` has also seen to PATH.
 pub fn hook_args(host: &Host) -> Vec<&'static str> {
@@ -24,7 +24,10 @@ pub fn hook_args(host: &Host) -> Vec<&'static str> {
 /// The files in which the host may have our hook: the project's, then the user's.
 pub fn files(host: &Host, project: &Path) -> Vec<PathBuf> {
     let own = host.project_file.map(|file| project.join(file));
-    let users = users_file(host).ok().filter(|_| !host.user_file.is_empty());
+    let users = match host.user_file {
+        "" => None,
+        _ => users_file(host).ok_because("without a home, the user has no such file"),
+    };
     let beside = |file: &PathBuf| match host.name {
         "claude" => Some(file.with_file_name("settings.local.json")),
         "droid" => Some(file.with_file_name("settings.json")),
@@ -40,7 +43,7 @@ pub fn is_wired(text: &str) -> bool {
 
 /// All in a host's file that decides whether our hook runs: each of our entries under its event, or the whole file.
 pub fn our_part(text: &str) -> Vec<String> {
-    let Ok(json) = crate::config::schema::parse::<Value>(text) else {
+    let Some(json) = crate::config::schema::parse::<Value>(text).ok_because("it may be YAML or a plugin") else {
         return match yaml::hooks(text) {
             Ok(hooks) if !hooks.is_empty() => {
                 hooks.iter().map(Value::to_string).filter(|item| is_wired(item)).collect()
@@ -56,7 +59,7 @@ pub fn our_part(text: &str) -> Vec<String> {
 
 /// Without a project, the user's own file is wired, for all projects.
 pub fn edits(host: &Host, project: Option<&Path>, redacts: bool) -> anyhow::Result<Vec<Edit>> {
-    let (home, command) = (home::user_home()?, command(host)?);
+    let command = command(host)?;
     let file = project.zip(host.project_file).map_or(users_file(host)?, |(project, file)| project.join(file));
     let with_command = |template: &str| template.replace("\"CMD\"", &json!(command).to_string());
     let mut edits = match host.wiring {
@@ -80,7 +83,7 @@ pub fn edits(host: &Host, project: Option<&Path>, redacts: bool) -> anyhow::Resu
                 .collect::<anyhow::Result<_>>()?
         }
         Wiring::Json { under, has_version, is_grouped, handler, events } => {
-            let (file, under) = best_file(host, file.clone(), under);
+            let (file, under) = best_file(host, file.clone(), under)?;
             let handler: Value = serde_json::from_str(&with_command(handler))?;
             let add = |text: Option<&str>| {
                 let root = parse(text.unwrap_or_default())?;
@@ -133,10 +136,10 @@ pub fn edits(host: &Host, project: Option<&Path>, redacts: bool) -> anyhow::Resu
                 root.object_value().iter().for_each(|top| handlers::remove_all(top, &is_predecessor, &Value::Null));
                 Ok(root.to_string())
             };
-            for other in others.iter().chain(&in_project).filter(|other| {
-                **other != file && std::fs::read_to_string(other).is_ok_and(|text| text.contains("looselips-guard"))
-            }) {
-                edits.push(Edit::of(other, Part::Hooks, without_predecessor)?);
+            for other in others.iter().chain(&in_project).filter(|other| **other != file) {
+                if text_of(other)?.contains("looselips-guard") {
+                    edits.push(Edit::of(other, Part::Hooks, without_predecessor)?);
+                }
             }
             edits
         }
@@ -146,25 +149,38 @@ pub fn edits(host: &Host, project: Option<&Path>, redacts: bool) -> anyhow::Resu
         let mut patch = Edit::appending(&patch_file(&file), &line)?;
         patch.after = patch.after.split_inclusive('\n').filter(|line| line.trim_end() != "[]").collect();
         ensure!(
-            yaml::parse(&patch.after).is_ok_and(|list| list.is_array()),
+            yaml::parse(&patch.after).ok_because("this reports it").is_some_and(|list| list.is_array()),
             "{} is left as it is: it does not parse as a list",
             patch.path.display()
         );
         edits.push(patch);
     }
-    if matches!(host.shims, Shims::ByProfile | Shims::PerhapsByProfile) {
-        let zsh =
-            std::env::var_os("SHELL").filter(|shell| Path::new(shell).ends_with("zsh")).map(|_| home.join(".zlogin"));
-        for profile in [super::login_profile(&home)].into_iter().chain(zsh) {
-            edits.push(Edit::appending(&profile, LOGIN_LINE)?);
-        }
+    if host.name == "codex" {
+        edits.push(codex_rule(host)?);
     }
+    // Under any host an agent may start a login shell, whose profile replaces PATH.
+    edits.extend(shells::edits(shells::Audience::Agents)?);
     Ok(edits)
+}
+
+/// Codex lets a command skip its prompt only if a rule allows each part of it. Without this rule for the hook's prefix,
+/// none of the user's own would apply. It allows nothing that comes after the prefix.
+fn codex_rule(host: &Host) -> anyhow::Result<Edit> {
+    let file = users_file(host)?.with_file_name("rules/looselips.rules");
+    let rule = format!("prefix_rule(pattern = {}, decision = \"allow\")\n", json!([".", super::agent_snippet()?]));
+    Edit::of(&file, Part::Whole, |_| Ok(format!("# Lets looselips put its shims first before a command.\n{rule}")))
+}
+
+/// A host's file. One that is not there is empty.
+pub fn text_of(file: &Path) -> anyhow::Result<String> {
+    Ok(String::from_utf8_lossy(&home::read_if_present(file)?.unwrap_or_default()).into_owned())
 }
 
 /// A file that has changed since it was wired, without our hooks and with those that they replaced.
 pub fn unwired_json(text: &str, original: &str) -> anyhow::Result<String> {
-    let (root, original) = (parse(text)?, crate::config::schema::parse(original).unwrap_or_default());
+    let root = parse(text)?;
+    let original = crate::config::schema::parse(original).ok_because("it was empty, or it would not have been edited");
+    let original = original.unwrap_or_default();
     if let Some(top) = root.object_value() {
         handlers::remove_all(&top, &is_wired, &original);
         handlers::put_back(&top, &is_predecessor, &original).context("its hooks are not lists")?;
@@ -185,52 +201,55 @@ pub fn unwired_yaml(text: &str, original: &str) -> anyhow::Result<String> {
 
 /// Whether `file` has the host run this installation's hook before each tool, and at the start if the shims depend on that.
 pub fn runs_hook(host: &Host, file: &Path) -> anyhow::Result<bool> {
-    let (text, command) = (std::fs::read_to_string(file).unwrap_or_default(), command(host)?);
+    let (text, command) = (text_of(file)?, command(host)?);
+    if !is_wired(&text) {
+        return Ok(false);
+    }
     let is_ours = |entry: &Value| {
         let takes_all = entry["matcher"].as_str().is_none_or(|matcher| ["", "*", ".*"].contains(&matcher));
         takes_all && handlers::runs(entry, &|listed| listed == command)
     };
     Ok(match host.wiring {
         Wiring::None => false,
-        Wiring::Yaml { .. } => yaml::hooks(&text).is_ok_and(|hooks| hooks.iter().any(is_ours)),
-        Wiring::Plugin { .. } => home::path("bridge.mjs").is_ok_and(|bridge| {
-            std::fs::read_to_string(&bridge).is_ok_and(|code| code == super::BRIDGE)
-                && text.contains(&json!(bridge).to_string())
-        }),
+        Wiring::Yaml { .. } => yaml::hooks(&text)?.iter().any(is_ours),
+        Wiring::Plugin { .. } => {
+            let bridge = home::path("bridge.mjs")?;
+            text_of(&bridge)? == super::BRIDGE && text.contains(&json!(bridge).to_string())
+        }
         Wiring::Json { events, .. } => {
-            let json: Value = crate::config::schema::parse(&text).unwrap_or_default();
+            let json: Value = crate::config::schema::parse(&text)?;
             let mut needed = events.iter().filter(|(_, stage)| is_needed(host, *stage));
             let is_hidden =
                 host.name == "droid" && file.ends_with("settings.json") && file.with_file_name("hooks.json").exists();
             needed.all(|(name, _)| handlers::entries(&json).any(|(_, event, entry)| event == name && is_ours(entry)))
                 && !is_hidden
-                && (host.name != "deepseek"
-                    || std::fs::read_to_string(patch_file(file)).is_ok_and(|patch| patch.contains(BRIDGE)))
+                && (host.name != "deepseek" || text_of(&patch_file(file))?.contains(BRIDGE))
         }
     })
 }
 
 /// The hook names a path on this machine, so it stays out of a file that the team shares. Droid reads hooks from its
 /// settings only while it has no hooks file, so making one would switch those off.
-fn best_file(host: &Host, file: PathBuf, under: Option<&'static str>) -> (PathBuf, Option<&'static str>) {
-    let has_hooks = |file: &Path| {
-        std::fs::read_to_string(file).is_ok_and(|text| {
-            parse(&text).is_ok_and(|root| root.object_value().is_some_and(|top| top.get("hooks").is_some()))
-        })
+fn best_file(
+    host: &Host,
+    file: PathBuf,
+    under: Option<&'static str>,
+) -> anyhow::Result<(PathBuf, Option<&'static str>)> {
+    let has_hooks = |file: &Path| -> anyhow::Result<bool> {
+        let root = parse(&text_of(file)?).with_context(|| format!("{} is left as it is", file.display()))?;
+        Ok(root.object_value().is_some_and(|top| top.get("hooks").is_some()))
     };
-    match host.name {
-        "claude"
-            if crate::git::is_committed(&file).unwrap_or(false)
-                && !std::fs::read_to_string(&file).is_ok_and(|text| is_wired(&text)) =>
-        {
+    let is_shared = || crate::git::is_committed(&file).ok_because("`init` then warns against committing the hook");
+    Ok(match host.name {
+        "claude" if is_shared() == Some(true) && !is_wired(&text_of(&file)?) => {
             (file.with_file_name("settings.local.json"), under)
         }
-        "droid" if !file.exists() && has_hooks(&file.with_file_name("settings.json")) => {
+        "droid" if !file.exists() && has_hooks(&file.with_file_name("settings.json"))? => {
             (file.with_file_name("settings.json"), Some("hooks"))
         }
-        "droid" if has_hooks(&file) => (file, Some("hooks")),
+        "droid" if has_hooks(&file)? => (file, Some("hooks")),
         _ => (file, under),
-    }
+    })
 }
 
 /// The other events are only for redaction.
@@ -243,7 +262,9 @@ fn is_predecessor(command: &str) -> bool {
         ["looselips-guard", "looselips_guard", "looselips_guard.py"]
             .contains(&word.rsplit('/').next().unwrap_or_default())
     };
-    shell_words::split(command).is_ok_and(|words| words.iter().any(names_it))
+    shell_words::split(command)
+        .ok_because("a command with an open quote runs nothing")
+        .is_some_and(|words| words.iter().any(names_it))
 }
 
 fn users_file(host: &Host) -> anyhow::Result<PathBuf> {

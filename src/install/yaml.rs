@@ -4,6 +4,8 @@
 use anyhow::{Context, ensure};
 use serde_json::Value;
 
+use crate::sys::errors::Harmless;
+
 const KEYS: [&str; 2] = ["hooks", "pre_tool_call"];
 
 pub fn parse(text: &str) -> anyhow::Result<Value> {
@@ -33,13 +35,15 @@ pub fn edited(text: &str, goes: &dyn Fn(&str) -> bool, added: &[String], origina
             .find(|at| is_content(&lines[*at]) && indent(&lines[*at]) <= depth)
             .unwrap_or(lines.len());
         let end = (start..at).rfind(|at| is_content(&lines[*at])).unwrap_or(start) + 1;
-        if parse(&lines[start..end].join("\n")).is_ok_and(|list| is_going(&list[0])) {
+        let item =
+            parse(&lines[start..end].join("\n")).ok_because("the outcome is compared with what is wanted, below");
+        if item.is_some_and(|list| is_going(&list[0])) {
             lines.drain(start..end);
             at = start;
         }
     }
     lines.splice(key_lines[1] + 1..key_lines[1] + 1, added.iter().map(|item| format!("{}- {item}", " ".repeat(depth))));
-    let (before, original) = (parse(text)?, parse(original).unwrap_or_default());
+    let (before, original) = (parse(text)?, parse(original)?);
     if wanted.is_empty() && original[KEYS[0]].get(KEYS[1]).is_none() {
         lines.remove(key_lines[1]);
         if original.get(KEYS[0]).is_none() && before[KEYS[0]].as_object().is_some_and(|hooks| hooks.len() == 1) {
@@ -48,9 +52,10 @@ pub fn edited(text: &str, goes: &dyn Fn(&str) -> bool, added: &[String], origina
     }
     let line_break = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let edited: String = lines.iter().flat_map(|line| [line, line_break]).collect();
+    let after = parse(&edited).ok_because("an edit that breaks the file is refused just below");
+    let is_kept = after.is_some_and(|after| rest_of(after) == rest_of(before));
     ensure!(
-        hooks(&edited).is_ok_and(|hooks| hooks == wanted)
-            && parse(&edited).is_ok_and(|after| rest_of(after) == rest_of(before)),
+        is_kept && hooks(&edited)? == wanted,
         "its hooks are written in a way that cannot be edited safely; {}",
         added.first().map_or("take ours out by hand".into(), |item| format!("add this to hooks.pre_tool_call: {item}"))
     );

@@ -62,8 +62,8 @@ impl Shell {
                 // Of a file that exists, such as .env or a virtualenv's activate, only the settings are wanted.
                 match self.evaluate(&text, stdin) {
                     printed if is_new => return printed,
-                    Ok(_) => self.scope.functions = scope.functions,
-                    Err(_) => self.scope = scope,
+                    printed if printed.is_ok() => self.scope.functions = scope.functions,
+                    _ => self.scope = scope,
                 }
                 self.reading.steps.truncate(steps + 1);
             }

@@ -203,7 +203,7 @@ impl Shell {
             require_literal_leading_dot: true,
             case_sensitive: true,
         };
-        let Ok(matcher) = glob::Pattern::new(full.trim_end_matches('/').replace("/./", "/").as_str()) else {
+        let Some(matcher) = glob::Pattern::new(full.trim_end_matches('/').replace("/./", "/").as_str()).ok() else {
             return Ok(vec![text]);
         };
         // The walk's own rule for dots hides such names even from a pattern that asks for them.

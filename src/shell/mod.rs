@@ -5,6 +5,11 @@
 //! come to the command inside another. What cannot be known is [`UNKNOWN`](crate::effect::UNKNOWN) in a word and
 //! [`Body::Unknown`] in a stream.
 
+#![expect(
+    clippy::disallowed_methods,
+    reason = "the reading of the shell has not yet been gone through for dropped errors"
+)]
+
 mod branches;
 mod builtins;
 mod expand;
@@ -53,6 +58,8 @@ pub struct Step {
     pub is_certain: bool,
     /// It runs only if these files or folders are missing, as in `[ -f .env ] || cp .env.example .env`.
     pub if_missing: Vec<PathBuf>,
+    /// The login shell that it runs under, whose profile decides its PATH.
+    pub login_shell: Option<String>,
 }
 
 #[derive(Default)]

@@ -26,7 +26,7 @@ impl Shell {
                 };
                 Some(vec![length.unwrap_or(1).to_string().into()])
             }
-            _ if let Ok(number) = name.parse::<usize>() => {
+            _ if let Some(number) = crate::sys::text::parsed::<usize>(name) => {
                 Some(vec![self.scope.positional.get(number).cloned().unwrap_or_default()])
             }
             _ if let Some(array) = name.strip_suffix("[@]") => self.variable(array),

@@ -53,7 +53,7 @@ impl Shell {
     pub fn evaluate(&mut self, text: &[u8], stdin: &Stream) -> Parsed<Stream> {
         self.spend(16 * text.len())?;
         match parse(text) {
-            Err(_) if text.contains(&UNKNOWN) => Ok(Stream::unknown()),
+            script if script.is_err() && text.contains(&UNKNOWN) => Ok(Stream::unknown()),
             script => self.script(&script?, stdin),
         }
     }
@@ -220,6 +220,7 @@ impl Shell {
             chain: self.chain,
             is_certain: self.flow.conditions == 0,
             if_missing: self.if_missing.clone(),
+            login_shell: self.scope.login_shell.clone(),
         });
     }
 

@@ -34,6 +34,8 @@ pub struct Scope {
     pub other_folders: Vec<PathBuf>,
     /// Whether the last command was an `exit`.
     pub has_exited: bool,
+    /// The login shell whose profile has set PATH.
+    pub login_shell: Option<String>,
 }
 
 impl Scope {
@@ -43,6 +45,7 @@ impl Scope {
             variables: BTreeMap::new(),
             choices: BTreeMap::new(),
             hidden: Vec::new(),
+            login_shell: None,
             traps: Vec::new(),
             functions: BTreeMap::new(),
             positional: vec![b"bash".into()],

@@ -75,6 +75,7 @@ impl Shell {
             || name == b"command" && value(options, &["-p"]).is_some()
         {
             self.scope.context.set("PATH", SYSTEM_PATH);
+            self.scope.login_shell = None;
         }
         if let Some(folder) = value(options, &["--chdir", "--directory", if name == b"env" { "-C" } else { "-D" }]) {
             self.scope.context.cwd = self.path(folder);
@@ -137,6 +138,8 @@ impl Shell {
             shell.scope.positional = if positional.is_empty() { vec![argv[0].clone()] } else { positional };
             if resets_path {
                 shell.scope.context.set("PATH", SYSTEM_PATH);
+                let name = argv[0].rsplit_str("/").next().unwrap_or_default();
+                shell.scope.login_shell = if is_su { None } else { Some(name.to_str_lossy().into()) };
             }
             shell.evaluate(text, &input)
         })

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
@@ -49,7 +50,8 @@ class Model(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.calls: list[ToolCall] = []
+        # A call that depends on an earlier answer is a function.
+        self.calls: list[ToolCall | Callable[[], ToolCall]] = []
         self.turns: list[str] = []
         self.leaks: list[str] = []
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -68,7 +70,8 @@ class Handler(BaseHTTPRequestHandler):
         request, number, call = json.loads(body), len(model.turns), None
         if request.get("tools"):
             model.turns.append(body)
-            call = model.calls[number] if number < len(model.calls) else None
+            planned = model.calls[number] if number < len(model.calls) else None
+            call = planned() if callable(planned) else planned
         events = api(call, number)
         if api is chat and not request.get("stream"):
             return self.send("application/json", json.dumps(events[0]).replace('"delta":', '"message":'))

@@ -46,17 +46,21 @@ impl Install {
 
 pub fn uninstall(out: &mut dyn Write) -> anyhow::Result<()> {
     let outcomes = install::journal::undo_all()?;
+    let mut is_complete = true;
     for (file, outcome) in &outcomes {
         match outcome {
             Ok(true) => writeln!(out, "Took looselips out of {}.", file.display())?,
             Ok(false) => {
                 writeln!(out, "{} is not there. If it has moved, take the hook out of it by hand.", file.display())?
             }
-            Err(cause) => report::complain(&format!("cannot take looselips out of {}: {cause:#}", file.display())),
+            Err(cause) => {
+                report::complain(&format!("cannot take looselips out of {}: {cause:#}", file.display()));
+                is_complete = false;
+            }
         }
     }
     // A hook whose program is gone would block every call.
-    anyhow::ensure!(outcomes.values().all(Result::is_ok), "the shims are kept; mend that, and run this again");
+    anyhow::ensure!(is_complete, "the shims are kept; mend that, and run this again");
     install::uninstall()?;
     Ok(writeln!(
         out,

@@ -1,128 +1,229 @@
 //! The part of `check` about agents' hosts and their shells: whether commands will meet the hook and the shims.
 
-use std::process::{Command, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
 
+use anyhow::Context as _;
 use bstr::ByteSlice;
+use serde_json::{Value, json};
 
 use super::Doctor;
 use crate::effect::Tool;
 use crate::exec;
-use crate::hosts::{HOSTS, Host, Shims, Wiring};
+use crate::hosts::{CLAUDE, HOSTS, Host, Shims, Wiring, switches};
+use crate::install::shells::{self, Start};
 use crate::install::{self, canary, wiring};
+use crate::sys::errors::Harmless;
+
+/// What is wrong, and how to mend it.
+struct Problem {
+    what: String,
+    fix: String,
+}
+
+impl Problem {
+    /// One that setting the host up again mends.
+    fn of_wiring(host: &Host, what: impl Into<String>) -> Self {
+        Self { what: what.into(), fix: format!("Run `looselips init {}`.", host.name) }
+    }
+}
 
 impl Doctor<'_> {
     /// Returns whether a host is set up to find the shims by itself.
     pub(super) fn hosts(&mut self) -> anyhow::Result<bool> {
-        let (project, home, mut finds_shims) =
-            (crate::entry::cli::settings::nearest_project(&self.context)?, crate::home::user_home()?, false);
+        let main = crate::entry::cli::settings::nearest_project(&self.context)?;
         // A linked working tree has none of the main one's untracked hook files.
         let linked = crate::git::main_worktree(&self.context.cwd).and(crate::git::top_of(&self.context.cwd));
-        let (main, project) = (project.clone(), linked.map_or(project, Into::into));
-        let mut unwired = Vec::new();
+        let (project, home) = (linked.map_or(main.clone(), PathBuf::from), crate::home::user_home()?);
+        let losing_login = losing_login_shell();
+
+        let (mut unwired, mut finds_shims) = (Vec::new(), false);
         for host in HOSTS.into_iter().filter(|host| !matches!(host.wiring, Wiring::None)) {
-            let files = wiring::files(host, &project);
-            let texts: Vec<String> = files.iter().filter_map(|file| std::fs::read_to_string(file).ok()).collect();
-            let (title, rewire) = (host.title, format!("Run `looselips init {}`.", host.name));
-            let parts: Vec<String> = texts.iter().flat_map(|text| wiring::our_part(text)).collect();
-            let is_wired =
-                |file: &std::path::PathBuf| std::fs::read_to_string(file).is_ok_and(|text| wiring::is_wired(&text));
-            if parts.is_empty() && wiring::files(host, &main).iter().any(is_wired) {
-                self.fault(
+            let title = host.title;
+            match has_hook(host, &project) {
+                Ok(true) => {
+                    self.wired_host(host, &project, losing_login.as_deref())?;
+                    finds_shims |= wiring::hook_args(host).contains(&"--shimmed");
+                }
+                Ok(false) if project != main && has_hook(host, &main)? => self.fault(
                     &format!("{title}: its hook is in the main working tree, and not in this one"),
                     &format!("Run `looselips init --global {}`, which covers them all.", host.name),
-                )?;
-            } else if parts.is_empty() {
-                let is_used = host.traces.iter().any(|trace| home.join(trace).exists() || project.join(trace).exists());
-                unwired.extend(is_used.then_some(host));
-            } else if texts.iter().any(|text| {
-                crate::config::schema::parse::<serde_json::Value>(text)
-                    .is_ok_and(|json| json["disableAllHooks"] == true || json["hooksConfig"]["enabled"] == false)
-            }) {
-                self.fault(
-                    &format!("{title}: its settings switch all hooks off"),
-                    "Remove disableAllHooks, or hooksConfig.enabled, from them.",
-                )?;
-            } else if !files.iter().any(|file| wiring::runs_hook(host, file).unwrap_or(false)) {
-                self.fault(
-                    &format!("{title}: its settings do not parse, or do not run this hook wherever it is needed"),
-                    &rewire,
-                )?;
-            } else if !self.hook_refuses(host)? {
-                self.fault(&format!("{title}: its hook did not refuse a made-up token"), &rewire)?;
-            } else if host.shims == Shims::ByProfile && !self.login_shell_finds_shims(host) {
-                self.fault(
-                    &format!("{title}: its login shell does not put the shims first"),
-                    &format!("{rewire} The line that it adds must be the last to set PATH in your profile."),
-                )?;
-            } else if install::heard(host, &project)?.exists() {
-                self.good(&format!("{title}: its hook refused a made-up token, and {title} has called it"))?;
-            } else {
-                let unheard = format!("{title}: its hook works, but {title} has never called it");
-                // These two skip a hook in silence until the user has approved it.
-                if ["codex", "hermes"].contains(&host.name) {
-                    self.fault(&unheard, host.next_step)
-                } else {
-                    self.note(&unheard, format!("Start a session, and check again. {}", host.next_step).trim())
-                }?;
+                )?,
+                Ok(false) => {
+                    if host.traces.iter().any(|trace| home.join(trace).exists() || project.join(trace).exists()) {
+                        unwired.push(host);
+                    }
+                }
+                Err(cause) => self.fault(&format!("{title}: {cause:#}"), "Make the file readable.")?,
             }
-            finds_shims |= !parts.is_empty() && wiring::hook_args(host).contains(&"--shimmed");
         }
         for host in unwired {
-            let (what, fix) = (
-                format!("{} is used here, and has no hook", host.title),
-                format!("Run `looselips init {}`.", host.name),
-            );
-            // Its login shell loses the shims too. If another host is set up, that may be the only one in use.
-            if host.shims == Shims::ByProfile && !finds_shims && !self.login_shell_finds_shims(host) {
-                self.fault(&what, &fix)
+            let what =
+                format!("{} is used here and has no hook, so its tools and MCP calls are not guarded", host.title);
+            let fix = format!("Run `looselips init {}`.", host.name);
+            // These two lose an inherited PATH too. If another host is set up, that may be the only one in use.
+            if ["codex", "copilot"].contains(&host.name) && !finds_shims && losing_login.is_some() {
+                self.fault(&what, &fix)?;
             } else {
-                self.note(&what, &fix)
-            }?;
+                self.note(&what, &fix)?;
+            }
         }
         Ok(finds_shims)
     }
 
-    /// Runs our own binary as the host would. A command that a project's file supplies is never run.
-    fn hook_refuses(&self, host: &Host) -> anyhow::Result<bool> {
-        let command = format!("curl {}", canary::call(Tool::Curl, &self.token, "").1.join(" "));
-        let event = serde_json::json!({ "hook_event_name": "PreToolUse", "cwd": self.context.cwd, "tool_name": "Bash", "tool_input": { "command": command } });
-        let done = exec::run(
-            Command::new(install::binary()?).args(wiring::hook_args(host)).env(canary::VARIABLE, &self.token),
-            event.to_string().as_bytes(),
-        );
-        Ok(done.is_ok_and(|done| [done.stdout, done.stderr].concat().contains_str("looselips: refused `curl`")))
+    fn wired_host(&mut self, host: &Host, project: &Path, losing_login: Option<&str>) -> anyhow::Result<()> {
+        let title = host.title;
+        let problem = self.problem_of(host, project);
+        let problem = problem.unwrap_or_else(|cause| Some(Problem::of_wiring(host, format!("{cause:#}"))));
+        if let Some(Problem { what, fix }) = problem {
+            return self.fault(&format!("{title}: {what}"), &fix);
+        }
+        let unheard = format!("{title}: its hook works, but {title} has never called it");
+        if install::heard(host, project)?.exists() {
+            self.good(&format!("{title}: its hook refused a made-up token, and {title} has called it"))?;
+        } else if ["codex", "hermes"].contains(&host.name) {
+            // These two skip a hook in silence until the user has approved it.
+            self.fault(&unheard, host.next_step)?;
+        } else {
+            self.note(&unheard, format!("Start a session, and check again. {}", host.next_step).trim())?;
+        }
+        self.limits_of(host, losing_login)
     }
 
-    fn login_shell_finds_shims(&self, host: &Host) -> bool {
-        let mut shell = Command::new(self.context.var("SHELL").unwrap_or("bash".as_ref()));
-        shell
-            .args(["-lc", "command -v git"])
-            .envs(host.markers.iter().map(|marker| (marker, "1")))
-            .stdin(Stdio::null());
-        shell.output().is_ok_and(|done| {
-            done.stdout.lines().next_back().is_some_and(|git| exec::is_looselips(crate::bytes::path(git)))
-        })
+    fn problem_of(&self, host: &Host, project: &Path) -> anyhow::Result<Option<Problem>> {
+        let files = wiring::files(host, project);
+        for file in switches::files(host, &files)? {
+            let setting = switches::switched_off_by(&file, &wiring::text_of(&file)?)
+                .with_context(|| format!("{} does not parse", file.display()))?;
+            if let Some(setting) = setting {
+                return Ok(Some(Problem {
+                    what: format!("{setting} in {} switches the hook off, so nothing is guarded by it", file.display()),
+                    fix:
+                        "Remove that setting. If it is your administrator's, ask them to run the hook as a managed one."
+                            .into(),
+                }));
+            }
+        }
+        let runs: Vec<bool> = files.iter().map(|file| wiring::runs_hook(host, file)).collect::<anyhow::Result<_>>()?;
+        if !runs.contains(&true) {
+            return Ok(Some(Problem::of_wiring(host, "its settings do not run this hook wherever it is needed")));
+        }
+        if !self.hook_refuses(host)? {
+            return Ok(Some(Problem::of_wiring(host, "its hook did not refuse a made-up token")));
+        }
+        if host.name == "codex" && !self.codex_command_finds_shims(host)? {
+            return Ok(Some(Problem::of_wiring(
+                host,
+                "its commands do not get the shims first, so scripts are not guarded",
+            )));
+        }
+        Ok(None)
+    }
+
+    /// Says what a working hook leaves unguarded.
+    fn limits_of(&mut self, host: &Host, losing_login: Option<&str>) -> anyhow::Result<()> {
+        let title = host.title;
+        let launch = format!("Start it with `looselips run -- {}`.", host.program);
+        if let Some(shell) = losing_login {
+            let what =
+                format!("{title}: {shell} loses the shims as a login shell, so scripts under it are not guarded");
+            let fix =
+                format!("Run `looselips init {}`. Its line must be the last to set PATH in your profile.", host.name);
+            if matches!(host.shims, Shims::ByProfile | Shims::PerhapsByProfile) {
+                return self.fault(&what, &fix);
+            }
+            self.note(&what, &fix)?;
+        }
+        match host.shims {
+            Shims::ByLaunch => self.note(&format!("{title}: what scripts send is not guarded by the hook"), &launch),
+            Shims::PerhapsByProfile => self.note(
+                &format!("{title}: what scripts send is guarded only if its terminal reads your start-up files"),
+                "Have the agent run `looselips check`, which says whether the shims are first there.",
+            ),
+            _ if host.name == "codex" => self.note(
+                &format!("{title}: no hook sees what it types into a running shell"),
+                "The shims guard that, but not against a tool's absolute path or a destructive command.",
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    fn hook_refuses(&self, host: &Host) -> anyhow::Result<bool> {
+        let command = format!("curl {}", canary::call(Tool::Curl, &self.token, "").1.join(" "));
+        let done = self.ask_hook(host, &command)?;
+        Ok([done.stdout, done.stderr].concat().contains_str("looselips: refused `curl`"))
+    }
+
+    /// Runs the hook's prefix as Codex would with `login: false`: in the account's shell, or bash if that is unknown to it.
+    fn codex_command_finds_shims(&self, host: &Host) -> anyhow::Result<bool> {
+        // The hook lets this one by even when the config is broken.
+        const COMMAND: &str = "looselips check";
+        let answer = self.ask_hook(host, COMMAND)?.stdout;
+        let answer: Value = serde_json::from_slice(&answer).ok_because("no answer is no prefix").unwrap_or_default();
+        let rewritten = answer["hookSpecificOutput"]["updatedInput"]["command"].as_str().unwrap_or_default();
+        let Some(prefix) = rewritten.strip_suffix(&format!("; {COMMAND}")) else { return Ok(false) };
+        let shell = shells::of_account().filter(|shell| ["bash", "zsh", "sh"].iter().any(|name| shell.ends_with(name)));
+        shells::finds_shims(shell.unwrap_or("bash".into()).as_os_str(), Start::Prefixed(prefix), host)
+    }
+
+    /// Runs our own binary as the host would. A command that a project's file supplies is never run.
+    fn ask_hook(&self, host: &Host, command: &str) -> anyhow::Result<Output> {
+        let event = json!({
+            "hook_event_name": "PreToolUse",
+            "cwd": self.context.cwd,
+            "tool_name": "Bash",
+            "tool_input": { "command": command },
+        });
+        let mut hook = Command::new(install::binary()?);
+        exec::run(hook.args(wiring::hook_args(host)).env(canary::VARIABLE, &self.token), event.to_string().as_bytes())
     }
 
     pub(super) fn path(&mut self, has_host_that_finds_shims: bool) -> anyhow::Result<()> {
-        let unguarded: Vec<_> = install::present_tools()
-            .filter(|name| !which::which(name).is_ok_and(|first| exec::is_looselips(&first)))
-            .collect();
-        let outranked = format!("PATH leads to the real {} before the shims", unguarded.join(", "));
-        let fix = "Start the agent with `looselips run -- COMMAND`, or: export PATH=\"$HOME/.looselips/bin:$PATH\"";
-        match &unguarded[..] {
-            [] if self.login_shell_finds_shims(&crate::hosts::CLAUDE) => {
-                self.good("the shims are first on PATH, in a login shell too")
-            }
-            [] => self.note(
-                "the shims are first on PATH, but a login shell loses them",
-                "A hook covers that; so does `looselips install --profile`.",
-            ),
-            _ if has_host_that_finds_shims => self.note(
+        let is_guarded = |name: &str| {
+            let first = which::which(name).ok_because("the tool is then reported as unguarded");
+            first.is_some_and(|first| exec::is_looselips(&first))
+        };
+        let unguarded: Vec<_> = install::present_tools().filter(|name| !is_guarded(name)).collect();
+        if unguarded.is_empty() {
+            return match losing_login_shell() {
+                None => self.good("the shims are first on PATH, and in an agent's login shell too"),
+                Some(shell) => self.note(
+                    &format!("the shims are first on PATH, but {shell} loses them as a login shell"),
+                    "`looselips init HOST` mends that for agents, and `looselips install --profile` for you too.",
+                ),
+            };
+        }
+        if has_host_that_finds_shims {
+            return self.note(
                 "your own shell does not use the shims; the hosts that are set up do",
                 "`looselips install --profile` guards your own commands too.",
-            ),
-            _ => self.fault(&outranked, fix),
+            );
+        }
+        self.fault(
+            &format!("PATH leads to the real {} before the shims", unguarded.join(", ")),
+            "Start the agent with `looselips run -- COMMAND`, or: export PATH=\"$HOME/.looselips/bin:$PATH\"",
+        )
+    }
+}
+
+fn has_hook(host: &Host, project: &Path) -> anyhow::Result<bool> {
+    for file in wiring::files(host, project) {
+        if !wiring::our_part(&wiring::text_of(&file)?).is_empty() {
+            return Ok(true);
         }
     }
+    Ok(false)
+}
+
+/// The first of the user's shells, and bash, that does not put the shims first as an agent's login shell.
+fn losing_login_shell() -> Option<String> {
+    let mut tried = shells::of_user();
+    if !tried.iter().any(|shell| shell.ends_with("bash")) {
+        tried.extend(which::which("bash").ok_because("an agent cannot run a bash that is not there"));
+    }
+    let loses = |shell: &PathBuf| {
+        let finds = shells::finds_shims(shell.as_os_str(), Start::Login, &CLAUDE);
+        finds.ok_because("a shell that cannot be tried is reported as losing them") != Some(true)
+    };
+    tried.into_iter().find(loses).map(|shell| shell.display().to_string())
 }

@@ -1,0 +1,279 @@
+//! The hook's answer before a tool runs: what the call does, what is found in that, and the gate's decision.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::cover::Cover;
+use super::{Hook, set_if_late};
+use crate::check::{self, Check};
+use crate::config::Config;
+use crate::effect::{Outbound, Route};
+use crate::entry::gate::{self, Decision, Gate};
+use crate::entry::{cli, inbound};
+use crate::finding::{Finding, Place};
+use crate::foresee::{Plan, scripts, tool_call};
+use crate::hazard::{self, Guard, Hazard};
+use crate::hosts::event::{Action, Typed};
+use crate::hosts::reply::{Answer, reply};
+use crate::hosts::{Dialect, Stage};
+use crate::install::wiring;
+use crate::oversight::approvals::{Layer, PASS_VARIABLE, Request};
+use crate::policy::{Judgement, Verdict};
+use crate::read::Inputs;
+use crate::shell::{Step, SyntaxError};
+use crate::sys::errors::Harmless;
+use crate::{exec, report};
+
+/// What was found in a call.
+#[derive(Default)]
+struct Review {
+    judgements: Vec<Judgement>,
+    hazards: Vec<Hazard>,
+    /// The first program that the call runs, if it is a command.
+    program: Option<String>,
+    /// Shell text that must go before the command.
+    prefix: Option<String>,
+    /// Whether something might leave the machine that only the user's own rules or settings would stop.
+    depends_on_config: bool,
+}
+
+impl Hook {
+    pub(super) fn before_tool(&self) -> anyhow::Result<Answer> {
+        let loaded = Config::anchored_at(&self.context);
+        let config = loaded.as_ref().ok_because("below, the cause refuses what the config might have stopped");
+        let servers: Vec<&String> =
+            config.into_iter().flat_map(Config::layers).flat_map(|layer| &layer.settings.mcp_servers).collect();
+        let action = self.event.action(self.host, &servers)?;
+        if self.is_judged_by_own_event(&action) {
+            return self.go_on(&action, config, None);
+        }
+
+        let mut review = self.review(&action, config)?;
+        if let Some(config) = config {
+            review.hazards.extend(hazard::of_tool_name(&self.event.tool, &self.event.input, config));
+        }
+        let mut judgements = review.judgements;
+        judgements.extend(hazard::judged(review.hazards, &self.context));
+        let is_blocked = judgements.iter().any(|judgement| judgement.verdict() == Verdict::Block);
+        if let Err(cause) = &loaded
+            && review.depends_on_config
+            && !is_blocked
+        {
+            judgements.push(check::refusal(Route::Mcp, Finding::gap(Place::named("the config"), cause)));
+        }
+
+        let command = review.program.map_or(self.event.tool.clone(), |first| name_of(&judgements, &first));
+        let layer = Layer::Hook(self.event.call_id.as_deref());
+        let may_ask = self.host.asks && !self.is_cursors_general_event();
+        match (Gate { command: &command, context: &self.context, layer, may_ask }).decide(&judgements) {
+            Decision::Refuse(reason) => Ok(Answer::Refuse(reason)),
+            Decision::Ask(reason, request) => {
+                let prefixes = review.prefix.into_iter().chain(pass_for_shim(&judgements, &request)).collect();
+                Ok(Answer::Ask(reason, self.rewritten(&action, config, prefixes)?))
+            }
+            Decision::Pass => match inbound::refusal_to_read(self, &action, config)? {
+                Some(reason) => Ok(Answer::Refuse(reason)),
+                None => self.go_on(&action, config, review.prefix),
+            },
+        }
+    }
+
+    fn review(&self, action: &Action, config: Option<&Config>) -> anyhow::Result<Review> {
+        let (tool, input, context) = (&self.event.tool, &self.event.input, &self.context);
+        Ok(match action {
+            Action::Shell { command, folder, .. } => self.review_shell(action, command, folder.as_deref(), config)?,
+            Action::Typed(typed) => self.review_typed(typed, config)?,
+            Action::DiscardWorktree => self.review_worktree_loss(config)?,
+            Action::Edit(edits) => {
+                let mut hazards = hazard::of_edits(edits, context);
+                hazards.extend(inbound::markers_in(edits, context));
+                Review { hazards, ..Review::default() }
+            }
+            Action::Mcp { server, tool: own_name } => Review {
+                hazards: hazard::of_edits(&tool_call::local_edits(server, own_name, input), context),
+                ..self.review_sends(&tool_call::of_mcp(tool, server, own_name, input, config, context))
+            },
+            Action::OwnTool { name, command } => {
+                let mut review =
+                    self.review_sends(&tool_call::of_own_tool(self.host.name, name, input, config, context));
+                if let Some(command) = command {
+                    let of_command = self.review_typed(command, config)?;
+                    review.judgements.extend(of_command.judgements);
+                    review.hazards = of_command.hazards;
+                }
+                review
+            }
+            Action::Fetch => self.review_sends(&tool_call::of_web_tool(input)),
+            Action::Read(_) | Action::Other => Review::default(),
+        })
+    }
+
+    fn review_sends(&self, sends: &[Outbound]) -> Review {
+        let inputs = Inputs::Foreseen { stdin: Vec::new(), written: Default::default(), files_may_appear: false };
+        let check = Check { context: &self.context, inputs: &inputs, explains: false };
+        let judgements = sends.iter().map(|send| check.judge(send)).collect();
+        Review { judgements, depends_on_config: true, ..Review::default() }
+    }
+
+    /// A command for the host's own shell tool.
+    fn review_shell(
+        &self,
+        action: &Action,
+        command: &str,
+        folder: Option<&Path>,
+        config: Option<&Config>,
+    ) -> anyhow::Result<Review> {
+        let cover = self.cover()?;
+        let context = self.shell_context(folder, cover)?;
+        let prefix = if cover == Cover::ByPrefix { Some(self.prefix()?) } else { None };
+        let plan = match Plan::of(command, &context) {
+            Ok(plan) => plan,
+            Err(error) => return Ok(Review { prefix, ..unparsed(&error) }),
+        };
+        let mut review = self.review_steps(&plan, config);
+        if plan.may_hide_sends() {
+            review.prefix = prefix;
+        }
+        if matches!(cover, Cover::InPlace | Cover::ByPrefix) {
+            review.hazards.extend(self.unguarded_login(&plan));
+            review.judgements = scripts::judge_uncovered(&plan, &context);
+        }
+        let is_left_to_shims = review.hazards.is_empty() && review.judgements.is_empty() && plan.is_all_shimmed();
+        let has_no_rule = |config| hazard::of_tool_name(&self.event.tool, &self.event.input, config).is_empty();
+        if is_left_to_shims && config.is_some_and(has_no_rule) {
+            let answer = self.go_on(action, config, review.prefix.clone())?;
+            set_if_late(reply(self.host, Stage::BeforeTool, &self.event.name, answer));
+        }
+        review.judgements.extend(plan.judge(false));
+        Ok(review)
+    }
+
+    /// Text for a terminal of which nothing is known. It may be a command, PowerShell, or the answer to a prompt.
+    fn review_typed(&self, typed: &Typed, config: Option<&Config>) -> anyhow::Result<Review> {
+        let (text, context) = (&typed.text, self.shell_context(typed.folder.as_deref(), Cover::Unknown)?);
+        let mut review = match Plan::of(text, &context) {
+            Ok(plan) => Review { judgements: plan.judge(false), ..self.review_steps(&plan, config) },
+            Err(error) => {
+                if scripts::names_a_sender(text) {
+                    return Ok(unparsed(&error));
+                }
+                Review { depends_on_config: true, ..Review::default() }
+            }
+        };
+        review.judgements.extend(self.review_sends(tool_call::of_powershell(text, &context).as_slice()).judgements);
+        Ok(review)
+    }
+
+    /// Claude Code removes the working tree and its branch, so this is judged as the git commands that do the same.
+    fn review_worktree_loss(&self, config: Option<&Config>) -> anyhow::Result<Review> {
+        let cwd = &self.context.cwd;
+        let Some((main, linked)) = crate::git::main_worktree(cwd).zip(crate::git::top_of(cwd)) else {
+            let hazard =
+                Guard::GitWorkLoss.asks("the worktree", "its changes would be lost, and it is not known which it is");
+            return Ok(Review { hazards: vec![hazard], ..Review::default() });
+        };
+        let branch = exec::output(exec::helper("git", &self.context)?.args(["branch", "--show-current"]), b"")?;
+        let branch = String::from_utf8_lossy(branch.trim_ascii());
+        let mut command = format!("git worktree remove --force {}", shell_words::quote(&linked.to_string_lossy()));
+        if !branch.is_empty() {
+            command += &format!("; git branch -D {}", shell_words::quote(&branch));
+        }
+        Ok(Review { program: None, ..self.review_typed(&Typed { text: command, folder: Some(main) }, config)? })
+    }
+
+    /// All but the sends of a command.
+    fn review_steps(&self, plan: &Plan, config: Option<&Config>) -> Review {
+        let mut hazards = hazard::of_plan(plan, &self.context, config);
+        hazards.extend(plan.steps.iter().find_map(loosening));
+        hazards.extend(inbound::markers_written_by(plan));
+        let first = plan.steps.iter().map(Step::program).find(|program| !program.is_empty() && !program.contains('\0'));
+        Review {
+            hazards,
+            program: Some(first.unwrap_or("the command").into()),
+            depends_on_config: plan.steps.iter().any(may_go_out),
+            ..Review::default()
+        }
+    }
+
+    fn is_cursors_general_event(&self) -> bool {
+        self.host.dialect == Dialect::Cursor && self.event.name == "preToolUse"
+    }
+
+    /// Cursor's own hook file has it send shell and MCP calls twice. The general event is then only for rewriting.
+    fn is_judged_by_own_event(&self, action: &Action) -> bool {
+        if !self.is_cursors_general_event() || !matches!(action, Action::Shell { .. } | Action::Mcp { .. }) {
+            return false;
+        }
+        let project = self.event.roots.first().unwrap_or(&self.context.cwd);
+        let text_of = |file| std::fs::read_to_string(file).ok_because("the call is then judged here as well");
+        let mut texts = wiring::files(self.host, project).into_iter().filter_map(text_of);
+        texts.any(|text| wiring::our_part(&text).iter().any(|part| part.contains("beforeShellExecution")))
+    }
+
+    fn go_on(&self, action: &Action, config: Option<&Config>, prefix: Option<String>) -> anyhow::Result<Answer> {
+        Ok(self.rewritten(action, config, Vec::from_iter(prefix))?.map_or(Answer::NoObjection, Answer::Rewrite))
+    }
+
+    /// The tool's input with `prefixes` before its command and its output filtered, if either is called for.
+    fn rewritten(
+        &self,
+        action: &Action,
+        config: Option<&Config>,
+        prefixes: Vec<String>,
+    ) -> anyhow::Result<Option<Value>> {
+        let Action::Shell { command, key, .. } = action else { return Ok(None) };
+        let filtered = inbound::filtered_command(self, command, config)?;
+        if prefixes.is_empty() && filtered.is_none() {
+            return Ok(None);
+        }
+        let mut parts = prefixes;
+        parts.push(filtered.unwrap_or(command.clone()));
+        let mut input = self.event.input.clone();
+        input[*key] = parts.join("; ").into();
+        Ok(Some(input))
+    }
+}
+
+fn unparsed(error: &SyntaxError) -> Review {
+    let reason = format!("it cannot be read as shell: {}; mend it, or put it in a script", error.0);
+    Review { hazards: vec![Guard::Unparsed.blocks("its text", reason)], ..Review::default() }
+}
+
+/// Whether a step may reach another machine. What mends a config, or says how to, does not.
+fn may_go_out(step: &Step) -> bool {
+    match step.program() {
+        "looselips" => false,
+        "git" => crate::tools::git::Split::of(&step.argv[1..]).command == b"push",
+        _ => !scripts::is_local(step) && !scripts::is_shell(step),
+    }
+}
+
+/// A use of the guard's own commands or variables that loosens it.
+fn loosening(step: &Step) -> Option<Hazard> {
+    let subject = if step.context.var(gate::OVERRIDE).is_some() {
+        "the override variable".to_string()
+    } else if step.program() == "looselips" && cli::loosens(&step.argv) {
+        format!("`looselips {}`", step.argv[1].display())
+    } else {
+        return None;
+    };
+    Some(Guard::SelfProtection.blocks(subject, "it loosens the guard, which only the user may do"))
+}
+
+/// The shim asks about a force push too. This shell text tells it that the user has said yes.
+fn pass_for_shim(judgements: &[Judgement], request: &Request) -> Option<String> {
+    let mut findings = judgements.iter().flat_map(|judgement| &judgement.findings);
+    if !findings.any(|finding| finding.rule == Guard::ForcePush.name()) {
+        return None;
+    }
+    let pass = request.grant_on_pass().ok_because("without a pass the shim refuses the push")?;
+    Some(format!("export {PASS_VARIABLE}={pass}"))
+}
+
+/// The step that is objected to, or else the first.
+fn name_of(judgements: &[Judgement], first_program: &str) -> String {
+    let objected = judgements.iter().find(|judgement| !judgement.findings.is_empty() && !judgement.command.is_empty());
+    let named = objected.or(judgements.first()).map(|judgement| &*judgement.command);
+    report::printable(named.filter(|command| !command.is_empty()).unwrap_or(first_program))
+}
