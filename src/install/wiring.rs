@@ -155,11 +155,27 @@ pub fn edits(host: &Host, project: Option<&Path>, redacts: bool) -> anyhow::Resu
         );
         edits.push(patch);
     }
-    if host.name == "codex" {
-        edits.push(codex_rule(host)?);
+    edits.extend(cover_edits(&[host])?);
+    Ok(edits)
+}
+
+/// What the hosts that an earlier version set up still lack.
+pub fn upgrade_edits() -> anyhow::Result<Vec<Edit>> {
+    let journal = super::journal::read()?;
+    let was_wired = |host: &&Host| {
+        let marks = [format!("hook --host {}", host.name), format!("\"--host\", \"{}\"", host.name)];
+        journal.iter().any(|edit| marks.iter().any(|mark| edit.after.contains(mark)))
+    };
+    let wired: Vec<&Host> = crate::hosts::HOSTS.into_iter().filter(was_wired).collect();
+    if wired.is_empty() { Ok(Vec::new()) } else { cover_edits(&wired) }
+}
+
+/// Under any host an agent may start a shell whose start-up files replace PATH, or put other folders first.
+fn cover_edits(hosts: &[&Host]) -> anyhow::Result<Vec<Edit>> {
+    let mut edits = shells::edits(shells::Audience::Agents)?;
+    if let Some(codex) = hosts.iter().find(|host| host.name == "codex") {
+        edits.push(codex_rule(codex)?);
     }
-    // Under any host an agent may start a login shell, whose profile replaces PATH.
-    edits.extend(shells::edits(shells::Audience::Agents)?);
     Ok(edits)
 }
 

@@ -175,6 +175,34 @@ fn fish_keeps_the_shims_ahead_of_its_own_config() {
 }
 
 #[test]
+fn install_completes_a_host_that_has_only_its_hook_file() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(&format!("echo '{PUT_SYSTEM_FIRST}' > ~/.bashrc"));
+    let before = sandbox.sh(SNAPSHOT);
+    sandbox.sh("\"$LOOSELIPS\" install");
+    assert_eq!(sandbox.sh(SNAPSHOT), before);
+
+    // As the first release left it.
+    let hooks =
+        json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "command": "looselips hook --host codex --shimmed" }] }] } });
+    let line = "[ ! -r \"$HOME/.looselips/login.sh\" ] || . \"$HOME/.looselips/login.sh\"\n";
+    let edits = [(".codex/hooks.json", hooks.to_string(), "hooks"), ("../.profile", line.into(), "lines")];
+    let journal = edits.map(|(file, text, part)| {
+        sandbox.write(file, &text);
+        let path = sandbox.project.join(file).canonicalize().unwrap();
+        json!({ "path": path, "before": null, "after": text, "part": part, "made_folder": null })
+    });
+    sandbox.write("../.looselips/edits.json", json!(journal).to_string());
+
+    assert!(!finds_shim(&sandbox, "CODEX_THREAD_ID=1 bash -ic"));
+    sandbox.sh("\"$LOOSELIPS\" install; test -e ~/.codex/rules/looselips.rules");
+    assert!(finds_shim(&sandbox, "CODEX_THREAD_ID=1 bash -ic"));
+    assert_eq!(sandbox.sh("cat ~/.profile"), line);
+    sandbox.sh("\"$LOOSELIPS\" uninstall; test ! -e .codex/hooks.json");
+    assert_eq!(sandbox.sh(SNAPSHOT), before);
+}
+
+#[test]
 fn a_profile_that_links_to_bashrc_gets_one_line() {
     let sandbox = Sandbox::new();
     sandbox.sh("echo 'A=1' > ~/.bashrc; ln -s .bashrc ~/.bash_profile; \"$LOOSELIPS\" init claude");

@@ -10,6 +10,7 @@ use clap::Args;
 use crate::config::START_VARIABLE;
 use crate::effect::Context;
 use crate::exec::{NOT_FOUND, REFUSED};
+use crate::install::journal::Edit;
 use crate::{install, os, report};
 
 #[derive(Args)]
@@ -30,6 +31,11 @@ impl Install {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         let tools = install::install()?;
         writeln!(out, "Installed in {}, guarding: {}.", install::bin()?.display(), tools.join(", "))?;
+        for edit in install::wiring::upgrade_edits()?.into_iter().filter(Edit::changes_anything) {
+            let file = edit.path.clone();
+            edit.apply()?;
+            writeln!(out, "Edited {}, for the hosts that are set up.", file.display())?;
+        }
         if self.profile {
             for profile in install::add_to_profiles()? {
                 writeln!(out, "{} puts it first on PATH.", profile.display())?;

@@ -134,18 +134,36 @@ impl Doctor<'_> {
             }
             self.note(&what, &fix)?;
         }
+        if host.name == "codex" {
+            self.typed_into_shells(host)?;
+        }
         match host.shims {
             Shims::ByLaunch => self.note(&format!("{title}: what scripts send is not guarded by the hook"), &launch),
             Shims::PerhapsByProfile => self.note(
                 &format!("{title}: what scripts send is guarded only if its terminal reads your start-up files"),
                 "Have the agent run `looselips check`, which says whether the shims are first there.",
             ),
-            _ if host.name == "codex" => self.note(
-                &format!("{title}: no hook sees what it types into a running shell"),
-                "The shims guard that, but not against a tool's absolute path or a destructive command.",
-            ),
-            _ => Ok(()),
+            Shims::BySession | Shims::ByProfile | Shims::ByRewriting => Ok(()),
         }
+    }
+
+    /// An interactive shell is not tried, since its start-up files may take over the terminal.
+    fn typed_into_shells(&mut self, host: &Host) -> anyhow::Result<()> {
+        let title = host.title;
+        let fix = format!("Run `looselips init {}`.", host.name);
+        match shells::edits(shells::Audience::Agents) {
+            Ok(edits) => {
+                for edit in edits.iter().filter(|edit| edit.changes_anything()) {
+                    let file = edit.path.display();
+                    self.note(&format!("{title}: {file} may put real tools ahead of the shims"), &fix)?;
+                }
+            }
+            Err(cause) => self.fault(&format!("{title}: {cause:#}"), &fix)?,
+        }
+        self.note(
+            &format!("{title}: no hook sees what it types into a running shell"),
+            "The shims guard that, but not against a tool's absolute path or a destructive command.",
+        )
     }
 
     fn hook_refuses(&self, host: &Host) -> anyhow::Result<bool> {
