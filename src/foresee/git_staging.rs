@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::git_words::GitWords;
-use crate::effect::{Effect, GitContent, Invocation, Source, Untracked};
+use crate::effect::{Committed, Effect, GitContent, Invocation, Source, Untracked};
 use crate::finding::Finding;
 use crate::git::{NewIgnores, covers};
 use crate::read::Inputs;
@@ -35,6 +35,9 @@ enum State {
 
 impl Staging {
     pub fn note(&mut self, git: &GitWords, effects: &[Effect]) {
+        if self.is_all_judged_by(effects) {
+            self.added = None;
+        }
         let verb = git.words.first().map_or(&[][..], |word| word.as_encoded_bytes());
         let is_plain = |arg: &OsString| {
             !arg.as_encoded_bytes().starts_with(b"-") || PLAIN_STASH.iter().any(|option| arg == option)
@@ -85,6 +88,17 @@ impl Staging {
             self.stashed.iter().any(takes) && inputs.written_below(file).is_empty()
         };
         finding.place.file.as_ref().is_some_and(is_gone) && !GitWords::of(call).has(&["--amend"])
+    }
+
+    /// Whether `effects` are a commit that has been judged with all that was added, so that later ones need not be.
+    fn is_all_judged_by(&self, effects: &[Effect]) -> bool {
+        let takes_added = |source: &Source| {
+            matches!(source, Source::Git(_, GitContent::Commit { files: Committed::StagedAnd(_), .. }))
+        };
+        let commits = |effect: &Effect| matches!(effect, Effect::Send(send) if send.sources.iter().any(takes_added));
+        let keeps_none_out =
+            self.stashed.is_empty() && self.paths.iter().all(|(_, state)| matches!(state, State::Added(_)));
+        keeps_none_out && effects.iter().any(commits)
     }
 
     /// Whether a finding of this commit is in a file that an earlier step keeps out of it.
