@@ -60,7 +60,7 @@ impl Plan {
                         && let Some(script) = for_each_submodule(&call) =>
                 {
                     let folders = submodules(&call)
-                        .map_err(|cause| SyntaxError(format!("its submodules cannot be listed: {cause:#}").into()))?;
+                        .map_err(|cause| SyntaxError(format!("its submodules cannot be listed: {cause:#}")))?;
                     for cwd in folders {
                         self.add(&script, &Context { cwd, ..call.context.clone() }, depth + 1)?;
                     }
