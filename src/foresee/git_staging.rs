@@ -4,10 +4,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::git_words::GitWords;
-use crate::effect::{Effect, GitContent, Invocation, Source, Untracked};
+use crate::effect::{Committed, Effect, GitContent, Invocation, Source, Untracked};
 use crate::finding::Finding;
 use crate::git::{NewIgnores, covers};
 use crate::read::Inputs;
+use crate::sys::errors::Harmless;
 
 const PLAIN_STASH: [&str; 7] = ["-q", "--quiet", "-u", "--include-untracked", "-m", "--message", "--"];
 
@@ -34,6 +35,9 @@ enum State {
 
 impl Staging {
     pub fn note(&mut self, git: &GitWords, effects: &[Effect]) {
+        if self.is_all_judged_by(effects) {
+            self.added = None;
+        }
         let verb = git.words.first().map_or(&[][..], |word| word.as_encoded_bytes());
         let is_plain = |arg: &OsString| {
             !arg.as_encoded_bytes().starts_with(b"-") || PLAIN_STASH.iter().any(|option| arg == option)
@@ -74,7 +78,7 @@ impl Staging {
         let is_gone = |file: &PathBuf| {
             let takes = |(path, takes_new): &(PathBuf, bool)| {
                 covers(path, file)
-                    && (crate::git::tracks(file).unwrap_or(false)
+                    && (crate::git::tracks(file).ok_because("the finding then stands").unwrap_or(false)
                         || *takes_new
                             && !crate::git::ignores(
                                 path.ancestors().find(|folder| folder.is_dir()).unwrap_or(path),
@@ -84,6 +88,17 @@ impl Staging {
             self.stashed.iter().any(takes) && inputs.written_below(file).is_empty()
         };
         finding.place.file.as_ref().is_some_and(is_gone) && !GitWords::of(call).has(&["--amend"])
+    }
+
+    /// Whether `effects` are a commit that has been judged with all that was added, so that later ones need not be.
+    fn is_all_judged_by(&self, effects: &[Effect]) -> bool {
+        let takes_added = |source: &Source| {
+            matches!(source, Source::Git(_, GitContent::Commit { files: Committed::StagedAnd(_), .. }))
+        };
+        let commits = |effect: &Effect| matches!(effect, Effect::Send(send) if send.sources.iter().any(takes_added));
+        let keeps_none_out =
+            self.stashed.is_empty() && self.paths.iter().all(|(_, state)| matches!(state, State::Added(_)));
+        keeps_none_out && effects.iter().any(commits)
     }
 
     /// Whether a finding of this commit is in a file that an earlier step keeps out of it.
@@ -117,7 +132,11 @@ impl Staging {
 /// `git rm`, and any call with one wrong word, refuses to do anything.
 fn cannot_fail(git: &GitWords) -> bool {
     let is_tracked = |word: &&std::ffi::OsStr| {
-        *word == "HEAD" || git.path(word) == git.top() || crate::git::tracks(&git.path(word)).unwrap_or(false)
+        *word == "HEAD"
+            || git.path(word) == git.top()
+            || crate::git::tracks(&git.path(word))
+                .ok_because("the step is then not trusted to unstage")
+                .unwrap_or(false)
     };
     git.command != b"rm" && (!matches!(git.command, b"reset" | b"restore") || git.named(0).iter().all(is_tracked))
 }

@@ -10,6 +10,7 @@ use clap::Args;
 use crate::config::START_VARIABLE;
 use crate::effect::Context;
 use crate::exec::{NOT_FOUND, REFUSED};
+use crate::install::journal::Edit;
 use crate::{install, os, report};
 
 #[derive(Args)]
@@ -30,6 +31,11 @@ impl Install {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         let tools = install::install()?;
         writeln!(out, "Installed in {}, guarding: {}.", install::bin()?.display(), tools.join(", "))?;
+        for edit in install::wiring::upgrade_edits()?.into_iter().filter(Edit::changes_anything) {
+            let file = edit.path.clone();
+            edit.apply()?;
+            writeln!(out, "Edited {}, for the hosts that are set up.", file.display())?;
+        }
         if self.profile {
             for profile in install::add_to_profiles()? {
                 writeln!(out, "{} puts it first on PATH.", profile.display())?;
@@ -46,17 +52,21 @@ impl Install {
 
 pub fn uninstall(out: &mut dyn Write) -> anyhow::Result<()> {
     let outcomes = install::journal::undo_all()?;
+    let mut is_complete = true;
     for (file, outcome) in &outcomes {
         match outcome {
             Ok(true) => writeln!(out, "Took looselips out of {}.", file.display())?,
             Ok(false) => {
                 writeln!(out, "{} is not there. If it has moved, take the hook out of it by hand.", file.display())?
             }
-            Err(cause) => report::complain(&format!("cannot take looselips out of {}: {cause:#}", file.display())),
+            Err(cause) => {
+                report::complain(&format!("cannot take looselips out of {}: {cause:#}", file.display()));
+                is_complete = false;
+            }
         }
     }
     // A hook whose program is gone would block every call.
-    anyhow::ensure!(outcomes.values().all(Result::is_ok), "the shims are kept; mend that, and run this again");
+    anyhow::ensure!(is_complete, "the shims are kept; mend that, and run this again");
     install::uninstall()?;
     Ok(writeln!(
         out,
