@@ -65,6 +65,8 @@ pub enum Untracked {
     Left,
     Taken,
     TakenEvenIfIgnored,
+    /// The user picks what is staged, as with `add -p`.
+    Picked,
 }
 
 #[derive(Debug)]

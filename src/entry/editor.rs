@@ -20,6 +20,7 @@ use crate::exec::{self, REFUSED};
 use crate::git::Repo;
 use crate::read::Inputs;
 use crate::report;
+use crate::sys::errors::Harmless;
 
 pub const NAME: &str = "looselips-editor";
 const LABEL: &str = "the text from the editor";
@@ -124,10 +125,9 @@ fn own_editor(brief: &Brief, context: &Context) -> anyhow::Result<Command> {
         shell.args(["-c", &format!("{} \"$@\"", ask("git", &["var", "GIT_EDITOR"])?), "editor"]);
         return Ok(shell);
     }
-    let configured = brief
-        .own_editor
-        .clone()
-        .or_else(|| ask("gh", &["config", "get", "editor"]).ok().filter(|editor| !editor.is_empty()));
+    let in_config =
+        || ask("gh", &["config", "get", "editor"]).ok_because("the text is judged whichever editor writes it");
+    let configured = brief.own_editor.clone().or_else(|| in_config().filter(|editor| !editor.is_empty()));
     let inherited = ["GIT_EDITOR", "VISUAL", "EDITOR"].iter().find_map(|name| context.text(name));
     let words = shell_words::split(configured.as_deref().or(inherited).unwrap_or("nano"))?;
     let mut editor = Command::new(words.first().context("the editor's name is empty")?);
@@ -147,7 +147,10 @@ pub fn keep_draft(route: Route, file: &Path) -> anyhow::Result<()> {
     if route == Route::GitCommit {
         report::say(&format!("The message is still in {}.\n", file.display()));
     } else if std::io::stdin().is_terminal() {
-        let draft = crate::home::path("draft.md")?;
+        let draft = match crate::git::exec_path::installed_cache() {
+            Some(_) => crate::home::path("draft.md")?,
+            None => crate::home::private_temp_folder()?.join("draft.md"),
+        };
         crate::home::write_atomically(&draft, &std::fs::read(file)?)?;
         report::say(&format!("The text is kept in {}.\n", draft.display()));
     }

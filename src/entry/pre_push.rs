@@ -18,6 +18,7 @@ use crate::exec::REFUSED;
 use crate::exec::supervise::Callbacks;
 use crate::git::{Repo, plan};
 use crate::read::{Inputs, scratch_file};
+use crate::sys::errors::Harmless;
 use crate::{bytes, os};
 
 /// The hooks folder of the push that this process is part of.
@@ -71,10 +72,16 @@ pub fn arrange(push: &Push, call: &Invocation, launch: &mut Launch) -> anyhow::R
 }
 
 /// Asks git for its settings while the push is still connecting. If this comes late or fails, the hook asks itself.
-pub fn look_ahead(push: &Push, folder: &Path) -> Option<()> {
-    let repo = Repo::open(&push.call).ok()??;
-    let is_plain = !repo.sets_any(&RARE_SETTINGS).ok()?;
-    is_plain.then(|| std::os::unix::fs::symlink(&repo.git_dir, folder.join(PLAIN)))?.ok()
+pub fn look_ahead(push: &Push, folder: &Path) {
+    let note_if_plain = || {
+        if let Some(repo) = Repo::open(&push.call)?
+            && !repo.sets_any(&RARE_SETTINGS)?
+        {
+            std::os::unix::fs::symlink(&repo.git_dir, folder.join(PLAIN))?;
+        }
+        anyhow::Ok(())
+    };
+    note_if_plain().ignore_because("the hook asks git itself");
 }
 
 /// Runs as the hook that `program` names.
@@ -89,7 +96,12 @@ pub fn run(program: &Path, args: &[OsString]) -> anyhow::Result<u8> {
     restored.iter().for_each(|(name, value)| context.set(name, value));
     let call = GitCall::at(&context, Path::new(""));
     let mut repo = Repo::open(&call)?.context("git ran a hook outside a repository")?;
-    if folder.join(PLAIN).read_link().is_ok_and(|plain| plain == repo.git_dir) {
+    if folder
+        .join(PLAIN)
+        .read_link()
+        .ok_because("without the note, git is asked")
+        .is_some_and(|plain| plain == repo.git_dir)
+    {
         repo.known_unset = &RARE_SETTINGS;
     }
 
@@ -128,7 +140,7 @@ fn allows(call: &GitCall, repo: &Repo, args: &[OsString], lines: &[u8]) -> anyho
     let options =
         call.context.var(OPTIONS).unwrap_or_default().as_encoded_bytes().lines().map(<[u8]>::to_vec).collect();
     let options = plan::push_options(repo, options)?;
-    let force = call.context.text(FORCE).and_then(|force| serde_json::from_str(force).ok()).unwrap_or(Force::Yes);
+    let force = call.context.text(FORCE).map_or(Ok(Force::Yes), serde_json::from_str)?;
     let force = plan::configured_force(repo, remote.as_encoded_bytes(), force)?;
     // git does not tell the hook what a mirror loses.
     if force == Force::Mirror {

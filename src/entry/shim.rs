@@ -43,7 +43,7 @@ pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
     }
     failing_shut(REFUSED, || {
         if tool == Tool::Git {
-            launch.watch_children_of_git(&Split::of(args));
+            launch.watch_children_of_git(&Split::of(args))?;
         }
         if class == Class::Spawning {
             return Ok(launch.exec());
@@ -69,8 +69,8 @@ fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Re
         // git does not tell its hooks of a dry run, and the one of Git LFS would upload for real.
         launch.env.push(("GIT_LFS_SKIP_PUSH", "1".into()));
     }
-    if !is_gits_own {
-        keep::save_first(&effects, &command);
+    if !is_gits_own && !keep::save_first(call, &effects, &command) {
+        return Ok(REFUSED);
     }
     for effect in effects {
         match effect {
@@ -124,20 +124,31 @@ impl Launch {
     /// The folder through which the tool calls back, which also keeps this process waiting for it.
     pub fn callbacks(&mut self, context: &Context) -> anyhow::Result<&Path> {
         if self.callbacks.is_none() {
-            self.callbacks =
-                Some(Callbacks::new(&context.cwd).context("cannot make a temporary folder to watch the call from")?);
+            let callbacks = Callbacks::new(crate::git::spare_folders(context));
+            self.callbacks = Some(callbacks.context("cannot make a temporary folder to watch the call from")?);
             self.env.push((crate::config::CALLER_VARIABLE, context.cwd.clone().into()));
         }
         Ok(self.callbacks.as_ref().map_or(Path::new(""), Callbacks::folder))
     }
 
-    fn watch_children_of_git(&mut self, split: &Split) {
-        let (named, args) = split.without_exec_path().unzip();
-        // Where nothing can be written there is no mirror, and no commit to push either.
-        if let Ok(mirror) = exec_path::mirror_for(&self.real.path, named) {
-            self.env.push(mirror);
-            self.args = args.unwrap_or(std::mem::take(&mut self.args));
+    fn watch_children_of_git(&mut self, split: &Split) -> anyhow::Result<()> {
+        // git writes its exec-path into the schedule, which must outlive our cache.
+        if split.schedules_maintenance() {
+            self.env.extend(exec_path::behind_inherited_mirror()?.map(|own| (exec_path::VARIABLE, own.into())));
+            return Ok(());
         }
+        let call = || Invocation { tool: Tool::Git, args: self.args.clone(), context: Context::of_this_process() };
+        let (named, args) = split.without_exec_path().unzip();
+        let mirror = match exec_path::mirror_for(&self.real.path, named, || split.call(&call())) {
+            Ok(mirror) => mirror,
+            // In a sandbox where nothing can be written, `git stash show` and an alias for `log` still work.
+            Err(cause) => return if alias::may_send(&call()) { Err(cause) } else { Ok(()) },
+        };
+        self.env.push((exec_path::VARIABLE, mirror.into()));
+        if let Some(args) = args {
+            self.args = args;
+        }
+        Ok(())
     }
 
     fn exec(mut self) -> u8 {

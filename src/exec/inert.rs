@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 
 use crate::effect::{Context, UNKNOWN};
 use crate::rules::programs::{INERT_SETTINGS, INERT_VARIABLES};
+use crate::sys::errors::Harmless;
 
 /// In place of a variable that the command sets and that is not inert, this process's own.
 pub fn variables(context: &Context) -> impl Iterator<Item = (&OsString, OsString)> {
@@ -48,7 +49,10 @@ pub fn git_options<'o>(options: &'o [OsString], context: &Context) -> Vec<&'o Os
             Some(setting) => option == "-c" && is_inert_setting(setting.as_encoded_bytes()),
             None => !["--exec-path", "--config-env"].iter().any(|name| option.as_encoded_bytes().starts_with_str(name)),
         };
-        kept.extend([option].into_iter().chain(value).filter(|_| is_inert || !context.is_foreseen));
+        if is_inert || !context.is_foreseen {
+            kept.push(option);
+            kept.extend(value);
+        }
     }
     kept
 }
@@ -56,8 +60,10 @@ pub fn git_options<'o>(options: &'o [OsString], context: &Context) -> Vec<&'o Os
 fn is_inert_setting(setting: &[u8]) -> bool {
     let (key, value) = setting.split_once_str("=").unwrap_or((setting, b""));
     let key = key.to_str_lossy().to_lowercase();
-    key == "core.sshcommand" && is_plain_ssh(value)
-        || INERT_SETTINGS.iter().any(|pattern| glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(&key)))
+    let mut patterns = INERT_SETTINGS
+        .iter()
+        .filter_map(|pattern| glob::Pattern::new(pattern).ok_because("a bad pattern lets no setting through"));
+    key == "core.sshcommand" && is_plain_ssh(value) || patterns.any(|pattern| pattern.matches(&key))
 }
 
 /// Such as `ssh -i key -o IdentitiesOnly=yes`.

@@ -18,9 +18,11 @@ pub const REFUSED: u8 = 126;
 pub const NOT_FOUND: u8 = 127;
 
 /// A tool that ran and failed.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Failed {
+    /// One line, for people.
     pub said: String,
+    pub stderr: Vec<u8>,
 }
 
 /// The real `tool`, set up to answer a question from where `context` is.
@@ -61,9 +63,11 @@ fn name_of(command: &Command) -> String {
 
 impl Failed {
     pub fn of(tool: &str, done: &Output) -> Self {
-        let reason =
-            done.stderr.trim().lines().find(|line| !line.starts_with(b"warning")).unwrap_or(b"it gave no reason");
-        Self { said: format!("{tool} failed: {}", reason.as_bstr()) }
+        let said = match done.stderr.trim().lines().find(|line| !line.starts_with(b"warning")) {
+            Some(reason) => format!("{tool} failed: {}", reason.as_bstr()),
+            None => format!("{tool} failed and gave no reason ({})", done.status),
+        };
+        Self { said, stderr: done.stderr.clone() }
     }
 }
 

@@ -12,6 +12,9 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, ensure};
 
+use crate::sys::errors::Harmless;
+use crate::sys::text;
+
 const TRAIL: &str = "LOOSELIPS_TRAIL";
 /// The variable with nothing in it yet.
 pub const TRAIL_MARK: &std::ffi::CStr = c"LOOSELIPS_TRAIL=";
@@ -30,10 +33,10 @@ pub struct Real {
 impl Real {
     pub fn find(name: &str, args: &[OsString]) -> anyhow::Result<Self> {
         let (process, call) = (std::process::id().to_string(), hash(args));
-        let trail = std::env::var(TRAIL).unwrap_or_default();
+        let trail = std::env::var(TRAIL).ok_because("with no trail, this is the first hop").unwrap_or_default();
         let (depth, came_back, mut tried) = match trail.split(' ').collect::<Vec<_>>()[..] {
             [tool, depth, by, of, ref tried @ ..] if tool == name => {
-                let depth = depth.parse::<usize>().unwrap_or(0) + 1;
+                let depth = text::parsed::<usize>(depth).unwrap_or(0) + 1;
                 let is_same_call = by == process || of == call || depth >= SUSPICIOUS_DEPTH;
                 (depth, by == process && of == call, if is_same_call { tried.to_vec() } else { Vec::new() })
             }
@@ -69,17 +72,27 @@ impl Real {
 /// Each `name` on PATH that is not a shim: those behind the shims first, then those before.
 fn candidates(name: &str) -> impl Iterator<Item = PathBuf> {
     let search = std::env::var_os("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".into());
-    let mut found = which::which_in_all(name.to_string(), Some(search), ".").into_iter().flatten();
+    let found = which::which_in_all(name.to_string(), Some(search), ".");
+    let mut found = found.ok_because("the caller says that the tool is not installed").into_iter().flatten();
     let before: Vec<PathBuf> = found.by_ref().take_while(|path| !is_looselips(path)).collect();
     found.filter(|path| !is_looselips(path)).chain(before)
 }
 
 /// Whether `path` is this program, or a link to another copy of it.
 pub fn is_looselips(path: &Path) -> bool {
-    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    let identity = |path: &Path| {
+        let file = path.metadata().ok_because("what cannot be looked at cannot be run either")?;
+        Some((file.dev(), file.ino()))
+    };
     static OWN: OnceLock<Option<(u64, u64)>> = OnceLock::new();
-    let own = || *OWN.get_or_init(|| identity(&std::env::current_exe().ok()?));
-    path.read_link().is_ok_and(|target| target.ends_with("looselips"))
+    let own = || {
+        *OWN.get_or_init(|| {
+            identity(
+                &std::env::current_exe().ok_because("a shim is then known by its link, and the trail ends any loop")?,
+            )
+        })
+    };
+    path.read_link().ok_because("it need not be a link").is_some_and(|target| target.ends_with("looselips"))
         || identity(path).is_some_and(|it| Some(it) == own())
 }
 

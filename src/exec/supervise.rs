@@ -8,6 +8,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 
 use super::Real;
 use crate::os;
+use crate::sys::errors::Harmless;
 
 /// A private folder of links to this binary, for the tool to call back through. It also carries their answer.
 pub struct Callbacks {
@@ -17,11 +18,14 @@ pub struct Callbacks {
 const REFUSED_MARK: &str = "refused";
 
 impl Callbacks {
-    /// `fallback` is for when there is no temporary folder to write to.
-    pub fn new(fallback: &Path) -> io::Result<Self> {
+    /// `spare_folders` are tried in turn if the temporary folder cannot be written to.
+    pub fn new(mut spare_folders: impl Iterator<Item = PathBuf>) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         builder.prefix("looselips-").permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        Ok(Self { folder: builder.tempdir().or_else(|_| builder.tempdir_in(fallback))? })
+        let make_in =
+            |spare| builder.tempdir_in(spare).ok_because("the next is tried, and then the first error is given");
+        let folder = builder.tempdir().or_else(|error| spare_folders.find_map(make_in).ok_or(error))?;
+        Ok(Self { folder })
     }
 
     pub fn folder(&self) -> &Path {
@@ -38,8 +42,8 @@ impl Callbacks {
 
     /// The tool turns a callback's status into one of its own, so a refusal is left as a mark.
     pub fn mark_refused(folder: &Path) {
-        // Without the mark the call still fails, only with the tool's status.
-        let _ = std::fs::write(folder.join(REFUSED_MARK), "");
+        std::fs::write(folder.join(REFUSED_MARK), "")
+            .ignore_because("the call still fails, only with the tool's status");
     }
 
     pub fn was_refused(&self) -> bool {

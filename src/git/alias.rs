@@ -4,7 +4,8 @@ use std::ffi::OsString;
 
 use bstr::ByteSlice;
 
-use crate::effect::Invocation;
+use crate::effect::{GitCall, Invocation};
+use crate::sys::errors::Harmless;
 use crate::tools::git::{Class, Split};
 use crate::{bytes, exec};
 
@@ -15,34 +16,54 @@ pub enum Expansion {
     Shell(String),
 }
 
+/// As [`try_expand`], but the call stays as it is if git cannot be asked.
 pub fn expand(invocation: &Invocation) -> Expansion {
+    let expansion =
+        try_expand(invocation).ok_because("git starts the aliased command anew, so a shim still sees a push");
+    expansion.unwrap_or_else(|| Expansion::Args(invocation.args.clone()))
+}
+
+/// Whether the call, or a program that it starts, could send something.
+pub fn may_send(invocation: &Invocation) -> bool {
+    match try_expand(invocation).ok_because("an alias that cannot be read may do anything") {
+        Some(Expansion::Args(args)) => !matches!(Split::of(&args).class(), Class::Silent | Class::Discarding),
+        Some(Expansion::Shell(_)) | None => true,
+    }
+}
+
+pub fn try_expand(invocation: &Invocation) -> anyhow::Result<Expansion> {
     let mut args = invocation.args.clone();
     // git itself stops a loop of aliases.
     for _ in 0..32 {
         let split = Split::of(&args);
         let call = split.call(invocation);
-        // A config that git cannot read stops git too.
-        let Some(settings) = (split.class() == Class::Other).then(|| super::config::list(&call).ok()).flatten() else {
+        if split.class() != Class::Other {
             break;
+        }
+        let settings = match super::config::list(&call) {
+            Ok(settings) => settings,
+            Err(cause) if !call.context.cwd.is_dir() || super::failure::stops_the_call(&call, &cause) => break,
+            Err(cause) => return Err(cause.context("cannot read git's aliases")),
         };
         let setting = |key: &str| {
             settings.iter().rfind(|(listed, _)| listed.eq_ignore_ascii_case(key)).map(|(_, value)| value.to_str_lossy())
         };
         let name = split.command.to_str_lossy();
-        let is_program = || which::which_in(format!("git-{name}"), call.context.var("PATH"), &call.context.cwd).is_ok();
+        let is_program = || {
+            let found = which::which_in(format!("git-{name}"), call.context.var("PATH"), &call.context.cwd);
+            found.ok_because("there is no such program").is_some()
+        };
         let guesses = setting("help.autocorrect")
             .is_some_and(|value| !["0", "false", "off", "no", "never", "show"].contains(&&*value));
         let words = match setting(&format!("alias.{name}")).or_else(|| setting(&format!("alias.{name}.command"))) {
             _ if is_program() => break,
             Some(ref alias) if let Some(script) = alias.strip_prefix('!') => {
-                return Expansion::Shell(format!(
-                    "{script} {}",
-                    shell_words::join(split.args.iter().map(|arg| arg.to_string_lossy()))
-                ));
+                let words = shell_words::join(split.args.iter().map(|arg| arg.to_string_lossy()));
+                return Ok(Expansion::Shell(format!("{script} {words}")));
             }
             // git knows no comments in an alias.
-            Some(alias) => shell_words::split(&alias.replace(" #", " \\#")).unwrap_or_default(),
-            None if guesses && let Some(guess) = guess(&call, split.command) => vec![guess],
+            Some(alias) => shell_words::split(&alias.replace(" #", " \\#"))?,
+            None if guesses && let Some(guess) = guess(&call, split.command)? => vec![guess],
             None => break,
         };
         args = split
@@ -53,24 +74,18 @@ pub fn expand(invocation: &Invocation) -> Expansion {
             .chain(split.args.iter().cloned())
             .collect();
     }
-    Expansion::Args(args)
+    Ok(Expansion::Args(args))
 }
 
 /// The one command that `help.autocorrect` would run in place of a mistyped one.
-fn guess(call: &crate::effect::GitCall, typed: &[u8]) -> Option<String> {
-    let git = || exec::helper("git", &call.context).ok();
-    let commands = exec::output(git()?.arg("--list-cmds=main,others"), b"").ok()?;
+fn guess(call: &GitCall, typed: &[u8]) -> anyhow::Result<Option<String>> {
+    let commands = exec::output(exec::helper("git", &call.context)?.arg("--list-cmds=main,others"), b"")?;
     if commands.lines().any(|command| command == typed) {
-        return None;
+        return Ok(None);
     }
-    let done = exec::run(
-        git()?
-            .args(exec::inert::git_options(&call.options, &call.context))
-            .args(["-c", "help.autocorrect=0"])
-            .arg(bytes::os(typed))
-            .env("LC_ALL", "C"),
-        b"",
-    )
-    .ok()?;
-    Some(done.stderr.split_once_str("The most similar command is")?.1.trim().to_str().ok()?.into())
+    let mut git = super::repo::command(call)?;
+    let done = exec::run(git.args(["-c", "help.autocorrect=0"]).arg(bytes::os(typed)).env("LC_ALL", "C"), b"")?;
+    anyhow::ensure!(done.stderr.contains_str("is not a git command"), exec::Failed::of("git", &done));
+    let guess = done.stderr.split_once_str("The most similar command is");
+    Ok(guess.map(|(_, command)| command.trim().to_str_lossy().into()))
 }

@@ -1,6 +1,6 @@
 //! What one commit, made or about to be, has that none of its parents has.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -9,6 +9,7 @@ use gix::ObjectId;
 
 use super::index::CachedTree;
 use super::objects::Objects;
+use crate::sys::errors::Harmless;
 
 #[derive(Default)]
 pub struct ChangeSet {
@@ -55,7 +56,7 @@ struct Comparison<'c> {
     objects: &'c Objects<'c>,
     set: &'c mut ChangeSet,
     new_names: Vec<Vec<u8>>,
-    removed_names: Vec<Vec<u8>>,
+    removed_names: BTreeSet<Vec<u8>>,
     notes_removals: bool,
 }
 
@@ -78,11 +79,10 @@ impl ChangeSet {
     pub fn compare(&mut self, objects: &Objects, new: Folder, old: &[ObjectId]) -> anyhow::Result<()> {
         let notes_removals = matches!(new, Folder::Tree(_));
         let mut comparison =
-            Comparison { objects, set: self, new_names: Vec::new(), removed_names: Vec::new(), notes_removals };
+            Comparison { objects, set: self, new_names: Vec::new(), removed_names: BTreeSet::new(), notes_removals };
         comparison.folder(b"", new, old)?;
-        let Comparison { mut new_names, mut removed_names, .. } = comparison;
-        removed_names.sort_unstable();
-        new_names.retain(|name| removed_names.binary_search(name).is_err());
+        let Comparison { mut new_names, removed_names, .. } = comparison;
+        new_names.retain(|name| !removed_names.contains(name));
         self.texts.extend((!new_names.is_empty()).then(|| (NEW_NAMES.into(), new_names.join(&b"\n;\n"[..]))));
         Ok(())
     }
@@ -112,7 +112,7 @@ impl Comparison<'_> {
                 for (name, node) in
                     old.iter().flatten().filter(|(name, _)| self.notes_removals && find(&new, name).is_none())
                 {
-                    self.removed_names.push(name.to_vec());
+                    self.removed_names.insert(name.to_vec());
                     self.set.removed.push(node.clone());
                 }
             }
@@ -194,7 +194,10 @@ pub fn entries<'t>(objects: &Objects, tree: &'t [u8]) -> anyhow::Result<Entries<
 }
 
 pub fn find<'e>(entries: &'e Entries, name: &[u8]) -> Option<&'e Node> {
-    entries.binary_search_by_key(&name, |(name, _)| name).ok().map(|at| &entries[at].1)
+    entries
+        .binary_search_by_key(&name, |(name, _)| name)
+        .ok_because("the tree has no such name")
+        .map(|at| &entries[at].1)
 }
 
 /// The tree of a commit, or of the commit that a tag leads to.

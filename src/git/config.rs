@@ -9,6 +9,7 @@ use super::Repo;
 use crate::destination::Destination;
 use crate::effect::GitCall;
 use crate::exec;
+use crate::sys::errors::Harmless;
 
 /// Keys and values in order, as `git config --list` has them. Section and key are lower-case.
 pub type Settings = Vec<(String, Vec<u8>)>;
@@ -62,10 +63,14 @@ impl Repo {
         }
         let mut settings = Settings::new();
         for source in [Source::System, Source::Git, Source::User] {
-            settings.extend(in_file(&source.storage_location(&mut |name| context.var(name).map(Into::into))?).ok()?);
+            let file = source.storage_location(&mut |name| context.var(name).map(Into::into))?;
+            settings.extend(in_file(&file).ok_because("git is asked instead")?);
         }
         settings.extend(self.own_settings.iter().cloned());
-        (!settings.iter().any(|(key, _)| key.starts_with("include"))).then(|| self.settings.set(settings).ok())?
+        if settings.iter().any(|(key, _)| key.starts_with("include")) {
+            return None;
+        }
+        self.settings.set(settings).ok_because("git has been asked already")
     }
 
     pub fn setting(&self, key: &str) -> anyhow::Result<Option<&[u8]>> {
@@ -96,6 +101,11 @@ impl Repo {
         Ok(names)
     }
 
+    pub(super) fn filter_names(&self) -> anyhow::Result<std::collections::BTreeSet<&str>> {
+        let keys = self.all_settings()?.iter().filter_map(|(key, _)| key.strip_prefix("filter.")?.rsplit_once('.'));
+        Ok(keys.map(|(name, _)| name).collect())
+    }
+
     /// The names of the hooks that the config sets up for `event`.
     pub fn configured_hooks(&self, event: &str) -> anyhow::Result<Vec<String>> {
         let settings = self.all_settings()?.iter().filter(|(_, value)| value == event.as_bytes());
@@ -107,32 +117,6 @@ impl Repo {
         let urls: anyhow::Result<Vec<_>> =
             self.remote_names()?.into_iter().map(|name| self.push_urls(name.as_bytes())).collect();
         Ok(urls?.iter().flatten().map(|url| Destination::of_remote(&url.to_str_lossy())).collect())
-    }
-
-    /// The repository that gh takes for this one: the one set as default, else upstream, github or origin.
-    pub fn gh_default(&self, host: Option<&str>) -> anyhow::Result<Vec<Destination>> {
-        let mut names = self.remote_names()?;
-        names.sort_by_key(|name| ["upstream", "github", "origin"].iter().position(|first| first == name).unwrap_or(3));
-        let mut candidates = Vec::new();
-        for name in names {
-            let Some(url) = self
-                .values(&format!("remote.{name}.url"))?
-                .first()
-                .map(|url| self.rewritten(url, "insteadof"))
-                .transpose()?
-            else {
-                continue;
-            };
-            let remote = Destination::of_remote(&url.to_str_lossy());
-            match self.setting(&format!("remote.{name}.gh-resolved"))? {
-                _ if remote.host != host.unwrap_or("github.com") => {}
-                Some(b"base") => return Ok(vec![remote]),
-                Some(other) => return Ok(vec![remote.with_path(&other.to_str_lossy())]),
-                None => candidates.push(remote),
-            }
-        }
-        candidates.truncate(1);
-        Ok(candidates)
     }
 
     /// Every `pushurl`, else every `url`, of a remote; or `remote` itself if it names none.
@@ -157,7 +141,7 @@ impl Repo {
         Ok(is_separate && self.remote_names()?.is_empty())
     }
 
-    fn rewritten(&self, url: &[u8], key: &str) -> anyhow::Result<Vec<u8>> {
+    pub(super) fn rewritten(&self, url: &[u8], key: &str) -> anyhow::Result<Vec<u8>> {
         let rules = self.all_settings()?.iter().filter_map(|(listed, prefix)| {
             let base = listed.strip_prefix("url.")?.strip_suffix(key)?.strip_suffix('.')?;
             Some((base, url.strip_prefix(&prefix[..])?))

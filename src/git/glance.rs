@@ -5,6 +5,7 @@ use std::ffi::OsString;
 
 use super::Repo;
 use super::index::Index;
+use crate::sys::errors::Harmless;
 
 /// With more entries than this, starting git is a small part of the time.
 pub const MOST_ENTRIES: usize = 2000;
@@ -16,27 +17,35 @@ const LARGEST_SUSPECT: u64 = 1 << 20;
 /// a tracked file, or `may_be_all` and they stand for the whole tree.
 pub fn maybe_edited(repo: &Repo, index: &Index, paths: &[OsString], may_be_all: bool) -> Option<Vec<Vec<u8>>> {
     let (top, context) = (repo.worktree.as_ref()?, &repo.call.context);
-    let changes_pathspecs = context.env.keys().any(|name| name.as_encoded_bytes().ends_with(b"_PATHSPECS"));
+    if repo.alters_pathspecs() || !repo.call.options.is_empty() {
+        return None;
+    }
     let is_all = paths.is_empty() || paths == [":/"] || paths == ["."] && context.cwd == *top;
     let number_of = |path: &OsString| {
-        let is_plain = !path.as_encoded_bytes().iter().any(|byte| b"*?[:\\".contains(byte));
-        let file = Some(crate::read::normalized(&context.path(path))).filter(|_| is_plain)?;
-        index.find(file.strip_prefix(top).ok()?.as_os_str().as_encoded_bytes())
+        if path.as_encoded_bytes().iter().any(|byte| b"*?[:\\".contains(byte)) {
+            return None;
+        }
+        index.find(repo.path_of(&crate::read::normalized(&context.path(path)))?)
     };
-    let numbers: Vec<usize> = match () {
-        () if changes_pathspecs || !repo.call.options.is_empty() => return None,
-        () if is_all => (may_be_all && index.len() <= MOST_ENTRIES).then(|| (0..index.len()).collect())?,
-        () => paths.iter().map(number_of).collect::<Option<_>>()?,
+    let numbers: Vec<usize> = if is_all {
+        (may_be_all && index.len() <= MOST_ENTRIES).then(|| (0..index.len()).collect())?
+    } else {
+        paths.iter().map(number_of).collect::<Option<_>>()?
     };
     let mut suspects = Vec::new();
     for number in numbers {
-        let path = Some(index.entry(number).0).filter(|_| index.is_ordinary(number))?;
-        let found = repo.file(path)?.symlink_metadata().ok().filter(|found| !found.is_dir())?;
-        if !index.is_unchanged(number, &found) {
-            suspects.push(
-                Some(path.to_vec()).filter(|_| suspects.len() < MOST_SUSPECTS && found.len() <= LARGEST_SUSPECT)?,
-            );
+        let path = index.entry(number).0;
+        let found = repo.file(path)?.symlink_metadata().ok_because("git is asked instead")?;
+        if !index.is_ordinary(number) || found.is_dir() {
+            return None;
         }
+        if index.is_unchanged(number, &found) {
+            continue;
+        }
+        if suspects.len() == MOST_SUSPECTS || found.len() > LARGEST_SUSPECT {
+            return None;
+        }
+        suspects.push(path.to_vec());
     }
     Some(suspects)
 }

@@ -10,6 +10,7 @@ use super::Repo;
 use super::changes::{Change, ChangeSet, Folder, Node, tree_of};
 use super::objects::Objects;
 use crate::read::in_parallel;
+use crate::sys::errors::Harmless;
 
 pub const MESSAGE: &str = "the commit message";
 pub const AUTHOR: &str = "the author";
@@ -17,7 +18,7 @@ pub const AUTHOR: &str = "the author";
 /// Oldest first, which is where a value came in.
 pub fn commits(repo: &Repo, newest_first: &[ObjectId]) -> anyhow::Result<Vec<ChangeSet>> {
     // A shallow clone's oldest commits name parents that it does not have.
-    let shallow = std::fs::read(repo.common_dir.join("shallow")).unwrap_or_default();
+    let shallow = crate::home::read_if_present(&repo.common_dir.join("shallow"))?.unwrap_or_default();
     let change_set = |objects: &mut Objects, id: &ObjectId| {
         let (mut set, tree, parents) = described(objects, *id)?;
         let parents = if shallow.contains_str(id.to_string()) { Vec::new() } else { parents };
@@ -34,10 +35,12 @@ pub fn line_to(objects: &Objects, mut tip: ObjectId, held: &[ObjectId]) -> Optio
     let mut line = Vec::new();
     while !held.contains(&tip) {
         line.push(tip);
-        let (_, commit) = (line.len() <= 32 && objects.has(tip)).then(|| objects.read(tip).ok())??;
-        let [parent] = CommitRef::from_bytes(&commit, tip.kind()).ok()?.parents().collect::<Vec<_>>()[..] else {
+        if line.len() > 32 || !objects.has(tip) {
             return None;
-        };
+        }
+        let (_, data) = objects.read(tip).ok_because("git lists the commits instead")?;
+        let commit = CommitRef::from_bytes(&data, tip.kind()).ok_because("git lists the commits instead")?;
+        let [parent] = commit.parents().collect::<Vec<_>>()[..] else { return None };
         tip = parent;
     }
     Some(line)
@@ -61,8 +64,11 @@ pub fn proposal(repo: &Repo, base: Option<&OsStr>, head: &OsStr) -> anyhow::Resu
         bases = vec!["--remotes".into()];
     }
     range.extend(bases);
-    let name = repo.ask([OsStr::new("rev-parse"), "--abbrev-ref".as_ref(), head]).unwrap_or_default();
-    let mut sets = messages(repo, &repo.rev_list(&range, b"").unwrap_or_default())?;
+    let name = match repo.resolve(head)? {
+        Some(_) => repo.ask([OsStr::new("rev-parse"), "--abbrev-ref".as_ref(), head])?,
+        None => head.as_encoded_bytes().into(),
+    };
+    let mut sets = messages(repo, &repo.commits_if_any(&range)?)?;
     sets.push(ChangeSet::of_text("the branch's name", name));
     Ok(sets)
 }

@@ -11,6 +11,7 @@ use super::Repo;
 use crate::effect::Input;
 use crate::exec;
 use crate::read::Inputs;
+use crate::sys::errors::Harmless;
 
 /// The one that decides first comes first.
 pub struct NewIgnores<'i>(Vec<List<'i>>);
@@ -32,7 +33,9 @@ impl<'i> NewIgnores<'i> {
                 written.keys().filter(|file| file.ends_with(name) && file.starts_with(top)).collect();
             files.sort_by_key(|file| std::cmp::Reverse(file.components().count()));
             lists.extend(files.into_iter().filter_map(|file| {
-                let text = inputs.read(&Input::Path(file.clone()), &Default::default()).ok()?;
+                let text = inputs
+                    .read(&Input::Path(file.clone()), &Default::default())
+                    .ok_because("a list that is not known yet keeps no more files out")?;
                 let lines = text.lines().filter(|line| !line.starts_with(b"#"));
                 let patterns = lines.filter_map(|line| gix::glob::parse(line.trim_ascii_end())).collect();
                 Some(List { file, folder: file.ancestors().nth(depth)?, patterns })
@@ -53,7 +56,12 @@ impl<'i> NewIgnores<'i> {
         let is_folder = |path: &Path| path != file || file.as_os_str().as_encoded_bytes().ends_with(b"/");
         let verdict = |path: &Path| {
             self.0.iter().find_map(|list| {
-                let below = path.strip_prefix(list.folder).ok()?.as_os_str().as_encoded_bytes().as_bstr();
+                let below = path
+                    .strip_prefix(list.folder)
+                    .ok_because("the list is for another folder")?
+                    .as_os_str()
+                    .as_encoded_bytes()
+                    .as_bstr();
                 let name_at = below.rfind_byte(b'/').map(|at| at + 1);
                 let last_match = list.patterns.iter().filter(|_| !below.is_empty()).rfind(|pattern| {
                     pattern.matches_repo_relative_path(
@@ -74,7 +82,10 @@ impl<'i> NewIgnores<'i> {
     fn may_be_overruled(&self, path: &Path, list: &List) -> bool {
         let nearer = path.ancestors().skip(1).take_while(|folder| folder.starts_with(list.folder));
         let mut files = nearer.map(|folder| folder.join(".gitignore")).filter(|file| !self.has(file));
-        files.any(|file| std::fs::read(file).is_ok_and(|text| text.lines().any(|line| line.starts_with(b"!"))))
+        files.any(|file| {
+            let text = crate::home::read_if_present(&file).ok_because("one that cannot be read may make any exception");
+            text.is_none_or(|text| text.unwrap_or_default().lines().any(|line| line.starts_with(b"!")))
+        })
     }
 }
 
@@ -86,5 +97,6 @@ impl Repo {
 
 /// Whether the working tree at `top` is known to ignore the path `below` it.
 pub fn ignores(top: &Path, below: &Path) -> bool {
-    Repo::at(top).ok().flatten().is_some_and(|repo| repo.ignores(below).unwrap_or(false))
+    let is_ignored = Repo::at(top).and_then(|repo| repo.map_or(Ok(false), |repo| repo.ignores(below)));
+    is_ignored.ok_because("a file that may not be ignored is judged") == Some(true)
 }

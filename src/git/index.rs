@@ -14,6 +14,8 @@ use gix::ObjectId;
 use super::changes::Node;
 use crate::bytes::Storage;
 use crate::os;
+use crate::sys::errors::Harmless;
+use crate::sys::text;
 
 const HEADER: usize = 12;
 /// Where an entry has its mode and its object, after the times and the inode.
@@ -35,8 +37,8 @@ pub struct Index {
     spelled_paths: Vec<u8>,
     /// Where the cache of trees lies, if there is one.
     trees: Range<usize>,
-    /// When it was written, in seconds.
-    written: i64,
+    /// When it was written, in seconds and nanoseconds.
+    written: (i64, i64),
 }
 
 /// Places in the file, kept small because each page of memory that is touched costs time.
@@ -67,13 +69,14 @@ impl Index {
                     entries: Vec::new(),
                     spelled_paths: Vec::new(),
                     trees: 0..0,
-                    written: 0,
+                    written: (0, 0),
                 });
             }
             file => file?,
         };
         if let Some(index) = Self::whole(Box::new(os::map(&file)?), hash_length) {
-            return Ok(Self { written: file.metadata()?.mtime(), ..index });
+            let found = file.metadata()?;
+            return Ok(Self { written: (found.mtime(), found.mtime_nsec()), ..index });
         }
         // One that is split over two files is joined first.
         let (decoded, mut plain) = (gix::index::File::at(path, hash, true, Default::default())?, Vec::new());
@@ -106,11 +109,15 @@ impl Index {
         flags & ASSUMED_UNCHANGED == 0 && more_flags & SKIPPED == 0 && matches!(self.entry(number).1, Node::Blob(_))
     }
 
-    /// Whether the file is sure to be as it was staged. It could have changed unseen in the second of the staging.
+    /// Whether the file is sure to be as it was staged. It could have changed unseen in the instant of the staging.
     pub fn is_unchanged(&self, number: usize, file: &Metadata) -> bool {
         let fields = self.fields_of(number).as_chunks::<4>().0;
         let found = [(0, file.ctime()), (2, file.mtime()), (5, file.ino() as i64), (9, file.size() as i64)];
-        file.ctime() < self.written && found.iter().all(|(at, value)| u32::from_be_bytes(fields[*at]) == *value as u32)
+        let is_noted = |at: usize, value: i64| u32::from_be_bytes(fields[at]) == value as u32;
+        // Not every build of git notes nanoseconds.
+        let is_older = file.ctime() < self.written.0
+            || is_noted(1, file.ctime_nsec()) && (file.ctime(), file.ctime_nsec()) < self.written;
+        is_older && found.iter().all(|(at, value)| is_noted(*at, *value))
     }
 
     pub fn assumes_any_unchanged(&self) -> bool {
@@ -127,7 +134,7 @@ impl Index {
     }
 
     pub fn find(&self, path: &[u8]) -> Option<usize> {
-        self.entries.binary_search_by(|entry| self.path_of(entry).cmp(path)).ok()
+        self.entries.binary_search_by(|entry| self.path_of(entry).cmp(path)).ok_because("the path is not in it")
     }
 
     /// Whether it has a file at or below `path`.
@@ -179,7 +186,8 @@ impl Index {
                 path = at..at + length;
                 at = start + (path.end + 1 - start).next_multiple_of(8);
             }
-            entries.push(Entry { start: start.try_into().ok()?, path: path.start as u32..path.end.try_into().ok()? });
+            let place = |at: usize| u32::try_from(at).ok_because("the caller reports an index that cannot be read");
+            entries.push(Entry { start: place(start)?, path: place(path.start)?..place(path.end)? });
         }
         let mut trees = 0..0;
         while at != bytes.len() {
@@ -192,7 +200,7 @@ impl Index {
             }
             at = content.end;
         }
-        Some(Self { bytes: storage, hash_length, entries, spelled_paths, trees, written: 0 })
+        Some(Self { bytes: storage, hash_length, entries, spelled_paths, trees, written: (0, 0) })
     }
 }
 
@@ -212,7 +220,7 @@ fn variable_number(bytes: &[u8]) -> Option<(usize, usize)> {
 
 impl<'i> CachedTree<'i> {
     pub fn id(&self) -> Option<ObjectId> {
-        ObjectId::try_from(self.id).ok()
+        ObjectId::try_from(self.id).ok_because("a folder with no id counts as changed")
     }
 
     /// Each subfolder's name and note. One that cannot be read is left out, and so counts as changed.
@@ -239,7 +247,7 @@ impl<'i> CachedTree<'i> {
         let (entries, rest) = until(rest, b' ')?;
         let (subfolders, rest) = until(rest, b'\n')?;
         let (id, rest) = rest.split_at_checked(if entries.starts_with(b"-") { 0 } else { hash_length })?;
-        let subfolders = str::from_utf8(subfolders).ok()?.parse().ok()?;
+        let subfolders = text::parsed(subfolders)?;
         Some((name, Self { id, subfolders, rest, hash_length }))
     }
 }

@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use super::config::{self, Settings};
 use crate::effect::GitCall;
 use crate::read::normalized;
+use crate::sys::errors::Harmless;
 use crate::{bytes, exec};
 
 /// With any of these set, the real git says where the repository is.
@@ -37,6 +38,9 @@ impl Layout {
         let question = ["rev-parse", "--absolute-git-dir", "--show-toplevel"];
         let done = exec::run(super::repo::command(call)?.args(question), b"")?;
         let mut lines = done.stdout.lines().map(|line| normalized(bytes::path(line)));
+        // A bare repository has no top, so git names its folder and then fails.
+        let failed = exec::Failed::of("git", &done);
+        anyhow::ensure!(done.status.success() || super::failure::finds_no_repository(&failed), failed);
         let Some(git_dir) = lines.next() else { return Ok(None) };
         let common_dir = call.context.var("GIT_COMMON_DIR").map(|folder| normalized(&call.context.path(folder)));
         let cannot_open = || format!("cannot open the repository {}", git_dir.display());
@@ -54,8 +58,12 @@ impl Layout {
     /// Nothing, unless `folder` holds a repository or a link to one, and its settings leave the working tree there.
     fn of_usual_worktree(folder: &Path) -> Option<Self> {
         let dot_git = folder.join(".git");
-        let git_dir = if dot_git.symlink_metadata().ok()?.is_dir() { dot_git } else { git_dir_in(folder)? };
-        let found = Self::at(git_dir, None, Some(folder.into())).ok()?;
+        let git_dir = if dot_git.symlink_metadata().ok_because("git is asked instead")?.is_dir() {
+            dot_git
+        } else {
+            git_dir_in(folder)?
+        };
+        let found = Self::at(git_dir, None, Some(folder.into())).ok_because("git is asked instead")?;
         let is_here = |named| normalized(&found.git_dir.join(bytes::path(named))) == folder;
         let is_whole = ["objects", "refs"].iter().all(|part| found.common_dir.join(part).is_dir());
         // These two settings are about the main working tree only.
@@ -66,7 +74,7 @@ impl Layout {
     }
 
     fn at(git_dir: PathBuf, common_dir: Option<PathBuf>, worktree: Option<PathBuf>) -> anyhow::Result<Self> {
-        anyhow::ensure!(git_dir.join("HEAD").symlink_metadata().is_ok(), "it has no HEAD");
+        git_dir.join("HEAD").symlink_metadata().context("it has no HEAD")?;
         let common_dir = common_dir.or_else(|| common_dir_of(&git_dir)).unwrap_or(git_dir.clone());
         let mut settings = config::in_file(&common_dir.join("config"))?;
         if config::is_true(config::last(&settings, "extensions.worktreeconfig")) {
@@ -88,15 +96,15 @@ pub fn covers(path: &Path, file: &Path) -> bool {
 
 /// The main working tree, if `folder` is in a linked one or is a linked one's git folder.
 pub fn main_worktree(folder: &Path) -> Option<PathBuf> {
-    let dot_git = |folder: &Path| Some((folder.join(".git").metadata().ok()?.is_file(), folder.join(".git")));
-    let link = folder.ancestors().find_map(dot_git).filter(|(is_file, _)| *is_file);
-    let git_dir = link.and_then(|(_, link)| named_in(&link, "gitdir: ")).unwrap_or(folder.into());
+    let linked = top_of(folder).and_then(|top| named_in(&top.join(".git"), "gitdir: "));
+    let git_dir = linked.unwrap_or(folder.into());
     let common_dir = common_dir_of(&git_dir)?;
     // A submodule's is named in its config.
     let settings = if common_dir.ends_with(".git") {
         Settings::new()
     } else {
-        config::in_file(&common_dir.join("config")).ok()?
+        config::in_file(&common_dir.join("config"))
+            .ok_because("git cannot work there, so nothing names a working tree")?
     };
     Some(normalized(&common_dir.join(bytes::path(config::last(&settings, "core.worktree").unwrap_or(b"..")))))
 }
@@ -110,7 +118,7 @@ pub fn shares_repository(folder: &Path, project: &Path) -> bool {
 
 fn git_dir_in(folder: &Path) -> Option<PathBuf> {
     let dot_git = folder.join(".git");
-    named_in(&dot_git, "gitdir: ").unwrap_or(dot_git).canonicalize().ok()
+    named_in(&dot_git, "gitdir: ").unwrap_or(dot_git).canonicalize().ok_because("git finds no repository there either")
 }
 
 fn common_dir_of(git_dir: &Path) -> Option<PathBuf> {
@@ -118,6 +126,7 @@ fn common_dir_of(git_dir: &Path) -> Option<PathBuf> {
 }
 
 fn named_in(file: &Path, label: &str) -> Option<PathBuf> {
-    let text = std::fs::read(file).ok()?;
+    let text = std::fs::read(file)
+        .ok_because("most repositories have no such link, and git follows none that it cannot read")?;
     Some(file.parent()?.join(bytes::path(text.trim_ascii().strip_prefix(label.as_bytes())?)))
 }

@@ -5,6 +5,8 @@ pub mod alias;
 mod changes;
 mod config;
 pub mod exec_path;
+pub mod failure;
+mod gh_remote;
 mod glance;
 mod history;
 mod ignores;
@@ -19,6 +21,7 @@ mod remote;
 mod repo;
 mod restore;
 pub mod saved;
+mod seal;
 mod worktree;
 
 use std::ffi::OsString;
@@ -30,12 +33,13 @@ use changes::ChangeSet;
 pub use ignores::{NewIgnores, ignores};
 pub use layout::{covers, main_worktree, shares_repository, top_of};
 pub use refs::{branches_at, head_at};
-pub use repo::{Repo, answer, has_edits, is_committed, tracks};
+pub use repo::{Programs, Repo, answer, has_edits, is_committed, tracks};
 pub use restore::restore;
 
-use crate::effect::{GitCall, GitContent, UNKNOWN};
+use crate::effect::{Context, GitCall, GitContent, UNKNOWN, Untracked};
 use crate::finding::{Finding, Place};
 use crate::read::{Examiner, Inputs};
+use crate::sys::errors::Harmless;
 
 pub const NOT_CLONED: &str = "making it public exposes all its history, which is not here; run this in a clone of it";
 
@@ -56,12 +60,14 @@ impl Listed {
         let mut remote = None;
         let sets = match content {
             GitContent::Add { .. } | GitContent::Commit { .. } if repo.is_private_snapshot()? => Vec::new(),
+            // Only the commit shows which hunks were picked.
+            GitContent::Add { files: Untracked::Picked, .. } => Vec::new(),
             GitContent::Add { paths, files } => vec![worktree::added(&repo, paths, *files, inputs)?],
             GitContent::Commit { files, amend, onto } => {
                 worktree::committed(&repo, files, *amend, onto.as_deref(), inputs)?
             }
             GitContent::Commits(range) => history::commits(&repo, &repo.rev_list(range, b"")?)?,
-            GitContent::Messages(range) => history::messages(&repo, &repo.rev_list(range, b"").unwrap_or_default())?,
+            GitContent::Messages(range) => history::messages(&repo, &repo.commits_if_any(range)?)?,
             GitContent::Proposal { base, head } => history::proposal(&repo, base.as_deref(), head)?,
             GitContent::Hosted(named) => {
                 let is_named = |remote: &crate::destination::Destination| {
@@ -75,7 +81,7 @@ impl Listed {
             GitContent::TagMessage(tag) => history::tag_message(&repo, tag)?,
             GitContent::Identity(identity) => vec![ChangeSet::of_text("the author", identity.clone())],
             GitContent::Message(message) => vec![ChangeSet::of_text("the commit message", message.clone())],
-            GitContent::LargeFile(id) => vec![ChangeSet::of_file(repo.large_file(id.as_encoded_bytes()))],
+            GitContent::LargeFile(id) => vec![ChangeSet::of_file(repo.large_file(id.as_encoded_bytes())?)],
             GitContent::Patches(args) => history::patches(&repo, args)?,
             GitContent::Updates { url, updates, presumes } => {
                 remote.insert(remote::Knowledge::new(&repo, url, updates, *presumes)).news(&repo)?
@@ -154,7 +160,20 @@ pub fn is_unknown(call: &GitCall, words: &[OsString]) -> bool {
     all.into_iter().any(|word| word.as_encoded_bytes().contains(&UNKNOWN))
 }
 
+/// Where to keep a call's own files when there is no temporary folder. None is in a working tree, where a build or a
+/// packer would take them. Each is looked for only when it is needed.
+pub fn spare_folders(context: &Context) -> impl Iterator<Item = PathBuf> {
+    let in_home = std::iter::once_with(|| Some(exec_path::installed_cache()?.parent()?.into()));
+    let in_repository = std::iter::once_with(|| {
+        let repo = Repo::open(&GitCall::at(context, "".as_ref())).ok_because("it is only one place fewer to try")??;
+        Some(repo.git_dir)
+    });
+    in_home.chain([Some("/tmp".into())]).chain(in_repository).flatten()
+}
+
 /// A path as git quotes it in lists.
 pub fn unquote(path: &[u8]) -> Vec<u8> {
-    gix::quote::ansi_c::undo(path.as_bstr()).map_or(path.to_vec(), |(plain, _)| plain.to_vec())
+    gix::quote::ansi_c::undo(path.as_bstr())
+        .ok_because("git neither writes nor accepts a badly quoted path")
+        .map_or(path.to_vec(), |(plain, _)| plain.to_vec())
 }

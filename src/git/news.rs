@@ -2,9 +2,9 @@
 //! earlier versions read, to see whether they had it too.
 
 use std::collections::HashSet;
-use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek};
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::OnceLock;
 
@@ -17,7 +17,11 @@ use super::history::{AUTHOR, MESSAGE};
 use super::objects::{Objects, Printed};
 use crate::finding::{Finding, Place};
 use crate::read::{Examiner, Known, in_parallel};
+use crate::sys::errors::Harmless;
 use crate::{bytes, exec};
+
+/// What the destination holds can only excuse a finding.
+const EXCUSES_NOTHING: &str = "an earlier version that cannot be read excuses nothing";
 
 /// How far back a remote's history is searched for a file that is being restored, and in how many of its refs for
 /// the file's own lines.
@@ -111,6 +115,7 @@ impl Review<'_> {
             paths.extend(
                 self.repo
                     .ask(["ls-tree", "-r", "-z", "--name-only", "--full-tree", &commit.to_string()])
+                    .ok_because(EXCUSES_NOTHING)
                     .unwrap_or_default(),
             );
         }
@@ -139,7 +144,6 @@ impl Review<'_> {
         change: &Change,
         place: &Place,
     ) -> anyhow::Result<Vec<Finding>> {
-        let mut filter = None;
         let examine = |known: &Known, filter: Option<&[u8]>| {
             let Some((mut content, is_large_file)) = self.open(objects, change, filter)? else {
                 return anyhow::Ok(Vec::new());
@@ -153,30 +157,36 @@ impl Review<'_> {
         if examine(&known, None)?.is_empty() {
             return Ok(Vec::new());
         }
-        let attribute;
-        if let Node::OnDisk(file) = &change.now
-            && file.starts_with(self.repo.worktree.as_deref().unwrap_or(&self.repo.git_dir))
-            && !file.starts_with(&self.repo.common_dir)
-        {
-            attribute = self.repo.ask([
-                OsStr::new("check-attr"),
-                "-z".as_ref(),
-                "filter".as_ref(),
-                "--".as_ref(),
-                file.as_ref(),
-            ])?;
-            filter = attribute.split_str("\0").nth(2).filter(|name| *name != b"unspecified");
-        }
+        let filter = self.filter_of(change)?;
+        let filter = filter.as_deref();
         self.learn(objects, change.before.iter().copied(), place, true, &mut known);
         if examine(&known, filter)?.is_empty() {
             return Ok(Vec::new());
         }
-        let published =
-            self.held.iter().take(FIRST_REFS).filter_map(|tip| blob_at(objects, *tip, &change.path).ok().flatten());
+        let published = self
+            .held
+            .iter()
+            .take(FIRST_REFS)
+            .filter_map(|tip| blob_at(objects, *tip, &change.path).ok_because(EXCUSES_NOTHING)?);
         self.learn(objects, published, place, false, &mut known);
         known.lines.extend(&moved.get_or_init(|| self.lines_taken_away(objects, set)).lines);
         let findings = examine(&known, filter)?;
         Ok(if findings.is_empty() || self.is_held(set, change)? { Vec::new() } else { findings })
+    }
+
+    /// The name of the filter that git will put a working copy through.
+    fn filter_of(&self, change: &Change) -> anyhow::Result<Option<Vec<u8>>> {
+        let file = match &change.now {
+            Node::OnDisk(file) => Some(file.clone()),
+            Node::Foreseen(_) => self.repo.file(&change.path),
+            _ => None,
+        };
+        let is_working_copy =
+            |file: &PathBuf| self.repo.path_of(file).is_some() && !file.starts_with(&self.repo.common_dir);
+        let Some(file) = file.filter(is_working_copy) else { return Ok(None) };
+        let mut git = self.repo.command()?;
+        let answer = exec::output(git.args(["check-attr", "-z", "filter", "--"]).arg(file), b"")?;
+        Ok(answer.split_str("\0").nth(2).filter(|name| *name != b"unspecified").map(<[u8]>::to_vec))
     }
 
     /// The content that git would store, and whether Git LFS stores it instead. Nothing, if the file is gone.
@@ -188,6 +198,14 @@ impl Review<'_> {
     ) -> anyhow::Result<Option<(Box<dyn Read + 'c>, bool)>> {
         let content: Box<dyn Read> = match &change.now {
             Node::Blob(id) => return objects.file(*id).map(Some),
+            Node::Foreseen(bodies) if filter.is_some() => {
+                let mut file = crate::read::scratch_file()?;
+                for body in bodies {
+                    io::copy(&mut body.reader()?, &mut file)?;
+                }
+                file.rewind()?;
+                self.cleaned(file, &change.path, filter)?
+            }
             Node::Foreseen(bodies) => bodies.iter().try_fold(Box::new(io::empty()) as Box<dyn Read>, |all, body| {
                 body.reader().map(|next| Box::new(all.chain(next)) as _)
             })?,
@@ -218,7 +236,6 @@ impl Review<'_> {
         Ok(Box::new(Printed(command.stdin(file).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?)))
     }
 
-    /// A version that cannot be read excuses nothing.
     fn learn(
         &self,
         objects: &Objects,
@@ -227,7 +244,7 @@ impl Review<'_> {
         own: bool,
         known: &mut Known,
     ) {
-        for (mut content, _) in blobs.filter_map(|id| objects.file(id).ok()) {
+        for (mut content, _) in blobs.filter_map(|id| objects.file(id).ok_because(EXCUSES_NOTHING)) {
             Examiner { size_limit: None, ..*self.examiner }.learn(place, &mut content, own, known);
         }
     }
@@ -239,19 +256,20 @@ impl Review<'_> {
         while let Some(node) = removed.pop() {
             match node {
                 Node::Blob(id) => blobs.push(id),
-                Node::Tree(id) if let Ok((_, tree)) = objects.read(id) => {
-                    removed
-                        .extend(changes::entries(objects, &tree).unwrap_or_default().into_iter().map(|(_, node)| node));
+                Node::Tree(id) if let Some((_, tree)) = objects.read(id).ok_because(EXCUSES_NOTHING) => {
+                    let entries = changes::entries(objects, &tree).ok_because(EXCUSES_NOTHING).unwrap_or_default();
+                    removed.extend(entries.into_iter().map(|(_, node)| node));
                 }
                 _ => {}
             }
         }
         for parent in &set.parents {
-            let raw = self.repo.ask(["diff-index", "--diff-filter=DM", &parent.to_string(), "--"]).unwrap_or_default();
+            let raw = self.repo.ask(["diff-index", "--diff-filter=DM", &parent.to_string(), "--"]);
+            let raw = raw.ok_because(EXCUSES_NOTHING).unwrap_or_default();
             blobs.extend(
                 raw.lines()
                     .filter(|line| !line.starts_with(b":16"))
-                    .filter_map(|line| ObjectId::from_hex(line.fields().nth(2)?).ok()),
+                    .filter_map(|line| ObjectId::from_hex(line.fields().nth(2)?).ok_because(EXCUSES_NOTHING)),
             );
         }
         blobs.sort_unstable();
@@ -267,7 +285,12 @@ impl Review<'_> {
             let tips: String = self.held.iter().chain(&set.parents).map(|tip| format!("{tip}\n")).collect();
             let depth = if self.held.is_empty() { "--no-walk" } else { RECENT_COMMITS };
             let args = ["--objects", "--no-object-names", "--missing=allow-any", depth].map(Into::into);
-            self.repo.rev_list(&args, tips.as_bytes()).unwrap_or_default().into_iter().collect()
+            self.repo
+                .rev_list(&args, tips.as_bytes())
+                .ok_because(EXCUSES_NOTHING)
+                .unwrap_or_default()
+                .into_iter()
+                .collect()
         });
         Ok(match &change.now {
             Node::Blob(id) => held.contains(id),

@@ -17,6 +17,11 @@ use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 
 use super::Repo;
 use crate::exec;
+use crate::sys::errors::Harmless;
+use crate::sys::files;
+
+const GIX_IS_ASKED: &str = "gix is asked instead";
+const GIT_IS_ASKED: &str = "git is asked instead";
 
 /// gix reads an object whole, so larger ones are streamed from the real git.
 const LARGEST_IN_MEMORY: u64 = 16 << 20;
@@ -56,7 +61,9 @@ impl Objects<'_> {
             return Ok(object);
         }
         let mut data = Vec::new();
-        if let Some(kind) = self.handle().and_then(|handle| Some(handle.try_find(&id, &mut data).ok()??.kind)) {
+        if let Some(kind) =
+            self.handle().and_then(|handle| Some(handle.try_find(&id, &mut data).ok_because(GIT_IS_ASKED)??.kind))
+        {
             return Ok((kind, data));
         }
         let answer = exec::output(self.repo.command()?.args(["cat-file", "--batch"]), format!("{id}\n").as_bytes())?;
@@ -64,14 +71,14 @@ impl Objects<'_> {
         let kind = header
             .fields()
             .nth(1)
-            .and_then(|kind| Kind::from_bytes(kind).ok())
+            .and_then(|kind| Kind::from_bytes(kind).ok_because("git says `missing`, as does the error below"))
             .with_context(|| format!("the object {id} is missing"))?;
         Ok((kind, data[..data.len().saturating_sub(1)].to_vec()))
     }
 
     /// A file's content, and whether it came from Git LFS, for which the blob only stands in.
     pub fn file(&self, id: ObjectId) -> anyhow::Result<(Box<dyn Read>, bool)> {
-        let (loose, header) = (self.loose(id), || self.handle()?.try_header(&id).ok()?);
+        let (loose, header) = (self.loose(id), || self.handle()?.try_header(&id).ok_because(GIT_IS_ASKED)?);
         if loose.is_none() && header().is_none_or(|header| header.size > LARGEST_IN_MEMORY) {
             let mut command = self.repo.command()?;
             command.args(["cat-file", "blob", &id.to_string()]).stdout(Stdio::piped()).stderr(Stdio::null());
@@ -81,35 +88,42 @@ impl Objects<'_> {
         let large_file = (blob.len() < 1024 && blob.starts_with(b"version https://git-lfs"))
             .then(|| blob.lines().find_map(|line| line.strip_prefix(b"oid sha256:")));
         // One that is not here cannot be uploaded.
-        match large_file.flatten().map(|id| File::open(self.repo.large_file(id))) {
-            Some(Ok(file)) => Ok((Box::new(file), true)),
-            Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
-            _ => Ok((Box::new(io::Cursor::new(blob)), false)),
+        if let Some(id) = large_file.flatten()
+            && let Some(file) = files::if_present(File::open(self.repo.large_file(id)?))?
+        {
+            return Ok((Box::new(file), true));
         }
+        Ok((Box::new(io::Cursor::new(blob)), false))
     }
 
     /// New objects are loose. For each of those, gix maps a file and sets up a new inflater, which is slow.
     fn loose(&self, id: ObjectId) -> Option<(Kind, Vec<u8>)> {
         thread_local!(static INFLATER: RefCell<Decompress> = RefCell::new(Decompress::new(true)));
         let misses = &self.repo.database.misses;
-        let file = (misses.load(Relaxed) < MOST_MISSES).then(|| File::open(self.loose_path(id)))?;
-        misses.store(if file.is_ok() { 0 } else { misses.load(Relaxed) + 1 }, Relaxed);
-        let file = file.ok()?;
-        let length = file.metadata().ok().map(|found| found.len()).filter(|length| *length <= LARGEST_IN_MEMORY)?;
+        if misses.load(Relaxed) >= MOST_MISSES {
+            return None;
+        }
+        let file = File::open(self.loose_path(id)).ok_because(GIX_IS_ASKED);
+        misses.store(if file.is_some() { 0 } else { misses.load(Relaxed) + 1 }, Relaxed);
+        let file = file?;
+        let length =
+            Some(file.metadata().ok_because(GIX_IS_ASKED)?.len()).filter(|length| *length <= LARGEST_IN_MEMORY)?;
         let mut packed = vec![0; length as usize];
-        (&file).read_exact(&mut packed).ok()?;
+        (&file).read_exact(&mut packed).ok_because(GIX_IS_ASKED)?;
         INFLATER.with_borrow_mut(|inflater| {
             let mut head = [0; 32];
             inflater.reset(true);
-            let status = inflater.decompress(&packed, &mut head, FlushDecompress::None).ok()?;
+            let status = inflater.decompress(&packed, &mut head, FlushDecompress::None).ok_because(GIX_IS_ASKED)?;
             let head = &head[..inflater.total_out() as usize];
-            let (kind, size, start) =
-                gix::objs::decode::loose_header(head).ok().filter(|(_, size, _)| *size <= LARGEST_IN_MEMORY)?;
+            let (kind, size, start) = gix::objs::decode::loose_header(head)
+                .ok_because(GIX_IS_ASKED)
+                .filter(|(_, size, _)| *size <= LARGEST_IN_MEMORY)?;
             let mut data = Vec::with_capacity(size as usize + 1);
             data.extend(&head[start..]);
             let rest = &packed[inflater.total_in() as usize..];
             let has_ended = status == Status::StreamEnd
-                || inflater.decompress_vec(rest, &mut data, FlushDecompress::Finish).ok()? == Status::StreamEnd;
+                || inflater.decompress_vec(rest, &mut data, FlushDecompress::Finish).ok_because(GIX_IS_ASKED)?
+                    == Status::StreamEnd;
             (has_ended && data.len() as u64 == size).then_some((kind, data))
         })
     }
@@ -124,7 +138,7 @@ impl Objects<'_> {
         // With no replacements, since a push sends the original of a replaced object.
         let open = || gix::odb::Store::at_opts(common_dir.join("objects"), *hash, &mut [].into_iter(), <_>::default());
         let make = || {
-            let store = store.get_or_init(|| open().ok().map(Arc::new)).as_ref()?;
+            let store = store.get_or_init(|| open().ok_because(GIT_IS_ASKED).map(Arc::new)).as_ref()?;
             // Versions of one file are chains of deltas, which are slow to follow twice.
             Some(store.to_cache_arc().with_pack_cache(|| Box::new(MemoryCappedHashmap::new(16 << 20))))
         };
@@ -153,7 +167,6 @@ impl Read for Printed {
 
 impl Drop for Printed {
     fn drop(&mut self) {
-        // Both fail only if it has already ended.
-        let _ = self.0.kill().and_then(|()| self.0.wait());
+        self.0.kill().and_then(|()| self.0.wait()).ignore_because("both fail only if it has already ended");
     }
 }

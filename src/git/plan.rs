@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 
+use anyhow::Context as _;
 use bstr::ByteSlice;
 use gix::ObjectId;
 
@@ -12,6 +13,8 @@ use super::{Repo, remote};
 use crate::bytes;
 use crate::destination::Destination;
 use crate::effect::{Force, GitCall, GitContent, Outbound, Push, PushedRefs, Route, Source, Target, Update};
+
+use crate::sys::errors::Harmless;
 
 struct Planner<'p> {
     repo: &'p Repo,
@@ -33,7 +36,12 @@ pub fn sends(push: &Push) -> anyhow::Result<(Vec<Outbound>, Force)> {
     for url in repo.push_urls(&planner.remote)? {
         let url = OsString::from(bytes::os(&url));
         let mut updates = planner.updates(&url)?;
-        updates.extend(pruned(&repo, &url, &planner.refspecs()?, force)?);
+        let deletions = pruned(&repo, &url, &planner.refspecs()?, force);
+        if push.prospect.is_checked_again {
+            updates.extend(deletions.ok_because("a shim asks again when the push runs").unwrap_or_default());
+        } else {
+            updates.extend(deletions?);
+        }
         let mut send =
             send(&push.call, url, updates, push_options(&repo, push.options.clone())?, push.prospect.is_checked_again);
         let named =
@@ -84,8 +92,8 @@ pub fn pruned(repo: &Repo, url: &OsStr, refspecs: &[Vec<u8>], force: Force) -> a
     // A host's own refs, such as those of pull requests, cannot be deleted.
     let is_users =
         |name: &[u8]| (name.starts_with(b"refs/heads/") || name.starts_with(b"refs/tags/")) && !name.ends_with(b"^{}");
-    let going =
-        remote::list(repo, url).unwrap_or_default().into_iter().filter(|(_, name)| is_users(name) && goes(name));
+    let there = remote::list(repo, url).context("cannot tell what the push would delete")?;
+    let going = there.into_iter().filter(|(_, name)| is_users(name) && goes(name));
     Ok(going.map(|(id, name)| Update { name, new: None, old: Some(id.to_string()) }).collect())
 }
 
@@ -114,7 +122,7 @@ pub fn send(call: &GitCall, url: OsString, updates: Vec<Update>, options: Vec<Ve
 
 impl<'p> Planner<'p> {
     fn of(repo: &'p Repo, push: &'p Push) -> anyhow::Result<Self> {
-        let (mut refs, branch) = (repo.refs("refs/")?, repo.branch_in(&push.prospect));
+        let (mut refs, branch) = (repo.refs("refs/")?, repo.branch_in(&push.prospect)?);
         for (name, at) in &push.prospect.made {
             refs.retain(|(other, _)| other != name);
             refs.extend(repo.resolve(at)?.map(|id| (name.clone(), id)));
@@ -151,10 +159,10 @@ impl<'p> Planner<'p> {
                 old: None,
             };
             if refspec == b":" {
-                let there = remote::list(self.repo, url).unwrap_or_default();
-                let matching = self.refs.iter().filter(|(name, _)| {
-                    name.starts_with(b"refs/heads/") && there.iter().any(|(_, theirs)| theirs == name)
-                });
+                let there = remote::list(self.repo, url).ok_because("with no answer, every branch is taken to match");
+                let is_there =
+                    |name: &Vec<u8>| there.as_ref().is_none_or(|there| there.iter().any(|(_, theirs)| theirs == name));
+                let matching = self.refs.iter().filter(|(name, _)| name.starts_with(b"refs/heads/") && is_there(name));
                 updates.extend(matching.map(|(name, id)| update(name, Some(id))));
             } else if source.contains(&b'*') {
                 let renamed = |name: &[u8]| Some(target.unwrap_or(source).replace("*", star(source, name)?));

@@ -8,6 +8,9 @@ use gix::refs::file::{ReferenceExt, Store};
 
 use super::Repo;
 use crate::exec;
+use crate::sys::errors::Harmless;
+
+const GIT_IS_ASKED: &str = "git is asked instead";
 
 /// A ref's full name, and its object.
 pub type Ref = (Vec<u8>, ObjectId);
@@ -17,10 +20,11 @@ impl Repo {
     pub(super) fn refs(&self, prefix: &str) -> anyhow::Result<Vec<Ref>> {
         let list = |store: Store| {
             let named = |found: Result<gix::refs::Reference, _>| {
-                let found = found.ok()?;
+                let found = found.ok_because(GIT_IS_ASKED)?;
                 Some((found.name.as_bstr().to_vec(), object_of(&store, found)?))
             };
-            store.iter().ok()?.prefixed(prefix.try_into().ok()?).ok()?.map(named).collect::<Option<Vec<Ref>>>()
+            let (all, prefix) = (store.iter().ok_because(GIT_IS_ASKED)?, prefix.try_into().ok_because(GIT_IS_ASKED)?);
+            all.prefixed(prefix).ok_because(GIT_IS_ASKED)?.map(named).collect::<Option<Vec<Ref>>>()
         };
         if let Some(refs) = self.with_readable_refs().and_then(list) {
             return Ok(refs);
@@ -31,14 +35,17 @@ impl Repo {
     }
 
     /// The full name of the branch that will be checked out, if any.
-    pub(super) fn branch_in(&self, prospect: &crate::effect::Prospect) -> Option<Vec<u8>> {
+    pub(super) fn branch_in(&self, prospect: &crate::effect::Prospect) -> anyhow::Result<Option<Vec<u8>>> {
         if let Some(name) = &prospect.branch {
-            return Some([b"refs/heads/", name.as_encoded_bytes()].concat());
+            return Ok(Some([b"refs/heads/", name.as_encoded_bytes()].concat()));
         }
-        match self.with_readable_refs().and_then(|store| store.find_loose("HEAD").ok()) {
-            Some(head) => head.target.try_name().map(|name| name.as_bstr().to_vec()),
-            None => self.ask(["symbolic-ref", "--quiet", "HEAD"]).ok().map(|name| name.trim().to_vec()),
+        if let Some(head) =
+            self.with_readable_refs().and_then(|store| store.find_loose("HEAD").ok_because(GIT_IS_ASKED))
+        {
+            return Ok(head.target.try_name().map(|name| name.as_bstr().to_vec()));
         }
+        let done = exec::run(self.command()?.args(["symbolic-ref", "--quiet", "HEAD"]), b"")?;
+        Ok(is_yes(&done)?.then(|| done.stdout.trim().to_vec()))
     }
 
     /// The object that a revision names, if any.
@@ -48,7 +55,8 @@ impl Repo {
         }
         if revision == "HEAD"
             && let Some(store) = self.with_readable_refs()
-            && let Some(head) = store.find_loose("HEAD").ok().and_then(|head| object_of(&store, head.into()))
+            && let Some(head) =
+                store.find_loose("HEAD").ok_because(GIT_IS_ASKED).and_then(|head| object_of(&store, head.into()))
         {
             return Ok(Some(head));
         }
@@ -56,7 +64,12 @@ impl Repo {
             self.command()?.args(["rev-parse", "--quiet", "--verify", "--end-of-options"]).arg(revision),
             b"",
         )?;
-        Ok(ObjectId::from_hex(done.stdout.trim()).ok())
+        // For an upstream that is not set, or an entry past the end of a reflog, git dies instead of saying no.
+        let names_nothing = done.status.code() == Some(128) && revision.as_encoded_bytes().contains_str("@{");
+        if names_nothing || !is_yes(&done)? {
+            return Ok(None);
+        }
+        Ok(ObjectId::from_hex(done.stdout.trim()).ok_because("`^main` is a valid revision, but names no object"))
     }
 
     fn with_readable_refs(&self) -> Option<Store> {
@@ -74,6 +87,13 @@ impl Repo {
     }
 }
 
+/// The answer of a git command that says no by the status 1 and in silence. Any other failure is no answer.
+pub(super) fn is_yes(done: &std::process::Output) -> anyhow::Result<bool> {
+    let is_no = done.status.code() == Some(1) && !done.stderr.lines().any(|line| line.starts_with(b"fatal"));
+    anyhow::ensure!(done.status.success() || is_no, exec::Failed::of("git", done));
+    Ok(done.status.success())
+}
+
 /// By their short names.
 pub struct Branches {
     pub all: Vec<Vec<u8>>,
@@ -82,21 +102,25 @@ pub struct Branches {
 
 /// Those of the repository that `folder` is in.
 pub fn branches_at(folder: &std::path::Path) -> Option<Branches> {
-    let repo = Repo::at(folder).ok()??;
-    let short = |name: Vec<u8>| Some(name.strip_prefix(b"refs/heads/")?.to_vec());
-    let all = repo.refs("refs/heads/").ok()?.into_iter().filter_map(|(name, _)| short(name)).collect();
-    Some(Branches { all, current: repo.branch_in(&Default::default()).and_then(short) })
+    let ask = || {
+        let Some(repo) = Repo::at(folder)? else { return Ok(None) };
+        let short = |name: Vec<u8>| Some(name.strip_prefix(b"refs/heads/")?.to_vec());
+        let all = repo.refs("refs/heads/")?.into_iter().filter_map(|(name, _)| short(name)).collect();
+        anyhow::Ok(Some(Branches { all, current: repo.branch_in(&Default::default())?.and_then(short) }))
+    };
+    ask().ok_because("the caller takes the names as unknown")?
 }
 
 /// The commit that is checked out where `folder` is.
 pub fn head_at(folder: &std::path::Path) -> Option<String> {
-    Some(Repo::at(folder).ok()??.resolve("HEAD".as_ref()).ok()??.to_string())
+    let head = Repo::at(folder).and_then(|repo| repo.map_or(Ok(None), |repo| repo.resolve("HEAD".as_ref())));
+    Some(head.ok_because("the caller takes the commit as unknown")??.to_string())
 }
 
 fn object_of(store: &Store, mut reference: gix::refs::Reference) -> Option<ObjectId> {
     if let Some(id) = reference.target.try_id() {
         return Some(id.into());
     }
-    let packed = store.cached_packed_buffer().ok()?;
-    reference.follow_to_object_packed(store, packed.as_ref().map(|packed| &***packed)).ok()
+    let packed = store.cached_packed_buffer().ok_because(GIT_IS_ASKED)?;
+    reference.follow_to_object_packed(store, packed.as_ref().map(|packed| &***packed)).ok_because(GIT_IS_ASKED)
 }

@@ -16,6 +16,9 @@ use super::changes::ChangeSet;
 use super::{Repo, history};
 use crate::effect::Update;
 use crate::exec;
+use crate::sys::errors::Harmless;
+
+const ALL_IS_NEWS: &str = "what the remote is not known to hold is judged";
 
 /// Scanning more commits than this takes longer than asking whether the remote has them.
 const MANY_COMMITS: usize = 200;
@@ -49,11 +52,11 @@ impl Knowledge {
         let mut knowledge = Self { url: url.into(), updates, held, names, moved_on: Vec::new(), asked: Asked::Nothing };
         if presumes {
             // Those of the updated branches come first.
-            let mut tracked = repo.refs("refs/remotes/").unwrap_or_default();
+            let mut tracked = repo.refs("refs/remotes/").ok_because(ALL_IS_NEWS).unwrap_or_default();
             tracked.sort_by_key(|(name, _)| !knowledge.updates.iter().any(|update| update.name == branch_of(name)));
             knowledge.held = tracked.into_iter().map(|(_, id)| id).collect();
         } else if !is_enough {
-            knowledge.ask_for_refs(repo).ok();
+            knowledge.ask_for_refs(repo).ignore_because(ALL_IS_NEWS);
         }
         knowledge
     }
@@ -105,9 +108,9 @@ impl Knowledge {
         let before = self.held.len() + self.names.len();
         while self.held.len() + self.names.len() == before && self.asked != Asked::Commits {
             if self.asked == Asked::Nothing {
-                self.ask_for_refs(repo).ok();
+                self.ask_for_refs(repo).ignore_because(ALL_IS_NEWS);
             } else {
-                self.ask_for_commits(repo).ok();
+                self.ask_for_commits(repo).ignore_because(ALL_IS_NEWS);
             }
         }
         self.held.len() + self.names.len() > before
@@ -149,7 +152,9 @@ impl Knowledge {
             self.updates.iter().filter_map(|update| Some(format!("^{}\n", update.new.as_ref()?))).collect();
         let walked =
             exec::output(wider.command()?.args(["rev-list", "--stdin", "--boundary"]), (theirs + &ours).as_bytes())?;
-        self.held.extend(walked.lines().filter_map(|line| ObjectId::from_hex(line.strip_prefix(b"-")?).ok()));
+        for boundary in walked.lines().filter_map(|line| line.strip_prefix(b"-")) {
+            self.held.push(ObjectId::from_hex(boundary)?);
+        }
         Ok(())
     }
 }
@@ -170,9 +175,24 @@ pub fn with_fetched<'n>(
 
 /// The refs that `url` has now.
 pub fn list(repo: &Repo, url: &OsStr) -> anyhow::Result<Vec<(ObjectId, Vec<u8>)>> {
-    let listed = repo.ask([OsStr::new("ls-remote"), "--".as_ref(), url])?;
+    let listed = ls_remote(repo, &[], url)?;
     let refs = listed.lines().filter_map(|line| line.split_once_str("\t"));
-    Ok(refs.filter_map(|(there, name)| Some((ObjectId::from_hex(there).ok()?, name.to_vec()))).collect())
+    refs.map(|(there, name)| Ok((ObjectId::from_hex(there)?, name.to_vec()))).collect()
+}
+
+/// What `git ls-remote` prints. A repository that does not exist yet holds nothing.
+pub fn ls_remote(repo: &Repo, options: &[&str], url: &OsStr) -> anyhow::Result<Vec<u8>> {
+    match exec::output(repo.command()?.arg("ls-remote").args(options).arg("--").arg(url), b"") {
+        // Once a push has connected, the repository is known to exist.
+        Err(cause)
+            if repo.call.context.is_foreseen
+                && repo.is_asked_as_called()
+                && super::failure::finds_no_remote(&cause) =>
+        {
+            Ok(Vec::new())
+        }
+        listed => listed,
+    }
 }
 
 /// The branch on the remote that a tracking ref stands for.
@@ -181,5 +201,5 @@ fn branch_of(tracking: &[u8]) -> Vec<u8> {
 }
 
 fn id(hex: &str) -> Option<ObjectId> {
-    ObjectId::from_hex(hex.as_bytes()).ok()
+    ObjectId::from_hex(hex.as_bytes()).ok_because("a bad old id excuses nothing, and a bad new one is reported")
 }

@@ -13,10 +13,27 @@ use super::config::Settings;
 use super::index::Index;
 use super::layout::{LOCATING_VARIABLES, Layout};
 use super::objects::Database;
-use crate::effect::{Context, GitCall};
+use crate::effect::{Context, GitCall, UNKNOWN};
+use crate::sys::errors::Harmless;
+use crate::sys::files;
 use crate::{bytes, exec};
 
+/// The options and variables that change what a pathspec means.
+const PATHSPEC_OPTIONS: [&str; 4] =
+    ["--literal-pathspecs", "--glob-pathspecs", "--noglob-pathspecs", "--icase-pathspecs"];
+const PATHSPEC_VARIABLES: [&str; 4] =
+    ["GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"];
+
+/// Whether git may start the user's filters and file monitor to tell us what is edited.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Programs {
+    Run,
+    /// A filtered file that has been touched then counts as edited.
+    Skipped,
+}
+
 pub struct Repo {
+    pub programs: Programs,
     pub(super) call: GitCall,
     pub git_dir: PathBuf,
     pub common_dir: PathBuf,
@@ -32,10 +49,17 @@ pub struct Repo {
 
 impl Repo {
     pub fn open(call: &GitCall) -> anyhow::Result<Option<Self>> {
-        let Ok(cwd) = call.context.cwd.canonicalize() else { return Ok(None) };
+        let cwd = &call.context.cwd;
+        if cwd.as_os_str().as_encoded_bytes().contains(&UNKNOWN) {
+            return Ok(None);
+        }
+        let real_cwd =
+            files::if_present(cwd.canonicalize()).with_context(|| format!("cannot enter {}", cwd.display()))?;
+        let Some(cwd) = real_cwd else { return Ok(None) };
         let call = GitCall { context: Context { cwd, ..call.context.clone() }, options: call.options.clone() };
         let Some(layout) = Layout::of(&call)? else { return Ok(None) };
         Ok(Some(Self {
+            programs: Programs::Run,
             call,
             hash: layout.hash()?,
             git_dir: layout.git_dir,
@@ -84,15 +108,50 @@ impl Repo {
         command(&self.call)
     }
 
+    /// The real git, about to be given `paths`, which it reads as the call would. The whole tree is named by no path
+    /// or by `:/`, whatever the call says about pathspecs.
+    pub(super) fn reading(&self, paths: &[OsString]) -> anyhow::Result<Command> {
+        if paths.is_empty() || paths == [":/"] { command(&self.call) } else { command_as_called(&self.call) }
+    }
+
+    /// The same, for a question that makes git look into working copies.
+    pub(super) fn comparing(&self, paths: &[OsString]) -> anyhow::Result<Command> {
+        let mut git = self.reading(paths)?;
+        if self.programs == Programs::Skipped {
+            git.args(["-c", "core.fsmonitor="]);
+            for filter in self.filter_names()? {
+                for key in ["clean", "process", "required"] {
+                    git.arg("-c").arg(format!("filter.{filter}.{key}="));
+                }
+            }
+        }
+        Ok(git)
+    }
+
+    /// Whether git is asked with all of the call's settings, so that what stops a question stops the call too.
+    pub(super) fn is_asked_as_called(&self) -> bool {
+        !exec::inert::withholds_from_git(&self.call.options, &self.call.context)
+    }
+
+    /// Whether the call reads pathspecs in another way than the usual.
+    pub(super) fn alters_pathspecs(&self) -> bool {
+        self.call.options.iter().any(is_pathspec_option)
+            || PATHSPEC_VARIABLES.iter().any(|name| self.call.context.var(name).is_some())
+    }
+
     pub fn ask<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> anyhow::Result<Vec<u8>> {
         exec::output(self.command()?.args(args), b"")
     }
 
     pub fn tracks(&self, file: &Path) -> anyhow::Result<bool> {
-        let Some(path) = self.worktree.as_ref().and_then(|worktree| file.strip_prefix(worktree).ok()) else {
-            return Ok(false);
-        };
-        Ok(self.index()?.find(path.as_os_str().as_encoded_bytes()).is_some())
+        let Some(path) = self.path_of(file) else { return Ok(false) };
+        Ok(self.index()?.find(path).is_some())
+    }
+
+    /// The path of `file` from the top of the working tree, if it is in there.
+    pub(super) fn path_of<'f>(&self, file: &'f Path) -> Option<&'f [u8]> {
+        let path = file.strip_prefix(self.worktree.as_ref()?).ok_because("it lies outside the working tree")?;
+        Some(path.as_os_str().as_encoded_bytes())
     }
 
     /// The folders of those that are checked out, at any depth.
@@ -103,18 +162,19 @@ impl Repo {
     }
 
     /// Each with the name that git keeps it under.
-    pub fn linked_worktrees(&self) -> impl Iterator<Item = (OsString, PathBuf)> {
-        self.common_dir.join("worktrees").read_dir().into_iter().flatten().flatten().filter_map(|entry| {
-            let link = std::fs::read(entry.path().join("gitdir")).ok()?;
-            Some((
-                entry.file_name(),
-                crate::read::normalized(&entry.path().join(bytes::path(link.trim_ascii())).join("..")),
-            ))
-        })
+    pub fn linked_worktrees(&self) -> anyhow::Result<Vec<(OsString, PathBuf)>> {
+        let mut linked = Vec::new();
+        for entry in files::entries(&self.common_dir.join("worktrees"))? {
+            if let Some(link) = crate::home::read_if_present(&entry.path().join("gitdir"))? {
+                let dot_git = entry.path().join(bytes::path(link.trim_ascii()));
+                linked.push((entry.file_name(), crate::read::normalized(&dot_git.join(".."))));
+            }
+        }
+        Ok(linked)
     }
 
-    pub fn can_stash(&self) -> bool {
-        matches!(self.resolve("HEAD".as_ref()), Ok(Some(_))) && self.index().is_ok_and(|index| !index.has_conflict())
+    pub fn can_stash(&self) -> anyhow::Result<bool> {
+        Ok(self.resolve("HEAD".as_ref())?.is_some() && !self.index()?.has_conflict())
     }
 
     /// The hook that git would run, if there is one.
@@ -126,8 +186,14 @@ impl Repo {
                 .path(bytes::path(self.ask(["rev-parse", "--git-path", "hooks"])?.trim_end_with(|c| c == '\n'))),
             None => self.common_dir.join("hooks"),
         };
-        Ok(Some(folder.join(name))
-            .filter(|hook| hook.is_file() && rustix::fs::access(hook, rustix::fs::Access::EXEC_OK).is_ok()))
+        let hook = folder.join(name);
+        let may_run = rustix::fs::access(&hook, rustix::fs::Access::EXEC_OK).ok_because("git skips such a hook too");
+        Ok((may_run.is_some() && hook.is_file()).then_some(hook))
+    }
+
+    /// The commits of a range that the call names. There are none if git knows no such revision.
+    pub(super) fn commits_if_any(&self, range: &[OsString]) -> anyhow::Result<Vec<ObjectId>> {
+        self.rev_list(&[&["--ignore-missing".into()], range, &["--".into()]].concat(), b"")
     }
 
     pub(super) fn rev_list(&self, args: &[OsString], revisions: &[u8]) -> anyhow::Result<Vec<ObjectId>> {
@@ -144,20 +210,37 @@ impl Repo {
     }
 
     /// Where Git LFS keeps the file with this id.
-    pub(super) fn large_file(&self, id: &[u8]) -> PathBuf {
-        let storage = self.setting("lfs.storage").ok().flatten().unwrap_or(b"lfs");
+    pub(super) fn large_file(&self, id: &[u8]) -> anyhow::Result<PathBuf> {
+        let storage = self.setting("lfs.storage")?.unwrap_or(b"lfs");
         let parts = [storage, b"objects", id.get(..2).unwrap_or_default(), id.get(2..4).unwrap_or_default(), id];
-        parts.iter().fold(self.common_dir.clone(), |path, part| path.join(bytes::path(part)))
+        Ok(parts.iter().fold(self.common_dir.clone(), |path, part| path.join(bytes::path(part))))
     }
 }
 
+/// The real git, for a question of our own. Its pathspecs mean what they usually do.
 pub(super) fn command(call: &GitCall) -> anyhow::Result<Command> {
-    let mut command = exec::helper("git", &call.context)?;
-    command
-        .args(exec::inert::git_options(&call.options, &call.context))
-        .env("GIT_NO_REPLACE_OBJECTS", "1")
-        .env("GIT_OPTIONAL_LOCKS", "0");
-    Ok(command)
+    let mut options = exec::inert::git_options(&call.options, &call.context);
+    options.retain(|option| !is_pathspec_option(option));
+    let mut git = command_with(options, &call.context)?;
+    for name in PATHSPEC_VARIABLES {
+        git.env_remove(name);
+    }
+    Ok(git)
+}
+
+/// The real git, for a question that has the call's own pathspecs in it.
+fn command_as_called(call: &GitCall) -> anyhow::Result<Command> {
+    command_with(exec::inert::git_options(&call.options, &call.context), &call.context)
+}
+
+fn command_with(options: Vec<&OsString>, context: &Context) -> anyhow::Result<Command> {
+    let mut git = exec::helper("git", context)?;
+    git.args(options).env("GIT_NO_REPLACE_OBJECTS", "1").env("GIT_OPTIONAL_LOCKS", "0");
+    Ok(git)
+}
+
+fn is_pathspec_option(option: &OsString) -> bool {
+    PATHSPEC_OPTIONS.iter().any(|listed| option == listed)
 }
 
 /// Whether git tracks `file`, or anything in it. A repository that cannot be read is an error, never a no.
@@ -177,17 +260,19 @@ fn holding(file: &Path) -> anyhow::Result<Option<(Repo, Vec<u8>)>> {
     let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else { return Ok(None) };
     let Some(repo) = Repo::at(folder)? else { return Ok(None) };
     let file = repo.call.context.cwd.join(name);
-    let path = repo.worktree.as_ref().and_then(|worktree| file.strip_prefix(worktree).ok());
-    Ok(path.map(|path| path.as_os_str().as_encoded_bytes().to_vec()).map(|path| (repo, path)))
+    Ok(repo.path_of(&file).map(|path| (repo, path.to_vec())))
 }
 
 /// What git prints for a question that changes nothing.
 pub fn answer(call: &GitCall, args: &[Vec<u8>]) -> anyhow::Result<Vec<u8>> {
-    exec::output(command(call)?.args(args.iter().map(|arg| bytes::os(arg))), b"")
+    exec::output(command_as_called(call)?.args(args.iter().map(|arg| bytes::os(arg))), b"")
 }
 
 /// Whether any tracked file where `folder` is differs from the last commit.
 pub fn has_edits(folder: &Path) -> bool {
-    let changed = |repo: Repo| repo.ask(["status", "--porcelain", "--untracked-files=no"]).ok();
-    Repo::at(folder).ok().flatten().and_then(changed).is_some_and(|listed| !listed.is_empty())
+    let ask = || {
+        let Some(repo) = Repo::at(folder)? else { return Ok(false) };
+        anyhow::Ok(!repo.ask(["status", "--porcelain", "--untracked-files=no"])?.is_empty())
+    };
+    ask().ok_because("with no edits, the caller expects no new stash to protect an older one") == Some(true)
 }

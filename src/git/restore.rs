@@ -12,7 +12,9 @@ use super::Repo;
 use super::loss::{Holder, Loss, Tip};
 use super::saved::{self, MERGE_FILES, Saved, UNDO, copy};
 use crate::effect::Discard;
-use crate::{bytes, exec, home};
+use crate::sys::errors::Harmless;
+use crate::sys::files;
+use crate::{exec, home};
 
 struct Restoration<'r> {
     repo: &'r Repo,
@@ -23,12 +25,18 @@ struct Restoration<'r> {
 
 /// Returns what it did, a line each. The work goes to the working tree that it is from, if that is still there.
 pub fn restore(repo: &Repo, mut saved: Saved) -> anyhow::Result<Vec<String>> {
+    if let Some(seal) = saved.seal {
+        let damaged = || format!("{} is damaged; what is left of it is in {}", saved.id, saved.folder.display());
+        super::seal::verify(&saved.folder, seal).with_context(damaged)?;
+    }
     let origin = match &saved.worktree {
         name if *name == saved::name_of_worktree(repo) => None,
-        Some(name) => repo.linked_worktrees().find(|(linked, _)| **linked == **name).map(|(_, folder)| folder),
+        Some(name) => {
+            repo.linked_worktrees()?.into_iter().find(|(linked, _)| **linked == **name).map(|(_, folder)| folder)
+        }
         None => super::main_worktree(&repo.git_dir),
     };
-    let origin = origin.and_then(|folder| Repo::at(&folder).ok()?);
+    let origin = origin.map(|folder| Repo::at(&folder)).transpose()?.flatten();
     let done =
         Vec::from_iter(origin.as_ref().and_then(|origin| Some(format!("In {}:", origin.worktree.as_ref()?.display()))));
     let repo = origin.as_ref().unwrap_or(repo);
@@ -42,15 +50,14 @@ pub fn restore(repo: &Repo, mut saved: Saved) -> anyhow::Result<Vec<String>> {
 impl Restoration<'_> {
     fn run(mut self) -> anyhow::Result<Vec<String>> {
         let kept = self.saved.folder.join("files");
-        let entries = walkdir::WalkDir::new(&kept).into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
-        let files: Vec<PathBuf> =
-            entries.filter_map(|entry| Some(entry.path().strip_prefix(&kept).ok()?.into())).collect();
+        let files = files_below(&kept)?;
         let staged = self.read("staged")?;
         let pack = self.read("objects")?;
+        anyhow::ensure!(!files.is_empty() || !pack.is_empty(), "{} holds nothing to bring back", self.saved.id);
         if !pack.is_empty() {
             self.git(&["unpack-objects", "-q"], &pack)?;
         }
-        self.save_what_is_in_the_way(&staged)?;
+        self.save_what_is_in_the_way(&files, &staged)?;
         // The oldest stash goes back first, so that they end in their old order.
         let commits: Vec<_> =
             self.saved.tips.iter().rev().map(|tip| self.put_back(tip)).collect::<anyhow::Result<_>>()?;
@@ -63,10 +70,7 @@ impl Restoration<'_> {
             self.done.extend(files.is_empty().then(|| "Restored what was staged.".into()));
         }
         for file in &files {
-            let is_in_the_way = |there: &&Path| {
-                self.worktree.join(there).symlink_metadata().is_ok_and(|found| found.is_dir() == (there == file))
-            };
-            if let Some(there) = file.ancestors().find(is_in_the_way) {
+            if let Some(there) = self.obstacle_to(file)? {
                 let aside = there.with_added_extension(format!("before-{}", self.saved.id));
                 fs::rename(self.worktree.join(there), self.worktree.join(&aside))?;
                 self.done.push(format!("Moved {} out of the way, to {}.", there.display(), aside.display()));
@@ -74,58 +78,79 @@ impl Restoration<'_> {
             copy(&kept.join(file), &self.worktree.join(file))?;
             self.done.push(format!("Restored {}.", file.display()));
         }
+        if self.saved.left_out > 0 {
+            self.done
+                .push(format!("No copy was kept of {}.", crate::report::counted(self.saved.left_out, "other file")));
+        }
         self.saved.is_restored = true;
         self.saved.write().map(|()| self.done)
     }
 
-    fn save_what_is_in_the_way(&mut self, staged: &[u8]) -> anyhow::Result<()> {
+    /// A folder where `file` is to go, or a file where one of its folders is.
+    fn obstacle_to<'f>(&self, file: &'f Path) -> anyhow::Result<Option<&'f Path>> {
+        let from_the_top: Vec<&Path> = file.ancestors().filter(|there| !there.as_os_str().is_empty()).collect();
+        for there in from_the_top.into_iter().rev() {
+            if files::entry_at(&self.worktree.join(there))?.is_some_and(|found| found.is_dir() == (there == file)) {
+                return Ok(Some(there));
+            }
+        }
+        Ok(None)
+    }
+
+    fn save_what_is_in_the_way(&mut self, files: &[PathBuf], staged: &[u8]) -> anyhow::Result<()> {
         let all = Discard::Paths { paths: vec![":/".into()], source: None, staged_too: true, may_be_branch: false };
         let mut in_the_way = Loss::of(self.repo, &all, &Default::default())?;
-        let kept = |path: &[u8]| self.saved.folder.join("files").join(bytes::path(path));
-        in_the_way.files.extend(super::worktree::untracked(self.repo)?);
-        in_the_way.files.retain(|path| {
-            kept(path).symlink_metadata().is_ok()
-                && fs::read(self.worktree.join(bytes::path(path))).ok() != fs::read(kept(path)).ok()
-        });
+        let mut in_no_commit = std::mem::take(&mut in_the_way.files);
+        in_no_commit.extend(super::worktree::untracked(self.repo)?);
+        for file in files {
+            let path = file.as_os_str().as_encoded_bytes();
+            if in_no_commit.contains(path)
+                && !are_same(&self.worktree.join(file), &self.saved.folder.join("files").join(file))
+            {
+                in_the_way.files.insert(path.into());
+            }
+        }
         let restaged: HashMap<_, _> =
             staged.split_str("\0").filter_map(|line| Some((line.split_once_str("\t")?.1, line))).collect();
         in_the_way.staged.retain(|line| {
             line.split_once_str("\t").is_some_and(|(_, path)| restaged.get(path).is_some_and(|new| new != line))
         });
         if !in_the_way.is_empty() {
-            let kept = saved::save(self.repo, in_the_way, UNDO)?;
+            let attempt = saved::save(self.repo, in_the_way, UNDO)?;
             anyhow::ensure!(
-                kept.left_out == 0,
+                attempt.left_out.is_empty(),
                 "it would overwrite changes that cannot be saved; move them away first"
             );
-            self.done.push(format!("Saved the {} first, as {}.", kept.summary, kept.id));
+            self.done.extend(attempt.saved.map(|kept| format!("Saved the {} first, as {}.", kept.summary, kept.id)));
         }
         Ok(())
     }
 
     fn put_back(&self, tip: &Tip) -> anyhow::Result<String> {
         let on_branch = |name: &str| {
-            let other = format!("{name}-{}", self.saved.id);
-            let name = self
-                .git(&["branch", name, &tip.id], b"")
-                .map(|_| name)
-                .or_else(|_| self.git(&["branch", "-f", &other, &tip.id], b"").map(|_| &*other))?;
+            let mut name = name.to_string();
+            if self.git(&["branch", &name, &tip.id], b"").ok_because("the name is taken, so another is used").is_none()
+            {
+                name = format!("{name}-{}", self.saved.id);
+                self.git(&["branch", "-f", &name, &tip.id], b"")?;
+            }
             anyhow::Ok(format!("The commits are on the branch {name}."))
         };
-        let is_on_same_branch =
-            || self.repo.branch_in(&Default::default()).as_deref() == tip.branch.as_deref().map(str::as_bytes);
+        let branch = self.repo.branch_in(&Default::default())?;
+        let is_on_same_branch = branch.as_deref() == tip.branch.as_deref().map(str::as_bytes);
         match &tip.held_by {
             Holder::Stash(message) => self
                 .git(&["stash", "store", "-q", "-m", message, &tip.id], b"")
                 .map(|_| format!("The stash \"{message}\" is back.")),
-            Holder::Head(reset_to)
-                if Some(reset_to) == self.head()?.as_ref()
-                    && is_on_same_branch()
-                    && self.git(&["reset", "-q", "--keep", &tip.id], b"").is_ok() =>
-            {
-                Ok(format!("HEAD is back at {}.", &tip.id[..10]))
+            Holder::Head(reset_to) => {
+                if is_on_same_branch && Some(reset_to) == self.head()?.as_ref() {
+                    let reset = self.git(&["reset", "-q", "--keep", &tip.id], b"");
+                    if reset.ok_because("edits are in the way, so the commits go on a branch").is_some() {
+                        return Ok(format!("HEAD is back at {}.", &tip.id[..10]));
+                    }
+                }
+                on_branch("recovered")
             }
-            Holder::Head(_) => on_branch("recovered"),
             Holder::Branch(name) => on_branch(name),
         }
     }
@@ -136,7 +161,7 @@ impl Restoration<'_> {
         let remove =
             ["--literal-pathspecs", "rm", "-q", "--ignore-unmatch", "--pathspec-file-nul", "--pathspec-from-file=-"];
         // git refuses if one has been edited since.
-        if !removed.is_empty() && self.git(&remove, &removed).is_err() {
+        if !removed.is_empty() && self.git(&remove, &removed).ok_because("the user is told").is_none() {
             self.done.push("The files that had been removed are left, since some have changed.".into());
         }
         if self.saved.folder.join(MERGE_FILES[0]).exists() && !self.repo.git_dir.join(MERGE_FILES[0]).exists() {
@@ -166,4 +191,29 @@ impl Restoration<'_> {
     fn git(&self, args: &[&str], input: &[u8]) -> anyhow::Result<Vec<u8>> {
         exec::output(self.repo.command()?.args(args).current_dir(self.worktree), input)
     }
+}
+
+/// The files and links, by their paths from `folder`.
+fn files_below(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    if files::entry_at(folder)?.is_none() {
+        return Ok(found);
+    }
+    for entry in walkdir::WalkDir::new(folder) {
+        let entry = entry?;
+        if !entry.file_type().is_dir() {
+            found.push(entry.path().strip_prefix(folder)?.into());
+        }
+    }
+    Ok(found)
+}
+
+fn are_same(one: &Path, other: &Path) -> bool {
+    let compare = || {
+        if one.is_symlink() || other.is_symlink() {
+            return Ok(one.read_link()? == other.read_link()?);
+        }
+        std::io::Result::Ok(fs::read(one)? == fs::read(other)?)
+    };
+    compare().ok_because("what cannot be compared counts as different, and is saved") == Some(true)
 }

@@ -1,6 +1,6 @@
 //! What `git add` would stage and what `git commit` would record.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
@@ -10,10 +10,11 @@ use gix::ObjectId;
 use super::changes::{ChangeSet, Folder, Node, tree_of};
 use super::ignores::NewIgnores;
 use super::index::Index;
-use super::{Repo, glance};
+use super::{Repo, failure, glance};
 use crate::effect::{Committed, Untracked};
 use crate::exec;
 use crate::read::{Body, Inputs};
+use crate::sys::errors::Harmless;
 
 type Files = BTreeMap<Vec<u8>, Node>;
 
@@ -40,8 +41,8 @@ pub fn committed(
     }
     let mut sets = Vec::new();
     if let Committed::Only(_) = files {
-        let mut named = if paths.is_empty() { Vec::new() } else { ls_files(repo, &["--cached"], paths)? };
-        named.sort_unstable();
+        let named =
+            BTreeSet::from_iter(if paths.is_empty() { Vec::new() } else { ls_files(repo, &["--cached"], paths)? });
         let hidden = if paths.is_empty() { Vec::new() } else { hidden_edits(repo, &index, paths)? };
         copies.extend(hidden.into_iter().filter_map(|path| Some((path.clone(), Node::OnDisk(repo.file(&path)?)))));
         let mut listing: BTreeMap<_, _> = named.iter().filter_map(|path| index.find(path)).map(staged).collect();
@@ -50,7 +51,7 @@ pub fn committed(
         if amend && let Some(head) = repo.resolve("HEAD".as_ref())? {
             // The rest of the amended commit stays as it is.
             let mut kept = against(repo, parents, Folder::Tree(tree_of(&repo.objects(), head)?))?;
-            kept.changed.retain(|change| named.binary_search(&change.path).is_err());
+            kept.changed.retain(|change| !named.contains(&change.path));
             sets.push(kept);
         }
     } else {
@@ -80,8 +81,9 @@ fn against(repo: &Repo, parents: Vec<ObjectId>, new: Folder) -> anyhow::Result<C
 /// The commits whose content the next one may repeat: its parents, and a published commit that it replaces.
 fn parents(repo: &Repo, amend: bool, onto: Option<&OsStr>) -> anyhow::Result<Vec<ObjectId>> {
     let noted = |name: &str| {
-        let text = std::fs::read(repo.git_dir.join(name)).unwrap_or_default();
-        text.lines().filter_map(|line| ObjectId::from_hex(line).ok()).collect::<Vec<_>>()
+        let why = "a parent that is not known excuses nothing";
+        let text = std::fs::read(repo.git_dir.join(name)).ok_because(why).unwrap_or_default();
+        text.lines().filter_map(|line| ObjectId::from_hex(line).ok_because(why)).collect::<Vec<_>>()
     };
     let (mut parents, mut replaced) = (noted("MERGE_HEAD"), [noted("REBASE_HEAD"), noted("CHERRY_PICK_HEAD")].concat());
     match onto
@@ -109,7 +111,7 @@ fn working_copies(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs:
     let Some(worktree) = &repo.worktree else { return Ok(Files::new()) };
     let index = repo.index()?;
     let new: &[&str] = match untracked {
-        Untracked::Left => &[],
+        Untracked::Left | Untracked::Picked => &[],
         Untracked::Taken => &["--others", "--exclude-standard"],
         Untracked::TakenEvenIfIgnored => &["--others"],
     };
@@ -134,9 +136,7 @@ fn working_copies(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs:
             .iter()
             .filter(|(file, _)| !file.as_os_str().as_encoded_bytes().contains(&0) && !file.starts_with(&repo.git_dir))
         {
-            let Some(path) = file.strip_prefix(worktree).ok().map(|path| path.as_os_str().as_encoded_bytes()) else {
-                continue;
-            };
+            let Some(path) = repo.path_of(file) else { continue };
             if files.contains_key(path) || would_take(repo, file, paths, untracked)? {
                 let known = content.iter().filter(|body| !matches!(body, Body::Unknown)).cloned();
                 files.insert(path.into(), Node::Foreseen(known.collect()));
@@ -160,6 +160,7 @@ fn no_longer_ignored(repo: &Repo, paths: &[OsString], new: &NewIgnores) -> anyho
     ignored.retain(|path| !new.cover(&top.join(crate::bytes::path(path))));
     let asked =
         exec::run(repo.command()?.current_dir(top).args(["check-ignore", "-vz", "--stdin"]), &ignored.join(&0))?;
+    super::refs::is_yes(&asked)?;
     // Each answer is the ignore file, the line's number, the line and the path.
     let answers: Vec<&[u8]> = asked.stdout.split_str("\0").collect();
     let is_rewritten = |[list, ..]: &&[&[u8]; 4]| new.has(&top.join(crate::bytes::path(list)));
@@ -168,7 +169,7 @@ fn no_longer_ignored(repo: &Repo, paths: &[OsString], new: &NewIgnores) -> anyho
         .0
         .iter()
         .filter(is_rewritten)
-        .map(|[.., path]| crate::bytes::os(&[b":(top,literal)", *path].concat()).into())
+        .map(|[.., path]| top.join(crate::bytes::path(path)).into())
         .collect();
     if freed.is_empty() { Ok(Vec::new()) } else { ls_files(repo, &["--others"], &freed) }
 }
@@ -178,8 +179,8 @@ pub fn hidden_edits(repo: &Repo, index: &Index, paths: &[OsString]) -> anyhow::R
     let listed = if index.assumes_any_unchanged() { ls_files(repo, &["-v"], paths)? } else { Vec::new() };
     let is_edited = |path: &&[u8]| match index.find(path).map(|number| index.entry(number).1) {
         Some(Node::Blob(id)) => {
-            repo.objects().read(id).ok().map(|(_, blob)| blob)
-                != repo.file(path).and_then(|file| std::fs::read(file).ok())
+            let is_same = |file| anyhow::Ok(repo.objects().read(id)?.1 == std::fs::read(file)?);
+            repo.file(path).and_then(|file| is_same(file).ok_because("it then counts as edited")) != Some(true)
         }
         _ => false,
     };
@@ -197,18 +198,20 @@ fn would_take(repo: &Repo, file: &Path, paths: &[OsString], untracked: Untracked
         let named = crate::read::normalized(&repo.call.context.path(path));
         file.starts_with(&named)
             || path.as_encoded_bytes().starts_with(b":")
-            || glob::Pattern::new(&named.to_string_lossy()).is_ok_and(|pattern| pattern.matches_path(file))
+            || glob::Pattern::new(&named.to_string_lossy())
+                .ok_because("it is then taken to match")
+                .is_none_or(|pattern| pattern.matches_path(file))
     };
     Ok((paths.is_empty() || paths.iter().any(is_named))
         && match untracked {
-            Untracked::Left => super::tracks(file)?,
+            Untracked::Left | Untracked::Picked => super::tracks(file)?,
             Untracked::Taken => !repo.ignores(file)?,
             Untracked::TakenEvenIfIgnored => true,
         })
 }
 
 /// Pathspecs, ignore rules and sparse checkouts are git's own to interpret.
-fn ls_files(repo: &Repo, kinds: &[&str], paths: &[OsString]) -> anyhow::Result<Vec<Vec<u8>>> {
+pub fn ls_files(repo: &Repo, kinds: &[&str], paths: &[OsString]) -> anyhow::Result<Vec<Vec<u8>>> {
     const AT_ONCE: usize = 2000;
     let excludes = |path: &&OsString| {
         [&b":!"[..], b":^", b":(exclude"].iter().any(|magic| path.as_encoded_bytes().starts_with(magic))
@@ -216,16 +219,15 @@ fn ls_files(repo: &Repo, kinds: &[&str], paths: &[OsString]) -> anyhow::Result<V
     let (excluded, included): (Vec<_>, Vec<_>) = paths.iter().partition(excludes);
     let mut files = Vec::new();
     for batch in included.chunks(AT_ONCE).chain(included.is_empty().then_some(&[][..])) {
-        let mut command = repo.command()?;
+        let mut command = repo.comparing(paths)?;
         command.args(["ls-files", "-z", "--full-name"]).args(kinds).arg("--").args(batch).args(&excluded);
         // Without a path, add and commit take the whole tree, wherever they are run.
         command.args(repo.worktree.iter().filter(|_| included.is_empty()));
         let done = exec::run(command.env("LC_ALL", "C"), b"")?;
         // The call itself is about to fail on the same words.
-        let is_callers_mistake = ["pathspec", "outside repository", "dubious ownership", "bad config"]
-            .iter()
-            .any(|words| done.stderr.contains_str(words));
-        anyhow::ensure!(done.status.success() || is_callers_mistake, exec::Failed::of("git", &done));
+        let failed = exec::Failed::of("git", &done);
+        let is_callers_mistake = failure::rejects_a_path(&failed) || failure::finds_no_repository(&failed);
+        anyhow::ensure!(done.status.success() || is_callers_mistake && repo.is_asked_as_called(), failed);
         files.extend(done.stdout.split_str("\0").filter(|path| !path.is_empty()).map(<[u8]>::to_vec));
     }
     Ok(files)

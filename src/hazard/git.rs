@@ -9,27 +9,46 @@ use super::{Guard, Hazard};
 use crate::config::Config;
 use crate::destination::{Destination, Reach};
 use crate::effect::{Discard, Force, GitCall, Invocation, Prospect, Push, PushedRefs, UNKNOWN, Update};
-use crate::git::Repo;
 use crate::git::loss::{self, Loss};
+use crate::git::{Repo, failure};
 use crate::report::{command_name, counted};
+use crate::sys::errors::Harmless;
 use crate::tools::git::Split;
 use crate::tools::options::GIT;
 
 /// For the hook, which knows that the agent itself typed the call. `is_aside` says what an earlier step has made safe.
 pub fn of_call(call: &Invocation, is_aside: &dyn Fn(&Path) -> bool) -> Vec<Hazard> {
     let subject = || format!("`{}`", command_name(call));
-    let skips = skipped_hook(call).map(|hook| {
-        Guard::GitHooks.asks(subject(), format!("it skips the {hook} hook; mend what the hook objects to instead"))
+    let mut hazards = Vec::new();
+    match skipped_hook(call) {
+        Ok(None) => {}
+        Ok(Some(hook)) => {
+            let reason = format!("it skips the {hook} hook; mend what the hook objects to instead");
+            hazards.push(Guard::GitHooks.asks(subject(), reason));
+        }
+        Err(cause) => {
+            hazards.push(Guard::GitHooks.asks(subject(), format!("cannot tell if it skips a hook: {cause:#}")))
+        }
+    }
+    let removed = removed_worktrees(call).unwrap_or_else(|cause| {
+        hazards.push(cannot_tell(call, &cause));
+        Vec::new()
     });
-    let removes = removed_worktrees(call)
-        .unwrap_or_default()
-        .into_iter()
-        .filter(|folder| !is_aside(folder) && loss::holds_work(folder).unwrap_or(false))
-        .map(|folder| {
-            Guard::GitWorkLoss
-                .asks(subject(), format!("it would lose the work in {}; commit or stash that first", folder.display()))
-        });
-    skips.into_iter().chain(removes).collect()
+    for folder in removed.iter().filter(|folder| !is_aside(folder) && folder.exists()) {
+        match loss::holds_work(folder) {
+            Ok(false) => {}
+            Ok(true) => {
+                let reason = format!("it would lose the work in {}; commit or stash that first", folder.display());
+                hazards.push(Guard::GitWorkLoss.asks(subject(), reason));
+            }
+            Err(cause) => hazards.push(cannot_tell(call, &cause)),
+        }
+    }
+    hazards
+}
+
+fn cannot_tell(call: &Invocation, cause: &anyhow::Error) -> Hazard {
+    Guard::GitWorkLoss.asks(format!("`{}`", command_name(call)), format!("cannot tell what it would lose: {cause:#}"))
 }
 
 pub fn of_discard(
@@ -39,20 +58,35 @@ pub fn of_discard(
     prospect: &Prospect,
     is_aside: &dyn Fn(&Path) -> bool,
 ) -> Option<Hazard> {
-    // If git cannot say, the command itself is about to fail.
-    let repo = Repo::open(git).ok()??;
-    let mut loss = Loss::of(&repo, discard, prospect).ok()?;
+    match objection_to(call, git, discard, prospect, is_aside) {
+        Ok(hazard) => hazard,
+        Err(cause) if failure::is_wrong_path(&cause) => None,
+        Err(cause) => Some(cannot_tell(call, &cause)),
+    }
+}
+
+fn objection_to(
+    call: &Invocation,
+    git: &GitCall,
+    discard: &Discard,
+    prospect: &Prospect,
+    is_aside: &dyn Fn(&Path) -> bool,
+) -> anyhow::Result<Option<Hazard>> {
+    let Some(repo) = Repo::open(git)? else { return Ok(None) };
+    let mut loss = Loss::of(&repo, discard, prospect)?;
     let is_at_risk = |path: &[u8]| !repo.file(path).is_some_and(|file| is_aside(&file));
     loss.files.retain(|path| is_at_risk(path));
     loss.staged.retain(|line| line.split_once_str("\t").is_some_and(|(_, path)| is_at_risk(path)));
-    loss.leave_out_what_commits_hold(&repo, prospect);
+    loss.leave_out_what_commits_hold(&repo, prospect)?;
     if loss.is_empty() {
-        return None;
+        return Ok(None);
     }
-    let for_files = match discard {
-        _ if !repo.can_stash() => "copy those files first",
-        _ if discard.takes_ignored() => "`git stash -a` sets that aside instead",
-        _ => "`git stash -u` sets that aside instead",
+    let for_files = if !repo.can_stash()? {
+        "copy those files first"
+    } else if discard.takes_ignored() {
+        "`git stash -a` sets that aside instead"
+    } else {
+        "`git stash -u` sets that aside instead"
     };
     let instead = match discard {
         _ if loss.tips.is_empty() => for_files,
@@ -62,31 +96,39 @@ pub fn of_discard(
     };
     let is_sure = !call.args.iter().any(|arg| arg.as_encoded_bytes().contains(&UNKNOWN));
     let reason = format!("it {} lose {}; {instead}", if is_sure { "would" } else { "may" }, loss.described());
-    Some(Guard::GitWorkLoss.asks(format!("`{}`", command_name(call)), reason))
+    Ok(Some(Guard::GitWorkLoss.asks(format!("`{}`", command_name(call)), reason)))
 }
 
 /// Without `--force`, git itself refuses to remove one that holds work.
-fn removed_worktrees(call: &Invocation) -> Option<Vec<PathBuf>> {
+fn removed_worktrees(call: &Invocation) -> anyhow::Result<Vec<PathBuf>> {
     let split = Split::of(&call.args);
     let (options, words): (Vec<_>, Vec<_>) =
         split.args.iter().partition(|arg| arg.as_encoded_bytes().starts_with(b"-"));
     let is_forced = options.iter().any(|option| option.as_encoded_bytes().contains_str("-f"));
-    let [verb, name] = words[..] else { return None };
-    let repo = (split.command == b"worktree" && verb == "remove" && is_forced)
-        .then(|| Repo::open(&split.call(call)))?
-        .ok()??;
+    let [verb, name] = words[..] else { return Ok(Vec::new()) };
+    if split.command != b"worktree" || verb != "remove" || !is_forced {
+        return Ok(Vec::new());
+    }
+    let Some(repo) = Repo::open(&split.call(call))? else { return Ok(Vec::new()) };
     let named = super::resolved(&split.call(call).context.path(name), true);
     // git also takes the last parts of its path.
     let is_meant =
         |folder: &PathBuf| *folder == named || folder.ends_with(name) || name.as_encoded_bytes().contains(&UNKNOWN);
-    Some(repo.linked_worktrees().map(|(_, folder)| super::resolved(&folder, true)).filter(is_meant).collect())
+    Ok(repo
+        .linked_worktrees()?
+        .into_iter()
+        .map(|(_, folder)| super::resolved(&folder, true))
+        .filter(is_meant)
+        .collect())
 }
 
 pub fn of_push(call: &GitCall, url: &OsStr, updates: &[Update], force: Force, prospect: &Prospect) -> Vec<Hazard> {
     let destination = Destination::of_remote(&url.to_string_lossy());
     let is_scratch = || {
         destination.reach == Reach::Local
-            && Config::load(&call.context).map_or(true, |config| config.trusts_local() || config.trusts(&destination))
+            && Config::load(&call.context)
+                .ok_because("with a broken config, the guards run on their defaults")
+                .is_none_or(|config| config.trusts_local() || config.trusts(&destination))
     };
     if force == Force::No && updates.iter().all(|update| update.new.is_some()) || is_scratch() {
         return Vec::new();
@@ -115,11 +157,14 @@ pub fn of_unknown_deletion(push: &Push) -> Option<Hazard> {
 }
 
 pub fn may_refuse_commits(call: &GitCall) -> bool {
-    let has_hook = |repo: Repo| ["pre-commit", "commit-msg"].iter().any(|name| matches!(repo.hook(name), Ok(Some(_))));
-    Repo::open(call).ok().flatten().is_some_and(has_hook)
+    let has_hook = || {
+        let Some(repo) = Repo::open(call)? else { return Ok(false) };
+        anyhow::Ok(repo.hook("pre-commit")?.is_some() || repo.hook("commit-msg")?.is_some())
+    };
+    has_hook().ok_because("it is then taken to have one") != Some(false)
 }
 
-fn skipped_hook(call: &Invocation) -> Option<&'static str> {
+fn skipped_hook(call: &Invocation) -> anyhow::Result<Option<&'static str>> {
     let split = Split::of(&call.args);
     let hooks: &[&'static str] = match split.command {
         b"commit" => &["pre-commit", "commit-msg", "prepare-commit-msg"],
@@ -127,7 +172,7 @@ fn skipped_hook(call: &Invocation) -> Option<&'static str> {
         b"merge" | b"pull" => &["pre-merge-commit", "commit-msg"],
         b"rebase" => &["pre-rebase"],
         b"am" => &["pre-applypatch", "applypatch-msg"],
-        _ => return None,
+        _ => return Ok(None),
     };
     let mut git = split.call(call);
     let names_hooks = |word: &OsString| word.as_encoded_bytes().to_ascii_lowercase().contains_str("core.hookspath");
@@ -142,19 +187,20 @@ fn skipped_hook(call: &Invocation) -> Option<&'static str> {
             Some(table.parse(split.args)).is_some_and(|parsed| parsed.has("no-verify") && !parsed.has("dry-run"))
         });
     if !says_no_verify && !is_by_variable && !git.options.iter().any(names_hooks) {
-        return None;
+        return Ok(None);
     }
-    let as_called = Repo::open(&git).ok()??;
+    let Some(as_called) = Repo::open(&git)? else { return Ok(None) };
     git.options.clear();
-    ["GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"]
-        .iter()
-        .filter(|_| is_by_variable)
-        .for_each(|name| git.context.unset(name));
-    let as_it_is = Repo::open(&git).ok()??;
-    let is_skipped = |hook: &&&str| {
-        as_it_is.hook(hook).ok().flatten().is_some_and(|own| {
-            says_no_verify && **hook != "prepare-commit-msg" || as_called.hook(hook).ok().flatten() != Some(own)
-        })
-    };
-    hooks.iter().find(is_skipped).copied()
+    if is_by_variable {
+        git.context.unset("GIT_CONFIG_COUNT");
+        git.context.unset("GIT_CONFIG_PARAMETERS");
+    }
+    let Some(as_it_is) = Repo::open(&git)? else { return Ok(None) };
+    for hook in hooks {
+        let Some(own) = as_it_is.hook(hook)? else { continue };
+        if says_no_verify && *hook != "prepare-commit-msg" || as_called.hook(hook)? != Some(own) {
+            return Ok(Some(hook));
+        }
+    }
+    Ok(None)
 }

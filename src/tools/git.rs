@@ -12,6 +12,7 @@ use crate::effect::{
     Committed, Editing, Effect, Force, GitCall, GitContent, Input, Invocation, Outbound, Pathspecs, Push, PushCommand,
     PushedRefs, Reading, Route, Source, Target, Untracked,
 };
+use crate::sys::errors::Harmless;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -58,6 +59,15 @@ impl<'a> Split<'a> {
             | b"lfs" | b"svn" | b"p4" => Class::Guarded,
             _ => Class::Other,
         }
+    }
+
+    /// Whether the subcommand is told to print nothing but warnings and errors.
+    pub fn is_quiet(&self) -> bool {
+        GIT.command(self.command).is_some_and(|table| table.parse(self.args).has("quiet"))
+    }
+
+    pub fn schedules_maintenance(&self) -> bool {
+        self.command == b"maintenance" && self.args.iter().any(|arg| arg == "start")
     }
 
     /// The folder that `--exec-path` names, and the call's words without that option.
@@ -114,7 +124,7 @@ fn is_harmless_use<'a>(command: &[u8], mut args: impl Iterator<Item = &'a [u8]>)
 }
 
 fn is_listed(sorted: &[&str], command: &[u8]) -> bool {
-    sorted.binary_search_by(|listed| listed.as_bytes().cmp(command)).is_ok()
+    sorted.binary_search_by(|listed| listed.as_bytes().cmp(command)).ok_because("it is not in the list").is_some()
 }
 
 pub fn effects(invocation: &Invocation, read: ReadFile) -> Vec<Effect> {
@@ -162,7 +172,9 @@ pub fn effects(invocation: &Invocation, read: ReadFile) -> Vec<Effect> {
     let mut sources: Vec<Source> = of_unknown_options(&parsed).collect();
     let route = match name {
         b"add" => {
-            sources.extend(paths().map_or_else(Some, |paths| Some(Source::Git(call.clone(), add(&parsed, paths)?))));
+            sources.extend(
+                paths().map_or_else(Some, |paths| Some(Source::Git(call.clone(), add(&call, &parsed, paths)?))),
+            );
             Route::GitAdd
         }
         b"commit" if parsed.has_any(&["short", "porcelain", "long", "null"]) => return Vec::new(),
@@ -203,25 +215,31 @@ pub(super) fn pathspecs(parsed: &Parsed, input: &dyn Fn(&[u8]) -> Input, read: R
     Ok(lines.iter().filter(|path| !path.is_empty()).map(|path| bytes::os(path).into()).collect())
 }
 
-/// What `-p`, `-i` and `-e` will pick is not known, so all that they could pick is judged.
-fn add(parsed: &Parsed, paths: Pathspecs) -> Option<GitContent> {
-    let files = match () {
-        () if parsed.has_any(&["update", "patch", "edit", "renormalize", "resolved"]) => Untracked::Left,
-        () if parsed.has("force") => Untracked::TakenEvenIfIgnored,
-        () => Untracked::Taken,
+fn add(call: &GitCall, parsed: &Parsed, paths: Pathspecs) -> Option<GitContent> {
+    // `-i` can also pick new files, which the hook would not foresee in a later commit of the same command.
+    let files = if parsed.has_any(&["patch", "edit"]) || parsed.has("interactive") && !call.context.is_foreseen {
+        Untracked::Picked
+    } else if parsed.has_any(&["update", "renormalize", "resolved"]) {
+        Untracked::Left
+    } else if parsed.has("force") {
+        Untracked::TakenEvenIfIgnored
+    } else {
+        Untracked::Taken
     };
     let takes_all = parsed.has_any(&["all", "interactive"])
-        || files == Untracked::Left
+        || matches!(files, Untracked::Left | Untracked::Picked)
         || parsed.last("ignore-removal").is_some_and(|given| !given.is_on);
     (!parsed.has_any(&["intent-to-add", "refresh"]) && (takes_all || !paths.is_empty()))
         .then_some(GitContent::Add { paths, files })
 }
 
 fn commit(parsed: &Parsed, paths: Pathspecs) -> GitContent {
-    let files = match () {
-        () if parsed.has_any(&["all", "include", "patch", "interactive"]) => Committed::StagedAnd(paths),
-        () if parsed.has("only") || !paths.is_empty() => Committed::Only(paths),
-        () => Committed::Staged,
+    let files = if parsed.has_any(&["all", "include", "patch", "interactive"]) {
+        Committed::StagedAnd(paths)
+    } else if parsed.has("only") || !paths.is_empty() {
+        Committed::Only(paths)
+    } else {
+        Committed::Staged
     };
     GitContent::Commit { files, amend: parsed.has("amend"), onto: None }
 }

@@ -7,6 +7,8 @@ use super::git::{Split, pathspecs};
 use super::options::{GIT, Parsed};
 use crate::bytes;
 use crate::effect::{Discard, GitCall, Input};
+use crate::sys::errors::Harmless;
+use crate::sys::files;
 
 pub fn of(split: &Split, call: &GitCall, read: ReadFile) -> Vec<Discard> {
     let parsed = GIT.command(split.command).map(|table| table.parse(split.args));
@@ -37,7 +39,9 @@ fn thrown_away(split: &Split, parsed: &Parsed, call: &GitCall, read: ReadFile) -
     let paths = || {
         let input =
             |name: &[u8]| if name == b"-" { Input::Stdin } else { Input::Path(call.context.path(bytes::path(name))) };
-        pathspecs(parsed, &input, read).ok().filter(|paths| !paths.is_empty())
+        let named =
+            pathspecs(parsed, &input, read).ok_because("a list that cannot be read is taken to name everything");
+        Some(named.unwrap_or_else(|| vec![":/".into()])).filter(|paths| !paths.is_empty())
     };
     let dashes = split.args.iter().position(|arg| arg == "--");
     match split.command {
@@ -52,7 +56,9 @@ fn thrown_away(split: &Split, parsed: &Parsed, call: &GitCall, read: ReadFile) -
             let names_paths = operands.len() > 1 || dashes.is_some() && !has_source || parsed.has("pathspec-from-file");
             // A lone word that is no file here can only be a branch, which spares most checkouts a question to git.
             let may_be_path = first.as_ref().is_some_and(|first| {
-                call.context.path(first).symlink_metadata().is_ok()
+                let is_there =
+                    files::entry_at(&call.context.path(first)).ok_because("git cannot reach such a path either");
+                is_there.flatten().is_some()
                     || first.as_encoded_bytes().starts_with(b"./")
                     || first.as_encoded_bytes().iter().any(|byte| b"*?[:".contains(byte))
             });

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Said, Sandbox};
 
 #[test]
 fn every_subcommand_that_publishes_is_read() {
@@ -110,4 +110,33 @@ fn what_is_already_published_can_be_searched_across_pages() {
         findings.iter().map(|finding| finding["path"].as_str().unwrap()).collect::<Vec<_>>(),
         ["issue-7", "comment-3"]
     );
+}
+
+#[test]
+fn a_remote_counts_under_the_host_that_ssh_finds_for_it() {
+    let mut sandbox = Sandbox::new();
+    sandbox.config(json!({ "trusted": ["github.com/me/*"] }));
+    // ssh reads its config from the home in passwd, so it is handed ours. The verdict is all that is asked for.
+    sandbox.write("../bin/ssh", "#!/bin/sh\n[ ! -e ~/broken ] && exec /usr/bin/ssh -F ~/ssh_config \"$@\"\n");
+    sandbox.write("../ssh_config", "Host work\nHostName github.com\nHost lab\nHostName git.example.com\n");
+    sandbox
+        .sh("chmod +x ../bin/ssh; git remote set-url origin https://github.com/me/fork.git; git remote add upstream x");
+    let path = format!("{}/bin:{}", sandbox.env["HOME"], sandbox.env["PATH"]);
+    sandbox.env.insert("PATH".into(), path);
+    sandbox.env.retain(|name, _| name != "GH_HOST" && name != "GH_REPO");
+    let signed_in =
+        r"mkdir -p ~/.config/gh; printf 'git.example.com:\n  user: me\n  oauth_token: x\n' > ~/.config/gh/hosts.yml";
+    for (upstream, more, expected) in [
+        ("git@work:big/public.git", ":", Said::Block),
+        ("git@work:me/other.git", ":", Said::Pass),
+        ("ssh://git@ssh.github.com:443/big/public.git", ":", Said::Block),
+        ("https://www.github.com/big/public", ":", Said::Block),
+        ("git@lab:big/public.git", ":", Said::Pass),
+        ("git@lab:big/public.git", "touch ~/broken", Said::Block),
+        ("git@lab:big/public.git", &format!("rm ~/broken; {signed_in}"), Said::Block),
+    ] {
+        sandbox.sh(&format!("git remote set-url upstream {upstream}; {more}"));
+        let said = sandbox.says_to_tool("Bash", json!({ "command": "gh issue comment 1 -F data/note.md" }));
+        assert_eq!(said, expected, "{upstream}, {more}");
+    }
 }

@@ -50,13 +50,17 @@ fn saved_work_is_not_pushed() {
 }
 
 #[test]
-fn one_file_that_cannot_be_copied_does_not_cost_the_others() {
+fn a_file_that_cannot_be_copied_stops_a_script_and_is_named_to_a_user() {
     let sandbox = Sandbox::new();
     // Its path is too long for the system once it is below the folder of saved work.
     sandbox.sh(
         "long=$(printf 'folder/%.0s' $(seq $(((4085 - ${#PWD}) / 7)))); mkdir -p $long; touch $long/a; echo draft > b",
     );
-    assert!(sandbox.guarded("git clean -fdq").stderr.contains("less 1 file"));
+    assert!(sandbox.stops("git clean -fdq").contains("cannot copy"));
+    assert!(sandbox.passes("cat b && looselips undo").starts_with("draft\nNothing"));
+
+    let said = sandbox.at_terminal("git clean -fd >/dev/null", "").stdout;
+    assert!(said.contains("saved uncommitted work in b;") && said.contains("kept no copy of folder/"), "{said}");
     assert_eq!(sandbox.passes("looselips undo last >/dev/null && cat b"), "draft\n");
 }
 

@@ -7,8 +7,10 @@ use anyhow::Context as _;
 use clap::Args;
 
 use crate::effect::{Context, GitCall};
-use crate::git::{Repo, saved};
+use crate::git::Repo;
+use crate::git::saved::Store;
 use crate::report::{counted, printable};
+use crate::sys::errors::Harmless;
 
 #[derive(Args)]
 pub struct Undo {
@@ -20,26 +22,34 @@ impl Undo {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         let repo = Repo::open(&GitCall::at(&Context::of_this_process(), Path::new("")))?
             .context("this is not a git repository")?;
-        let all = saved::list(&repo);
-        let Some(id) = self.id else {
-            for saved in &all {
-                let minutes = saved.time.elapsed().unwrap_or_default().as_secs() as usize / 60;
-                let age = if minutes < 120 { counted(minutes, "minute") } else { counted(minutes / 60, "hour") };
-                writeln!(out, "{}  {age} ago, `{}`: {}", saved.id, saved.command, printable(&saved.summary))?;
-            }
-            return Ok(writeln!(
-                out,
-                "{}",
-                if all.is_empty() {
-                    "Nothing is saved in this repository."
-                } else {
-                    "`looselips undo ID` brings one back, and `looselips undo last` the newest."
-                }
-            )?);
+        let store = Store::of(&repo)?;
+        let saved = match self.id.as_deref() {
+            None => return list(&store, out),
+            Some("last") => store.last(&repo)?,
+            Some(id) => store.find(id)?,
         };
-        let saved =
-            if id == "last" { saved::last(&repo) } else { all.into_iter().find(|saved| saved.id.starts_with(&id)) };
         let saved = saved.context("nothing is saved by that id; `looselips undo` lists what is")?;
-        crate::git::restore(&repo, saved)?.iter().try_for_each(|line| Ok(writeln!(out, "{}", printable(line))?))
+        for line in crate::git::restore(&repo, saved)? {
+            writeln!(out, "{}", printable(&line))?;
+        }
+        Ok(())
     }
+}
+
+fn list(store: &Store, out: &mut dyn Write) -> anyhow::Result<()> {
+    for saved in &store.whole {
+        let age = saved.time.elapsed().ok_because("a time in the future is shown as now").unwrap_or_default();
+        let minutes = age.as_secs() as usize / 60;
+        let age = if minutes < 120 { counted(minutes, "minute") } else { counted(minutes / 60, "hour") };
+        writeln!(out, "{}  {age} ago, `{}`: {}", saved.id, saved.command, printable(&saved.summary))?;
+    }
+    for damaged in &store.damaged {
+        writeln!(out, "{}", printable(&damaged.to_string()))?;
+    }
+    if !store.whole.is_empty() {
+        writeln!(out, "`looselips undo ID` brings one back, and `looselips undo last` the newest.")?;
+    } else if store.damaged.is_empty() {
+        writeln!(out, "Nothing is saved in this repository.")?;
+    }
+    Ok(())
 }

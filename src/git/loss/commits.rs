@@ -8,12 +8,17 @@ use gix::ObjectId;
 
 use super::{Holder, Loss, Tip, names};
 use crate::effect::{Prospect, UNKNOWN};
+use crate::exec;
 use crate::git::Repo;
-use crate::git::changes::tree_of;
-use crate::{bytes, exec};
+use crate::git::changes::{blob_at, tree_of};
+use crate::sys::errors::Harmless;
+use crate::sys::{files, text};
 
 /// How far back to look for a commit that was rebased or squashed.
 const RECENT: &str = "--max-count=300";
+/// These undo the settings that would change what `git log` and `git stash show` print, or start a program.
+const PLAIN_DIFF: [&str; 5] = ["-O/dev/null", "--no-relative", "--no-color", "--no-ext-diff", "--no-textconv"];
+const COUNTS_AS_LOST: &str = "work that is not shown to be elsewhere counts as lost";
 /// How many branches are tried for a name that is not known yet.
 const MOST_GUESSED: usize = 40;
 
@@ -26,7 +31,7 @@ impl Loss {
         prospect: &Prospect,
     ) -> anyhow::Result<()> {
         let Some(head) = repo.resolve(prospect.head())?.filter(|head| Some(*head) != target) else { return Ok(()) };
-        let going = Vec::from_iter(repo.branch_in(prospect));
+        let going = Vec::from_iter(repo.branch_in(prospect)?);
         self.add_tip(repo, head, &going, target, prospect, Holder::Head(target.unwrap_or(head).to_string()))
     }
 
@@ -39,7 +44,10 @@ impl Loss {
         prospect: &Prospect,
     ) -> anyhow::Result<()> {
         let branches = repo.refs("refs/heads/")?;
-        let going: Vec<Vec<u8>> = names.iter().flat_map(|name| meant_by(repo, name, &branches, prospect)).collect();
+        let mut going = Vec::new();
+        for name in names {
+            going.extend(meant_by(repo, name, &branches, prospect)?);
+        }
         let staying = repo.resolve(&moved_to.map_or(prospect.head().into(), |revision| prospect.revision(revision)))?;
         for (name, tip) in branches.iter().filter(|(name, _)| going.contains(name)) {
             let holder = Holder::Branch(name["refs/heads/".len()..].to_str_lossy().into());
@@ -54,52 +62,17 @@ impl Loss {
         which: Option<&OsStr>,
         prospect: &Prospect,
     ) -> anyhow::Result<()> {
-        let wanted = which
-            .filter(|name| !name.as_encoded_bytes().contains(&UNKNOWN))
-            .map(|name| name.to_string_lossy().matches(char::is_numeric).collect::<String>().parse().unwrap_or(0));
-        for (number, line) in repo.ask(["stash", "list", "--format=%H %gs"])?.lines().enumerate() {
-            let Some((id, message)) =
-                line.split_once_str(" ").filter(|_| wanted.is_none_or(|wanted: usize| wanted == number))
-            else {
+        let wanted = which.and_then(number_of_stash);
+        let listed = repo.ask(["stash", "list", "--no-show-signature", "--format=%H %gs"])?;
+        for (number, line) in listed.lines().enumerate() {
+            if wanted.is_some_and(|wanted| wanted != number) {
                 continue;
-            };
-            let id = id.to_str_lossy().into_owned();
-            // One that has been applied is in the working tree.
-            let touched = names(&repo.ask([
-                "stash",
-                "show",
-                "--include-untracked",
-                "--no-relative",
-                "--name-only",
-                "-z",
-                &id,
-            ])?);
-            let is_there = |path: &Vec<u8>| {
-                let stashed = [format!("{id}:"), format!("{id}^3:")].iter().find_map(|tree| {
-                    repo.ask([OsStr::new("cat-file"), "blob".as_ref(), bytes::os(&[tree.as_bytes(), path].concat())])
-                        .ok()
-                });
-                stashed == repo.file(path).and_then(|file| std::fs::read(file).ok())
-            };
-            // Its files may have had other changes too.
-            let can_be_taken_back = || {
-                let patch = repo.ask([
-                    "stash",
-                    "show",
-                    "--include-untracked",
-                    "--binary",
-                    "--no-relative",
-                    "--no-color",
-                    "--no-ext-diff",
-                    &id,
-                ])?;
-                let top = repo.worktree.as_ref().unwrap_or(&repo.git_dir);
-                exec::output(repo.command()?.args(["apply", "--check", "--reverse"]).current_dir(top), &patch)
-            };
-            let is_applied = !touched.is_empty() && (touched.iter().all(is_there) || can_be_taken_back().is_ok());
-            if !is_applied || prospect.has_discarded {
+            }
+            let (id, message) = line.split_once_str(" ").unwrap_or((line, b""));
+            let id = ObjectId::from_hex(id)?;
+            if prospect.has_discarded || is_applied(repo, id).ok_because(COUNTS_AS_LOST) != Some(true) {
                 self.tips.push(Tip {
-                    id,
+                    id: id.to_string(),
                     commits: 1,
                     held_by: Holder::Stash(message.to_str_lossy().into()),
                     branch: None,
@@ -122,32 +95,83 @@ impl Loss {
         let refs = [repo.refs("refs/heads/")?, repo.refs("refs/remotes/")?, repo.refs("refs/tags/")?].concat();
         let others =
             refs.iter().filter(|(name, _)| !going.contains(name) && !prospect.has_deleted(name)).map(|(_, id)| *id);
-        let kept = prospect.kept.iter().filter_map(|revision| repo.resolve(revision).ok()?);
+        let kept = prospect.kept.iter().filter_map(|revision| repo.resolve(revision).ok_because(COUNTS_AS_LOST)?);
         let others: Vec<ObjectId> = others.chain(kept).chain(staying).collect();
         let commits = only_in(repo, tip, &others)?;
-        if !commits.is_empty() && !only_merge(repo, &commits)? && !was_carried_over(repo, &commits, &others)? {
-            let branch = repo.branch_in(prospect).map(|name| name.to_str_lossy().into());
-            self.tips.push(Tip { id: tip.to_string(), commits: commits.len(), held_by, branch });
+        if commits.is_empty()
+            || only_merge(repo, &commits).ok_because(COUNTS_AS_LOST) == Some(true)
+            || was_carried_over(repo, &commits, &others).ok_because(COUNTS_AS_LOST) == Some(true)
+        {
+            return Ok(());
         }
+        let branch = repo.branch_in(prospect)?.map(|name| name.to_str_lossy().into());
+        self.tips.push(Tip { id: tip.to_string(), commits: commits.len(), held_by, branch });
         Ok(())
     }
 }
 
+/// Nothing, if the stash is named in another way, such as by a date. It may then be any.
+fn number_of_stash(name: &OsStr) -> Option<usize> {
+    let name = name.as_encoded_bytes();
+    let in_braces = name.split_once_str("@{").and_then(|(_, rest)| rest.strip_suffix(b"}"));
+    text::parsed(in_braces.unwrap_or(name))
+}
+
+/// Whether the working tree has the changes of a stash.
+fn is_applied(repo: &Repo, stash: ObjectId) -> anyhow::Result<bool> {
+    let show = |how: &[&str]| {
+        repo.ask([&["stash", "show", "--include-untracked"], &PLAIN_DIFF[..], how, &[&stash.to_string()]].concat())
+    };
+    let touched = names(&show(&["--no-renames", "--name-only", "-z"])?);
+    if touched.is_empty() {
+        return Ok(false);
+    }
+    let (objects, untracked) = (repo.objects(), repo.resolve(format!("{stash}^3").as_ref())?);
+    let is_there = |path: &[u8]| {
+        let mut blob = blob_at(&objects, stash, path)?;
+        if let (None, Some(untracked)) = (blob, untracked) {
+            blob = blob_at(&objects, untracked, path)?;
+        }
+        let stashed = blob.map(|blob| objects.read(blob)).transpose()?.map(|(_, content)| content);
+        let Some(file) = repo.file(path) else { return Ok(false) };
+        anyhow::Ok(stashed == files::if_present(std::fs::read(file))?)
+    };
+    if touched.iter().all(|path| is_there(path).ok_because("the patch is tried next") == Some(true)) {
+        return Ok(true);
+    }
+    // Its files may have had other changes too.
+    let patch = show(&["--binary", "--src-prefix=a/", "--dst-prefix=b/"])?;
+    let mut git = repo.comparing(&[])?;
+    git.args(["apply", "--check", "--reverse"]).current_dir(repo.worktree.as_ref().unwrap_or(&repo.git_dir));
+    Ok(exec::run(&mut git, &patch)?.status.success())
+}
+
 /// The full names that `name` may stand for. A computed list is taken to spare the main and the checked-out branch.
-fn meant_by(repo: &Repo, name: &OsStr, branches: &[(Vec<u8>, ObjectId)], prospect: &Prospect) -> Vec<Vec<u8>> {
+fn meant_by(
+    repo: &Repo,
+    name: &OsStr,
+    branches: &[(Vec<u8>, ObjectId)],
+    prospect: &Prospect,
+) -> anyhow::Result<Vec<Vec<u8>>> {
     let full = [b"refs/heads/", name.as_encoded_bytes()].concat();
     let Some((beginning, _)) = full.split_once_str(&[UNKNOWN]) else {
-        let spelled_out = || repo.ask([OsStr::new("rev-parse"), "--symbolic-full-name".as_ref(), name]).ok();
-        return vec![full.contains_str("@{").then(spelled_out).flatten().map_or(full, |full| full.trim_ascii().into())];
+        if !full.contains_str("@{") || repo.resolve(name)?.is_none() {
+            return Ok(vec![full]);
+        }
+        let spelled_out = repo.ask([OsStr::new("rev-parse"), "--symbolic-full-name".as_ref(), name])?;
+        return Ok(vec![spelled_out.trim_ascii().into()]);
     };
-    let spared = [b"refs/heads/main".into(), b"refs/heads/master".into(), repo.branch_in(prospect).unwrap_or_default()];
-    let has_upstream = |name: &[u8]| {
-        repo.setting(&format!("branch.{}.merge", name["refs/heads/".len()..].as_bstr())).is_ok_and(|set| set.is_some())
-    };
-    let is_meant = |name: &&Vec<u8>| {
-        name.starts_with(beginning) && !spared.contains(name) && (!prospect.lists_upstreams || has_upstream(name))
-    };
-    branches.iter().map(|(name, _)| name).filter(is_meant).take(MOST_GUESSED).cloned().collect()
+    let spared =
+        [b"refs/heads/main".into(), b"refs/heads/master".into(), repo.branch_in(prospect)?.unwrap_or_default()];
+    let mut meant = Vec::new();
+    for (name, _) in branches.iter().filter(|(name, _)| name.starts_with(beginning) && !spared.contains(name)) {
+        let upstream = format!("branch.{}.merge", name["refs/heads/".len()..].as_bstr());
+        if !prospect.lists_upstreams || repo.setting(&upstream)?.is_some() {
+            meant.push(name.clone());
+        }
+    }
+    meant.truncate(MOST_GUESSED);
+    Ok(meant)
 }
 
 /// Newest first.
@@ -163,10 +187,11 @@ fn only_merge(repo: &Repo, commits: &[ObjectId]) -> anyhow::Result<bool> {
     }
     let listed: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
     let log = |options: &[&str]| {
-        exec::output(repo.command()?.args(["log", "--stdin", "--no-walk"]).args(options), listed.as_bytes())
+        let mut git = repo.command()?;
+        git.args(["log", "--stdin", "--no-walk", "--no-show-signature"]).args(PLAIN_DIFF);
+        exec::output(git.args(options), listed.as_bytes())
     };
-    Ok(log(&["--no-merges"])?.is_empty()
-        && log(&["--cc", "--no-ext-diff", "--no-textconv", "--format="])?.trim().is_empty())
+    Ok(log(&["--no-merges", "--format=%H"])?.is_empty() && log(&["--cc", "--format="])?.trim().is_empty())
 }
 
 /// Whether `others` have the same changes as `commits`, one by one or all in one.
@@ -178,20 +203,10 @@ pub(super) fn was_carried_over(repo: &Repo, commits: &[ObjectId], others: &[Obje
         anyhow::Ok(listed.lines().filter_map(|line| Some(line.fields().next()?.to_vec())).collect::<HashSet<_>>())
     };
     let log = |revisions: String, depth: &str| {
-        let options = [
-            "log",
-            "--stdin",
-            "--patch",
-            "--no-textconv",
-            "--no-merges",
-            "--no-color",
-            "--no-ext-diff",
-            "--no-relative",
-            "--full-index",
-            "--format=commit %H",
-            depth,
-        ];
-        ids_of(exec::output(repo.command()?.args(options), revisions.as_bytes())?)
+        let mut git = repo.command()?;
+        git.args(["log", "--stdin", "--patch", "--no-merges", "--no-show-signature", "--full-index"]);
+        git.args(PLAIN_DIFF).args(["--format=commit %H", depth]);
+        ids_of(exec::output(&mut git, revisions.as_bytes())?)
     };
     let (tip, oldest) = (commits[0], commits[commits.len() - 1]);
     let theirs = log(others.iter().fold(format!("^{tip}\n"), |lines, other| lines + &format!("{other}\n")), RECENT)?;
@@ -201,17 +216,24 @@ pub(super) fn was_carried_over(repo: &Repo, commits: &[ObjectId], others: &[Obje
     let each = log(commits.iter().map(|commit| format!("{commit}\n")).collect(), "--no-walk")?;
     let as_one = |base: &[&str]| {
         let diff = repo.ask([&["diff-tree", "--patch", "--full-index", "-M"], base, &[&tip.to_string()]].concat());
-        diff.and_then(ids_of).unwrap_or_default()
+        diff.and_then(ids_of).ok_because(COUNTS_AS_LOST).unwrap_or_default()
     };
     // A squash also takes in the earlier commits that the branch shares with another.
     let ours = [each, as_one(&[&format!("{oldest}^")]), as_one(&["--merge-base", "HEAD"])];
     // A squash may hold more than the branch, or stand between other lines. Merging that again then changes nothing.
     let adds_nothing_to = |other: &ObjectId| {
         // A merge driver is a program, and may drop changes.
-        let (apart, _store) = (!repo.sets_any(&["merge.*.driver"]).ok()?).then(|| repo.with_scratch_store())?.ok()?;
-        let merged = apart.ask(["merge-tree", "--write-tree", &other.to_string(), &tip.to_string()]).ok()?;
-        Some(ObjectId::from_hex(merged.trim()).ok()? == tree_of(&repo.objects(), *other).ok()?)
+        if repo.sets_any(&["merge.*.driver"])? {
+            return Ok(false);
+        }
+        let (apart, _store) = repo.with_scratch_store()?;
+        let merged = apart.ask(["merge-tree", "--write-tree", &other.to_string(), &tip.to_string()])?;
+        anyhow::Ok(ObjectId::from_hex(merged.trim())? == tree_of(&repo.objects(), *other)?)
     };
-    Ok(ours.iter().any(|ours| !ours.is_empty() && ours.is_subset(&theirs))
-        || !ours[1].is_empty() && others.last().and_then(adds_nothing_to) == Some(true))
+    if ours.iter().any(|ours| !ours.is_empty() && ours.is_subset(&theirs)) {
+        return Ok(true);
+    }
+    let Some(staying) = others.last() else { return Ok(false) };
+    Ok(!ours[1].is_empty()
+        && adds_nothing_to(staying).ok_because("a merge that conflicts adds something") == Some(true))
 }

@@ -1,9 +1,12 @@
 //! Edits and new files that are in no commit, and that a command would overwrite or delete.
+//!
+//! git is asked through its plumbing, which reads none of the settings that shape a diff for people.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
+use anyhow::Context as _;
 use bstr::ByteSlice;
 use gix::ObjectId;
 use walkdir::{DirEntry, WalkDir};
@@ -13,12 +16,27 @@ use crate::effect::Prospect;
 use crate::git::Repo;
 use crate::git::changes::{Node, blob_at, tree_of};
 use crate::git::glance::maybe_edited;
+use crate::git::index::Index;
+use crate::git::repo::Programs;
+use crate::git::worktree::{hidden_edits, ls_files};
 use crate::rules::files::{ALSO_HANDWRITTEN, GENERATED, GENERATED_EXTENSIONS, HANDWRITTEN_ENDINGS};
+use crate::sys::errors::Harmless;
+use crate::sys::files;
 use crate::{bytes, exec};
 
 /// How many files are looked for in other commits, and in how many of those.
 const MOST_LOOKED_UP: usize = 100;
 const MOST_TIPS: usize = 20;
+/// How many paths go on one command line.
+const AT_ONCE: usize = 500;
+
+/// A path at which the index differs from a commit.
+struct Staged {
+    path: Vec<u8>,
+    /// Its mode and object in the index, unless it is removed there or in conflict.
+    version: Option<Vec<u8>>,
+    is_removed: bool,
+}
 
 impl Loss {
     /// Edits under `paths` that would be overwritten from `source`, or else from the index.
@@ -29,70 +47,70 @@ impl Loss {
         source: Option<ObjectId>,
         staged_too: bool,
     ) -> anyhow::Result<()> {
-        let list = |args: &[&str]| {
-            let args = args.iter().map(OsStr::new).chain(["--".as_ref()]).chain(paths.iter().map(OsString::as_os_str));
-            anyhow::Ok(names(&repo.ask(args)?))
-        };
-        let diff = |args: &[&str]| {
-            list(&[&["diff", "--no-relative", "--no-renames", "--ignore-submodules", "-z"], args].concat())
-        };
-        let differing = |revision: &str| anyhow::Ok(HashSet::<Vec<u8>>::from_iter(diff(&["--name-only", revision])?));
+        if repo.worktree.is_none() {
+            return Ok(());
+        }
         let (index, head) = (repo.index()?, repo.resolve("HEAD".as_ref())?);
-        let is_all_committed = || Some(index.tree()?.id()? == tree_of(&repo.objects(), head?).ok()?);
+        let is_all_committed = || {
+            let committed = tree_of(&repo.objects(), head?).ok_because("git is asked instead")?;
+            Some(index.tree()?.id()? == committed)
+        };
         if maybe_edited(repo, &index, paths, true).is_some_and(|edited| edited.is_empty())
             && (!staged_too && source.is_none()
                 || source.is_none_or(|source| Some(source) == head) && is_all_committed() == Some(true))
         {
             return Ok(());
         }
-        let mut edited: BTreeSet<Vec<u8>> = diff(&["--name-only"])?.into_iter().collect();
-        let staged =
-            if staged_too { diff(&["--cached", "--raw", "--no-abbrev", "--diff-filter=AMT"])? } else { Vec::new() };
-        // Each change is a line of modes and objects, then its path.
-        let mut staged = staged.as_chunks().0.to_vec();
-        edited.extend(staged.iter().map(|[_, path]| path.clone()));
+
+        let mut edited = unstaged_edits(repo, &index, paths)?;
+        let mut staged = Vec::new();
+        if staged_too {
+            staged = staged_since(repo, head.unwrap_or(ObjectId::empty_tree(repo.hash)), paths)?;
+            staged.retain(|change| change.version.is_some());
+            edited.extend(staged.iter().map(|change| change.path.clone()));
+        }
         // `AUTO_MERGE` is the tree that git made by itself when it stopped at a conflict.
         if index.has_conflict()
-            && let Ok(by_hand) = differing("AUTO_MERGE")
+            && let Some(merged) = repo.resolve("AUTO_MERGE".as_ref())?
         {
-            let is_gits_own = |path: &Vec<u8>| {
-                !by_hand.contains(path)
-                    && index.find(path).is_some_and(|number| matches!(index.entry(number).1, Node::Absent))
-            };
-            // After a stash or a squash, that tree also has what was staged before.
-            if is_between_commits(repo) && !edited.iter().any(|path| by_hand.contains(path)) {
+            let by_hand = differing_from(repo, merged, &edited);
+            let is_in_conflict =
+                |path: &[u8]| index.find(path).is_some_and(|number| matches!(index.entry(number).1, Node::Absent));
+            if !is_between_commits(repo) {
+                // After a stash or a squash, that tree also has what was staged before.
+                edited.retain(|path| by_hand.contains(path) || !is_in_conflict(path));
+            } else if by_hand.is_empty() {
                 (edited, staged, self.is_total) = Default::default();
-            } else if !is_between_commits(repo) {
-                edited.retain(|path| !is_gits_own(path));
             }
         }
-        if let Some(source) = source.map(|source| source.to_string()) {
+        if let Some(source) = source {
             // What is already as it would become is not lost. An untracked file that the source also has is.
-            if !edited.is_empty() {
-                let differing = differing(&source)?;
-                edited.retain(|path| differing.contains(path));
-            }
-            let in_index = diff(&["--cached", "--name-status", &source])?;
-            let changed: HashSet<_> = in_index.as_chunks().0.iter().map(|[_, path]| path).collect();
-            staged.retain(|[_, path]| changed.contains(path));
-            edited.extend(in_index.as_chunks().0.iter().filter(|[how, _]| how == b"D").map(|[_, path]| path.clone()));
+            edited = differing_from(repo, source, &edited);
+            let changes = staged_since(repo, source, paths)?;
+            let changed: HashSet<_> = changes.iter().map(|change| &change.path).collect();
+            staged.retain(|change| changed.contains(&change.path));
+            edited.extend(changes.iter().filter(|change| change.is_removed).map(|change| change.path.clone()));
         }
-        for [change, path] in &staged {
-            if let [_, mode, _, id, _] = change.fields().collect::<Vec<_>>()[..] {
-                self.staged.push([mode, b" ", id, b"\t", path].concat());
-            }
+        for Staged { path, version, .. } in staged {
+            self.staged.extend(version.map(|version| [&version[..], b"\t", &path].concat()));
         }
-        edited.extend(crate::git::worktree::hidden_edits(repo, &index, paths)?);
-        for path in edited {
-            // A folder may stand where the file was, or a file where one of its folders was.
-            let Some(file) = repo.file(&path) else { continue };
-            match file.ancestors().find_map(|there| Some((there, there.symlink_metadata().ok()?.is_dir()))) {
-                Some((there, false)) if there == file => _ = self.files.insert(path),
-                Some((there, is_folder)) if there == file || !is_folder => {
-                    self.files.extend(files_at(repo, there, |_| false).filter(|path| index.find(path).is_none()))
-                }
-                _ => {}
+        edited.extend(hidden_edits(repo, &index, paths)?);
+        edited.into_iter().try_for_each(|path| self.add_what_is_at(repo, &index, path))
+    }
+
+    /// A folder may stand where the file was, or a file where one of its folders was.
+    fn add_what_is_at(&mut self, repo: &Repo, index: &Index, path: Vec<u8>) -> anyhow::Result<()> {
+        let Some(file) = repo.file(&path) else { return Ok(()) };
+        for there in file.ancestors() {
+            let found = files::entry_at(there).with_context(|| format!("cannot look at {}", there.display()))?;
+            let Some(found) = found else { continue };
+            if there == file && !found.is_dir() {
+                self.files.insert(path);
+            } else if there == file || !found.is_dir() {
+                let in_the_way = files_at(repo, there, |_| false)?;
+                self.files.extend(in_the_way.into_iter().filter(|path| index.find(path).is_none()));
             }
+            break;
         }
         Ok(())
     }
@@ -104,62 +122,62 @@ impl Loss {
         paths: &[OsString],
         kinds: &str,
     ) -> anyhow::Result<()> {
-        let options =
-            format!("diff --no-relative --no-renames --ignore-submodules --name-only -z --diff-filter={kinds}");
-        let args = options
-            .split(' ')
-            .map(OsStr::new)
-            .chain([base, "--".as_ref()])
-            .chain(paths.iter().map(OsString::as_os_str));
-        self.files.extend(names(&repo.ask(args)?));
+        let Some(base) = repo.resolve(base)? else { return Ok(()) };
+        let mut git = repo.comparing(paths)?;
+        git.args(["diff-index", "--ignore-submodules", "--name-only", "-z", &format!("--diff-filter={kinds}")]);
+        let touched = names(&exec::output(git.arg(base.to_string()).arg("--").args(paths), b"")?);
+        self.files.extend(differing_from(repo, base, &touched.into_iter().collect()));
         Ok(())
     }
 
     /// What has only been taken from a stash or from another branch can be taken again.
-    pub fn leave_out_what_commits_hold(&mut self, repo: &Repo, prospect: &Prospect) {
+    pub fn leave_out_what_commits_hold(&mut self, repo: &Repo, prospect: &Prospect) -> anyhow::Result<()> {
         if !(1..=MOST_LOOKED_UP).contains(&(self.files.len() + self.staged.len())) {
-            return;
+            return Ok(());
         }
-        let (objects, own) = (repo.objects(), repo.branch_in(prospect));
-        let mut refs = repo.refs("refs/").unwrap_or_default();
+        let (objects, own) = (repo.objects(), repo.branch_in(prospect)?);
+        let mut refs = repo.refs("refs/")?;
         refs.retain(|(name, _)| {
             Some(name) != own.as_ref() && !name.starts_with(b"refs/tags/") && !prospect.has_deleted(name)
         });
         // The stash comes last.
         let tips: Vec<_> =
             refs.iter().take(MOST_TIPS).chain(refs.iter().skip(MOST_TIPS).last()).map(|(_, id)| *id).collect();
-        let is_held =
-            |path: &[u8], id| tips.iter().any(|tip| blob_at(&objects, *tip, path).is_ok_and(|held| held == Some(id)));
-        let id_of = |path: &[u8]| {
-            let file = repo
-                .file(path)
-                .filter(|file| file.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() < 1 << 20))?;
-            gix::objs::compute_hash(repo.hash, gix::objs::Kind::Blob, &std::fs::read(file).ok()?).ok()
+        let is_held = |path: &[u8], id| {
+            let held_by =
+                |tip: &ObjectId| blob_at(&objects, *tip, path).ok_because("a damaged commit holds nothing")?;
+            tips.iter().filter_map(held_by).any(|held| held == id && objects.has(id))
         };
-        self.files.retain(|path| !id_of(path).is_some_and(|id| is_held(path, id)));
+        self.files.retain(|path| !id_of_small_file(repo, path).is_some_and(|id| is_held(path, id)));
         self.staged.retain(|line| {
             let (id, path) =
                 (line.fields().nth(1).unwrap_or_default(), line.split_once_str("\t").unwrap_or_default().1);
-            !ObjectId::from_hex(id).is_ok_and(|id| is_held(path, id))
+            !ObjectId::from_hex(id).ok_because("it then counts as lost").is_some_and(|id| is_held(path, id))
         });
+        Ok(())
     }
 
     pub(super) fn add_edits_in_submodules(&mut self, repo: &Repo) -> anyhow::Result<()> {
-        if repo.file(b".gitmodules").is_some_and(|file| file.exists()) && repo.is_set("submodule.recurse")? {
-            for submodule in repo.submodules()?.iter().filter_map(|folder| Repo::at(folder).ok()?) {
-                let mut inside = Self::default();
-                inside.add_edits(&submodule, &[":/".into()], None, true)?;
-                let files = inside.files.iter().filter_map(|path| submodule.file(path));
-                self.files.extend(files.flat_map(|file| Vec::from_iter(files_at(repo, &file, |_| false))));
+        if !repo.file(b".gitmodules").is_some_and(|file| file.exists()) || !repo.is_set("submodule.recurse")? {
+            return Ok(());
+        }
+        for folder in repo.submodules()? {
+            let Some(mut submodule) = Repo::at(&folder)? else { continue };
+            submodule.programs = repo.programs;
+            let mut inside = Self::default();
+            inside.add_edits(&submodule, &[":/".into()], None, true)?;
+            for file in inside.files.iter().filter_map(|path| submodule.file(path)) {
+                self.files.extend(files_at(repo, &file, |_| false)?);
             }
         }
         Ok(())
     }
 
     pub(super) fn add_cleaned(&mut self, repo: &Repo, choices: &[OsString]) -> anyhow::Result<()> {
+        let paths = choices.iter().position(|choice| choice == "--").map_or(&[][..], |at| &choices[at + 1..]);
         let mut add = |choices: Vec<&OsString>, may_be_ignored: bool| {
-            let listed =
-                exec::output(repo.command()?.args(["clean", "--dry-run"]).args(choices).env("LC_ALL", "C"), b"")?;
+            let mut git = repo.reading(paths)?;
+            let listed = exec::output(git.args(["clean", "--dry-run"]).args(choices).env("LC_ALL", "C"), b"")?;
             let is_generated = |entry: &DirEntry| {
                 let is_folder = entry.file_type().is_dir();
                 let is_sure = |word: &OsStr| {
@@ -176,7 +194,7 @@ impl Loss {
             };
             for path in listed.lines().filter_map(|line| line.strip_prefix(b"Would remove ")).map(crate::git::unquote) {
                 let root = crate::read::normalized(&repo.call.context.path(bytes::path(&path)));
-                self.files.extend(files_at(repo, &root, is_generated));
+                self.files.extend(files_at(repo, &root, is_generated)?);
             }
             anyhow::Ok(())
         };
@@ -188,10 +206,82 @@ impl Loss {
     }
 }
 
+/// The files under `paths` that differ from the index.
+fn unstaged_edits(repo: &Repo, index: &Index, paths: &[OsString]) -> anyhow::Result<BTreeSet<Vec<u8>>> {
+    let mut edited = BTreeSet::new();
+    for path in ls_files(repo, &["--modified"], paths)? {
+        let number = index.find(&path);
+        let is_submodule = number.is_some_and(|number| matches!(index.entry(number).1, Node::Submodule));
+        // git looks into a file that is as new as the index, and without its filter finds a difference.
+        let is_untouched = || {
+            let found = repo.file(&path)?.symlink_metadata().ok_because("it then counts as edited")?;
+            Some(index.is_ordinary(number?) && index.is_unchanged(number?, &found))
+        };
+        if !(is_submodule || repo.programs == Programs::Skipped && is_untouched() == Some(true)) {
+            edited.insert(path);
+        }
+    }
+    Ok(edited)
+}
+
+fn staged_since(repo: &Repo, commit: ObjectId, paths: &[OsString]) -> anyhow::Result<Vec<Staged>> {
+    let mut git = repo.comparing(paths)?;
+    git.args(["diff-index", "--cached", "--ita-invisible-in-index", "--ignore-submodules", "-z"]);
+    let listed = names(&exec::output(git.arg(commit.to_string()).arg("--").args(paths), b"")?);
+    let mut changes = Vec::new();
+    // Each change is a line of two modes, two objects and a letter, then its path.
+    for [line, path] in listed.as_chunks().0 {
+        let [_, mode, _, id, how] = line.fields().collect::<Vec<_>>()[..] else {
+            anyhow::bail!("cannot read what git says of {}", path.as_bstr());
+        };
+        let version = matches!(how, b"A" | b"M" | b"T").then(|| [mode, id].join(&b' '));
+        changes.push(Staged { path: path.clone(), version, is_removed: how == b"D" });
+    }
+    Ok(changes)
+}
+
+/// Those of `paths` whose working copies are not as `tree` has them.
+fn differing_from(repo: &Repo, tree: ObjectId, paths: &BTreeSet<Vec<u8>>) -> BTreeSet<Vec<u8>> {
+    let ask = |batch: &[&Vec<u8>]| {
+        let mut git = repo.comparing(&[])?;
+        // Counting lines makes git compare the content, where a plain list would go by the files' times.
+        git.args(["diff-index", "--numstat", "-z", "--ignore-submodules", &tree.to_string(), "--"]);
+        git.args(batch.iter().map(|path| bytes::os(&[b":(top,literal)", &path[..]].concat()).to_owned()));
+        let mut differing = Vec::new();
+        for line in names(&exec::output(&mut git, b"")?) {
+            let path = line.splitn_str(3, "\t").last().unwrap_or_default();
+            // A binary file has no lines to count, and is listed even if it is the same.
+            let own = if line.starts_with(b"-") { id_of_small_file(repo, path) } else { None };
+            if paths.contains(path) && (own.is_none() || own != blob_at(&repo.objects(), tree, path)?) {
+                differing.push(path.to_vec());
+            }
+        }
+        anyhow::Ok(differing)
+    };
+    let all: Vec<_> = paths.iter().collect();
+    let batches: anyhow::Result<Vec<_>> = all.chunks(AT_ONCE).map(ask).collect();
+    match batches.ok_because("all of them then count as differing") {
+        Some(batches) => batches.into_iter().flatten().collect(),
+        None => paths.clone(),
+    }
+}
+
+/// The id that the working copy has as a blob, if that is quickly found.
+fn id_of_small_file(repo: &Repo, path: &[u8]) -> Option<ObjectId> {
+    let hash = |file: &Path| {
+        let found = file.symlink_metadata()?;
+        anyhow::ensure!(found.is_file() && found.len() < 1 << 20, "it is no small file");
+        Ok(gix::objs::compute_hash(repo.hash, gix::objs::Kind::Blob, &std::fs::read(file)?)?)
+    };
+    hash(&repo.file(path)?).ok_because("a file with no id is like no other, so it counts as lost")
+}
+
 fn looks_handwritten(folder: &Path) -> bool {
-    folder.read_dir().into_iter().flatten().flatten().any(|entry| {
+    let is_script_or_note = |entry: &std::fs::DirEntry| {
         HANDWRITTEN_ENDINGS.has(entry.file_name().as_encoded_bytes().rsplit_str(".").next().unwrap_or_default())
-    })
+    };
+    let entries = files::entries(folder).ok_because("a folder that cannot be listed counts as handwritten");
+    entries.is_none_or(|entries| entries.iter().any(is_script_or_note))
 }
 
 fn is_between_commits(repo: &Repo) -> bool {
@@ -199,9 +289,19 @@ fn is_between_commits(repo: &Repo) -> bool {
 }
 
 /// The files and links at or below `root`, from the top of the working tree.
-fn files_at(repo: &Repo, root: &Path, is_skipped: impl Fn(&DirEntry) -> bool) -> impl Iterator<Item = Vec<u8>> {
-    let entries = WalkDir::new(root).follow_root_links(false).into_iter().filter_entry(move |entry| !is_skipped(entry));
-    entries.flatten().filter(|entry| entry.file_type().is_file() || entry.path_is_symlink()).filter_map(|entry| {
-        Some(entry.path().strip_prefix(repo.worktree.as_ref()?).ok()?.as_os_str().as_encoded_bytes().to_vec())
-    })
+fn files_at(repo: &Repo, root: &Path, is_skipped: impl Fn(&DirEntry) -> bool) -> anyhow::Result<Vec<Vec<u8>>> {
+    let mut found = Vec::new();
+    for entry in WalkDir::new(root).follow_root_links(false).into_iter().filter_entry(|entry| !is_skipped(entry)) {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) if error.io_error().is_some_and(|error| error.kind() == std::io::ErrorKind::NotFound) => {
+                continue;
+            }
+            Err(error) => return Err(error.into()),
+        };
+        if entry.file_type().is_file() || entry.path_is_symlink() {
+            found.extend(repo.path_of(entry.path()).map(<[u8]>::to_vec));
+        }
+    }
+    Ok(found)
 }

@@ -76,12 +76,7 @@ impl Loss {
                     (&paths[..], source.as_ref().map(resolve).transpose()?.flatten())
                 };
                 if !paths.is_empty() {
-                    loss.add_edits(
-                        repo,
-                        &Vec::from_iter(paths.iter().map(widened)),
-                        source,
-                        *staged_too || named.is_some(),
-                    )?;
+                    loss.add_edits(repo, &widened(repo, paths), source, *staged_too || named.is_some())?;
                 }
                 if paths.iter().any(|path| path == "." || path == ":/") {
                     loss.add_edits_in_submodules(repo)?;
@@ -90,7 +85,11 @@ impl Loss {
             Discard::Untracked(choices)
                 if choices.contains(&"-f".into()) || repo.setting("clean.requireforce")?.is_some() =>
             {
-                loss.add_cleaned(repo, &Vec::from_iter(choices.iter().map(widened)))?
+                let options = choices.iter().position(|choice| choice == "--").map_or(choices.len(), |at| at + 1);
+                let (options, paths) = choices.split_at(options);
+                // An exclusion that is not known yet may spare nothing.
+                let options = options.iter().filter(|option| !option.as_encoded_bytes().contains(&UNKNOWN));
+                loss.add_cleaned(repo, &Vec::from_iter(options.cloned().chain(widened(repo, paths))))?
             }
             Discard::Untracked(_) => {}
             Discard::Since { base, paths, kinds } => loss.add_changes_since(repo, base, paths, kinds)?,
@@ -140,7 +139,7 @@ impl Loss {
 
 /// Whether the working tree at `folder` has anything that is in no commit, or commits that would go with it.
 pub fn holds_work(folder: &Path) -> anyhow::Result<bool> {
-    let repo = Repo::at(folder)?.context("it is no repository")?;
+    let repo = Repo::at(folder)?.context("git cannot open it")?;
     let is_linked = repo.git_dir != repo.common_dir;
     let only_here = if is_linked { "HEAD --not --branches --remotes" } else { "--all --not --remotes --tags" };
     let mut ignored = Loss::default();
@@ -154,11 +153,17 @@ pub fn holds_work(folder: &Path) -> anyhow::Result<bool> {
 }
 
 /// A name that is not known yet may be any that begins the same.
-fn widened(path: &OsString) -> OsString {
-    match path.as_encoded_bytes().split_once_str(&[UNKNOWN]) {
-        Some((beginning, _)) => bytes::os(&[beginning, b"*"].concat()).into(),
-        None => path.clone(),
+fn widened(repo: &Repo, paths: &[OsString]) -> Vec<OsString> {
+    let mut all = Vec::new();
+    for path in paths {
+        match path.as_encoded_bytes().split_once_str(&[UNKNOWN]) {
+            // A star might not match everything there.
+            Some(_) if repo.alters_pathspecs() => return vec![":/".into()],
+            Some((beginning, _)) => all.push(bytes::os(&[beginning, b"*"].concat()).into()),
+            None => all.push(path.clone()),
+        }
     }
+    all
 }
 
 fn names(listed: &[u8]) -> Vec<Vec<u8>> {

@@ -8,6 +8,9 @@ use gix::ObjectId;
 use super::commits::{only_in, was_carried_over};
 use crate::effect::{Force, Prospect, Update};
 use crate::git::{Repo, remote};
+use crate::sys::errors::Harmless;
+
+const COUNTS_AS_DROPPED: &str = "commits that are not shown to stay count as dropped";
 
 /// For each ref that a push would take commits from, which no other ref there has: its name and, if they are here
 /// to be counted, how many.
@@ -18,10 +21,14 @@ pub fn dropped_by_push(
     force: Force,
     prospect: &Prospect,
 ) -> anyhow::Result<Vec<(String, Option<usize>)>> {
-    let (objects, id) = (repo.objects(), |hex: &Option<String>| ObjectId::from_hex(hex.as_ref()?.as_bytes()).ok());
-    let new_of = |update: &Update| id(&update.new).filter(|_| !prospect.is_orphan);
+    let objects = repo.objects();
+    let id = |hex: &Option<String>| ObjectId::from_hex(hex.as_ref()?.as_bytes()).ok_because(COUNTS_AS_DROPPED);
+    let new_of = |update: &Update| if prospect.is_orphan { None } else { id(&update.new) };
     let is_forward = |old: ObjectId, new: Option<ObjectId>| {
-        new.is_some_and(|new| objects.has(old) && only_in(repo, old, &[new]).is_ok_and(|left| left.is_empty()))
+        new.is_some_and(|new| {
+            objects.has(old)
+                && only_in(repo, old, &[new]).ok_because(COUNTS_AS_DROPPED).is_some_and(|left| left.is_empty())
+        })
     };
     let suspects: Vec<&Update> = updates
         .iter()
@@ -33,29 +40,39 @@ pub fn dropped_by_push(
     if suspects.is_empty() {
         return Ok(Vec::new());
     }
-    let listed = repo.ask([OsStr::new("ls-remote"), "--symref".as_ref(), "--".as_ref(), url]);
-    // Otherwise the push itself is about to fail.
-    let may_get_through = crate::exec::inert::withholds_from_git(&repo.call.options, &repo.call.context);
-    let listed = if may_get_through { listed? } else { listed.unwrap_or_default() };
+    let listed = remote::ls_remote(repo, &["--symref"], url);
+    let listed = if prospect.is_checked_again && repo.is_asked_as_called() {
+        listed.ok_because("a shim asks again when the push runs").unwrap_or_default()
+    } else {
+        listed?
+    };
     let default = listed.lines().find_map(|line| line.strip_prefix(b"ref: ")?.strip_suffix(b"\tHEAD"));
-    let there: Vec<(ObjectId, &[u8])> = listed
-        .lines()
-        .filter_map(|line| line.split_once_str("\t"))
-        .filter_map(|(id, name)| Some((ObjectId::from_hex(id).ok()?, name)))
-        .collect();
+    let mut there: Vec<(ObjectId, &[u8])> = Vec::new();
+    for (id, name) in
+        listed.lines().filter(|line| !line.starts_with(b"ref: ")).filter_map(|line| line.split_once_str("\t"))
+    {
+        there.push((ObjectId::from_hex(id)?, name));
+    }
     let is_kept = |name: &[u8]| {
         (name.starts_with(b"refs/heads/") || name.starts_with(b"refs/tags/"))
             && !updates.iter().any(|update| name.strip_suffix(b"^{}").unwrap_or(name) == update.name)
     };
     let stays = |(branch, _): &&(Option<OsString>, _)| {
-        repo.branch_in(&Prospect { branch: branch.clone(), ..Prospect::default() }).is_some_and(|name| is_kept(&name))
+        let name = repo.branch_in(&Prospect { branch: branch.clone(), ..Prospect::default() });
+        name.ok_because(COUNTS_AS_DROPPED).flatten().is_some_and(|name| is_kept(&name))
     };
     let staying: Vec<ObjectId> = there
         .iter()
         .filter(|(_, name)| is_kept(name))
         .map(|(id, _)| *id)
         .chain(updates.iter().filter_map(new_of))
-        .chain(prospect.pushed.iter().filter(stays).filter_map(|(_, revision)| repo.resolve(revision).ok()?))
+        .chain(
+            prospect
+                .pushed
+                .iter()
+                .filter(stays)
+                .filter_map(|(_, revision)| repo.resolve(revision).ok_because(COUNTS_AS_DROPPED)?),
+        )
         .collect();
     let here: Vec<ObjectId> = staying.iter().copied().filter(|id| objects.has(*id)).collect();
     let (mut dropped, fetched) = (Vec::new(), std::cell::OnceCell::new());
@@ -80,10 +97,11 @@ pub fn dropped_by_push(
         // It may have been merged there since the last fetch.
         let is_merged_there = || {
             let (tip, name) = there.iter().find(|(tip, name)| Some(*name) == default && !objects.has(*tip))?;
-            let (wider, _store) =
-                fetched.get_or_init(|| remote::with_fetched(repo, url, [*name].into_iter()).ok()).as_ref()?;
-            let left = only_in(wider, old, &[*tip]).ok()?;
-            Some(left.is_empty() || was_carried_over(wider, &left, &[*tip]).ok()?)
+            let (wider, _store) = fetched
+                .get_or_init(|| remote::with_fetched(repo, url, [*name].into_iter()).ok_because(COUNTS_AS_DROPPED))
+                .as_ref()?;
+            let left = only_in(wider, old, &[*tip]).ok_because(COUNTS_AS_DROPPED)?;
+            Some(left.is_empty() || was_carried_over(wider, &left, &[*tip]).ok_because(COUNTS_AS_DROPPED)?)
         };
         if !(is_safe || update.new.is_none() && !is_default && is_merged_there() == Some(true)) {
             dropped.push((

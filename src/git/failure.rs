@@ -1,0 +1,60 @@
+//! Tells from a failed question to git whether the call that we judge is bound to fail too.
+//!
+//! Only git's own words count, and only those that no subcommand gets past. Any other failure, such as a setting that
+//! only our question reads, or a process that was killed, says nothing about the call.
+
+use bstr::ByteSlice;
+
+use crate::effect::GitCall;
+use crate::exec::{self, Failed};
+
+const NO_REPOSITORY: [&str; 9] = [
+    "not a git repository",
+    "invalid gitfile format",
+    "dubious ownership",
+    "cannot use bare repository",
+    "Expected git repo version",
+    "unknown repository extension",
+    "bad config line",
+    "error occurred while reading the configuration files",
+    "must be run in a work tree",
+];
+const DAMAGED_INDEX: [&str; 2] = ["index file corrupt", "index file smaller than expected"];
+const WRONG_CHOICE_OF_FILES: [&str; 3] = ["pathspec", "outside repository", "'-x' and '-X' cannot be used together"];
+const NO_SUCH_REMOTE: [&str; 3] = ["does not appear to be a git repository", "Repository not found", "' not found"];
+
+/// Whether git found no repository that it may work in.
+pub(super) fn finds_no_repository(failed: &Failed) -> bool {
+    says_any(failed, &NO_REPOSITORY)
+}
+
+pub(super) fn rejects_a_path(failed: &Failed) -> bool {
+    says_any(failed, &WRONG_CHOICE_OF_FILES)
+}
+
+/// Whether `cause` is that the remote has no such repository. An earlier step of the command may be about to make it.
+pub(super) fn finds_no_remote(cause: &anyhow::Error) -> bool {
+    let says_so = |failed: &Failed| NO_SUCH_REMOTE.iter().any(|phrase| failed.stderr.contains_str(phrase));
+    cause.downcast_ref().is_some_and(says_so)
+}
+
+/// Whether `cause` is that git rejects a path which the call itself names.
+pub fn is_wrong_path(cause: &anyhow::Error) -> bool {
+    cause.downcast_ref().is_some_and(rejects_a_path)
+}
+
+/// Whether git will give up on `call` before it touches a file. `cause` is why our own question failed.
+pub fn stops_the_call(call: &GitCall, cause: &anyhow::Error) -> bool {
+    if is_wrong_path(cause) {
+        return true;
+    }
+    // This reads the config and the index, and lists nothing.
+    let probe = super::repo::command(call).and_then(|mut git| exec::output(git.args(["ls-files", ".git"]), b""));
+    let failed = probe.err().and_then(|cause| cause.downcast_ref::<Failed>().cloned());
+    failed.is_some_and(|failed| finds_no_repository(&failed) || says_any(&failed, &DAMAGED_INDEX))
+}
+
+fn says_any(failed: &Failed, phrases: &[&str]) -> bool {
+    let mut last_words = failed.stderr.lines().filter(|line| line.starts_with(b"fatal: "));
+    last_words.any(|line| phrases.iter().any(|phrase| line.contains_str(phrase)))
+}
