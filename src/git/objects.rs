@@ -1,6 +1,7 @@
 //! Reads a repository's objects with gix, and asks the real git for those that gix cannot see.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::PathBuf;
@@ -46,6 +47,21 @@ pub struct Objects<'r> {
 impl Repo {
     pub(super) fn objects(&self) -> Objects<'_> {
         Objects { repo: self, handle: OnceCell::new() }
+    }
+
+    /// Those of `ids` that git itself says are not in the repository. One that is there but damaged is not among them.
+    pub(super) fn missing(&self, ids: impl Iterator<Item = ObjectId>) -> anyhow::Result<HashSet<ObjectId>> {
+        let objects = self.objects();
+        let unseen: String = ids.filter(|id| !objects.has(*id)).map(|id| format!("{id}\n")).collect();
+        if unseen.is_empty() {
+            return Ok(HashSet::new());
+        }
+        let answers = exec::output(self.command()?.args(["cat-file", "--batch-check"]), unseen.as_bytes())?;
+        answers
+            .lines()
+            .filter_map(|line| line.strip_suffix(b" missing"))
+            .map(|id| Ok(ObjectId::from_hex(id)?))
+            .collect()
     }
 }
 

@@ -217,6 +217,14 @@ fn a_damaged_entry_is_reported_and_overwrites_nothing() {
 }
 
 #[test]
+fn what_the_repository_no_longer_has_cannot_be_lost() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("gone=$(echo gone | git hash-object --stdin); git update-index --add --cacheinfo 100644,$gone,a
+        git branch merged; echo $gone > .git/refs/heads/dangling");
+    sandbox.passes("git reset --hard && git branch -D merged && git branch -D dangling");
+}
+
+#[test]
 fn a_worktree_that_cannot_be_read_may_hold_work() {
     let sandbox = Sandbox::new();
     sandbox.sh("git worktree add -q ../linked");

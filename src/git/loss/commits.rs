@@ -96,7 +96,13 @@ impl Loss {
         let others =
             refs.iter().filter(|(name, _)| !going.contains(name) && !prospect.has_deleted(name)).map(|(_, id)| *id);
         let kept = prospect.kept.iter().filter_map(|revision| repo.resolve(revision).ok_because(COUNTS_AS_LOST)?);
-        let others: Vec<ObjectId> = others.chain(kept).chain(staying).collect();
+        let mut others: Vec<ObjectId> = others.chain(kept).chain(staying).collect();
+        // A ref to a commit that is gone has nothing to lose, and keeps nothing.
+        let missing = repo.missing(others.iter().copied().chain([tip]))?;
+        if missing.contains(&tip) {
+            return Ok(());
+        }
+        others.retain(|other| !missing.contains(other));
         let commits = only_in(repo, tip, &others)?;
         if commits.is_empty()
             || only_merge(repo, &commits).ok_because(COUNTS_AS_LOST) == Some(true)

@@ -34,7 +34,7 @@ const AT_ONCE: usize = 500;
 struct Staged {
     path: Vec<u8>,
     /// Its mode and object in the index, unless it is removed there or in conflict.
-    version: Option<Vec<u8>>,
+    version: Option<(String, ObjectId)>,
     is_removed: bool,
 }
 
@@ -91,8 +91,14 @@ impl Loss {
             staged.retain(|change| changed.contains(&change.path));
             edited.extend(changes.iter().filter(|change| change.is_removed).map(|change| change.path.clone()));
         }
+        // What the repository does not have cannot be lost.
+        let missing = repo.missing(staged.iter().filter_map(|change| Some(change.version.as_ref()?.1)))?;
         for Staged { path, version, .. } in staged {
-            self.staged.extend(version.map(|version| [&version[..], b"\t", &path].concat()));
+            if let Some((mode, id)) = version
+                && !missing.contains(&id)
+            {
+                self.staged.push([format!("{mode} {id}\t").as_bytes(), &path].concat());
+            }
         }
         edited.extend(hidden_edits(repo, &index, paths)?);
         edited.into_iter().try_for_each(|path| self.add_what_is_at(repo, &index, path))
@@ -102,8 +108,11 @@ impl Loss {
     fn add_what_is_at(&mut self, repo: &Repo, index: &Index, path: Vec<u8>) -> anyhow::Result<()> {
         let Some(file) = repo.file(&path) else { return Ok(()) };
         for there in file.ancestors() {
-            let found = files::entry_at(there).with_context(|| format!("cannot look at {}", there.display()))?;
-            let Some(found) = found else { continue };
+            let found = match there.symlink_metadata() {
+                Ok(found) => found,
+                Err(error) if is_out_of_reach(&error) => continue,
+                Err(error) => return Err(error).with_context(|| format!("cannot look at {}", there.display())),
+            };
             if there == file && !found.is_dir() {
                 self.files.insert(path);
             } else if there == file || !found.is_dir() {
@@ -234,7 +243,8 @@ fn staged_since(repo: &Repo, commit: ObjectId, paths: &[OsString]) -> anyhow::Re
         let [_, mode, _, id, how] = line.fields().collect::<Vec<_>>()[..] else {
             anyhow::bail!("cannot read what git says of {}", path.as_bstr());
         };
-        let version = matches!(how, b"A" | b"M" | b"T").then(|| [mode, id].join(&b' '));
+        let id = ObjectId::from_hex(id)?;
+        let version = matches!(how, b"A" | b"M" | b"T").then(|| (mode.to_str_lossy().into(), id));
         changes.push(Staged { path: path.clone(), version, is_removed: how == b"D" });
     }
     Ok(changes)
@@ -288,13 +298,18 @@ fn is_between_commits(repo: &Repo) -> bool {
     ["MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"].iter().any(|name| repo.git_dir.join(name).exists())
 }
 
+/// git runs as the same user, so it cannot delete what is in a folder that we may not enter.
+fn is_out_of_reach(error: &std::io::Error) -> bool {
+    files::is_absence(error) || error.kind() == std::io::ErrorKind::PermissionDenied
+}
+
 /// The files and links at or below `root`, from the top of the working tree.
 fn files_at(repo: &Repo, root: &Path, is_skipped: impl Fn(&DirEntry) -> bool) -> anyhow::Result<Vec<Vec<u8>>> {
     let mut found = Vec::new();
     for entry in WalkDir::new(root).follow_root_links(false).into_iter().filter_entry(|entry| !is_skipped(entry)) {
         let entry = match entry {
             Ok(entry) => entry,
-            Err(error) if error.io_error().is_some_and(|error| error.kind() == std::io::ErrorKind::NotFound) => {
+            Err(error) if error.io_error().is_some_and(is_out_of_reach) => {
                 continue;
             }
             Err(error) => return Err(error.into()),
