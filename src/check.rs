@@ -106,8 +106,10 @@ impl Check<'_> {
 
         let inspector = Inspector::new(config, self.context)?;
         let findings = inspector.examine(policy::size_limit(&inspector.config, send.route), |examiner| {
+            // What a commit has besides its files is its message, which may be of any length.
+            let size_limit = if send.route == Route::GitCommit { None } else { examiner.size_limit };
             gathered
-                .examine(&examiner)
+                .examine(&Examiner { size_limit, ..examiner })
                 .into_iter()
                 .chain(listed.into_iter().flat_map(|listed| listed.examine(&examiner)))
                 .collect()

@@ -79,11 +79,11 @@ pub fn run(named: Option<&'static Host>, is_shimmed: bool) -> u8 {
                 .ok_because("a panic becomes a refusal")
                 .unwrap_or_else(|| Err(anyhow::anyhow!("looselips itself failed")));
             answer.map_or_else(
-                |cause| failure(host, stage, &name, &format!("{cause:#}")),
+                |cause| failure(host, stage, &name, &report::masked(&format!("{cause:#}"))),
                 |answer| reply(host, stage, &name, answer),
             )
         }
-        Err(cause) => failure(host, Stage::BeforeTool, "", &format!("{cause:#}")),
+        Err(cause) => failure(host, Stage::BeforeTool, "", &report::masked(&format!("{cause:#}"))),
     };
     // Held until the end, so that the deadline cannot add a second answer.
     std::mem::forget(os::last_word());

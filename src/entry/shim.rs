@@ -53,7 +53,7 @@ pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
         }
         let mut call = Invocation { tool, args: launch.args.clone(), context: Context::of_this_process() };
         if class == Class::Other
-            && let Expansion::Args(expanded) = alias::expand(&call)
+            && let Expansion::Args(expanded) = alias::try_expand(&call)?
         {
             call.args = expanded;
         }

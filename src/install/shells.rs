@@ -130,7 +130,10 @@ pub fn finds_shims(shell: &OsStr, start: Start, host: &Host) -> anyhow::Result<b
     let mut command = Command::new(shell);
     command.envs(host.markers.iter().map(|marker| (marker, "1"))).env(canary::VARIABLE, canary::token());
     let path = match start {
-        Start::Login => answer(command.env("LOOSELIPS_AGENT", "1").args(["-l", "-c"]), "printenv PATH")?,
+        Start::Login => {
+            command.env("LOOSELIPS_AGENT", "1").env(crate::config::START_VARIABLE, "/");
+            answer(command.args(["-l", "-c"]), "printenv PATH")?
+        }
         Start::Prefixed(prefix) => answer(command.arg("-c"), &format!("{prefix}; printenv PATH"))?,
     };
     Ok(leads_to_shims(&path, Path::new("/")))

@@ -104,6 +104,14 @@ fn whichever_question_fails_nothing_private_goes_and_no_commit_is_dropped() {
 }
 
 #[test]
+fn an_alias_that_cannot_be_read_is_not_run() {
+    let sandbox = with_failing_git();
+    sandbox.sh("echo mine > src/app.py; git config alias.wipe 'reset --hard'");
+    sandbox.stops("FAILING=config FAILURE='exit 1' git wipe");
+    assert_eq!(sandbox.sh("cat src/app.py"), "mine\n");
+}
+
+#[test]
 fn a_damaged_repository_loses_no_edit_and_takes_in_nothing_private() {
     let sandbox = Sandbox::new();
     sandbox.sh("cp data/note.md src/app.py; cp -a . ../pristine");

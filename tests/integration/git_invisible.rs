@@ -118,6 +118,14 @@ fn a_hunk_that_is_skipped_is_no_reason_to_refuse_and_one_that_is_picked_stops_th
 }
 
 #[test]
+fn a_commit_message_may_be_of_any_length() {
+    let sandbox = Sandbox::new();
+    sandbox.passes("seq 220000 > long; git commit -q --allow-empty -F long && git commit -q --allow-empty -F - < long");
+    sandbox.stops("git add long");
+    sandbox.stops("cat data/note.md >> long; git commit -q --allow-empty -F long");
+}
+
+#[test]
 fn a_clean_filter_applies_to_a_file_that_the_same_command_writes() {
     let sandbox = Sandbox::new();
     sandbox.sh(r"printf '*.enc filter=hide\n*.txt filter=keep\n' > .gitattributes

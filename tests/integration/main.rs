@@ -35,6 +35,7 @@ mod redact;
 mod sandbox;
 mod shell;
 mod shim;
+mod source;
 mod sources;
 mod streams;
 mod terms;

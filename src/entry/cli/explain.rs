@@ -9,13 +9,13 @@ use crate::check::Check;
 use crate::config::Config;
 use crate::effect::{Context, Effect, Invocation, Source, Tool};
 use crate::foresee::Plan;
+use crate::foresee::scripts;
 use crate::hazard::{self, Guard};
 use crate::oversight::switches;
 use crate::policy::{Judgement, Verdict};
 use crate::read::Inputs;
 use crate::report::explanation::{self, Circumstances};
 use crate::report::{self, Masker, printable};
-use crate::rules::programs::{HARMLESS, LOCAL, READING, SELECTING, WRAPPERS};
 use crate::shell::Step;
 use crate::sys::errors::Harmless;
 use crate::tools::git::{Class, Split};
@@ -101,10 +101,8 @@ fn waiver(judgements: &[Judgement], context: &Context) -> Option<&'static str> {
 fn why_unguarded(step: &Step) -> Option<String> {
     let program = step.program();
     let Some((tool, name)) = Tool::named(program.as_bytes()) else {
-        let is_wrapper = WRAPPERS.iter().any(|wrapper| wrapper.names.contains(&program) && wrapper.verbs.is_empty());
-        let stays_here = [&HARMLESS, &READING, &SELECTING, &LOCAL].iter().any(|list| list.has(program));
         return match program {
-            _ if program.is_empty() || is_wrapper || stays_here => None,
+            _ if scripts::is_local(step) || scripts::is_shell(step) => None,
             "ssh" | "sftp" => Some(format!("`{program}` has no shim, so only a host's hook checks it.")),
             _ => Some(format!("`{program}` has no shim, so what it sends by itself is not seen.")),
         };

@@ -69,7 +69,7 @@ impl Index {
         buckets.resize((1 << bucket_bits) + 1, entries.len());
         let literals = entries.len() - buckets[1 << bucket_bits];
         let length = HEADER + bitmap.len() + 4 * (buckets.len() + offsets.len()) + records.len();
-        anyhow::ensure!(u32::try_from(length).is_ok(), "the private terms come to more than 4 GB");
+        anyhow::ensure!(length <= u32::MAX as usize, "the private terms come to more than 4 GB");
         let words = |numbers: &[usize]| numbers.iter().flat_map(|n| (*n as u32).to_le_bytes()).collect::<Vec<_>>();
         let header = [grams_used, bitmap_bits, bucket_bits, entries.len(), literals, length];
         Ok([words(&header), bitmap, words(&buckets), words(&offsets), records].concat())
