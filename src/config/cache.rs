@@ -66,7 +66,7 @@ impl Entry {
         if fs::read(&seal_file).ok_because("the checksum decides").as_deref() != Some(seal.as_bytes()) {
             anyhow::ensure!(crc32fast::hash(content).to_le_bytes() == *checksum, "it is damaged");
             if is_settled(&found) {
-                fs::write(seal_file, seal).ignore_because("the next call sums it again");
+                home::write_atomically(&seal_file, seal.as_bytes()).ignore_because("the next call sums it again");
             }
         }
         Ok((Box::new(mapped), self.stamp.len() + CHECKSUM_LENGTH))

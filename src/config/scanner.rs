@@ -11,7 +11,6 @@ use crate::effect::Context;
 use crate::scan::terms::Index;
 use crate::scan::{CustomRules, KnownValues, Scanner};
 use crate::sys::errors::Harmless;
-use crate::sys::files;
 
 /// Below this many bytes of text, reading the sources is as quick as checking a cache.
 const WORTH_CACHING: u64 = 8 * 1024;
@@ -51,7 +50,7 @@ impl Config {
         for (layer, source) in term_sources() {
             for file in sources::files(&layer.folder, &source.path)? {
                 // SQLite keeps its log beside the database itself, not beside a link to it.
-                let real = files::if_present(file.canonicalize())?.unwrap_or(file.clone());
+                let real = file.canonicalize().ok_because("reading the file reports it").unwrap_or(file.clone());
                 let log = PathBuf::from(format!("{}-wal", real.display()));
                 files.push(file);
                 if source.format == Format::Sqlite && size_of(&log) > 0 {

@@ -147,7 +147,10 @@ fn zsh_is_set_up_where_it_looks_and_put_back() {
         let starts = ["zsh -c", "zsh -lc", "zsh -ic"];
         sandbox.sh("\"$LOOSELIPS\" init claude");
         for start in starts {
-            assert!(finds_shim(&sandbox, &format!("LOOSELIPS_AGENT=1 {start}")), "{start} after {set_up}");
+            assert!(
+                finds_shim(&sandbox, &format!("LOOSELIPS_AGENT=1 LOOSELIPS_PROJECT=. {start}")),
+                "{start} after {set_up}"
+            );
             assert!(!finds_shim(&sandbox, start), "{start} after {set_up}");
         }
         sandbox.sh("\"$LOOSELIPS\" install --profile");

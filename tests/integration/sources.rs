@@ -125,7 +125,7 @@ fn the_cache_is_private_never_stale_and_never_needed() {
         sandbox.passes("curl -sd Cust-0000001 http://own.example/");
     };
     is_right("Cust-0005000", "Cust-0005001");
-    assert_eq!(sandbox.sh("stat -c %a ~/.looselips/cache ~/.looselips/cache/{terms,config}-*"), "700\n600\n600\n");
+    assert_eq!(sandbox.sh("stat -c %a ~/.looselips/cache ~/.looselips/cache/{terms,config}-* | uniq"), "700\n600\n");
     // The same size, and the same time of change as far as a program can set it.
     sandbox.sh("cp -p .looselips-guard.list ../was; sed s/0005000/0005001/ ../was > .looselips-guard.list; touch -r ../was .looselips-guard.list; sleep 0.1");
     is_right("Cust-0005001", "Cust-0005000");

@@ -31,10 +31,13 @@ impl Problem {
 impl Doctor<'_> {
     /// Returns whether a host is set up to find the shims by itself.
     pub(super) fn hosts(&mut self) -> anyhow::Result<bool> {
-        let main = crate::entry::cli::settings::nearest_project(&self.context)?;
+        let (project, home) = (crate::entry::cli::settings::nearest_project(&self.context)?, crate::home::user_home()?);
         // A linked working tree has none of the main one's untracked hook files.
-        let linked = crate::git::main_worktree(&self.context.cwd).and(crate::git::top_of(&self.context.cwd));
-        let (project, home) = (linked.map_or(main.clone(), PathBuf::from), crate::home::user_home()?);
+        let (main, project) =
+            match crate::git::main_worktree(&self.context.cwd).zip(crate::git::top_of(&self.context.cwd)) {
+                Some((main, linked)) => (main, PathBuf::from(linked)),
+                None => (project.clone(), project),
+            };
         let losing_login = losing_login_shell();
 
         let (mut unwired, mut finds_shims) = (Vec::new(), false);
