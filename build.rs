@@ -1,4 +1,4 @@
-//! Compiles `shims/` and `rules/` into the binary, so that nothing is parsed at start-up, and says how to link it.
+//! Compiles `shims/` and `rules/` into the binary, so that nothing is parsed at start-up.
 
 #![expect(clippy::disallowed_methods, reason = "a build decides no verdict")]
 
@@ -7,8 +7,6 @@ use std::path::PathBuf;
 
 #[path = "src/scan/credentials/gram.rs"]
 mod gram;
-#[path = "installer/link.rs"]
-mod link;
 #[path = "rules/compile.rs"]
 mod rules;
 #[path = "shims/compile.rs"]
@@ -21,5 +19,5 @@ fn main() -> Result<(), Box<dyn Error>> {
     std::fs::write(out.join("shims.rs"), shims::compile()?)?;
     std::fs::write(out.join("lists.rs"), rules::compile_lists()?)?;
     std::fs::write(out.join("credentials.rs"), rules::compile_credentials()?)?;
-    link::statically(&out)
+    Ok(())
 }

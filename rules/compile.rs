@@ -24,7 +24,10 @@ pub fn compile_lists() -> Result<String> {
                 Value::String(words) => {
                     let mut words: Vec<_> = words.split_whitespace().collect();
                     words.sort_unstable();
-                    writeln!(code, "pub static {name}: crate::rules::Words = crate::rules::Words(&{words:?});")?;
+                    writeln!(
+                        code,
+                        "pub static {name}: crate::model::rules::Words = crate::model::rules::Words(&{words:?});"
+                    )?;
                 }
                 Value::Array(rows) if rows.iter().all(Value::is_table) => code += &records(key, rows)?,
                 Value::Array(_) => writeln!(code, "pub static {name}: &[&str] = {};", literal(value))?,

@@ -1,20 +1,24 @@
 //! The pipeline that every entry shares: effects, to content, to findings, to a judgement.
 
+mod throwaway;
+
 use std::path::Path;
 
+use crate::check::throwaway::is_throwaway;
 use crate::config::{Config, Origin};
-use crate::destination::{Destination, Reach};
-use crate::effect::{
-    Context, Effect, Force, GitCall, GitContent, Input, Invocation, Outbound, Prospect, Route, Source, Target,
-};
-use crate::finding::{Finding, Place};
 use crate::git::{self, Listed, Repo};
+use crate::hook::hazard;
+use crate::model::destination::{Destination, Reach};
+use crate::model::effect::{
+    Effect, Force, GitCall, GitContent, Input, Invocation, Outbound, Prospect, Route, Source, Target,
+};
+use crate::model::finding::{Finding, Place};
 use crate::policy::{self, Judgement, Leave, SignIn};
 use crate::read::{self, Examiner, Gathered, Inputs};
 use crate::scan::Scanner;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
-use crate::throwaway::is_throwaway;
-use crate::{hazard, tools};
+use crate::tools;
 
 pub struct Check<'a> {
     pub context: &'a Context,
@@ -139,7 +143,7 @@ impl Check<'_> {
             for path in named {
                 let real = path.canonicalize().ok_because("reading the file reports it").filter(|real| *real != path);
                 for path in [path].iter().chain(&real) {
-                    config.start_from(&read::normalized(if path.is_dir() {
+                    config.start_from(&crate::sys::files::normalized(if path.is_dir() {
                         path
                     } else {
                         path.parent().unwrap_or(path)

@@ -5,9 +5,6 @@
 
 #![no_main]
 
-#[cfg(early_start)]
-mod early;
-
 use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 

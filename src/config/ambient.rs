@@ -10,9 +10,9 @@ use anyhow::{Context as _, ensure};
 
 use super::Layer;
 use super::sources::{env, read_bytes};
-use crate::effect::Context;
 use crate::scan::names::{self, Secrecy};
 use crate::scan::{KnownValue, random};
+use crate::sys::context::Context;
 use crate::sys::files;
 
 const SHORTEST: usize = 12;

@@ -10,11 +10,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use crate::bytes::Storage;
-use crate::finding::Fingerprint;
+use crate::model::finding::Fingerprint;
+use crate::sys::bytes::Storage;
 use crate::sys::errors::Harmless;
-use crate::sys::files;
-use crate::{home, os};
+use crate::sys::{files, home, os};
 
 /// Each entry has up to two.
 const MOST_FILES: usize = 32;

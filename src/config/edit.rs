@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::projects::Project;
 use super::schema::{self, SYNTAX, Settings};
 use super::{CONFIG_NAME, LIST_NAME, sources};
-use crate::home;
+use crate::sys::home;
 
 pub const TEMPLATE: &str =
     "{\n  \"values\": [],\n  \"sources\": [],\n  \"patterns\": [],\n  \"allow\": [],\n  \"trusted\": []\n}\n";

@@ -20,12 +20,13 @@ pub use layer::{Layer, Origin};
 use projects::Projects;
 use schema::Settings;
 
-use crate::destination::Destination;
-use crate::effect::{Context, Route};
-use crate::finding::{Finding, Fingerprint, Kind};
-use crate::home;
+use crate::model::destination::Destination;
+use crate::model::effect::Route;
+use crate::model::finding::{Finding, Fingerprint, Kind};
 use crate::scan::Scanner;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::sys::home;
 
 pub const CONFIG_NAME: &str = ".looselips-guard.json";
 pub const LIST_NAME: &str = ".looselips-guard.list";
@@ -134,7 +135,7 @@ impl Config {
         {
             return Ok(());
         }
-        let chain = self.chain(&crate::read::normalized(folder))?;
+        let chain = self.chain(&crate::sys::files::normalized(folder))?;
         if !chain.is_empty() && !self.chains.contains(&chain) {
             self.chains.push(chain);
         }

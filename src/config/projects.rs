@@ -12,12 +12,12 @@ use anyhow::Context as _;
 use serde::{Deserialize, Serialize};
 
 use super::{CONFIG_NAME, LIST_NAME};
-use crate::effect::{Context, GitCall};
 use crate::git::lineage::{Checkout, Lineage};
 use crate::git::{self, Repo};
-use crate::home;
+use crate::model::effect::GitCall;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
-use crate::sys::files;
+use crate::sys::{files, home};
 
 const STORES: &str = "projects";
 const RECORD: &str = "project.json";
@@ -176,7 +176,7 @@ impl Project {
             home::write_atomically(&project.store.join(name), text.as_bytes())?;
         }
         let name: String = name.trim_start_matches('.').chars().take(40).collect();
-        project.store = stores.join(format!("{name}-{}", &crate::oversight::nonce()[..6]));
+        project.store = stores.join(format!("{name}-{}", &crate::sys::random::nonce()[..6]));
         fs::rename(draft.path(), &project.store)?;
         home::sync(&stores)?;
         Ok(project)

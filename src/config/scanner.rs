@@ -6,10 +6,10 @@ use anyhow::Context as _;
 
 use super::schema::Format;
 use super::{Config, ambient, cache, sources};
-use crate::bytes::Storage;
-use crate::effect::Context;
 use crate::scan::terms::Index;
 use crate::scan::{CustomRules, KnownValues, Scanner};
+use crate::sys::bytes::Storage;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 
 /// Below this many bytes of text, reading the sources is as quick as checking a cache.

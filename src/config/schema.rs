@@ -10,8 +10,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::destination::{Destination, Reach};
-use crate::effect::Route;
+use crate::model::destination::{Destination, Reach};
+use crate::model::effect::Route;
 use crate::scan::Pattern;
 use crate::sys::errors::Harmless;
 use crate::sys::files::below;
@@ -34,7 +34,7 @@ pub struct Settings {
     pub allow_paths: Vec<PathGlob>,
     pub rules: Rules,
     pub mode: Option<Mode>,
-    pub guards: BTreeMap<crate::hazard::Guard, bool>,
+    pub guards: BTreeMap<crate::hook::hazard::Guard, bool>,
     pub log_allowed: Option<bool>,
     pub notify: Option<Argv>,
     pub redact: Option<bool>,
@@ -328,7 +328,7 @@ impl PathGlob {
     /// Whether it names `file` or a folder that holds it, from the config's `folder`.
     pub fn covers(&self, folder: &Path, file: &Path) -> bool {
         let matcher = self.matcher.get_or_init(|| self.glob.compile_matcher());
-        let file = crate::read::normalized(file);
+        let file = crate::sys::files::normalized(file);
         // The user's own config is for every project, so its globs start anywhere.
         let starts: Vec<&Path> = if folder.ends_with(".looselips") { file.ancestors().collect() } else { vec![folder] };
         let mut paths = starts

@@ -8,8 +8,8 @@ use anyhow::{Context, ensure};
 use super::edit::{Editor, TEMPLATE};
 use super::projects::{self, Kinship, Project, Projects};
 use super::{CONFIG_NAME, LIST_NAME, Layer, layer, sources};
-use crate::sys::files;
-use crate::{git, home};
+use crate::git;
+use crate::sys::{files, home};
 
 /// Also keeps the list from ever being empty, which would mean that it was lost.
 const LIST_HEADING: &str = "# Private terms, one a line.\n";

@@ -13,14 +13,15 @@ use serde::{Deserialize, Serialize};
 use super::gate;
 use super::shim::Launch;
 use crate::check::Check;
-use crate::destination::Destination;
-use crate::effect::{Context, GitCall, GitContent, Invocation, Outbound, Route, Source, Target, Tool};
-use crate::exec::supervise::{self, Callbacks};
-use crate::exec::{self, REFUSED};
 use crate::git::Repo;
+use crate::model::destination::Destination;
+use crate::model::effect::{GitCall, GitContent, Invocation, Outbound, Route, Source, Target, Tool};
 use crate::read::Inputs;
 use crate::report;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::sys::exec::supervise::{self, Callbacks};
+use crate::sys::exec::{self, REFUSED};
 
 pub const NAME: &str = "looselips-editor";
 const LABEL: &str = "the text from the editor";
@@ -54,7 +55,7 @@ pub fn arrange(send: &mut Outbound, call: &Invocation, command: &str, launch: &m
     let destinations = if send.route == Route::GitCommit { Vec::new() } else { check.destinations(send) };
     let brief =
         Brief { command: command.into(), route: send.route, destinations, variable: variable.into(), own_editor };
-    if editing == crate::effect::Editing::FromBlank {
+    if editing == crate::model::effect::Editing::FromBlank {
         // Written before gh starts, a comment that is refused does not even have its issue looked up.
         let draft = launch.callbacks(&call.context)?.join("comment.md");
         std::fs::write(&draft, "")?;
@@ -148,10 +149,10 @@ pub fn keep_draft(route: Route, file: &Path) -> anyhow::Result<()> {
         report::say(&format!("The message is still in {}.\n", file.display()));
     } else if std::io::stdin().is_terminal() {
         let draft = match crate::git::exec_path::installed_cache() {
-            Some(_) => crate::home::path("draft.md")?,
-            None => crate::home::private_temp_folder()?.join("draft.md"),
+            Some(_) => crate::sys::home::path("draft.md")?,
+            None => crate::sys::home::private_temp_folder()?.join("draft.md"),
         };
-        crate::home::write_atomically(&draft, &std::fs::read(file)?)?;
+        crate::sys::home::write_atomically(&draft, &std::fs::read(file)?)?;
         report::say(&format!("The text is kept in {}.\n", draft.display()));
     }
     Ok(())

@@ -4,14 +4,15 @@
 
 use std::io::{BufRead, BufReader, Write};
 
-use crate::effect::{Context, Route};
-use crate::hazard::Guard;
+use crate::hook::hazard::Guard;
 use crate::install::canary;
+use crate::model::effect::Route;
 use crate::oversight::approvals::{self, Layer, Request, Term};
 use crate::oversight::log::{self, Entry, Event};
 use crate::oversight::{Caller, notify, switches};
 use crate::policy::{Judgement, Verdict};
 use crate::report::{self, Masker};
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 
 pub const OVERRIDE: &str = "LOOSELIPS_GUARD_OK";
@@ -197,7 +198,7 @@ fn prompt(request: &Request) -> anyhow::Result<String> {
     anyhow::ensure!(is_in_foreground, "a job in the background would be suspended by reading");
     let choices =
         if request.may_last() { "[y]es, once / [a]lways, for these values there / [N]o" } else { "[y]es, once / [N]o" };
-    let summary: Vec<String> = request.summary.lines().map(report::printable).collect();
+    let summary: Vec<String> = request.summary.lines().map(crate::sys::text::printable).collect();
     write!(terminal, "looselips: {}\nLet it through? {choices}: ", summary.join("\n"))?;
     let mut answer = String::new();
     BufReader::new(terminal).read_line(&mut answer)?;

@@ -10,14 +10,15 @@ use serde_json::Value;
 
 use super::{gate, inbound};
 use crate::config::START_VARIABLE;
-use crate::effect::Context;
-use crate::hosts::event::Event;
-use crate::hosts::reply::{Answer, Reply, reply};
-use crate::hosts::{CLAUDE, Host, Stage};
+use crate::hook::hosts::event::Event;
+use crate::hook::hosts::reply::{Answer, Reply, reply};
+use crate::hook::hosts::{CLAUDE, Host, Stage};
 use crate::install::{self, canary};
-use crate::os::LastWord;
+use crate::report;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
-use crate::{home, os, report};
+use crate::sys::home;
+use crate::sys::os::{self, LastWord};
 
 /// Short of the 15 seconds after which the least patient host gives up. Most of those then go on as if we had agreed.
 const DEADLINE_SECONDS: u32 = 12;
@@ -36,7 +37,7 @@ pub fn run(named: Option<&'static Host>, is_shimmed: bool) -> u8 {
     let failure = |host, stage, name: &str, cause: &str| {
         let reason = format!(
             "looselips: refused, because the call could not be checked: {}.\nStop and ask the user.\n",
-            report::printable(cause)
+            crate::sys::text::printable(cause)
         );
         reply(
             host,

@@ -7,17 +7,17 @@ use serde_json::Value;
 
 use super::hook::Hook;
 use crate::config::Config;
-use crate::effect::{Context, Input};
-use crate::foresee::Plan;
-use crate::hazard::{Guard, Hazard};
-use crate::hosts::edits::{Change, FileEdit};
-use crate::hosts::event::Action;
-use crate::hosts::reply::Answer;
-use crate::hosts::{Dialect, Host, Redaction, Stage};
-
-use crate::redact::{EXPLANATION, Redactor, marker_in};
-use crate::report::counted;
+use crate::hook::foresee::Plan;
+use crate::hook::hazard::{Guard, Hazard};
+use crate::hook::hosts::edits::{Change, FileEdit};
+use crate::hook::hosts::event::Action;
+use crate::hook::hosts::reply::Answer;
+use crate::hook::hosts::{Dialect, Host, Redaction, Stage};
+use crate::model::effect::Input;
+use crate::scan::redact::{EXPLANATION, Redactor, marker_in};
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::sys::text::counted;
 
 const EDIT_ROUND_IT: &str = "it would put a redaction marker where a real credential belongs; \
     change only the lines around it, or edit that line with a command such as sed";
@@ -150,7 +150,7 @@ pub fn refusal_to_read(hook: &Hook, action: &Action, config: Option<&Config>) ->
             with_redactor(config, &hook.context, |redactor| redactor.stream(&mut opened, &mut std::io::sink()))?;
         read.with_context(|| format!("cannot read {}", file.display()))?;
         if count > 0 {
-            let name = crate::report::printable(&shell_words::quote(&file.to_string_lossy()));
+            let name = crate::sys::text::printable(&shell_words::quote(&file.to_string_lossy()));
             return Ok(Some(format!(
                 "looselips: {name} holds {}. Read it with this command instead: looselips redact < {name}\n",
                 counted(count, "credential")

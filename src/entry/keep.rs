@@ -8,14 +8,14 @@ use bstr::ByteSlice;
 
 use super::gate;
 use crate::config::Config;
-use crate::effect::{Effect, GitCall, Invocation, Prospect};
 use crate::git::loss::Loss;
-use crate::git::saved::{self, Attempt, LeftOut, Why};
 use crate::git::{Programs, Repo, failure};
-use crate::hazard::{self, Guard};
+use crate::hook::hazard::{self, Guard};
+use crate::model::effect::{Effect, GitCall, Invocation, Prospect};
 use crate::report;
 use crate::sys::errors::Harmless;
 use crate::tools::git::Split;
+use crate::undo::saved::{self, Attempt, LeftOut, Why};
 
 /// Returns whether the call may go on.
 #[must_use]

@@ -12,16 +12,17 @@ use serde_json::{Value, json};
 use super::gate::{Decision, Gate};
 use crate::check::{self, Check};
 use crate::config::Config;
-use crate::destination::Destination;
-use crate::effect::{Context, Outbound, Route, Source, Target};
-use crate::exec::supervise;
-use crate::finding::{Finding, Place};
-use crate::foresee::tool_call;
-use crate::hazard;
+use crate::hook::foresee::tool_call;
+use crate::hook::hazard;
+use crate::model::destination::Destination;
+use crate::model::effect::{Outbound, Route, Source, Target};
+use crate::model::finding::{Finding, Place};
 use crate::oversight::approvals::Layer;
 use crate::policy::Judgement;
 use crate::read::Inputs;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::sys::exec::supervise;
 
 /// JSON-RPC's codes.
 const PARSE_ERROR: i32 = -32700;
@@ -152,7 +153,7 @@ fn objection(message: &Value, server: &str, context: &Context) -> Option<String>
     if let Some((tool, input)) = call {
         judgements.extend(judge_call(tool, input, server, &check));
     }
-    let command = crate::report::printable(call.map_or("a reply to the server", |(tool, _)| tool));
+    let command = crate::sys::text::printable(call.map_or("a reply to the server", |(tool, _)| tool));
     match (Gate { command: &command, context, layer: Layer::Shim, may_ask: false }).decide(&judgements) {
         Decision::Pass => None,
         Decision::Ask(reason, _) | Decision::Refuse(reason) => Some(reason),

@@ -15,10 +15,11 @@ use std::ffi::OsString;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 
-use crate::effect::Tool;
-use crate::exec::REFUSED;
+use crate::model::effect::Tool;
+use crate::report;
 use crate::sys::errors::Harmless;
-use crate::{os, report};
+use crate::sys::exec::REFUSED;
+use crate::sys::os;
 
 /// Runs as whatever argv[0] names, and returns the exit status.
 pub fn run(argv: Vec<OsString>) -> u8 {

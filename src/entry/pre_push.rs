@@ -13,13 +13,14 @@ use bstr::ByteSlice;
 use super::gate;
 use super::shim::Launch;
 use crate::check::Check;
-use crate::effect::{Context, Force, GitCall, Invocation, Push, PushCommand, Update};
-use crate::exec::REFUSED;
-use crate::exec::supervise::Callbacks;
 use crate::git::{Repo, plan};
+use crate::model::effect::{Force, GitCall, Invocation, Push, PushCommand, Update};
 use crate::read::{Inputs, scratch_file};
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
-use crate::{bytes, os};
+use crate::sys::exec::REFUSED;
+use crate::sys::exec::supervise::Callbacks;
+use crate::sys::{bytes, os};
 
 /// The hooks folder of the push that this process is part of.
 const FOLDER: &str = "LOOSELIPS_PUSH";
@@ -159,7 +160,7 @@ fn allows(call: &GitCall, repo: &Repo, args: &[OsString], lines: &[u8]) -> anyho
 /// `--no-verify` is for the repository that was named, whose hook runs first. git does not hand it to submodules.
 fn skips_own_hook(folder: &Path, repo: &Repo) -> anyhow::Result<bool> {
     let (note, this_repository) = (folder.join(NO_VERIFY), repo.git_dir.as_os_str().as_encoded_bytes());
-    match crate::home::read_if_present(&note)? {
+    match crate::sys::home::read_if_present(&note)? {
         Some(named) if named.is_empty() => Ok(std::fs::write(note, this_repository).map(|()| true)?),
         named => Ok(named.is_some_and(|named| named == this_repository)),
     }

@@ -19,12 +19,13 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use super::{failing_shut, gate};
 use crate::check::{Check, Inspector};
-use crate::destination::Destination;
-use crate::effect::{Context, Input, Outbound, Reading, Route, Source};
-use crate::finding::{Finding, Fingerprint, Kind, Place};
+use crate::model::destination::Destination;
+use crate::model::effect::{Input, Outbound, Reading, Route, Source};
+use crate::model::finding::{Finding, Fingerprint, Kind, Place};
 use crate::policy::{self, Judgement};
 use crate::read::{Flow, Known, Pipe, Spool};
 use crate::scan::{dumps, packing};
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::tools;
 

@@ -11,16 +11,18 @@ use bstr::ByteSlice;
 use super::relay::Relays;
 use super::{editor, failing_shut, gate, keep, pre_push};
 use crate::check::Check;
-use crate::destination::Reach;
-use crate::effect::{Context, Effect, Invocation, PushCommand, Route, Target, Tool};
-use crate::exec::supervise::{self, Callbacks};
-use crate::exec::{self, NOT_FOUND, REFUSED, Real};
 use crate::git::alias::{self, Expansion};
 use crate::git::exec_path;
+use crate::model::destination::Reach;
+use crate::model::effect::{Effect, Invocation, PushCommand, Route, Target, Tool};
 use crate::read::Inputs;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::sys::exec::supervise::{self, Callbacks};
+use crate::sys::exec::{self, NOT_FOUND, REFUSED, Real};
+use crate::sys::os;
 use crate::tools::git::{Class, Split};
-use crate::{os, report, tools};
+use crate::{report, tools};
 
 /// How the real tool is to be started.
 pub struct Launch {

@@ -4,10 +4,10 @@ use std::ffi::OsString;
 
 use bstr::ByteSlice;
 
-use crate::effect::{GitCall, Invocation};
+use crate::model::effect::{GitCall, Invocation};
 use crate::sys::errors::Harmless;
+use crate::sys::{bytes, exec};
 use crate::tools::git::{Class, Split};
-use crate::{bytes, exec};
 
 pub enum Expansion {
     /// The call in terms of a builtin, or unchanged.

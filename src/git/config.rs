@@ -6,10 +6,10 @@ use bstr::ByteSlice;
 use gix::config::{File, Source};
 
 use super::Repo;
-use crate::destination::Destination;
-use crate::effect::GitCall;
-use crate::exec;
+use crate::model::destination::Destination;
+use crate::model::effect::GitCall;
 use crate::sys::errors::Harmless;
+use crate::sys::exec;
 
 /// Keys and values in order, as `git config --list` has them. Section and key are lower-case.
 pub type Settings = Vec<(String, Vec<u8>)>;
@@ -23,7 +23,7 @@ pub(super) fn list(call: &GitCall) -> anyhow::Result<Settings> {
 
 /// What one file sets, without the files that it includes.
 pub(super) fn in_file(path: &Path) -> anyhow::Result<Settings> {
-    let Some(text) = crate::home::read_if_present(path)? else { return Ok(Settings::new()) };
+    let Some(text) = crate::sys::home::read_if_present(path)? else { return Ok(Settings::new()) };
     let file = File::from_bytes_no_includes(&text, gix::config::file::Metadata::api(), Default::default())?;
     let mut settings = Settings::new();
     for section in file.sections() {

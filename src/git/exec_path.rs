@@ -12,16 +12,13 @@ use std::{fs, io};
 use anyhow::Context as _;
 use bstr::ByteSlice;
 
-use crate::effect::GitCall;
+use crate::model::effect::GitCall;
 use crate::sys::errors::Harmless;
-use crate::sys::files;
-use crate::{bytes, exec, home};
+use crate::sys::{bytes, exec, files, home};
 
 pub const VARIABLE: &str = "GIT_EXEC_PATH";
 /// In a mirror, a link to the folder that it mirrors.
 const ORIGINAL: &str = ".looselips-original";
-/// The way from a mirror to the real git.
-pub const MIRRORED_GIT: &std::ffi::CStr = c"/.looselips-original/git";
 /// Where, beside `libexec`, git installs its Perl modules and its translations.
 const DATA_FOLDERS: [&str; 3] = ["share", "lib", "lib64"];
 

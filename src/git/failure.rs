@@ -5,8 +5,8 @@
 
 use bstr::ByteSlice;
 
-use crate::effect::GitCall;
-use crate::exec::{self, Failed};
+use crate::model::effect::GitCall;
+use crate::sys::exec::{self, Failed};
 
 const NO_REPOSITORY: [&str; 9] = [
     "not a git repository",

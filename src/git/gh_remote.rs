@@ -8,10 +8,10 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 
 use super::Repo;
-use crate::destination::{Destination, Reach};
-use crate::effect::Context;
-use crate::exec::{self, Failed};
+use crate::model::destination::{Destination, Reach};
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::sys::exec::{self, Failed};
 
 const GITHUB: &str = "github.com";
 const PREFERRED: [&str; 3] = ["upstream", "github", "origin"];

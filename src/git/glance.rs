@@ -25,7 +25,7 @@ pub fn maybe_edited(repo: &Repo, index: &Index, paths: &[OsString], may_be_all: 
         if path.as_encoded_bytes().iter().any(|byte| b"*?[:\\".contains(byte)) {
             return None;
         }
-        index.find(repo.path_of(&crate::read::normalized(&context.path(path)))?)
+        index.find(repo.path_of(&crate::sys::files::normalized(&context.path(path)))?)
     };
     let numbers: Vec<usize> = if is_all {
         (may_be_all && index.len() <= MOST_ENTRIES).then(|| (0..index.len()).collect())?

@@ -18,7 +18,7 @@ pub const AUTHOR: &str = "the author";
 /// Oldest first, which is where a value came in.
 pub fn commits(repo: &Repo, newest_first: &[ObjectId]) -> anyhow::Result<Vec<ChangeSet>> {
     // A shallow clone's oldest commits name parents that it does not have.
-    let shallow = crate::home::read_if_present(&repo.common_dir.join("shallow"))?.unwrap_or_default();
+    let shallow = crate::sys::home::read_if_present(&repo.common_dir.join("shallow"))?.unwrap_or_default();
     let change_set = |objects: &mut Objects, id: &ObjectId| {
         let (mut set, tree, parents) = described(objects, *id)?;
         let parents = if shallow.contains_str(id.to_string()) { Vec::new() } else { parents };

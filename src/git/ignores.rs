@@ -8,10 +8,10 @@ use gix::glob::pattern::Case;
 use gix::glob::wildmatch::Mode;
 
 use super::Repo;
-use crate::effect::Input;
-use crate::exec;
+use crate::model::effect::Input;
 use crate::read::Inputs;
 use crate::sys::errors::Harmless;
+use crate::sys::exec;
 
 /// The one that decides first comes first.
 pub struct NewIgnores<'i>(Vec<List<'i>>);
@@ -83,7 +83,8 @@ impl<'i> NewIgnores<'i> {
         let nearer = path.ancestors().skip(1).take_while(|folder| folder.starts_with(list.folder));
         let mut files = nearer.map(|folder| folder.join(".gitignore")).filter(|file| !self.has(file));
         files.any(|file| {
-            let text = crate::home::read_if_present(&file).ok_because("one that cannot be read may make any exception");
+            let text =
+                crate::sys::home::read_if_present(&file).ok_because("one that cannot be read may make any exception");
             text.is_none_or(|text| text.unwrap_or_default().lines().any(|line| line.starts_with(b"!")))
         })
     }

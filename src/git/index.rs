@@ -12,10 +12,9 @@ use bstr::ByteSlice;
 use gix::ObjectId;
 
 use super::changes::Node;
-use crate::bytes::Storage;
-use crate::os;
+use crate::sys::bytes::Storage;
 use crate::sys::errors::Harmless;
-use crate::sys::text;
+use crate::sys::{os, text};
 
 const HEADER: usize = 12;
 /// Where an entry has its mode and its object, after the times and the inode.

@@ -6,10 +6,10 @@ use anyhow::Context as _;
 use bstr::ByteSlice;
 
 use super::config::{self, Settings};
-use crate::effect::GitCall;
-use crate::read::normalized;
+use crate::model::effect::GitCall;
 use crate::sys::errors::Harmless;
-use crate::{bytes, exec};
+use crate::sys::files::normalized;
+use crate::sys::{bytes, exec};
 
 /// With any of these set, the real git says where the repository is.
 pub const LOCATING_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_CEILING_DIRECTORIES"];

@@ -7,8 +7,8 @@ use gix::ObjectId;
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
-use crate::destination::{Destination, Reach};
-use crate::read::normalized;
+use crate::model::destination::{Destination, Reach};
+use crate::sys::files::normalized;
 
 /// What a repository has in common with its clones.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

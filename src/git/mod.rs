@@ -20,9 +20,6 @@ pub mod plan;
 mod refs;
 mod remote;
 mod repo;
-mod restore;
-pub mod saved;
-mod seal;
 mod worktree;
 
 use std::ffi::OsString;
@@ -35,11 +32,12 @@ pub use ignores::{NewIgnores, ignores};
 pub use layout::{covers, main_worktree, shares_repository, top_of};
 pub use refs::{branches_at, head_at};
 pub use repo::{Programs, Repo, answer, has_edits, is_committed, tracks};
-pub use restore::restore;
+pub use worktree::untracked;
 
-use crate::effect::{Context, GitCall, GitContent, UNKNOWN, Untracked};
-use crate::finding::{Finding, Place};
+use crate::model::effect::{GitCall, GitContent, UNKNOWN, Untracked};
+use crate::model::finding::{Finding, Place};
 use crate::read::{Examiner, Inputs};
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 
 pub const NOT_CLONED: &str = "making it public exposes all its history, which is not here; run this in a clone of it";
@@ -71,7 +69,7 @@ impl Listed {
             GitContent::Messages(range) => history::messages(&repo, &repo.commits_if_any(range)?)?,
             GitContent::Proposal { base, head } => history::proposal(&repo, base.as_deref(), head)?,
             GitContent::Hosted(named) => {
-                let is_named = |remote: &crate::destination::Destination| {
+                let is_named = |remote: &crate::model::destination::Destination| {
                     named.as_ref().is_none_or(|named| remote.path.to_lowercase().ends_with(&named.path.to_lowercase()))
                 };
                 if !repo.remotes()?.iter().any(is_named) {

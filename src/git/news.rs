@@ -15,10 +15,10 @@ use super::Repo;
 use super::changes::{self, Change, ChangeSet, Node, blob_at};
 use super::history::{AUTHOR, MESSAGE};
 use super::objects::{Objects, Printed};
-use crate::finding::{Finding, Place};
+use crate::model::finding::{Finding, Place};
 use crate::read::{Examiner, Known, in_parallel};
 use crate::sys::errors::Harmless;
-use crate::{bytes, exec};
+use crate::sys::{bytes, exec};
 
 /// What the destination holds can only excuse a finding.
 const EXCUSES_NOTHING: &str = "an earlier version that cannot be read excuses nothing";

@@ -17,9 +17,8 @@ use gix::objs::{Exists, Find, FindHeader, Kind};
 use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 
 use super::Repo;
-use crate::exec;
 use crate::sys::errors::Harmless;
-use crate::sys::files;
+use crate::sys::{exec, files};
 
 const GIX_IS_ASKED: &str = "gix is asked instead";
 const GIT_IS_ASKED: &str = "git is asked instead";

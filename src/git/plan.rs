@@ -10,10 +10,9 @@ use gix::ObjectId;
 
 use super::refs::Ref;
 use super::{Repo, remote};
-use crate::bytes;
-use crate::destination::Destination;
-use crate::effect::{Force, GitCall, GitContent, Outbound, Push, PushedRefs, Route, Source, Target, Update};
-
+use crate::model::destination::Destination;
+use crate::model::effect::{Force, GitCall, GitContent, Outbound, Push, PushedRefs, Route, Source, Target, Update};
+use crate::sys::bytes;
 use crate::sys::errors::Harmless;
 
 struct Planner<'p> {

@@ -7,8 +7,8 @@ use gix::ObjectId;
 use gix::refs::file::{ReferenceExt, Store};
 
 use super::Repo;
-use crate::exec;
 use crate::sys::errors::Harmless;
+use crate::sys::exec;
 
 const GIT_IS_ASKED: &str = "git is asked instead";
 
@@ -35,7 +35,7 @@ impl Repo {
     }
 
     /// The full name of the branch that will be checked out, if any.
-    pub(super) fn branch_in(&self, prospect: &crate::effect::Prospect) -> anyhow::Result<Option<Vec<u8>>> {
+    pub fn branch_in(&self, prospect: &crate::model::effect::Prospect) -> anyhow::Result<Option<Vec<u8>>> {
         if let Some(name) = &prospect.branch {
             return Ok(Some([b"refs/heads/", name.as_encoded_bytes()].concat()));
         }
@@ -49,8 +49,8 @@ impl Repo {
     }
 
     /// The object that a revision names, if any.
-    pub(super) fn resolve(&self, revision: &OsStr) -> anyhow::Result<Option<ObjectId>> {
-        if revision.as_encoded_bytes().contains(&crate::effect::UNKNOWN) {
+    pub fn resolve(&self, revision: &OsStr) -> anyhow::Result<Option<ObjectId>> {
+        if revision.as_encoded_bytes().contains(&crate::model::effect::UNKNOWN) {
             return Ok(None);
         }
         if revision == "HEAD"

@@ -14,9 +14,9 @@ use tempfile::TempDir;
 
 use super::changes::ChangeSet;
 use super::{Repo, history};
-use crate::effect::Update;
-use crate::exec;
+use crate::model::effect::Update;
 use crate::sys::errors::Harmless;
+use crate::sys::exec;
 
 const ALL_IS_NEWS: &str = "what the remote is not known to hold is judged";
 

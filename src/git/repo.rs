@@ -13,10 +13,10 @@ use super::config::Settings;
 use super::index::Index;
 use super::layout::{LOCATING_VARIABLES, Layout};
 use super::objects::Database;
-use crate::effect::{Context, GitCall, UNKNOWN};
+use crate::model::effect::{GitCall, UNKNOWN};
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
-use crate::sys::files;
-use crate::{bytes, exec};
+use crate::sys::{bytes, exec, files};
 
 /// The options and variables that change what a pathspec means.
 const PATHSPEC_OPTIONS: [&str; 4] =
@@ -38,7 +38,7 @@ pub struct Repo {
     pub git_dir: PathBuf,
     pub common_dir: PathBuf,
     pub worktree: Option<PathBuf>,
-    pub(super) hash: gix::hash::Kind,
+    pub hash: gix::hash::Kind,
     pub(super) database: Database,
     /// Settings that git need not be asked for.
     pub known_unset: &'static [&'static str],
@@ -73,7 +73,7 @@ impl Repo {
     }
 
     /// The repository that `folder` is in, whichever one this process was told of.
-    pub(super) fn at(folder: &Path) -> anyhow::Result<Option<Self>> {
+    pub fn at(folder: &Path) -> anyhow::Result<Option<Self>> {
         let mut context = Context { cwd: folder.into(), ..Context::of_this_process() };
         LOCATING_VARIABLES.iter().chain(&["GIT_INDEX_FILE"]).for_each(|name| context.unset(name));
         Self::open(&GitCall { context, options: Vec::new() })
@@ -165,9 +165,9 @@ impl Repo {
     pub fn linked_worktrees(&self) -> anyhow::Result<Vec<(OsString, PathBuf)>> {
         let mut linked = Vec::new();
         for entry in files::entries(&self.common_dir.join("worktrees"))? {
-            if let Some(link) = crate::home::read_if_present(&entry.path().join("gitdir"))? {
+            if let Some(link) = crate::sys::home::read_if_present(&entry.path().join("gitdir"))? {
                 let dot_git = entry.path().join(bytes::path(link.trim_ascii()));
-                linked.push((entry.file_name(), crate::read::normalized(&dot_git.join(".."))));
+                linked.push((entry.file_name(), crate::sys::files::normalized(&dot_git.join(".."))));
             }
         }
         Ok(linked)
@@ -201,7 +201,7 @@ impl Repo {
         listed.lines().map(|line| Ok(ObjectId::from_hex(line)?)).collect()
     }
 
-    pub(super) fn index(&self) -> anyhow::Result<Index> {
+    pub fn index(&self) -> anyhow::Result<Index> {
         let path = match self.call.context.var("GIT_INDEX_FILE") {
             Some(path) => self.worktree.as_ref().unwrap_or(&self.call.context.cwd).join(path),
             None => self.git_dir.join("index"),

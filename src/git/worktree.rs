@@ -11,10 +11,10 @@ use super::changes::{ChangeSet, Folder, Node, tree_of};
 use super::ignores::NewIgnores;
 use super::index::Index;
 use super::{Repo, failure, glance};
-use crate::effect::{Committed, Untracked};
-use crate::exec;
+use crate::model::effect::{Committed, Untracked};
 use crate::read::{Body, Inputs};
 use crate::sys::errors::Harmless;
+use crate::sys::exec;
 
 type Files = BTreeMap<Vec<u8>, Node>;
 
@@ -127,7 +127,7 @@ fn working_copies(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs:
     // A name that ends in a slash is a repository of its own, of which only the commit's id is taken.
     let listed = listed.into_iter().filter(|path| !path.ends_with(b"/"));
     let on_disk = |path: Vec<u8>| {
-        let file = worktree.join(crate::bytes::path(&path));
+        let file = worktree.join(crate::sys::bytes::path(&path));
         (path, Node::OnDisk(file))
     };
     let mut files: Files = listed.map(on_disk).collect();
@@ -147,7 +147,7 @@ fn working_copies(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs:
     if untracked == Untracked::Taken && !new_ignores.is_empty() {
         files.extend(no_longer_ignored(repo, paths, &new_ignores)?.into_iter().map(on_disk));
         files.retain(|path, _| {
-            index.find(path).is_some() || !new_ignores.cover(&worktree.join(crate::bytes::path(path)))
+            index.find(path).is_some() || !new_ignores.cover(&worktree.join(crate::sys::bytes::path(path)))
         });
     }
     Ok(files)
@@ -157,19 +157,19 @@ fn working_copies(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs:
 fn no_longer_ignored(repo: &Repo, paths: &[OsString], new: &NewIgnores) -> anyhow::Result<Vec<Vec<u8>>> {
     let Some(top) = &repo.worktree else { return Ok(Vec::new()) };
     let mut ignored = ls_files(repo, &["--others", "--ignored", "--exclude-standard", "--directory"], paths)?;
-    ignored.retain(|path| !new.cover(&top.join(crate::bytes::path(path))));
+    ignored.retain(|path| !new.cover(&top.join(crate::sys::bytes::path(path))));
     let asked =
         exec::run(repo.command()?.current_dir(top).args(["check-ignore", "-vz", "--stdin"]), &ignored.join(&0))?;
     super::refs::is_yes(&asked)?;
     // Each answer is the ignore file, the line's number, the line and the path.
     let answers: Vec<&[u8]> = asked.stdout.split_str("\0").collect();
-    let is_rewritten = |[list, ..]: &&[&[u8]; 4]| new.has(&top.join(crate::bytes::path(list)));
+    let is_rewritten = |[list, ..]: &&[&[u8]; 4]| new.has(&top.join(crate::sys::bytes::path(list)));
     let freed: Vec<OsString> = answers
         .as_chunks()
         .0
         .iter()
         .filter(is_rewritten)
-        .map(|[.., path]| top.join(crate::bytes::path(path)).into())
+        .map(|[.., path]| top.join(crate::sys::bytes::path(path)).into())
         .collect();
     if freed.is_empty() { Ok(Vec::new()) } else { ls_files(repo, &["--others"], &freed) }
 }
@@ -195,7 +195,7 @@ pub fn untracked(repo: &Repo) -> anyhow::Result<Vec<Vec<u8>>> {
 /// Whether a file that is not written yet will be among those added.
 fn would_take(repo: &Repo, file: &Path, paths: &[OsString], untracked: Untracked) -> anyhow::Result<bool> {
     let is_named = |path: &OsString| {
-        let named = crate::read::normalized(&repo.call.context.path(path));
+        let named = crate::sys::files::normalized(&repo.call.context.path(path));
         file.starts_with(&named)
             || path.as_encoded_bytes().starts_with(b":")
             || glob::Pattern::new(&named.to_string_lossy())

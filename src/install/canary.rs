@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use crate::effect::{Route, Tool};
+use crate::model::effect::{Route, Tool};
 
 const NOWHERE: &str = "looselips.invalid";
 

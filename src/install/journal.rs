@@ -8,8 +8,8 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
 use super::wiring;
-use crate::home;
 use crate::sys::errors::Harmless;
+use crate::sys::home;
 
 const FILE: &str = "edits.json";
 
@@ -75,7 +75,7 @@ impl Edit {
         let marked = |mark: char, lines: &[&str]| {
             lines[head..lines.len() - tail]
                 .iter()
-                .map(|line| format!("  {mark} {}\n", crate::report::printable(line)))
+                .map(|line| format!("  {mark} {}\n", crate::sys::text::printable(line)))
                 .collect::<String>()
         };
         marked('-', &before) + &marked('+', &after)

@@ -15,13 +15,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use crate::effect::Tool;
-use crate::exec::Real;
-use crate::finding::Fingerprint;
-use crate::home;
-use crate::hosts::Host;
+use crate::hook::hosts::Host;
+use crate::model::effect::Tool;
+use crate::model::finding::Fingerprint;
 use crate::sys::errors::Harmless;
-use crate::sys::files;
+use crate::sys::exec::Real;
+use crate::sys::{files, home};
 
 const BRIDGE: &str = include_str!("../../installer/plugins/bridge.mjs");
 /// Each comes after those that it reads, so that a shell that starts during an upgrade finds them.

@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use crate::finding::Fingerprint;
-use crate::home;
+use crate::model::finding::Fingerprint;
 use crate::sys::errors::Harmless;
-use crate::sys::files;
+use crate::sys::{files, home};
 
 const FOLDER: &str = "heard/sessions";
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);

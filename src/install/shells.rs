@@ -10,10 +10,10 @@ use bstr::ByteSlice;
 
 use super::canary;
 use super::journal::Edit;
-use crate::effect::Tool;
-use crate::hosts::Host;
+use crate::hook::hosts::Host;
+use crate::model::effect::Tool;
 use crate::sys::errors::Harmless;
-use crate::{bytes, exec, home};
+use crate::sys::{bytes, exec, home};
 
 /// Whose shells are to have the shims first.
 #[derive(Clone, Copy)]

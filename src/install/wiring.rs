@@ -9,9 +9,9 @@ use super::handlers::{self, parse};
 use super::journal::{Edit, Part};
 use super::{shells, yaml};
 use crate::config::edit::input;
-use crate::home;
-use crate::hosts::{Host, Shims, Stage, Wiring};
+use crate::hook::hosts::{Host, Shims, Stage, Wiring};
 use crate::sys::errors::Harmless;
+use crate::sys::home;
 
 const BRIDGE: &str = "id: looselips, name: '@deepseek-ai/dsh-hooks-claude-code'";
 
@@ -166,7 +166,7 @@ pub fn upgrade_edits() -> anyhow::Result<Vec<Edit>> {
         let marks = [format!("hook --host {}", host.name), format!("\"--host\", \"{}\"", host.name)];
         journal.iter().any(|edit| marks.iter().any(|mark| edit.after.contains(mark)))
     };
-    let wired: Vec<&Host> = crate::hosts::HOSTS.into_iter().filter(was_wired).collect();
+    let wired: Vec<&Host> = crate::hook::hosts::HOSTS.into_iter().filter(was_wired).collect();
     if wired.is_empty() { Ok(Vec::new()) } else { cover_edits(&wired) }
 }
 

@@ -13,12 +13,14 @@ use anyhow::Context as _;
 use serde::{Deserialize, Serialize};
 
 use super::notes::{self, Note};
-use super::{nonce, now};
-use crate::effect::{Context, Route};
-use crate::finding::{Fingerprint, Kind};
-use crate::home;
+use super::now;
+use crate::model::effect::Route;
+use crate::model::finding::{Fingerprint, Kind};
 use crate::policy::Judgement;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::sys::home;
+use crate::sys::random::nonce;
 
 const REQUEST_LASTS: i64 = 24 * 3600;
 pub const GRANT_MINUTES: i64 = 30;
@@ -148,7 +150,7 @@ impl Grant {
         let to = Vec::from_iter(self.item.destinations.iter().cloned()).join(" and ");
         format!(
             "{} by {}{}{to}",
-            crate::report::counted(self.item.findings.len(), "finding"),
+            crate::sys::text::counted(self.item.findings.len(), "finding"),
             self.item.route.name(),
             if to.is_empty() { "" } else { " to " }
         )

@@ -13,12 +13,13 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::Caller;
 use super::notes::{self, Note};
-use super::{Caller, nonce};
-use crate::effect::Context;
-use crate::finding::Kind;
-use crate::home;
+use crate::model::finding::Kind;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::sys::home;
+use crate::sys::random::nonce;
 
 const CURRENT: &str = "log.jsonl";
 const PREVIOUS: &str = "log.1.jsonl";

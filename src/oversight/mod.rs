@@ -6,13 +6,12 @@ mod notes;
 pub mod notify;
 pub mod switches;
 
-use std::hash::{BuildHasher, RandomState};
 use std::io::IsTerminal;
 
 use serde::{Deserialize, Serialize};
 
-use crate::effect::Context;
-use crate::hosts::HOSTS;
+use crate::hook::hosts::HOSTS;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,11 +35,6 @@ impl Caller {
         // Editors set this in the person's own terminal too, so it counts only away from one.
         if context.var("CLAUDECODE").is_some() { Self::Agent } else { Self::Script }
     }
-}
-
-/// Thirty-two hex digits that nobody can guess.
-pub fn nonce() -> String {
-    format!("{:016x}{:016x}", RandomState::new().hash_one(0), RandomState::new().hash_one(1))
 }
 
 fn now() -> i64 {

@@ -7,11 +7,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::config::projects::Projects;
-use crate::effect::Context;
-use crate::finding::Fingerprint;
-use crate::home;
+use crate::model::finding::Fingerprint;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
-use crate::sys::files;
+use crate::sys::{files, home};
 
 const IN_PROJECT: &str = ".looselips-guard.state";
 

@@ -8,10 +8,9 @@ use anyhow::Context as _;
 
 use super::notes::{self, Note};
 use crate::config::projects::Projects;
-use crate::effect::Context;
-use crate::home;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
-use crate::sys::files;
+use crate::sys::{files, home};
 
 /// As in looselips-guard: the time at which it ends, in seconds since 1970.
 pub const SNOOZE_NAME: &str = ".looselips-guard.snooze";

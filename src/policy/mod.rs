@@ -5,10 +5,10 @@ mod sign_in;
 pub use sign_in::SignIn;
 
 use crate::config::Config;
-use crate::destination::{Destination, Reach};
-use crate::effect::Route;
-pub use crate::finding::Verdict;
-use crate::finding::{Finding, Kind};
+use crate::model::destination::{Destination, Reach};
+use crate::model::effect::Route;
+pub use crate::model::finding::Verdict;
+use crate::model::finding::{Finding, Kind};
 
 /// Why something may go where it is going.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

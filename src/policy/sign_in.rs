@@ -1,9 +1,9 @@
 //! Signing in is not leaking: a credential may go to its issuer, in the place where a call authenticates.
 
-use crate::destination::Destination;
-use crate::effect::Context;
-use crate::finding::{Finding, Kind, Position};
+use crate::model::destination::Destination;
+use crate::model::finding::{Finding, Kind, Position};
 use crate::scan::{ISSUERS, Issuer};
+use crate::sys::context::Context;
 
 /// Issuers whose self-hosted servers are the ones that a repository's remotes are on.
 const FORGES: [&str; 3] = ["github", "gitlab", "atlassian"];
@@ -27,7 +27,7 @@ impl SignIn<'_> {
                 let variable =
                     finding.rule.trim_start_matches('$').split(' ').next().unwrap_or_default().to_lowercase();
                 variable.split('_').any(|word| host.rsplit('.').nth(1) == Some(word))
-                    || finding.fingerprint == crate::finding::Fingerprint::of(host.as_bytes())
+                    || finding.fingerprint == crate::model::finding::Fingerprint::of(host.as_bytes())
             }
             (Kind::Term | Kind::Pattern, Position::Address | Position::Webhook, _) => is_own_name(&finding.shown, host),
             _ => false,

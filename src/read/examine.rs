@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use super::tally::{Known, Tally};
 use super::{office, unpack};
 use crate::config::{CONFIG_NAME, LIST_NAME};
-use crate::finding::{Finding, Fingerprint, Kind, Place, mask};
+use crate::model::finding::{Finding, Fingerprint, Kind, Place, mask};
 use crate::scan::stream::{self, Located};
 use crate::scan::{Scanner, What, dumps, packing, size};
 
@@ -213,7 +213,7 @@ impl Examination<'_> {
                 place,
                 issuer,
                 position: Default::default(),
-                verdict: crate::finding::Verdict::Block,
+                verdict: crate::model::finding::Verdict::Block,
             },
             line_hash,
         );

@@ -14,9 +14,11 @@ use std::sync::Arc;
 
 use super::flow::{Flow, Held};
 use super::spool::Spool;
-use crate::effect::{Context, Input, Reading, UNKNOWN};
-use crate::os;
+use crate::model::effect::{Input, Reading, UNKNOWN};
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::sys::files::normalized;
+use crate::sys::os;
 use crate::sys::text::parsed;
 
 /// More than any config file or list that decides what a call sends.
@@ -257,19 +259,6 @@ impl Body {
             Self::Unknown => return Err(io::ErrorKind::WouldBlock.into()),
         })
     }
-}
-
-/// `path` without `.` and `..`, by its spelling alone.
-pub fn normalized(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for part in path.components() {
-        if part == std::path::Component::ParentDir {
-            normal.pop();
-        } else {
-            normal.push(part);
-        }
-    }
-    normal
 }
 
 fn descriptor(path: &Path) -> Option<i32> {

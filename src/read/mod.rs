@@ -16,16 +16,17 @@ use std::path::{Path, PathBuf};
 
 pub use examine::Examiner;
 pub use flow::Flow;
-pub use inputs::{Body, Inputs, Pipe, normalized, paths_below};
+pub use inputs::{Body, Inputs, Pipe, paths_below};
 use rayon::prelude::*;
 pub use spool::{Spool, scratch_file};
 pub use tally::Known;
 pub use unpack::confirms;
 
-use crate::effect::{Context, Input, Reading, Source, UNKNOWN};
-use crate::finding::{Finding, Place, Position};
+use crate::model::effect::{Input, Reading, Source, UNKNOWN};
+use crate::model::finding::{Finding, Place, Position};
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
-use crate::sys::files;
+use crate::sys::files::{self, normalized};
 
 /// One thing to scan.
 pub struct Item {
@@ -53,7 +54,7 @@ impl Gathered {
             }
             Source::Input(input, reading) => self.add_input(input, *reading, context, inputs),
             Source::Stream => self.add_input(&Input::Stdin, Reading::Whole, context, inputs),
-            Source::Editor(crate::effect::Editing::IfPrompted) => {}
+            Source::Editor(crate::model::effect::Editing::IfPrompted) => {}
             Source::Editor(_) => self.gaps.push(Finding::not_yet_known(Place::named("the text from the editor"))),
             Source::Tree(root) => self.add_tree(root, context, inputs),
             Source::Glob(pattern) => self.add_glob(pattern, context, inputs),

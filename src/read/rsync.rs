@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use super::{Body, Gathered, Inputs};
-use crate::effect::{Context, Input, Reading, UNKNOWN};
-use crate::finding::{Finding, Place, Position};
-use crate::sys::files;
-use crate::{bytes, exec};
+use crate::model::effect::{Input, Reading, UNKNOWN};
+use crate::model::finding::{Finding, Place, Position};
+use crate::sys::context::Context;
+use crate::sys::{bytes, exec, files};
 
 const NOWHERE: &str = "looselips-no-such-folder";
 

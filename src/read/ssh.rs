@@ -4,9 +4,9 @@ use std::ffi::OsString;
 
 use bstr::ByteSlice;
 
-use crate::destination::{Destination, Reach};
-use crate::effect::Context;
-use crate::exec;
+use crate::model::destination::{Destination, Reach};
+use crate::sys::context::Context;
+use crate::sys::exec;
 
 pub fn destination(host: &str, options: &[OsString], context: &Context) -> Destination {
     let named = Destination::host(host);

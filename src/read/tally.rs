@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::finding::{Finding, Fingerprint, Kind};
+use crate::model::finding::{Finding, Fingerprint, Kind};
 
 /// Past these, findings are counted and not kept.
 const MOST_OF_A_VALUE: usize = 20;

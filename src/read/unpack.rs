@@ -7,7 +7,7 @@ use flate2::bufread::{GzDecoder, ZlibDecoder};
 
 use super::Spool;
 use super::examine::Examination;
-use crate::finding::{Finding, Place};
+use crate::model::finding::{Finding, Place};
 use crate::scan::packing::Packing;
 use crate::sys::errors::Harmless;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::Masker;
-use crate::finding::{Finding, Fingerprint, Kind, mask};
+use crate::model::finding::{Finding, Fingerprint, Kind, mask};
 use crate::oversight::log::{Entry, Noted};
 use crate::policy::Judgement;
 use crate::sys::errors::Harmless;

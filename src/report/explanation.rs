@@ -1,7 +1,8 @@
 //! What `explain` prints: what a call would send, where, and why that passes or not.
 
-use super::{heading_for, line, printable};
+use super::{heading_for, line};
 use crate::policy::{Judgement, Leave, Verdict};
+use crate::sys::text::printable;
 
 const LISTED: usize = 50;
 
@@ -17,7 +18,7 @@ pub struct Circumstances {
 pub fn of(command: &str, judgements: &[Judgement], circumstances: &Circumstances) -> String {
     let mut lines = Vec::new();
     for judgement in judgements {
-        if judgement.route == crate::effect::Route::Hazard {
+        if judgement.route == crate::model::effect::Route::Hazard {
             lines.push("Hazards:".into());
             list(&mut lines, judgement.findings.iter().map(line).collect());
             continue;

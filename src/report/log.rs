@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{counted, printable};
 use crate::oversight::log::{Entry, Event, Noted};
-use crate::sys::text::parsed;
+use crate::sys::text::{counted, parsed, printable};
 
 pub fn lines(entry: &Entry) -> String {
     let local = |time: jiff::Timestamp| time.to_zoned(jiff::tz::TimeZone::system()).strftime("%F %T").to_string();

@@ -1,10 +1,10 @@
 //! The one place where credentials are masked on their way to a message, the log, a request or an alert.
 
 use crate::config::Config;
-use crate::effect::Context;
-use crate::finding::{Finding, Kind};
+use crate::model::finding::{Finding, Kind};
 use crate::policy::Judgement;
 use crate::scan::{Scanner, mask};
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 
 /// A hazard's command is shown up to this many bytes.

@@ -9,10 +9,12 @@ use std::io::Write;
 
 pub use masker::Masker;
 
-use crate::effect::{Context, Invocation, Route, Tool};
-use crate::finding::{Finding, Kind};
+use crate::model::effect::{Invocation, Route, Tool};
+use crate::model::finding::{Finding, Kind};
 use crate::policy::Judgement;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::sys::text::printable;
 use crate::tools::git::Split;
 
 /// How many findings a refusal lists before it counts the rest.
@@ -60,11 +62,6 @@ pub fn findings(command: &str, refused: &[&Judgement]) -> String {
     text
 }
 
-/// "1 term", "2 terms".
-pub fn counted(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 /// One finding, on one line.
 pub fn line(finding: &Finding) -> String {
     let Finding { shown, rule, place, .. } = finding;
@@ -76,20 +73,6 @@ pub fn line(finding: &Finding) -> String {
         Kind::Dump => format!("{place}: {shown} with rows in it"),
         Kind::Size | Kind::Gap => format!("{place}: {shown}"),
         Kind::Hazard => format!("{place}: {shown} ({rule})"),
-    })
-}
-
-/// `text` with nothing in it that a terminal would act on.
-pub fn printable(text: &str) -> String {
-    let is_active =
-        |letter: char| letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().fold(String::with_capacity(text.len()), |mut shown, letter| {
-        if is_active(letter) {
-            shown.extend(letter.escape_default())
-        } else {
-            shown.push(letter)
-        }
-        shown
     })
 }
 

@@ -4,8 +4,8 @@ use bstr::ByteSlice;
 use sha2::{Digest, Sha256};
 
 use super::size::{is_binary, starts_with_hex};
-use crate::finding::Fingerprint;
-use crate::rules::dumps::{BOOKKEEPING, SIGNATURES, Signature};
+use crate::model::finding::Fingerprint;
+use crate::model::rules::dumps::{BOOKKEEPING, SIGNATURES, Signature};
 
 /// Follows one file that begins like a dump, to see whether rows come.
 pub struct Watcher {

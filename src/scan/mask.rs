@@ -5,7 +5,7 @@
 
 use super::names::{self, Secrecy};
 use super::{Hit, Scanner, random};
-use crate::finding::mask;
+use crate::model::finding::mask;
 
 const HIDDEN: &str = "****";
 /// The options with which database and directory clients take a password.

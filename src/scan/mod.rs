@@ -11,6 +11,7 @@ pub mod names;
 pub mod packing;
 mod patterns;
 pub mod random;
+pub mod redact;
 pub mod size;
 pub mod stream;
 pub mod terms;
@@ -24,7 +25,7 @@ pub use credentials::{ISSUERS, Issuer};
 pub use patterns::Pattern;
 pub use values::{KnownValue, KnownValues};
 
-use crate::rules::secrets;
+use crate::model::rules::secrets;
 
 /// How many encodings may wrap a value, as in percent-encoded base64 of JSON.
 const MAX_ENCODINGS: usize = 4;

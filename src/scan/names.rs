@@ -1,6 +1,6 @@
 //! Whether the name of a variable, field, header or parameter says that its value is secret.
 
-use crate::rules::secrets;
+use crate::model::rules::secrets;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Secrecy {

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::rules::secrets;
+use crate::model::rules::secrets;
 
 /// Whether a value with nothing else in its favour was made by a random generator.
 pub fn looks_random(value: &[u8]) -> bool {

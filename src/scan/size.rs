@@ -1,6 +1,6 @@
 //! Which files the size limit is meant for.
 
-use crate::rules::files;
+use crate::model::rules::files;
 use crate::sys::errors::Harmless;
 
 /// Whether a file is data, as opposed to source code, a lock file, an image, a font, media or a program.

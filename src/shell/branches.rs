@@ -8,9 +8,9 @@ use super::parse::Parsed;
 use super::states::State;
 use super::syntax::{Kind, Pipeline, Script, plain};
 use super::{Shell, Stream};
-use crate::effect::UNKNOWN;
+use crate::model::effect::UNKNOWN;
+use crate::model::rules::programs::{HARMLESS, READING, SELECTING, TESTING};
 use crate::read::{Body, paths_below};
-use crate::rules::programs::{HARMLESS, READING, SELECTING, TESTING};
 
 /// A longer loop is followed this far, and then once more with an unknown value.
 const MOST_TURNS: usize = 200;

@@ -6,7 +6,7 @@ use super::options::{split_options, value};
 use super::parse::Parsed;
 use super::syntax::{Part, Piece, Word};
 use super::{Shell, Stream};
-use crate::effect::UNKNOWN;
+use crate::model::effect::UNKNOWN;
 use crate::read::{Body, paths_below};
 
 pub const DECLARING: [&[u8]; 5] = [b"export", b"declare", b"typeset", b"local", b"readonly"];

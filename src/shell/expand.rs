@@ -7,9 +7,9 @@ use bstr::ByteSlice;
 use super::parse::Parsed;
 use super::syntax::{Part, Piece, Word};
 use super::{Shell, Stream};
-use crate::effect::UNKNOWN;
+use crate::model::effect::UNKNOWN;
+use crate::model::rules::programs::{HARMLESS, SELECTING};
 use crate::read::Body;
-use crate::rules::programs::{HARMLESS, SELECTING};
 
 /// More than the system takes in the arguments of one call.
 const LONGEST_TEXT: u64 = 4 << 20;
@@ -181,7 +181,7 @@ impl Shell {
             } else {
                 [b"/home/", &user[..]].concat()
             };
-            if user.is_empty() || crate::bytes::path(&home).is_dir() {
+            if user.is_empty() || crate::sys::bytes::path(&home).is_dir() {
                 letters.splice(at..end, home.into_iter().map(|byte| (byte, Origin::Quoted)));
             }
         }

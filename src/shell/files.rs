@@ -74,7 +74,9 @@ impl Shell {
         let (mut options, mut roots, mut folder, mut rest) = (Vec::new(), Vec::new(), self.path(b"."), &args[..]);
         while !rest.is_empty() {
             let (more, after) = split_options(TAR_VALUED, rest);
-            value(&more, &["-C", "--directory"]).into_iter().for_each(|next| folder.push(crate::bytes::path(next)));
+            value(&more, &["-C", "--directory"])
+                .into_iter()
+                .for_each(|next| folder.push(crate::sys::bytes::path(next)));
             // An exclusion holds for the names after it.
             options.extend(more);
             roots.extend(after.first().map(|name| (folder.clone(), name, options.len())));
@@ -94,10 +96,10 @@ impl Shell {
             });
             let excluded: Vec<_> =
                 excluded.filter_map(|pattern| glob::Pattern::new(pattern.to_str().ok()?).ok()).collect();
-            let root = crate::read::normalized(&folder.join(crate::bytes::path(name)));
+            let root = crate::sys::files::normalized(&folder.join(crate::sys::bytes::path(name)));
             // A pattern may match the name as it is stored, or any end of it that follows a slash.
             let is_excluded = |path: &Path| {
-                let stored = crate::bytes::path(name).join(path.strip_prefix(&root).unwrap_or(path));
+                let stored = crate::sys::bytes::path(name).join(path.strip_prefix(&root).unwrap_or(path));
                 let stored = stored.to_string_lossy();
                 let stored = stored.trim_end_matches('/');
                 let mut ends = stored.match_indices('/').map(|(at, _)| &stored[at + 1..]).chain([stored]);

@@ -6,9 +6,9 @@ use super::options::{permuted, value};
 use super::parse::Parsed;
 use super::{Shell, Stream};
 use crate::config::{CONFIG_NAME, LIST_NAME};
-use crate::effect::UNKNOWN;
+use crate::model::effect::UNKNOWN;
+use crate::model::rules::files::GENERATED_EXTENSIONS;
 use crate::read::{Body, paths_below};
-use crate::rules::files::GENERATED_EXTENSIONS;
 
 const MOST_WALKED: usize = 500;
 
@@ -67,7 +67,7 @@ impl Shell {
                 let entry = entry.ok().filter(|entry| !entry.path_is_symlink())?;
                 room = room.checked_sub(1)?;
                 if finds(expression, entry.file_name().to_str()?, entry.depth(), entry.file_type().is_dir())? {
-                    let path = crate::bytes::path(start).join(entry.path().strip_prefix(&root).ok()?);
+                    let path = crate::sys::bytes::path(start).join(entry.path().strip_prefix(&root).ok()?);
                     found.push(path.into_os_string().into_encoded_bytes());
                 }
             }
@@ -108,7 +108,7 @@ impl Shell {
                 },
             );
             let changed = |name: &Vec<u8>| {
-                folder.join(crate::bytes::path(name)).symlink_metadata().and_then(|found| found.modified()).ok()
+                folder.join(crate::sys::bytes::path(name)).symlink_metadata().and_then(|found| found.modified()).ok()
             };
             names.sort_by_cached_key(|name| std::cmp::Reverse(changed(name)));
         }

@@ -5,9 +5,9 @@ use std::path::Path;
 use bstr::ByteSlice;
 
 use super::{Shell, Stream};
-use crate::effect::{GitCall, UNKNOWN};
+use crate::model::effect::{GitCall, UNKNOWN};
+use crate::model::rules::programs::{QUESTIONS, Question};
 use crate::read::paths_below;
-use crate::rules::programs::{QUESTIONS, Question};
 
 const MOST_QUESTIONS: usize = 20;
 const LONGEST_ANSWER: usize = 1 << 20;

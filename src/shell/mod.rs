@@ -2,7 +2,7 @@
 //!
 //! `parse` and `words` make a tree; `branches`, `run` and `builtins` walk it; `expand` turns words into
 //! arguments; `output` and the modules that it calls know what everyday programs print and write; `wrappers` and `find`
-//! come to the command inside another. What cannot be known is [`UNKNOWN`](crate::effect::UNKNOWN) in a word and
+//! come to the command inside another. What cannot be known is [`UNKNOWN`](crate::model::effect::UNKNOWN) in a word and
 //! [`Body::Unknown`] in a stream.
 
 #![expect(
@@ -39,8 +39,8 @@ pub use filters::Filter;
 use scope::Scope;
 pub use syntax::SyntaxError;
 
-use crate::effect::Context;
 use crate::read::{Body, Inputs};
+use crate::sys::context::Context;
 
 /// One program that would run, or one bare redirection.
 pub struct Step {
@@ -147,7 +147,7 @@ struct Shell {
 impl Stream {
     fn of(bytes: impl Into<Vec<u8>>) -> Self {
         let bytes = bytes.into();
-        let unknown = bytes.contains(&crate::effect::UNKNOWN).then_some(Body::Unknown);
+        let unknown = bytes.contains(&crate::model::effect::UNKNOWN).then_some(Body::Unknown);
         Self { bodies: [Body::Bytes(bytes)].into_iter().chain(unknown).collect(), from: Vec::new() }
     }
 

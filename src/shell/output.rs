@@ -10,11 +10,11 @@ use super::options::{COPY_VALUED, permuted, value};
 use super::parse::Parsed;
 use super::printing::{echo, printf};
 use super::{Shell, Stream};
-use crate::bytes;
 use crate::config::{CONFIG_NAME, LIST_NAME};
-use crate::effect::UNKNOWN;
+use crate::model::effect::UNKNOWN;
+use crate::model::rules::programs::{DUMPERS, HARMLESS, READING, SCRIPTED, SELECTING};
 use crate::read::Body;
-use crate::rules::programs::{DUMPERS, HARMLESS, READING, SCRIPTED, SELECTING};
+use crate::sys::bytes;
 
 impl Shell {
     pub fn program(&mut self, argv: Vec<Vec<u8>>, stdin: &Stream) -> Parsed<Stream> {
@@ -76,7 +76,7 @@ impl Shell {
             }
             (b"pwd", _) => line(cwd.as_os_str().as_encoded_bytes()),
             (b"realpath" | b"readlink", [path]) if name == b"realpath" || has_option(b'f') => {
-                line(crate::hazard::resolved(&self.path(path), !has_option(b's')).as_os_str().as_encoded_bytes())
+                line(crate::sys::files::resolved(&self.path(path)).as_os_str().as_encoded_bytes())
             }
             (b"basename", [path, suffix @ ..]) => line(
                 path.rsplit_str("/")

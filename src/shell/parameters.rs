@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::Shell;
-use crate::effect::UNKNOWN;
+use crate::model::effect::UNKNOWN;
 
 impl Shell {
     /// Nothing, where the operand takes its place. `pattern` is the operand as a glob.

@@ -13,9 +13,11 @@ use super::parse::{Parsed, parse};
 use super::scope::Scope;
 use super::syntax::{Assignment, Command, Kind, SyntaxError, Target};
 use super::{Shell, Step, Stream, weight};
-use crate::bytes;
-use crate::effect::{Context, UNKNOWN};
-use crate::read::{Inputs, normalized};
+use crate::model::effect::UNKNOWN;
+use crate::read::Inputs;
+use crate::sys::bytes;
+use crate::sys::context::Context;
+use crate::sys::files::normalized;
 
 /// In bytes handled, with each command counted as [`COMMAND_COST`].
 const FUEL: usize = 256 << 20;
@@ -242,8 +244,8 @@ impl Shell {
             files_may_appear: self.files_may_appear,
         };
         let bodies = inputs.open(
-            &crate::effect::Input::Path(self.path(word)),
-            crate::effect::Reading::Whole,
+            &crate::model::effect::Input::Path(self.path(word)),
+            crate::model::effect::Reading::Whole,
             &self.scope.context,
         );
         Stream { bodies: bodies.unwrap_or_default(), from: Vec::new() }

@@ -9,8 +9,9 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::syntax::Command;
-use crate::bytes;
-use crate::effect::{Context, UNKNOWN};
+use crate::model::effect::UNKNOWN;
+use crate::sys::bytes;
+use crate::sys::context::Context;
 
 const MOST_CHOICES: usize = 8;
 

@@ -6,9 +6,9 @@ use super::branches::turns;
 use super::options::{Options, split_options, value};
 use super::parse::Parsed;
 use super::{Shell, Stream};
-use crate::effect::UNKNOWN;
+use crate::model::effect::UNKNOWN;
+use crate::model::rules::programs::{WRAPPERS, Wrapper};
 use crate::read::Body;
-use crate::rules::programs::{WRAPPERS, Wrapper};
 
 /// What `sudo`, `env -i` and a login shell's profile leave of PATH.
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -67,7 +67,7 @@ impl Shell {
                 self.scope.context.env = Default::default();
             }
             for (_, variable) in options.iter().filter(|(option, _)| option == b"-u" || option == b"--unset") {
-                self.scope.context.unset(crate::bytes::os(variable));
+                self.scope.context.unset(crate::sys::bytes::os(variable));
             }
         }
         if wrapper.resets_path
@@ -85,7 +85,7 @@ impl Shell {
             .and_then(|word| word.split_once_str("="))
             .filter(|(variable, _)| super::words::name_length(variable) == variable.len())
         {
-            self.scope.context.set(crate::bytes::os(variable), crate::bytes::os(value));
+            self.scope.context.set(crate::sys::bytes::os(variable), crate::sys::bytes::os(value));
             rest = &rest[1..];
         }
         match (name, rest) {

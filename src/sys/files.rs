@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirEntry, Metadata};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::errors::Harmless;
 
@@ -37,6 +37,40 @@ pub fn entries(folder: &Path) -> io::Result<Vec<DirEntry>> {
     match if_present(fs::read_dir(folder))? {
         Some(listing) => listing.collect(),
         None => Ok(Vec::new()),
+    }
+}
+
+/// `path` without `.` and `..`, by its spelling alone.
+pub fn normalized(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        if part == std::path::Component::ParentDir {
+            normal.pop();
+        } else {
+            normal.push(part);
+        }
+    }
+    normal
+}
+
+/// With the links resolved in as much of it as exists.
+pub fn resolved(path: &Path) -> PathBuf {
+    // These lead to our own streams, not to the command's.
+    if ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|stream| path.starts_with(stream)) {
+        return path.into();
+    }
+    match path.canonicalize().ok_because("its folder is tried") {
+        Some(real) => real,
+        None if path.file_name().is_some() => in_resolved_folder(path),
+        None => normalized(path),
+    }
+}
+
+/// The same, but a link at its end stays a link.
+pub fn in_resolved_folder(path: &Path) -> PathBuf {
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) => resolved(folder).join(name),
+        _ => resolved(path),
     }
 }
 

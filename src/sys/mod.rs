@@ -1,5 +1,11 @@
 //! The operating system, in the terms that the rest of the code needs. Nothing here knows what a verdict is.
 
+pub mod bytes;
+pub mod context;
 pub mod errors;
+pub mod exec;
 pub mod files;
+pub mod home;
+pub mod os;
+pub mod random;
 pub mod text;

@@ -13,3 +13,22 @@ pub fn utf8(bytes: &[u8]) -> Option<&str> {
 pub fn parsed<T: FromStr>(text: impl AsRef<[u8]>) -> Option<T> {
     utf8(text.as_ref())?.parse().ok_because("the caller asks whether it is one")
 }
+
+/// "1 term", "2 terms".
+pub fn counted(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `text` with nothing in it that a terminal would act on.
+pub fn printable(text: &str) -> String {
+    let is_active =
+        |letter: char| letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().fold(String::with_capacity(text.len()), |mut shown, letter| {
+        if is_active(letter) {
+            shown.extend(letter.escape_default())
+        } else {
+            shown.push(letter)
+        }
+        shown
+    })
+}

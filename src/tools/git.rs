@@ -6,12 +6,12 @@ use bstr::ByteSlice;
 
 use super::options::{GIT, Parsed};
 use super::{ReadFile, by_role, of_unknown_options, read_settings};
-use crate::bytes;
-use crate::destination::Destination;
-use crate::effect::{
+use crate::model::destination::Destination;
+use crate::model::effect::{
     Committed, Editing, Effect, Force, GitCall, GitContent, Input, Invocation, Outbound, Pathspecs, Push, PushCommand,
     PushedRefs, Reading, Route, Source, Target, Untracked,
 };
+use crate::sys::bytes;
 use crate::sys::errors::Harmless;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -251,7 +251,7 @@ fn message(call: &GitCall, parsed: &Parsed, input: &dyn Fn(&[u8]) -> Input) -> V
     for given in parsed.options.iter().filter(|given| given.is_on) {
         match given.name {
             "message" | "trailer" => sources.push(
-                match given.value.contains_str("-by: ") && !given.value.contains(&crate::effect::UNKNOWN) {
+                match given.value.contains_str("-by: ") && !given.value.contains(&crate::model::effect::UNKNOWN) {
                     true => Source::Git(call.clone(), GitContent::Message(given.value.clone())),
                     false => Source::text("the commit message", given.value.clone()),
                 },

@@ -5,10 +5,9 @@ use std::ffi::OsString;
 use super::ReadFile;
 use super::git::{Split, pathspecs};
 use super::options::{GIT, Parsed};
-use crate::bytes;
-use crate::effect::{Discard, GitCall, Input};
+use crate::model::effect::{Discard, GitCall, Input};
 use crate::sys::errors::Harmless;
-use crate::sys::files;
+use crate::sys::{bytes, files};
 
 pub fn of(split: &Split, call: &GitCall, read: ReadFile) -> Vec<Discard> {
     let parsed = GIT.command(split.command).map(|table| table.parse(split.args));

@@ -17,8 +17,8 @@ use std::io;
 
 use options::{Given, Parsed, Role, ToolTable};
 
-use crate::effect::{Effect, Input, Invocation, Reading, Source, Tool};
-use crate::finding::Position;
+use crate::model::effect::{Effect, Input, Invocation, Reading, Source, Tool};
+use crate::model::finding::Position;
 use crate::sys::files;
 
 pub use curl::upload_word;
@@ -79,7 +79,8 @@ fn by_role(given: &Given) -> Option<Source> {
 fn of_unknown_options(parsed: &Parsed) -> impl Iterator<Item = Source> {
     parsed.unknown.iter().filter(|(_, value)| !value.is_empty()).flat_map(|(name, value)| {
         let file = value.strip_prefix(b"@").or(name.contains("file").then_some(value));
-        let file = file.map(|path| Source::Input(Input::Path(crate::bytes::path(path).into()), Reading::RegularFile));
+        let file =
+            file.map(|path| Source::Input(Input::Path(crate::sys::bytes::path(path).into()), Reading::RegularFile));
         [Source::text(format!("argument {name}"), value.clone())].into_iter().chain(file)
     })
 }
@@ -90,7 +91,7 @@ fn read_settings(read: ReadFile, input: &Input) -> Result<Option<Vec<u8>>, Sourc
         Ok(text) => Ok(Some(text)),
         Err(error) if files::is_absence(&error) || error.kind() == io::ErrorKind::IsADirectory => Ok(None),
         Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-            Err(Source::text(input.label(), [crate::effect::UNKNOWN]))
+            Err(Source::text(input.label(), [crate::model::effect::UNKNOWN]))
         }
         Err(error) => Err(Source::gap(input.label(), error)),
     }
@@ -107,5 +108,5 @@ fn streamed_file(name: &[u8]) -> Source {
 }
 
 fn file_name(path: &[u8]) -> Source {
-    Source::name("the file's name", crate::bytes::path(path).file_name().unwrap_or_default().as_encoded_bytes())
+    Source::name("the file's name", crate::sys::bytes::path(path).file_name().unwrap_or_default().as_encoded_bytes())
 }

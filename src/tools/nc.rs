@@ -4,8 +4,8 @@ use bstr::ByteSlice;
 
 use super::of_unknown_options;
 use super::options::{NC, NCAT, Parsed};
-use crate::destination::{Destination, Reach};
-use crate::effect::{Invocation, Outbound, Route, Source, Target, Tool};
+use crate::model::destination::{Destination, Reach};
+use crate::model::effect::{Invocation, Outbound, Route, Source, Target, Tool};
 use crate::sys::text;
 
 pub fn sends(call: &Invocation) -> Vec<Outbound> {
@@ -58,5 +58,5 @@ fn options(call: &Invocation) -> Parsed {
 /// Such as `0.01` or `500ms`.
 fn may_be_time(value: &[u8]) -> bool {
     let number = value.trim_end_with(|unit| "mshMSH".contains(unit));
-    text::parsed::<f64>(number).is_some() || value.contains(&crate::effect::UNKNOWN)
+    text::parsed::<f64>(number).is_some() || value.contains(&crate::model::effect::UNKNOWN)
 }

@@ -4,7 +4,7 @@
 
 use std::net::IpAddr;
 
-use crate::destination::{Destination, Url};
+use crate::model::destination::{Destination, Url};
 use crate::sys::text::parsed;
 
 /// The machine that a proxy's address names. An empty address switches the proxy off.

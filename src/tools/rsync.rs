@@ -8,9 +8,9 @@ use bstr::ByteSlice;
 use super::options::{Parsed, RSYNC, Role};
 use super::scp::{remote, through_program};
 use super::{ReadFile, by_role, of_unknown_options, read_settings};
-use crate::bytes;
-use crate::destination::Destination;
-use crate::effect::{Input, Invocation, Outbound, Route, Source, Target};
+use crate::model::destination::Destination;
+use crate::model::effect::{Input, Invocation, Outbound, Route, Source, Target};
+use crate::sys::bytes;
 use crate::sys::errors::Harmless;
 
 /// These would hide files from the dry run's list, make it write something, or mean nothing to a local copy.

@@ -6,9 +6,9 @@ use bstr::ByteSlice;
 
 use super::options::{Parsed, SCP};
 use super::{file_name, of_unknown_options};
-use crate::bytes;
-use crate::destination::{Destination, Url, split_host};
-use crate::effect::{Input, Invocation, Outbound, Reading, Route, Source, Target};
+use crate::model::destination::{Destination, Url, split_host};
+use crate::model::effect::{Input, Invocation, Outbound, Reading, Route, Source, Target};
+use crate::sys::bytes;
 
 pub fn sends(call: &Invocation) -> Vec<Outbound> {
     let parsed = SCP.options.parse(&call.args);
@@ -41,7 +41,7 @@ pub fn target(parsed: &Parsed, host: String) -> Target {
 
 /// A program other than ssh may take "localhost" anywhere.
 pub fn through_program(host: &str) -> Target {
-    Target::Known(Destination { reach: crate::destination::Reach::Remote, ..Destination::host(host) })
+    Target::Known(Destination { reach: crate::model::destination::Reach::Remote, ..Destination::host(host) })
 }
 
 pub fn may_be_local(operand: &[u8]) -> bool {

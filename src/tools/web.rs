@@ -3,9 +3,9 @@
 use bstr::ByteSlice;
 use serde_json::Value;
 
-use crate::destination::Url;
-use crate::effect::Source;
-use crate::finding::Position;
+use crate::model::destination::Url;
+use crate::model::effect::Source;
+use crate::model::finding::Position;
 use crate::scan::names::{self, Secrecy};
 use crate::sys::errors::Harmless;
 

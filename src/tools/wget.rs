@@ -6,9 +6,10 @@ use bstr::ByteSlice;
 
 use super::options::{Given, Parsed, Role, WGET};
 use super::{ReadFile, by_role, of_unknown_options, proxy, read_settings, web};
-use crate::bytes;
-use crate::destination::{Destination, Reach, Url};
-use crate::effect::{Context, Input, Invocation, Outbound, Reading, Route, Source, Target, UNKNOWN};
+use crate::model::destination::{Destination, Reach, Url};
+use crate::model::effect::{Input, Invocation, Outbound, Reading, Route, Source, Target, UNKNOWN};
+use crate::sys::bytes;
+use crate::sys::context::Context;
 
 /// Settings for which GNU wget has no option. Each has the name of the variable that it overrides.
 const PROXY_SETTINGS: [&str; 4] = ["http_proxy", "https_proxy", "ftp_proxy", "no_proxy"];

@@ -1,6 +1,6 @@
 //! The manual's examples work, and its tables are current.
 
-use looselips::hosts::{HOSTS, Host, Shims};
+use looselips::hook::hosts::{HOSTS, Host, Shims};
 
 use crate::sandbox::Sandbox;
 

@@ -1,6 +1,6 @@
 //! Each host's events and answers, and the edits that `init` makes for it.
 
-use looselips::hosts::HOSTS;
+use looselips::hook::hosts::HOSTS;
 use serde_json::{Value, json};
 
 use crate::sandbox::Sandbox;

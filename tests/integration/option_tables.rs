@@ -1,6 +1,6 @@
 //! The tables in `shims/`, held against what the installed tools say of themselves.
 
-use looselips::effect::Tool;
+use looselips::model::effect::Tool;
 use looselips::tools::options::{Role, Table};
 use regex::Regex;
 

@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 
-use looselips::effect::{Context, Invocation, Tool};
+use looselips::model::effect::{Invocation, Tool};
 use looselips::scan::terms::{Index, split_list};
 use looselips::scan::{Scanner, What, stream};
+use looselips::sys::context::Context;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 

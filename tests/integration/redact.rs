@@ -2,8 +2,8 @@
 
 use std::io::{self, Read};
 
-use looselips::redact::Redactor;
 use looselips::scan::Scanner;
+use looselips::scan::redact::Redactor;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 

@@ -1,6 +1,7 @@
 //! The shell reader, held against real bash with a recording stand-in for curl.
 
-use looselips::effect::{Context, UNKNOWN};
+use looselips::model::effect::UNKNOWN;
+use looselips::sys::context::Context;
 use proptest::prelude::*;
 
 use crate::properties::seeded;

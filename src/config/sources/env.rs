@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use super::Loaded;
-use crate::destination::{Destination, Reach, Url};
+use crate::model::destination::{Destination, Reach, Url};
 use crate::scan::names::{self, Secrecy};
 use crate::scan::{KnownValue, random, terms};
 use crate::sys::text::{parsed, utf8};

@@ -12,8 +12,8 @@ use anyhow::{Context, ensure};
 
 use super::Layer;
 use super::schema::{Format, TermSource};
-use crate::home;
 use crate::scan::{KnownValue, terms};
+use crate::sys::home;
 
 /// No name or number is longer. A longer cell is prose, and its beginning stands for it.
 const LONGEST_TERM: usize = 256;

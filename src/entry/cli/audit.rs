@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use anyhow::Context as _;
 use clap::{Args, Subcommand};
 
-use crate::effect::Context;
 use crate::oversight::log::{self, Entry, Event};
-use crate::report::{self, counted};
+use crate::report;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
-use crate::sys::text::parsed;
+use crate::sys::text::{counted, parsed};
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -99,11 +99,11 @@ impl Log {
 impl Report {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         let page = report::log::page(&self.filter.entries()?);
-        let output = self.output.map_or_else(|| crate::home::path("report.html"), Ok)?;
+        let output = self.output.map_or_else(|| crate::sys::home::path("report.html"), Ok)?;
         if output.as_os_str() == "-" {
             return Ok(out.write_all(page.as_bytes())?);
         }
-        crate::home::write_atomically(&std::path::absolute(&output)?, page.as_bytes())?;
+        crate::sys::home::write_atomically(&std::path::absolute(&output)?, page.as_bytes())?;
         Ok(writeln!(out, "Wrote {}.", output.display())?)
     }
 }

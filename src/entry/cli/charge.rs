@@ -6,12 +6,12 @@ use std::time::Duration;
 use anyhow::{Context as _, ensure};
 use clap::Args;
 
-use crate::effect::Context;
 use crate::entry::gate::ask_at_terminal;
 use crate::oversight::approvals::{self, GRANT_MINUTES, Request, Term};
 use crate::oversight::log::{self, Entry, Event};
 use crate::oversight::{Caller, switches};
-use crate::report::{counted, printable};
+use crate::sys::context::Context;
+use crate::sys::text::{counted, printable};
 
 #[derive(Args)]
 pub struct Approve {

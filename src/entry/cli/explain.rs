@@ -7,17 +7,18 @@ use clap::Args;
 
 use crate::check::Check;
 use crate::config::Config;
-use crate::effect::{Context, Effect, Invocation, Source, Tool};
-use crate::foresee::Plan;
-use crate::foresee::scripts;
-use crate::hazard::{self, Guard};
+use crate::hook::foresee::{Plan, scripts};
+use crate::hook::hazard::{self, Guard};
+use crate::model::effect::{Effect, Invocation, Source, Tool};
 use crate::oversight::switches;
 use crate::policy::{Judgement, Verdict};
 use crate::read::Inputs;
 use crate::report::explanation::{self, Circumstances};
-use crate::report::{self, Masker, printable};
+use crate::report::{self, Masker};
 use crate::shell::Step;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::sys::text::printable;
 use crate::tools::git::{Class, Split};
 use crate::{install, tools};
 
@@ -45,7 +46,7 @@ impl Explain {
                 if take_out_editors(&mut effects) {
                     writeln!(out, "What is written in an editor is checked when the editor closes.")?;
                 }
-                hazards.extend(crate::foresee::hazards_of_lone_call(&call, &effects));
+                hazards.extend(crate::hook::foresee::hazards_of_lone_call(&call, &effects));
                 (report::command_name(&call), check.judge_all(&effects))
             }
             None => {

@@ -4,10 +4,10 @@ use anyhow::{Context as _, ensure};
 use indicatif::ProgressBar;
 use serde_json::Value;
 
-use crate::effect::Context;
-use crate::exec;
-use crate::finding::Position;
+use crate::model::finding::Position;
 use crate::read::Gathered;
+use crate::sys::context::Context;
+use crate::sys::exec;
 
 pub fn gather(
     repository: &str,

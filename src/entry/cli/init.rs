@@ -12,13 +12,14 @@ use crate::config::Config;
 use crate::config::edit::Editor;
 use crate::config::projects::{self, Project, Projects};
 use crate::config::store::{self, IfLost};
-use crate::effect::{Context, GitCall, Tool};
 use crate::git::Repo;
-use crate::hosts::{HOSTS, Host, Shims};
+use crate::hook::hosts::{HOSTS, Host, Shims};
 use crate::install::journal::Edit;
 use crate::install::{self, canary};
+use crate::model::effect::{GitCall, Tool};
 use crate::oversight::Caller;
 use crate::report;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::files;
 
@@ -81,7 +82,7 @@ impl Init {
         writeln!(out, "\nCredentials and database dumps are guarded already. Name what else is private:\n")?;
         writeln!(out, "  looselips add \"Acct-99001122\" \"Jane Roe\"")?;
         for command in source_suggestions(&context, &folder, &config)? {
-            writeln!(out, "  {}", report::printable(&command))?;
+            writeln!(out, "  {}", crate::sys::text::printable(&command))?;
         }
         let (_, args) = canary::call(Tool::Curl, &canary::token(), "");
         writeln!(out, "\nTo see a refusal, try this. The token is made up and the host does not exist:\n")?;
@@ -90,7 +91,7 @@ impl Init {
     }
 
     fn hosts_to_wire(&self, project: &Path) -> anyhow::Result<Vec<&'static Host>> {
-        let home = crate::home::user_home()?;
+        let home = crate::sys::home::user_home()?;
         let is_used = |host: &&Host| {
             which::which(host.program).ok_because("it is not installed").is_some()
                 || host.traces.iter().any(|trace| home.join(trace).exists() || project.join(trace).exists())
@@ -216,9 +217,9 @@ fn source_suggestions(context: &Context, folder: &Path, config: &Config) -> anyh
     let Some(repo) = Repo::open(&GitCall::at(context, folder))? else { return Ok(Vec::new()) };
     let ignored = repo.ask(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])?;
     let is_generated =
-        |entry: &walkdir::DirEntry| crate::rules::files::GENERATED.has(entry.file_name().as_encoded_bytes());
+        |entry: &walkdir::DirEntry| crate::model::rules::files::GENERATED.has(entry.file_name().as_encoded_bytes());
     let walk = |path: &[u8]| {
-        walkdir::WalkDir::new(folder.join(crate::bytes::path(path)))
+        walkdir::WalkDir::new(folder.join(crate::sys::bytes::path(path)))
             .max_depth(3)
             .sort_by_file_name()
             .into_iter()

@@ -20,12 +20,13 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{failing_shut, hook, inbound, mcp};
 use crate::config::Config;
-use crate::effect::Context;
-use crate::hosts::Host;
+use crate::hook::hosts::Host;
 use crate::oversight::log::{self, Entry, Event};
 use crate::oversight::{Caller, switches};
-use crate::report::{self, counted};
+use crate::report;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::sys::text::counted;
 
 /// For a usage error or any other failure. 1 is kept for "something was found".
 const ERROR: u8 = 2;
@@ -193,7 +194,7 @@ fn dispatch(command: Command, out: &mut dyn Write) -> anyhow::Result<u8> {
         Command::Redact { quiet } => {
             let config = Config::load(&context)?;
             let (copied, count) = inbound::with_redactor(Some(&config), &context, |redactor| {
-                redactor.stream(&mut io::stdin(), &mut crate::os::duplicate(1)?)
+                redactor.stream(&mut io::stdin(), &mut crate::sys::os::duplicate(1)?)
             })?;
             unless_reader_left(copied, ())?;
             if count > 0 && !quiet {
@@ -228,7 +229,7 @@ pub fn plain_hook_call(args: &[OsString]) -> Option<(Option<&'static Host>, bool
 /// Whether this command line would loosen the guard.
 pub fn loosens(argv: &[OsString]) -> bool {
     Cli::try_parse_from(argv).map_or_else(
-        |_| argv.iter().any(|word| word.as_encoded_bytes().contains(&crate::effect::UNKNOWN)),
+        |_| argv.iter().any(|word| word.as_encoded_bytes().contains(&crate::model::effect::UNKNOWN)),
         |cli| cli.command.loosens(),
     )
 }

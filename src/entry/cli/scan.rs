@@ -14,11 +14,12 @@ use rayon::prelude::*;
 use super::{counted, github};
 use crate::check::Inspector;
 use crate::config::{CONFIG_NAME, Config, LIST_NAME};
-use crate::effect::{Committed, Context, GitCall, GitContent, Input, Reading, Source};
-use crate::finding::{Finding, Kind, Place};
 use crate::git::{Listed, Repo};
-use crate::read::{self, Examiner, Gathered, Inputs};
+use crate::model::effect::{Committed, GitCall, GitContent, Input, Reading, Source};
+use crate::model::finding::{Finding, Kind, Place};
+use crate::read::{Examiner, Gathered, Inputs};
 use crate::report::{self, Masker};
+use crate::sys::context::Context;
 use crate::sys::files::{below, entries, entry_at};
 
 #[derive(Args)]
@@ -117,7 +118,7 @@ impl Scan {
             Some(repo) if self.paths.is_empty() => {
                 let listed =
                     repo.ask(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate"])?;
-                for path in listed.split_str("\0").map(crate::bytes::path) {
+                for path in listed.split_str("\0").map(crate::sys::bytes::path) {
                     match entry_at(path) {
                         Ok(found) => files.extend(found.filter(|found| found.is_file()).map(|_| path.into())),
                         Err(error) => gathered.gaps.push(Finding::gap(Place::named(path.display()), error)),
@@ -139,7 +140,8 @@ impl Scan {
             }
         }
         gathered.folders().try_for_each(|folder| config.start_from(folder))?;
-        let roots: Vec<PathBuf> = self.paths.iter().map(|path| read::normalized(&context.path(path))).collect();
+        let roots: Vec<PathBuf> =
+            self.paths.iter().map(|path| crate::sys::files::normalized(&context.path(path))).collect();
         let roots = if roots.is_empty() { vec![context.cwd.clone()] } else { roots };
         for project in config.projects().folders() {
             if roots.iter().any(|root| project.starts_with(root)) {
@@ -147,7 +149,8 @@ impl Scan {
             }
         }
         for file in files {
-            let (full, name) = (read::normalized(&context.path(&file)), file.file_name().unwrap_or_default());
+            let (full, name) =
+                (crate::sys::files::normalized(&context.path(&file)), file.file_name().unwrap_or_default());
             // Our own files say what to look for, so finding it in them says nothing.
             if name == CONFIG_NAME || name == LIST_NAME {
                 config.search(full.parent().unwrap_or(&full))?;

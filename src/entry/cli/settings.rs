@@ -13,13 +13,14 @@ use crate::config::projects::Projects;
 use crate::config::schema::{TermSource, Trusted};
 use crate::config::store::{self, IfLost};
 use crate::config::{self, Config, sources};
-use crate::effect::{Context, GitCall, Route};
 use crate::git::Repo;
-use crate::report::printable;
-use crate::rules::presets::PRESETS;
+use crate::model::effect::{GitCall, Route};
+use crate::model::rules::presets::PRESETS;
 use crate::scan::{Pattern, terms};
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::files;
+use crate::sys::text::printable;
 
 #[derive(Args)]
 pub struct Scope {
@@ -156,7 +157,7 @@ impl Add {
         let full = if path.starts_with("~/") {
             path.into()
         } else {
-            crate::read::normalized(&std::env::current_dir()?.join(path))
+            crate::sys::files::normalized(&std::env::current_dir()?.join(path))
         };
         let mut entry = json!({ "type": format, "path": files::below(&full, config_folder).unwrap_or(&full) });
         let column = match &self.column[..] {
@@ -306,7 +307,7 @@ pub fn keep_out_of_git(context: &Context, folder: &Path) -> anyhow::Result<()> {
         crate::install::journal::Edit::appending(&repo.common_dir.join("info/exclude"), ".looselips-guard.*")?;
     // Not noted for undoing: the files stay after an uninstall, and must stay out of git.
     if exclude.changes_anything() {
-        crate::home::write_atomically(&exclude.path, exclude.after.as_bytes())
+        crate::sys::home::write_atomically(&exclude.path, exclude.after.as_bytes())
     } else {
         Ok(())
     }

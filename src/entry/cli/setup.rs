@@ -8,10 +8,11 @@ use anyhow::Context as _;
 use clap::Args;
 
 use crate::config::START_VARIABLE;
-use crate::effect::Context;
-use crate::exec::{NOT_FOUND, REFUSED};
 use crate::install::journal::Edit;
-use crate::{install, os, report};
+use crate::sys::context::Context;
+use crate::sys::exec::{NOT_FOUND, REFUSED};
+use crate::sys::os;
+use crate::{install, report};
 
 #[derive(Args)]
 pub struct Install {

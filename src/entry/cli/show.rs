@@ -3,9 +3,9 @@
 use std::io::Write;
 
 use crate::config::{Config, Layer, Origin, sources};
-use crate::effect::Context;
-use crate::report::printable;
-use crate::rules::presets::PRESETS;
+use crate::model::rules::presets::PRESETS;
+use crate::sys::context::Context;
+use crate::sys::text::printable;
 
 /// Why a config's exceptions do not count, if they do not.
 pub fn why_it_only_tightens(layer: &Layer) -> Option<&'static str> {

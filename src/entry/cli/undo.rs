@@ -6,11 +6,12 @@ use std::path::Path;
 use anyhow::Context as _;
 use clap::Args;
 
-use crate::effect::{Context, GitCall};
 use crate::git::Repo;
-use crate::git::saved::Store;
-use crate::report::{counted, printable};
+use crate::model::effect::GitCall;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::sys::text::{counted, printable};
+use crate::undo::saved::Store;
 
 #[derive(Args)]
 pub struct Undo {
@@ -29,7 +30,7 @@ impl Undo {
             Some(id) => store.find(id)?,
         };
         let saved = saved.context("nothing is saved by that id; `looselips undo` lists what is")?;
-        for line in crate::git::restore(&repo, saved)? {
+        for line in crate::undo::restore(&repo, saved)? {
             writeln!(out, "{}", printable(&line))?;
         }
         Ok(())

@@ -8,22 +8,22 @@ use super::cover::Cover;
 use super::{Hook, set_if_late};
 use crate::check::{self, Check};
 use crate::config::Config;
-use crate::effect::{Outbound, Route};
 use crate::entry::gate::{self, Decision, Gate};
 use crate::entry::{cli, inbound};
-use crate::finding::{Finding, Place};
-use crate::foresee::{Plan, scripts, tool_call};
-use crate::hazard::{self, Guard, Hazard};
-use crate::hosts::event::{Action, Typed};
-use crate::hosts::reply::{Answer, reply};
-use crate::hosts::{Dialect, Stage};
+use crate::hook::foresee::{Plan, scripts, tool_call};
+use crate::hook::hazard::{self, Guard, Hazard};
+use crate::hook::hosts::event::{Action, Typed};
+use crate::hook::hosts::reply::{Answer, reply};
+use crate::hook::hosts::{Dialect, Stage};
 use crate::install::wiring;
+use crate::model::effect::{Outbound, Route};
+use crate::model::finding::{Finding, Place};
 use crate::oversight::approvals::{Layer, PASS_VARIABLE, Request};
 use crate::policy::{Judgement, Verdict};
 use crate::read::Inputs;
 use crate::shell::{Step, SyntaxError};
 use crate::sys::errors::Harmless;
-use crate::{exec, report};
+use crate::sys::exec;
 
 /// What was found in a call.
 #[derive(Default)]
@@ -275,5 +275,5 @@ fn pass_for_shim(judgements: &[Judgement], request: &Request) -> Option<String> 
 fn name_of(judgements: &[Judgement], first_program: &str) -> String {
     let objected = judgements.iter().find(|judgement| !judgement.findings.is_empty() && !judgement.command.is_empty());
     let named = objected.or(judgements.first()).map(|judgement| &*judgement.command);
-    report::printable(named.filter(|command| !command.is_empty()).unwrap_or(first_program))
+    crate::sys::text::printable(named.filter(|command| !command.is_empty()).unwrap_or(first_program))
 }

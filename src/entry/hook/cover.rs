@@ -5,13 +5,13 @@ use std::path::Path;
 
 use super::Hook;
 use crate::config::START_VARIABLE;
-use crate::effect::Context;
 use crate::entry::inbound;
-use crate::foresee::{Plan, scripts};
-use crate::hazard::{Guard, Hazard};
-use crate::hosts::Shims;
+use crate::hook::foresee::{Plan, scripts};
+use crate::hook::hazard::{Guard, Hazard};
+use crate::hook::hosts::Shims;
 use crate::install::shells::{self, Start};
 use crate::install::{self, sessions};
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -87,13 +87,13 @@ impl Hook {
     /// The context of a command that starts in `folder`, whose PATH has the shims only as far as `cover` says.
     pub(super) fn shell_context(&self, folder: Option<&Path>, cover: Cover) -> anyhow::Result<Context> {
         let mut context = self.context.clone();
-        context.cwd = crate::read::normalized(&context.path(folder.unwrap_or(Path::new(""))));
+        context.cwd = crate::sys::files::normalized(&context.path(folder.unwrap_or(Path::new(""))));
         let mut folders: Vec<_> = std::env::split_paths(context.var("PATH").unwrap_or_default()).collect();
         match cover {
             Cover::InPlace | Cover::ByPrefix => folders.insert(0, install::bin()?),
             Cover::Inherited => return Ok(context),
             Cover::Unknown => folders.retain(|folder| {
-                !folder.ends_with(".looselips/bin") && !crate::exec::is_looselips(&folder.join("git"))
+                !folder.ends_with(".looselips/bin") && !crate::sys::exec::is_looselips(&folder.join("git"))
             }),
         }
         folders.dedup();

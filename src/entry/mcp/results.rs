@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::{INTERNAL_ERROR, error};
 use crate::config::Config;
-use crate::effect::Context;
 use crate::entry::{hook, inbound};
-use crate::redact::Redactor;
+use crate::scan::redact::Redactor;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 
 /// A result with one of these is for the model: from a tool, a resource or a prompt, or from a task that ran one.

@@ -6,7 +6,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
-use crate::{bytes, os};
+use crate::sys::{bytes, os};
 
 pub enum Outlet {
     Open(File),

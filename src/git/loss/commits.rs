@@ -7,12 +7,11 @@ use bstr::ByteSlice;
 use gix::ObjectId;
 
 use super::{Holder, Loss, Tip, names};
-use crate::effect::{Prospect, UNKNOWN};
-use crate::exec;
 use crate::git::Repo;
 use crate::git::changes::{blob_at, tree_of};
+use crate::model::effect::{Prospect, UNKNOWN};
 use crate::sys::errors::Harmless;
-use crate::sys::{files, text};
+use crate::sys::{exec, files, text};
 
 /// How far back to look for a commit that was rebased or squashed.
 const RECENT: &str = "--max-count=300";

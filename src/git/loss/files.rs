@@ -12,17 +12,16 @@ use gix::ObjectId;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Loss, names};
-use crate::effect::Prospect;
 use crate::git::Repo;
 use crate::git::changes::{Node, blob_at, tree_of};
 use crate::git::glance::maybe_edited;
 use crate::git::index::Index;
 use crate::git::repo::Programs;
 use crate::git::worktree::{hidden_edits, ls_files};
-use crate::rules::files::{ALSO_HANDWRITTEN, GENERATED, GENERATED_EXTENSIONS, HANDWRITTEN_ENDINGS};
+use crate::model::effect::Prospect;
+use crate::model::rules::files::{ALSO_HANDWRITTEN, GENERATED, GENERATED_EXTENSIONS, HANDWRITTEN_ENDINGS};
 use crate::sys::errors::Harmless;
-use crate::sys::files;
-use crate::{bytes, exec};
+use crate::sys::{bytes, exec, files};
 
 /// How many files are looked for in other commits, and in how many of those.
 const MOST_LOOKED_UP: usize = 100;
@@ -202,7 +201,7 @@ impl Loss {
                     || GENERATED_EXTENSIONS.has(extension.as_encoded_bytes()) && is_sure(extension)
             };
             for path in listed.lines().filter_map(|line| line.strip_prefix(b"Would remove ")).map(crate::git::unquote) {
-                let root = crate::read::normalized(&repo.call.context.path(bytes::path(&path)));
+                let root = crate::sys::files::normalized(&repo.call.context.path(bytes::path(&path)));
                 self.files.extend(files_at(repo, &root, is_generated)?);
             }
             anyhow::Ok(())

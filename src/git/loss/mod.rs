@@ -14,8 +14,8 @@ pub use push::dropped_by_push;
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
-use crate::bytes;
-use crate::effect::{Discard, Prospect, UNKNOWN};
+use crate::model::effect::{Discard, Prospect, UNKNOWN};
+use crate::sys::bytes;
 
 #[derive(Default)]
 pub struct Loss {
@@ -123,9 +123,9 @@ impl Loss {
         };
         let tips = self.tips.iter().map(|Tip { commits, held_by, .. }| match held_by {
             Holder::Branch(name) => {
-                format!("the only copy of {} on {name}", crate::report::counted(*commits, "commit"))
+                format!("the only copy of {} on {name}", crate::sys::text::counted(*commits, "commit"))
             }
-            Holder::Head(_) => format!("the only copy of {}", crate::report::counted(*commits, "commit")),
+            Holder::Head(_) => format!("the only copy of {}", crate::sys::text::counted(*commits, "commit")),
             Holder::Stash(message) => format!("the stash \"{message}\""),
         });
         (!paths.is_empty())

@@ -6,8 +6,8 @@ use bstr::ByteSlice;
 use gix::ObjectId;
 
 use super::commits::{only_in, was_carried_over};
-use crate::effect::{Force, Prospect, Update};
 use crate::git::{Repo, remote};
+use crate::model::effect::{Force, Prospect, Update};
 use crate::sys::errors::Harmless;
 
 const COUNTS_AS_DROPPED: &str = "commits that are not shown to stay count as dropped";

@@ -10,12 +10,11 @@ use bstr::ByteSlice;
 use lopdf::{Dictionary, Document, LoadOptions, Object};
 
 use super::examine::Examination;
-use crate::finding::Place;
+use crate::model::finding::Place;
 use crate::scan::stream;
+use crate::sys::errors::Harmless;
 use font::Fonts;
 use form::Forms;
-
-use crate::sys::errors::Harmless;
 
 /// A PDF is read whole. This bounds both the file and all that is unpacked from it.
 const LARGEST: usize = 256 << 20;

@@ -10,7 +10,7 @@ mod structured;
 use shape::{Part, Shape};
 
 use super::Hit;
-use crate::rules::secrets;
+use crate::model::rules::secrets;
 
 include!(concat!(env!("OUT_DIR"), "/credentials.rs"));
 

@@ -9,8 +9,8 @@ use std::ops::Range;
 
 use super::form;
 use super::skeleton::Skeleton;
-use crate::bytes::Storage;
 use crate::scan::{Hit, What};
+use crate::sys::bytes::Storage;
 
 pub struct Index {
     storage: Storage,

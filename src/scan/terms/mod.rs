@@ -10,7 +10,7 @@ mod skeleton;
 
 pub use index::Index;
 
-use crate::rules::terms;
+use crate::model::rules::terms;
 
 /// Whether a value from a source is too ordinary to keep out of public text.
 pub fn is_trivial(value: &str) -> bool {

@@ -7,8 +7,9 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 
 use super::variables::Variables;
-use crate::bytes;
-use crate::effect::{Context, Input, Invocation, Source};
+use crate::model::effect::{Input, Invocation, Source};
+use crate::sys::bytes;
+use crate::sys::context::Context;
 use crate::tools::options::{CURL, Given, Role};
 use crate::tools::{ReadFile, read_settings};
 

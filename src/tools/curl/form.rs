@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::effect::Source;
+use crate::model::effect::Source;
 use crate::tools::{file, file_name, streamed_file, web};
 
 pub fn sources(label: &str, field: &[u8]) -> Vec<Source> {

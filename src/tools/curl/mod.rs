@@ -12,9 +12,10 @@ use bstr::ByteSlice;
 
 use super::options::{CURL, Given};
 use super::{ReadFile, by_role, file, file_name, streamed_file, web};
-use crate::destination::{Destination, Url};
-use crate::effect::{Context, Input, Invocation, Outbound, Reading, Route, Source, Target};
-use crate::finding::Position;
+use crate::model::destination::{Destination, Url};
+use crate::model::effect::{Input, Invocation, Outbound, Reading, Route, Source, Target};
+use crate::model::finding::Position;
+use crate::sys::context::Context;
 
 pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
     let mut settings = config::settings(call, read);

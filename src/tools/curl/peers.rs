@@ -2,8 +2,8 @@
 
 use bstr::ByteSlice;
 
-use crate::destination::{Destination, Reach, Url};
-use crate::effect::Context;
+use crate::model::destination::{Destination, Reach, Url};
+use crate::sys::context::Context;
 use crate::tools::options::Given;
 use crate::tools::proxy;
 

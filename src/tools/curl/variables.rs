@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use bstr::ByteSlice;
 
-use crate::effect::{Context, Input, Source};
+use crate::model::effect::{Input, Source};
+use crate::sys::context::Context;
 use crate::sys::text::parsed;
 use crate::tools::{ReadFile, read_settings};
 
@@ -18,7 +19,7 @@ impl Variables {
         let (name, rest) =
             definition.split_at(definition.iter().take_while(|b| b.is_ascii_alphanumeric() || **b == b'_').count());
         let (range, rest) = rest.strip_prefix(b"[").and_then(|rest| rest.split_once_str("]")).unwrap_or((b"", rest));
-        let value = match (context.env.get(crate::bytes::os(name)).filter(|_| imports), rest) {
+        let value = match (context.env.get(crate::sys::bytes::os(name)).filter(|_| imports), rest) {
             (Some(imported), _) => imported.as_encoded_bytes().to_vec(),
             (None, [b'@', file @ ..]) => read_settings(read, &Input::named(file))?.unwrap_or_default(),
             (None, rest) => rest.get(1..).unwrap_or_default().to_vec(),

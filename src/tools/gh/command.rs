@@ -6,8 +6,9 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
-use crate::bytes;
-use crate::effect::{Context, Input, Invocation, Source};
+use crate::model::effect::{Input, Invocation, Source};
+use crate::sys::bytes;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::tools::options::GH;
 use crate::tools::{ReadFile, read_settings};

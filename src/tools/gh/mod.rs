@@ -9,12 +9,11 @@ use bstr::ByteSlice;
 
 use super::options::{GH, Given, Parsed, Role};
 use super::{ReadFile, by_role, file, file_name, of_unknown_options, streamed_file, web};
-use crate::bytes;
-use crate::destination::Destination;
-use crate::effect::{Editing, GitCall, GitContent, Input, Invocation, Outbound, Reading, Route, Source, Target};
-use command::Command;
-
+use crate::model::destination::Destination;
+use crate::model::effect::{Editing, GitCall, GitContent, Input, Invocation, Outbound, Reading, Route, Source, Target};
+use crate::sys::bytes;
 use crate::sys::errors::Harmless;
+use command::Command;
 
 pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
     let Command { name, args } = match command::find(call, read) {

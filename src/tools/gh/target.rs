@@ -2,8 +2,8 @@
 
 use bstr::ByteSlice;
 
-use crate::destination::{Destination, Reach};
-use crate::effect::{Invocation, Target};
+use crate::model::destination::{Destination, Reach};
+use crate::model::effect::{Invocation, Target};
 use crate::tools::options::Parsed;
 
 /// These act on an account, or on something that no repository holds.

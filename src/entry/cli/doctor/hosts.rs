@@ -8,12 +8,12 @@ use bstr::ByteSlice;
 use serde_json::{Value, json};
 
 use super::Doctor;
-use crate::effect::Tool;
-use crate::exec;
-use crate::hosts::{CLAUDE, HOSTS, Host, Shims, Wiring, switches};
+use crate::hook::hosts::{CLAUDE, HOSTS, Host, Shims, Wiring, switches};
 use crate::install::shells::{self, Start};
 use crate::install::{self, canary, wiring};
+use crate::model::effect::Tool;
 use crate::sys::errors::Harmless;
+use crate::sys::exec;
 
 /// What is wrong, and how to mend it.
 struct Problem {
@@ -31,7 +31,8 @@ impl Problem {
 impl Doctor<'_> {
     /// Returns whether a host is set up to find the shims by itself.
     pub(super) fn hosts(&mut self) -> anyhow::Result<bool> {
-        let (project, home) = (crate::entry::cli::settings::nearest_project(&self.context)?, crate::home::user_home()?);
+        let (project, home) =
+            (crate::entry::cli::settings::nearest_project(&self.context)?, crate::sys::home::user_home()?);
         // A linked working tree has none of the main one's untracked hook files.
         let (main, project) =
             match crate::git::main_worktree(&self.context.cwd).zip(crate::git::top_of(&self.context.cwd)) {

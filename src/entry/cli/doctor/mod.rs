@@ -12,14 +12,16 @@ use bstr::ByteSlice;
 
 use super::counted;
 use crate::config::{CONFIG_NAME, Config, LIST_NAME, Layer, ROOTS_VARIABLE, START_VARIABLE, sources, store};
-use crate::effect::{Context, Tool};
-use crate::exec::{self, REFUSED};
 use crate::install::{self, canary};
+use crate::model::effect::Tool;
+use crate::model::rules::files::GENERATED;
 use crate::oversight::switches;
-use crate::report::{Masker, printable};
-use crate::rules::files::GENERATED;
+use crate::report::Masker;
 use crate::scan::CustomRules;
+use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::sys::exec::{self, REFUSED};
+use crate::sys::text::printable;
 
 struct Doctor<'a> {
     out: &'a mut dyn Write,
@@ -151,7 +153,7 @@ impl Doctor<'_> {
         let top = crate::git::top_of(&self.context.cwd).map_or(nearest.clone(), PathBuf::from);
         let mut folders = BTreeSet::new();
         // Nobody packs a whole home, and it is too large to search.
-        if !crate::home::user_home()?.starts_with(&top) {
+        if !crate::sys::home::user_home()?.starts_with(&top) {
             let is_searched = |entry: &walkdir::DirEntry| {
                 entry.depth() == 0
                     || entry.file_name() != ".git" && !GENERATED.has(entry.file_name().as_encoded_bytes())

@@ -1,0 +1,248 @@
+//! Which operations on files are hazards, by where the file really is and whether it exists.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use bstr::ByteSlice;
+
+use super::disk::{is_real_folder, may_exist, may_hold_files, small_content};
+use super::env_files::{is_copy_of_template, is_kept_in};
+use super::operations::{Operation, Verb};
+use super::{Guard, Hazard, own_files};
+use crate::config::{self, CONFIG_NAME, START_VARIABLE};
+use crate::hook::hosts::edits::Change;
+use crate::model::effect::UNKNOWN;
+use crate::model::rules::files::{ALSO_HANDWRITTEN, GENERATED, GENERATED_EXTENSIONS};
+use crate::model::rules::hazards::{CACHES, DISKS, HOST_FOLDERS, PERSONAL_FOLDERS, STARTUP_FILES};
+use crate::sys::context::Context;
+use crate::sys::errors::Harmless;
+use crate::sys::files::{self, in_resolved_folder, resolved};
+
+const SYSTEM_FOLDERS: [&str; 9] = ["/bin", "/boot", "/etc", "/lib", "/usr", "/var", "/home", "/Users", "/System"];
+
+pub struct Places {
+    home: PathBuf,
+    project: PathBuf,
+    /// The other folders of the workspace.
+    roots: Vec<PathBuf>,
+    temporary: Vec<PathBuf>,
+    /// These are resolved once, since one glob may name thousands of files.
+    own: PathBuf,
+    system: OnceCell<Vec<PathBuf>>,
+    startup: OnceCell<Vec<PathBuf>>,
+    holds_work: RefCell<BTreeMap<PathBuf, bool>>,
+}
+
+impl Places {
+    pub fn of(context: &Context) -> Self {
+        let real = |path: &Path| resolved(path);
+        let started_in =
+            [START_VARIABLE, "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"].iter().find_map(|name| context.var(name));
+        let (start, home) = (
+            real(started_in.map_or(&*context.cwd, Path::new)),
+            real(Path::new(context.var("HOME").unwrap_or("/nonexistent".as_ref()))),
+        );
+        // A home folder that is itself in git is no project.
+        let below_home = || start.ancestors().take_while(|folder| !home.starts_with(folder));
+        let root = below_home()
+            .find(|folder| folder.join(".git").exists())
+            .or_else(|| below_home().find(|folder| folder.join(CONFIG_NAME).exists()));
+        let temporary = ["/tmp", "/var/tmp", "/var/folders", "/dev", "/proc"]
+            .map(Path::new)
+            .into_iter()
+            .chain(context.var("TMPDIR").map(Path::new));
+        Self {
+            project: root.unwrap_or(&start).into(),
+            roots: config::roots(context).map(|root| real(&root)).collect(),
+            temporary: temporary.map(real).collect(),
+            own: real(&home.join(".looselips")),
+            home,
+            system: OnceCell::new(),
+            startup: OnceCell::new(),
+            holds_work: RefCell::default(),
+        }
+    }
+
+    pub fn judge(&self, operations: &[Operation]) -> Vec<Hazard> {
+        let deleted: std::collections::HashSet<PathBuf> = operations
+            .iter()
+            .filter(|operation| operation.verb == Verb::Delete && operation.is_recursive)
+            .map(|operation| in_resolved_folder(&operation.path))
+            .collect();
+        // The shell has turned `~/*` into a list by now.
+        let is_emptied = |folder: &&Path| {
+            if !deleted.iter().any(|path| path.parent() == Some(folder)) {
+                return false;
+            }
+            let entries = files::entries(folder).ok_because("the shell cannot have listed it either");
+            let mut visible =
+                entries.into_iter().flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+            visible.by_ref().next().is_some_and(|first| deleted.contains(&first.path()))
+                && visible.all(|entry| deleted.contains(&entry.path()))
+        };
+        if let Some(folder) = [Path::new("/"), &self.home].into_iter().find(is_emptied) {
+            return vec![Guard::Wipe.blocks(folder.display(), "it deletes everything in it")];
+        }
+        operations.iter().flat_map(|operation| self.hazards_of(operation)).collect()
+    }
+
+    fn hazards_of(&self, operation: &Operation) -> Vec<Hazard> {
+        let Operation { verb, is_recursive, .. } = *operation;
+        let is_unknown = |part: &Component| part.as_os_str().as_encoded_bytes().contains(&UNKNOWN);
+        let known: PathBuf = operation.path.components().take_while(|part| !is_unknown(part)).collect();
+        let is_exact = known == operation.path;
+        let path = if operation.follows_link || !is_exact { resolved(&known) } else { in_resolved_folder(&known) };
+        let (subject, does) =
+            (if is_exact { &path } else { &operation.path }.display(), format!("this {} it", verb.present_tense()));
+        let destroys = matches!(verb, Verb::Delete | Verb::Move);
+        let last_name = operation.path.file_name().unwrap_or_default();
+
+        if is_exact && is_disk(&path) && !matches!(verb, Verb::ChangeMode | Verb::Create) {
+            return vec![Guard::Wipe.blocks(subject, "it writes over a disk")];
+        }
+        if is_exact && (is_recursive || verb == Verb::Move) && self.is_vital(&path) {
+            return vec![Guard::Wipe.blocks(subject, format!("{does}, and all that is in it"))];
+        }
+        let named = if is_exact { path.clone() } else { path.join(last_name) };
+        if let Some(hazard) = own_files::hazard_of(operation, &named, &self.own, &self.project) {
+            return vec![hazard];
+        }
+        if is_exact && verb != Verb::Create && self.is_startup_file(&known, &path) {
+            return vec![Guard::ShellStartup.asks(subject, format!("{does}, and every later shell or login reads it"))];
+        }
+        let is_free = self.is_free(&path) || !is_exact && self.is_generated(&path.join(last_name));
+        if !is_exact
+            && verb == Verb::Delete
+            && is_recursive
+            && !operation.is_found
+            && !(is_free && known.parent().is_some())
+        {
+            return vec![
+                Guard::UnresolvedDelete
+                    .asks(subject, "this deletes a folder whose name is not known beforehand; spell the path out"),
+            ];
+        }
+        if is_free || !is_exact && known.parent().is_none() && !operation.is_found {
+            return Vec::new();
+        }
+        let has_content =
+            may_exist(&path) && (!is_real_folder(&path) || !is_exact || destroys || verb == Verb::ChangeMode);
+        if !self.is_in_project(&path) {
+            let loses =
+                has_content && !matches!(verb, Verb::Create | Verb::Append) && (is_exact || may_hold_files(&path));
+            let confined = Guard::Confine
+                .blocks(&subject, format!("{does}, and writes are confined to {}", self.project.display()));
+            return [confined]
+                .into_iter()
+                .chain(
+                    loses
+                        .then(|| Guard::OutsideProject.asks(subject, format!("{does}, and it is outside the project"))),
+                )
+                .collect();
+        }
+        let in_git =
+            path.ancestors().find(|folder| folder.ends_with(".git")).and_then(|dot_git| files::below(&path, dot_git));
+        let is_history = in_git.is_some_and(|inside| {
+            !last_name.as_encoded_bytes().ends_with(b".lock")
+                && ["", "objects", "refs", "HEAD", "index", "packed-refs", "config", "logs", "looselips-undo"]
+                    .iter()
+                    .any(|part| inside == Path::new(part) || !part.is_empty() && inside.starts_with(part))
+        });
+        let is_settings = config::is_env_name(&last_name.to_string_lossy())
+            && (!is_exact
+                || path.is_file()
+                    && small_content(&path).is_none_or(|content| !content.is_empty())
+                    && !is_copy_of_template(&path)
+                    && !matches!(operation.change, Some(Change::Write(text)) if is_kept_in(text.as_bytes(), &path))
+                    && crate::git::is_committed(&path).ok_because("the user is then asked") != Some(true));
+        let holds = |name: &str| {
+            is_exact
+                && is_recursive
+                && verb == Verb::Delete
+                && path.join(name).exists()
+                && (name != ".env" || path.join(name).is_file() && !is_copy_of_template(&path.join(name)))
+        };
+        let reason = match () {
+            () if is_history && has_content && (destroys || verb == Verb::Overwrite)
+                || holds(".git") && self.project.starts_with(&path)
+                || !is_exact && destroys && last_name == ".git" =>
+            {
+                "git's history goes with it"
+            }
+            () if holds(".git")
+                && crate::git::loss::holds_work(&path).ok_because("the user is then asked") != Some(false) =>
+            {
+                "the work in it that is not committed or not pushed goes with it"
+            }
+            () if is_settings && matches!(verb, Verb::Delete | Verb::Overwrite) || holds(".env") => {
+                "git has no copy of those settings; append to the file, or edit the one line"
+            }
+            () => return Vec::new(),
+        };
+        vec![Guard::ProjectFiles.asks(subject, format!("{does}, and {reason}"))]
+    }
+
+    fn is_vital(&self, path: &Path) -> bool {
+        let system = self.system.get_or_init(|| SYSTEM_FOLDERS.map(|folder| resolved(Path::new(folder))).into());
+        self.home.starts_with(path) || system.iter().any(|folder| folder == path)
+    }
+
+    /// `path` is where `spelled` leads. A start-up file may be a link into a repository of dotfiles.
+    fn is_startup_file(&self, spelled: &Path, path: &Path) -> bool {
+        let both_names = |file| [self.home.join(file), resolved(&self.home.join(file))];
+        let startup = self.startup.get_or_init(|| STARTUP_FILES.iter().flat_map(both_names).collect());
+        startup.iter().any(|file| path.starts_with(file) || spelled.starts_with(file))
+    }
+
+    /// A linked worktree belongs to the project, wherever it is.
+    fn is_in_project(&self, path: &Path) -> bool {
+        let main = |folder: &Path| crate::git::main_worktree(folder).map(|main| resolved(&main));
+        self.roots.iter().chain([&self.project]).any(|root| path.starts_with(root) && !self.home.starts_with(root))
+            || main(path)
+                .is_some_and(|main_of_path| main_of_path == main(&self.project).unwrap_or(self.project.clone()))
+    }
+
+    /// Temporary, generated or a host's own. A home or a project that is inside the temporary folder is not.
+    fn is_free(&self, path: &Path) -> bool {
+        let innermost = self
+            .temporary
+            .iter()
+            .chain([&self.home, &self.project])
+            .filter(|root| path.starts_with(root))
+            .max_by_key(|root| root.components().count());
+        let depth = innermost.map_or(1, |root| path.components().count() - root.components().count());
+        let in_home = files::below(path, &self.home).unwrap_or(Path::new(""));
+        innermost.is_some_and(|root| *root != self.home && *root != self.project && !self.project.starts_with(path))
+            || path.ancestors().take(depth).any(|folder| self.is_generated(folder))
+            || HOST_FOLDERS.iter().any(|folder| in_home.starts_with(folder) && in_home != Path::new(folder))
+            || CACHES.iter().any(|folder| in_home.starts_with(folder))
+    }
+
+    /// People also give names such as `build` to their own work.
+    fn is_generated(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        let is_someones_work = || {
+            let is_personal = path.parent() == Some(&self.home)
+                || PERSONAL_FOLDERS.iter().any(|folder| path.starts_with(self.home.join(folder)));
+            let is_in_repository = crate::git::top_of(path).is_some_and(|top| !self.home.starts_with(top));
+            is_personal && !is_in_repository
+                || crate::git::tracks(path).ok_because("it then counts as work") != Some(false)
+        };
+        has_generated_extension(name)
+            || GENERATED.has(name)
+                && (!ALSO_HANDWRITTEN.has(name)
+                    || path.starts_with(&self.project)
+                    || !*self.holds_work.borrow_mut().entry(path.into()).or_insert_with(is_someones_work))
+    }
+}
+
+fn has_generated_extension(name: &[u8]) -> bool {
+    name.rsplit_once_str(".").is_some_and(|(_, end)| GENERATED_EXTENSIONS.has(end) && !ALSO_HANDWRITTEN.has(end))
+}
+
+fn is_disk(path: &Path) -> bool {
+    files::below(path, "/dev")
+        .and_then(Path::to_str)
+        .is_some_and(|name| DISKS.iter().any(|kind| name.starts_with(kind)))
+}

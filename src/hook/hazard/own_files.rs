@@ -1,0 +1,97 @@
+//! An agent may tighten the guard, and may not touch it otherwise: its files, its binary, its hook entries.
+
+use std::path::Path;
+
+use bstr::ByteSlice;
+
+use super::operations::{Operation, Verb};
+use super::{Guard, Hazard};
+use crate::config::LIST_NAME;
+use crate::hook::hosts::HOSTS;
+use crate::hook::hosts::edits::Change;
+use crate::install::wiring;
+use crate::model::rules::hazards::INTERPRETERS;
+use crate::shell::Step;
+use crate::sys::errors::Harmless;
+use crate::sys::files::resolved;
+
+const ADVICE: &str = "only the user may change it; `looselips add` adds a term";
+
+/// `own` is where `~/.looselips` really is.
+pub(super) fn hazard_of(operation: &Operation, path: &Path, own: &Path, project: &Path) -> Option<Hazard> {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    let removes = |file: &Path| {
+        matches!(operation.verb, Verb::Delete | Verb::Move) && file.starts_with(path) && !project.starts_with(path)
+    };
+    let is_ours = name.starts_with(b".looselips-guard.")
+        || path.starts_with(own)
+        || path.iter().any(|part| {
+            part.as_encoded_bytes().starts_with(b"looselips-") && *part == *crate::sys::home::private_temp_name()
+        });
+    let is_copy = operation.verb == Verb::Delete
+        && !path.starts_with(project)
+        && !path.starts_with(own)
+        && !path.exists()
+        && path == operation.path;
+    if is_ours && !is_copy && !(name == LIST_NAME.as_bytes() && only_adds(operation)) {
+        return Some(
+            Guard::SelfProtection.blocks(path.display(), format!("it is one of the guard's own files, and {ADVICE}")),
+        );
+    }
+    // All hosts keep their hooks in hidden folders.
+    if !path.iter().any(|part| part.as_encoded_bytes().starts_with(b".")) {
+        return None;
+    }
+    let mut hook_files = HOSTS
+        .iter()
+        .flat_map(|host| wiring::files(host, project))
+        .filter(|file| file.file_name() == path.file_name() || removes(file));
+    let is_unhooked = |file: std::path::PathBuf| {
+        let before = std::fs::read(&file).ok_because("a file that cannot be read gives its host no hook");
+        let (file, before) = (resolved(&file), before.unwrap_or_default().to_str_lossy().into_owned());
+        let after = match operation.change.filter(|_| file == path) {
+            Some(Change::Write(text)) => text.clone(),
+            Some(Change::Replace(pairs)) => pairs.iter().fold(before.clone(), |text, (old, new)| {
+                if text.contains(old) && !old.is_empty() { text.replace(old, new) } else { text + new }
+            }),
+            _ => {
+                return (file == path && operation.verb != Verb::Create || removes(&file)) && wiring::is_wired(&before);
+            }
+        };
+        disables_hooks(&after) && !disables_hooks(&before) || wiring::our_part(&after) != wiring::our_part(&before)
+    };
+    hook_files.any(is_unhooked).then(|| {
+        Guard::SelfProtection.blocks(path.display(), "it holds the guard's hook, which only the user may change")
+    })
+}
+
+/// What a script does with a file is not known, so naming one of ours is enough.
+pub(super) fn named_by_script(step: &Step) -> Option<Hazard> {
+    let program = super::downloads::without_version(step.program());
+    let is_editor = ["ed", "ex", "vi", "vim", "patch"].contains(&program);
+    if program.ends_with("sh") || [".", "source"].contains(&program) || !(INTERPRETERS.has(program) || is_editor) {
+        return None;
+    }
+    let input = step.inputs.known_part(&crate::model::effect::Input::Stdin, &step.context);
+    let is_added_line = |line: &&[u8]| program == "patch" && !line.starts_with(b"+++") && !line.starts_with(b"---");
+    let text = step.args().into_iter().chain(input.lines().filter(|line| !is_added_line(line)).map(Into::into));
+    let text = text.collect::<Vec<_>>().join(&b'\n');
+    let names_ours = [".looselips-guard.json", ".looselips-guard.list", ".looselips-guard.snooze", ".looselips/"]
+        .iter()
+        .any(|name| text.contains_str(name))
+        && !(text.starts_with(b"-m\njson.tool\n") && step.argv.len() == 4);
+    names_ours.then(|| {
+        Guard::SelfProtection
+            .blocks(format!("`{}`", step.program()), format!("it is given one of the guard's own files, and {ADVICE}"))
+    })
+}
+
+/// An edit that cannot be followed exactly may leave a text that does not parse.
+fn disables_hooks(settings: &str) -> bool {
+    let values = settings.split("disableAllHooks").skip(1);
+    values.map(|rest| rest.trim_start_matches(['"', ':', ' '])).any(|value| !value.starts_with("false"))
+}
+
+fn only_adds(operation: &Operation) -> bool {
+    matches!(operation.verb, Verb::Append | Verb::Create)
+}

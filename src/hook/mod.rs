@@ -1,0 +1,3 @@
+pub mod foresee;
+pub mod hazard;
+pub mod hosts;

@@ -1,0 +1,240 @@
+//! What a git call would take in, push or throw away.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::Context;
+use crate::model::destination::Destination;
+
+/// How git was told to find and configure its repository.
+#[derive(Clone, Debug)]
+pub struct GitCall {
+    /// With `-C`, `--git-dir` and `--work-tree` applied.
+    pub context: Context,
+    /// The other options before the subcommand, such as `-c`.
+    pub options: Vec<OsString>,
+}
+
+#[derive(Debug)]
+pub enum GitContent {
+    /// What `git add` would stage.
+    Add {
+        paths: Pathspecs,
+        files: Untracked,
+    },
+    Commit {
+        files: Committed,
+        amend: bool,
+        /// The revision that it will follow, if an earlier step moves the branch there.
+        onto: Option<OsString>,
+    },
+    /// The commits that `git rev-list` gives for these arguments.
+    Commits(Vec<OsString>),
+    /// Only the messages of such commits.
+    Messages(Vec<OsString>),
+    /// The commits since the remotes' `base` branch, as `gh pr create --fill` quotes them.
+    Proposal {
+        base: Option<OsString>,
+        head: OsString,
+    },
+    /// All the history of this repository, or of the working copy's own, as far as it has been fetched here.
+    Hosted(Option<Box<Destination>>),
+    TagMessage(OsString),
+    /// An author's name or address, which passes if it is the configured one.
+    Identity(Vec<u8>),
+    /// A commit message, in which the configured author may sign off.
+    Message(Vec<u8>),
+    /// A file in Git LFS's store, by its id.
+    LargeFile(OsString),
+    /// Mails made from these arguments of `git format-patch`.
+    Patches(Vec<OsString>),
+    /// `presumes` says to start from what the tracking refs claim.
+    Updates {
+        url: OsString,
+        updates: Vec<Update>,
+        presumes: bool,
+    },
+}
+
+pub type Pathspecs = Vec<OsString>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Untracked {
+    Left,
+    Taken,
+    TakenEvenIfIgnored,
+    /// The user picks what is staged, as with `add -p`.
+    Picked,
+}
+
+#[derive(Debug)]
+pub enum Committed {
+    Staged,
+    /// What is staged, and the working copies of these paths, or of all tracked files if there are none.
+    StagedAnd(Pathspecs),
+    Only(Pathspecs),
+}
+
+#[derive(Clone, Debug)]
+pub enum Discard {
+    /// `reset --hard`, or a forced checkout. `moves_branch` says that commits may be left behind too.
+    Everything { target: Option<OsString>, moves_branch: bool },
+    /// `checkout` or `restore` of paths. `may_be_branch` says that the first of them may name a revision instead; if
+    /// that stands alone, `staged_too` says that the checkout is forced.
+    Paths { paths: Pathspecs, source: Option<OsString>, staged_too: bool, may_be_branch: bool },
+    /// `clean`, with the arguments that choose the files.
+    Untracked(Vec<OsString>),
+    /// What an earlier step takes out of the index or of commits, and a later one then throws away: the changes since
+    /// `base`, of the kinds that git's `--diff-filter` names.
+    Since { base: OsString, paths: Pathspecs, kinds: &'static str },
+    /// One stash, or all.
+    Stashes(Option<OsString>),
+    /// Branches that are deleted, or moved to a revision.
+    Branches { names: Vec<OsString>, moved_to: Option<OsString> },
+}
+
+/// A ref that a push sets.
+#[derive(Clone, Debug)]
+pub struct Update {
+    pub name: Vec<u8>,
+    /// Absent for a deletion.
+    pub new: Option<String>,
+    /// Absent if the ref is new there, or if the remote has not been asked.
+    pub old: Option<String>,
+}
+
+/// A push as it was asked for.
+#[derive(Debug)]
+pub struct Push {
+    pub call: GitCall,
+    pub remote: Option<OsString>,
+    pub refspecs: Vec<OsString>,
+    pub refs: PushedRefs,
+    pub tags: bool,
+    pub follow_tags: Option<bool>,
+    pub recurse_submodules: Option<OsString>,
+    pub options: Vec<Vec<u8>>,
+    pub command: PushCommand,
+    pub force: Force,
+    pub prospect: Prospect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Force {
+    No,
+    WithLease,
+    Yes,
+    /// It also deletes the refs there that fit its patterns and are not here.
+    Pruning,
+    Mirror,
+}
+
+/// How things will stand when a git call that is judged beforehand comes to run.
+#[derive(Clone, Debug, Default)]
+pub struct Prospect {
+    /// The branch that will be checked out, and the commit that it will be at.
+    pub branch: Option<OsString>,
+    pub tip: Option<OsString>,
+    /// The words of earlier merges and the like, whose commits and text may go with it.
+    pub named: Vec<OsString>,
+    /// Revisions that earlier steps put a name on, merge or push.
+    pub kept: Vec<OsString>,
+    /// Those of them that have been pushed, each with the branch that it went to if that is not the one checked out now.
+    pub pushed: Vec<(Option<OsString>, OsString)>,
+    /// The branches that have been deleted, and `stash` if one has been dropped.
+    pub deleted: Vec<OsString>,
+    /// The full names of new tags and branches, each with its revision.
+    pub made: Vec<(Vec<u8>, OsString)>,
+    /// The messages of new tags and notes.
+    pub messages: Vec<Vec<u8>>,
+    /// Whether the branch begins a history of its own.
+    pub is_orphan: bool,
+    pub has_fetched: bool,
+    /// Whether the edits that are in the working tree now will be gone.
+    pub has_discarded: bool,
+    /// Whether branches are picked from a list that shows their upstreams, as to find those that are gone.
+    pub lists_upstreams: bool,
+    /// A shim will judge it exactly, so the remote need not be asked unless something is found.
+    pub is_checked_again: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PushedRefs {
+    Named,
+    Deleted,
+    Branches,
+    Mirror,
+}
+
+#[derive(Clone, Debug)]
+pub enum PushCommand {
+    /// `git push`, which runs a pre-push hook. These are its arguments with nothing that skips the hook.
+    Porcelain { globals: Vec<OsString>, rest: Vec<OsString>, skips_hook: bool },
+    /// `send-pack` and the like, which run none.
+    Plumbing,
+}
+
+impl GitCall {
+    pub fn at(context: &Context, folder: &Path) -> Self {
+        let mut context = context.clone();
+        context.cwd = context.path(folder);
+        Self { context, options: Vec::new() }
+    }
+}
+
+impl GitContent {
+    /// The words of the call that say which content it is.
+    pub fn words(&self) -> &[OsString] {
+        match self {
+            Self::Add { paths, .. }
+            | Self::Commit { files: Committed::StagedAnd(paths) | Committed::Only(paths), .. } => paths,
+            Self::Commits(words) | Self::Messages(words) | Self::Patches(words) => words,
+            Self::Proposal { head: word, .. } | Self::TagMessage(word) | Self::LargeFile(word) => {
+                std::slice::from_ref(word)
+            }
+            _ => &[],
+        }
+    }
+}
+
+impl Discard {
+    pub fn takes_ignored(&self) -> bool {
+        matches!(self, Self::Untracked(choices) if choices.iter().any(|choice| choice.eq_ignore_ascii_case("-x")))
+    }
+}
+
+impl Push {
+    pub fn may_drop_commits(&self) -> bool {
+        self.force != Force::No
+            || self.refs == PushedRefs::Deleted
+            || self.refspecs.iter().any(|refspec| matches!(refspec.as_encoded_bytes(), [b':', _, ..]))
+    }
+}
+
+impl Prospect {
+    pub fn head(&self) -> &OsStr {
+        self.tip.as_deref().unwrap_or("HEAD".as_ref())
+    }
+
+    pub fn has_deleted(&self, full_name: &[u8]) -> bool {
+        let name = full_name.strip_prefix(b"refs/heads/").or(full_name.strip_prefix(b"refs/"));
+        self.deleted.iter().any(|deleted| name == Some(deleted.as_encoded_bytes()))
+    }
+
+    /// What `revision` will mean then, in words that hold now.
+    pub fn revision(&self, revision: &OsStr) -> OsString {
+        let joined = |base: &OsStr, rest| [base, crate::sys::bytes::os(rest)].into_iter().collect();
+        match revision.as_encoded_bytes() {
+            [b'H', b'E', b'A', b'D', rest @ ..] | [b'@', rest @ ..] if matches!(rest, [] | [b'~' | b'^', ..]) => {
+                joined(self.head(), rest)
+            }
+            whole @ (b"@{u}" | b"@{upstream}") => joined(self.branch.as_deref().unwrap_or_default(), whole),
+            short => {
+                let is_named = |full: &[u8]| full.splitn(3, |byte| *byte == b'/').last() == Some(short);
+                self.made.iter().rfind(|(full, _)| is_named(full)).map_or(revision, |(_, at)| at).into()
+            }
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! What a call would do, as plain data: the words that pass from `tools` to `read`, `git` and `policy`.
+
+mod git;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use crate::model::destination::Destination;
+use crate::model::finding::Position;
+use crate::sys::context::Context;
+pub use git::*;
+use serde::{Deserialize, Serialize};
+
+/// Stands for a piece of a word that only running the shell would reveal. No real argument can hold it.
+pub const UNKNOWN: u8 = 0;
+
+pub struct Invocation {
+    pub tool: Tool,
+    pub args: Vec<OsString>,
+    pub context: Context,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    Git,
+    Gh,
+    Curl,
+    Wget,
+    Scp,
+    Rsync,
+    Nc,
+    Ncat,
+}
+
+#[derive(Debug)]
+pub enum Effect {
+    Send(Outbound),
+    /// Becomes one send for each URL, once it is known which refs go there.
+    Push(Box<Push>),
+    /// Throws away work that may exist nowhere else.
+    Discard(GitCall, Discard),
+}
+
+#[derive(Debug)]
+pub struct Outbound {
+    pub route: Route,
+    pub targets: Vec<Target>,
+    pub sources: Vec<Source>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Route {
+    Gh,
+    GitAdd,
+    GitCommit,
+    GitPush,
+    Curl,
+    Scp,
+    Nc,
+    Mcp,
+    Fetch,
+    /// No way out at all: what the hazard guards judge.
+    Hazard,
+}
+
+/// A destination, or how to look it up.
+#[derive(Debug)]
+pub enum Target {
+    Known(Destination),
+    /// What ssh makes of `host`, given these options.
+    Ssh {
+        host: String,
+        options: Vec<OsString>,
+    },
+    Remotes(GitCall),
+    /// The repository that gh picks among the remotes, on this host if one is set.
+    GhRemote {
+        host: Option<String>,
+    },
+}
+
+#[derive(Debug)]
+pub enum Source {
+    Text {
+        label: String,
+        text: Vec<u8>,
+        position: Position,
+    },
+    Input(Input, Reading),
+    /// A file, or a folder with its links followed.
+    Tree(PathBuf),
+    /// Files named by a pattern that the tool expands itself.
+    Glob(PathBuf),
+    /// What rsync would copy, given these arguments and a target. `lists` are the files that it reads to decide.
+    Rsync {
+        args: Vec<OsString>,
+        roots: Vec<PathBuf>,
+        lists: Vec<Input>,
+    },
+    /// Standard input, sent as it comes.
+    Stream,
+    /// What an editor is going to write.
+    Editor(Editing),
+    Git(GitCall, GitContent),
+    Gap {
+        label: String,
+        cause: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Editing {
+    FromBlank,
+    FromText,
+    /// Only if the tool finds a person at a terminal to prompt.
+    IfPrompted,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    Stdin,
+    Path(PathBuf),
+    /// A file that the tool looks for unasked, such as `~/.curlrc`. No earlier step is expected to make it.
+    Usual(PathBuf),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    Whole,
+    /// curl's `-d @file` drops line breaks, which joins what they kept apart.
+    LinesJoined,
+    /// The tool sends a pipe as it flows, so it need never end.
+    AsItComes,
+    /// The tool refuses pipes, so they are left alone.
+    RegularFile,
+}
+
+impl Route {
+    pub const ALL: [Self; 9] = [
+        Self::Gh,
+        Self::GitAdd,
+        Self::GitCommit,
+        Self::GitPush,
+        Self::Curl,
+        Self::Scp,
+        Self::Nc,
+        Self::Mcp,
+        Self::Fetch,
+    ];
+
+    pub fn name(self) -> &'static str {
+        ["gh", "git-add", "git-commit", "git-push", "curl", "scp", "nc", "mcp", "fetch", "hazard"][self as usize]
+    }
+
+    /// Whether what it sends is kept in a repository, where even a trusted one should hold no credentials.
+    pub fn reaches_repository(self) -> bool {
+        matches!(self, Self::Gh | Self::GitAdd | Self::GitCommit | Self::GitPush)
+    }
+}
+
+impl Source {
+    pub fn text(label: impl Into<String>, text: impl Into<Vec<u8>>) -> Self {
+        Self::Text { label: label.into(), text: text.into(), position: Position::Content }
+    }
+
+    pub fn name(label: impl Into<String>, name: impl Into<Vec<u8>>) -> Self {
+        Self::Text { label: label.into(), text: name.into(), position: Position::Name }
+    }
+
+    pub fn gap(label: impl Into<String>, cause: impl ToString) -> Self {
+        Self::Gap { label: label.into(), cause: cause.to_string() }
+    }
+}
+
+impl Input {
+    /// A file argument, where `-` is standard input.
+    pub fn named(name: &[u8]) -> Self {
+        if name == b"-" { Self::Stdin } else { Self::Path(crate::sys::bytes::path(name).into()) }
+    }
+
+    pub fn label(&self) -> String {
+        match self {
+            Self::Stdin => "standard input".into(),
+            Self::Path(path) | Self::Usual(path) => path.display().to_string(),
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! Plain data: what a call would do, where to, what was found in it, and the settings that it is judged by.
+
+pub mod destination;
+pub mod effect;
+pub mod finding;
+pub mod rules;

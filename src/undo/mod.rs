@@ -1,0 +1,7 @@
+//! Keeps what a git command is about to throw away, and brings it back.
+
+mod restore;
+pub mod saved;
+mod seal;
+
+pub use restore::restore;
