@@ -23,13 +23,12 @@ use schema::Settings;
 use crate::model::destination::Destination;
 use crate::model::effect::Route;
 use crate::model::finding::{Finding, Fingerprint, Kind};
+use crate::model::settings::{CONFIG_NAME, LIST_NAME};
 use crate::scan::Scanner;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::home;
 
-pub const CONFIG_NAME: &str = ".looselips-guard.json";
-pub const LIST_NAME: &str = ".looselips-guard.list";
 /// Where `run` or the host started. It keeps a project's terms in force after a `cd` out of it.
 pub const START_VARIABLE: &str = "LOOSELIPS_PROJECT";
 /// Where a shim was called, for the callbacks that git runs from the top of the repository.

@@ -34,7 +34,7 @@ pub struct Settings {
     pub allow_paths: Vec<PathGlob>,
     pub rules: Rules,
     pub mode: Option<Mode>,
-    pub guards: BTreeMap<crate::hook::hazard::Guard, bool>,
+    pub guards: BTreeMap<crate::model::hazard::Guard, bool>,
     pub log_allowed: Option<bool>,
     pub notify: Option<Argv>,
     pub redact: Option<bool>,

@@ -4,13 +4,14 @@
 
 use std::io::{BufRead, BufReader, Write};
 
-use crate::hook::hazard::Guard;
 use crate::install::canary;
 use crate::model::effect::Route;
+use crate::model::finding::Verdict;
+use crate::model::hazard::Guard;
 use crate::oversight::approvals::{self, Layer, Request, Term};
 use crate::oversight::log::{self, Entry, Event};
 use crate::oversight::{Caller, notify, switches};
-use crate::policy::{Judgement, Verdict};
+use crate::policy::Judgement;
 use crate::report::{self, Masker};
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;

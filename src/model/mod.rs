@@ -3,4 +3,6 @@
 pub mod destination;
 pub mod effect;
 pub mod finding;
+pub mod hazard;
 pub mod rules;
+pub mod settings;

@@ -7,8 +7,7 @@ pub use sign_in::SignIn;
 use crate::config::Config;
 use crate::model::destination::{Destination, Reach};
 use crate::model::effect::Route;
-pub use crate::model::finding::Verdict;
-use crate::model::finding::{Finding, Kind};
+use crate::model::finding::{Finding, Kind, Verdict};
 
 /// Why something may go where it is going.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

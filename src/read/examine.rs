@@ -5,8 +5,8 @@ use std::io::{self, Read};
 
 use super::tally::{Known, Tally};
 use super::{office, unpack};
-use crate::config::{CONFIG_NAME, LIST_NAME};
 use crate::model::finding::{Finding, Fingerprint, Kind, Place, mask};
+use crate::model::settings::{CONFIG_NAME, LIST_NAME};
 use crate::scan::stream::{self, Located};
 use crate::scan::{Scanner, What, dumps, packing, size};
 

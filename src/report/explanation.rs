@@ -1,7 +1,8 @@
 //! What `explain` prints: what a call would send, where, and why that passes or not.
 
 use super::{heading_for, line};
-use crate::policy::{Judgement, Leave, Verdict};
+use crate::model::finding::Verdict;
+use crate::policy::{Judgement, Leave};
 use crate::sys::text::printable;
 
 const LISTED: usize = 50;

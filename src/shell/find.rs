@@ -5,9 +5,9 @@ use bstr::ByteSlice;
 use super::options::{permuted, value};
 use super::parse::Parsed;
 use super::{Shell, Stream};
-use crate::config::{CONFIG_NAME, LIST_NAME};
 use crate::model::effect::UNKNOWN;
 use crate::model::rules::files::GENERATED_EXTENSIONS;
+use crate::model::settings::{CONFIG_NAME, LIST_NAME};
 use crate::read::{Body, paths_below};
 
 const MOST_WALKED: usize = 500;

@@ -10,9 +10,9 @@ use super::options::{COPY_VALUED, permuted, value};
 use super::parse::Parsed;
 use super::printing::{echo, printf};
 use super::{Shell, Stream};
-use crate::config::{CONFIG_NAME, LIST_NAME};
 use crate::model::effect::UNKNOWN;
 use crate::model::rules::programs::{DUMPERS, HARMLESS, READING, SCRIPTED, SELECTING};
+use crate::model::settings::{CONFIG_NAME, LIST_NAME};
 use crate::read::Body;
 use crate::sys::bytes;
 

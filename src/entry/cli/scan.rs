@@ -13,10 +13,11 @@ use rayon::prelude::*;
 
 use super::{counted, github};
 use crate::check::Inspector;
-use crate::config::{CONFIG_NAME, Config, LIST_NAME};
+use crate::config::Config;
 use crate::git::{Listed, Repo};
 use crate::model::effect::{Committed, GitCall, GitContent, Input, Reading, Source};
 use crate::model::finding::{Finding, Kind, Place};
+use crate::model::settings::{CONFIG_NAME, LIST_NAME};
 use crate::read::{Examiner, Gathered, Inputs};
 use crate::report::{self, Masker};
 use crate::sys::context::Context;

@@ -7,10 +7,10 @@ use super::Hook;
 use crate::config::START_VARIABLE;
 use crate::entry::inbound;
 use crate::hook::foresee::{Plan, scripts};
-use crate::hook::hazard::{Guard, Hazard};
 use crate::hook::hosts::Shims;
 use crate::install::shells::{self, Start};
 use crate::install::{self, sessions};
+use crate::model::hazard::{Guard, Hazard};
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use super::git_words::GitWords;
-use crate::hook::hazard::{self, Hazard};
+use crate::hook::hazard;
 use crate::model::effect::{Discard, Effect, Invocation, Prospect, Tool, UNKNOWN};
+use crate::model::hazard::Hazard;
 
 #[derive(Default)]
 pub struct Work {

@@ -186,6 +186,6 @@ fn reaches_shim(step: &Step) -> bool {
 }
 
 /// The hazards of a call that no other step comes before.
-pub fn hazards_of_lone_call(call: &Invocation, effects: &[Effect]) -> Vec<hazard::Hazard> {
+pub fn hazards_of_lone_call(call: &Invocation, effects: &[Effect]) -> Vec<crate::model::hazard::Hazard> {
     git::Earlier::default().hazards_of(call, effects)
 }

@@ -6,11 +6,11 @@ use bstr::ByteSlice;
 
 use super::operations::{Operation, Verb};
 use super::{Guard, Hazard};
-use crate::config::LIST_NAME;
 use crate::hook::hosts::HOSTS;
 use crate::hook::hosts::edits::Change;
 use crate::install::wiring;
 use crate::model::rules::hazards::INTERPRETERS;
+use crate::model::settings::LIST_NAME;
 use crate::shell::Step;
 use crate::sys::errors::Harmless;
 use crate::sys::files::resolved;

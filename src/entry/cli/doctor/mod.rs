@@ -11,10 +11,11 @@ use anyhow::Context as _;
 use bstr::ByteSlice;
 
 use super::counted;
-use crate::config::{CONFIG_NAME, Config, LIST_NAME, Layer, ROOTS_VARIABLE, START_VARIABLE, sources, store};
+use crate::config::{Config, Layer, ROOTS_VARIABLE, START_VARIABLE, sources, store};
 use crate::install::{self, canary};
 use crate::model::effect::Tool;
 use crate::model::rules::files::GENERATED;
+use crate::model::settings::{CONFIG_NAME, LIST_NAME};
 use crate::oversight::switches;
 use crate::report::Masker;
 use crate::scan::CustomRules;
