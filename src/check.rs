@@ -1,5 +1,7 @@
 //! The pipeline that every entry shares: effects, to content, to findings, to a judgement.
 
+pub mod force_push;
+pub mod hazards;
 mod throwaway;
 
 use std::path::Path;
@@ -7,10 +9,10 @@ use std::path::Path;
 use crate::check::throwaway::is_throwaway;
 use crate::config::{Config, Origin};
 use crate::git::{self, Listed, Repo};
-use crate::hook::hazard;
+
 use crate::model::destination::{Destination, Reach};
 use crate::model::effect::{
-    Effect, Force, GitCall, GitContent, Input, Invocation, Outbound, Prospect, Route, Source, Target,
+    Effect, Force, GitCall, GitContent, Input, Invocation, Outbound, Push, Route, Source, Target,
 };
 use crate::model::finding::{Finding, Place};
 use crate::policy::{self, Judgement, Leave, SignIn};
@@ -23,8 +25,14 @@ use crate::tools;
 pub struct Check<'a> {
     pub context: &'a Context,
     pub inputs: &'a Inputs,
-    /// Whether to list what would be sent, and to look even where nothing could be refused.
-    pub explains: bool,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Decide,
+    /// Also lists what would be sent, and looks even where nothing could be refused.
+    Explain,
 }
 
 /// A config with the scanner that it asks for.
@@ -42,37 +50,33 @@ impl Check<'_> {
         let judge = |effect: &Effect| match effect {
             Effect::Send(send) => vec![self.judge(send)],
             Effect::Discard(..) => Vec::new(),
-            Effect::Push(push) if git::is_unknown(&push.call, &[push.remote.as_slice(), &push.refspecs].concat()) => {
-                match hazard::git::of_unknown_deletion(push) {
-                    Some(hazard) => Vec::from_iter(hazard::judged(vec![hazard], self.context)),
-                    None => vec![refusal(Route::GitPush, Finding::not_yet_known(Place::named("what is pushed")))],
-                }
-            }
-            Effect::Push(push) => match git::plan::sends(push) {
-                Ok((sends, force)) => {
-                    sends.iter().flat_map(|send| self.judge_push(send, force, &push.prospect)).collect()
-                }
-                Err(cause) => vec![refusal(Route::GitPush, Finding::gap(Place::named("the repository"), cause))],
-            },
+            Effect::Push(push) => self.judge_planned(push, &[]),
         };
         effects.iter().flat_map(judge).collect()
     }
 
+    /// A push that has not started, and `more` that will go with it.
+    pub fn judge_planned(&self, push: &Push, more: &[Source]) -> Vec<Judgement> {
+        let (mut sends, force) = match git::plan::sends(push) {
+            Ok(planned) => planned,
+            Err(cause) => return vec![refusal(Route::GitPush, Finding::gap(Place::named("the repository"), cause))],
+        };
+        sends.iter_mut().for_each(|send| send.sources.extend_from_slice(more));
+        sends.iter().flat_map(|send| self.judge_push(send, force)).collect()
+    }
+
     /// A push may both send what is private and drop what is there.
-    pub fn judge_push(&self, send: &Outbound, force: Force, prospect: &Prospect) -> Vec<Judgement> {
-        let hazards = send.sources.iter().flat_map(|source| match source {
-            Source::Git(call, GitContent::Updates { url, updates, .. }) => {
-                hazard::git::of_push(call, url, updates, force, prospect)
-            }
-            _ => Vec::new(),
-        });
+    pub fn judge_push(&self, send: &Outbound, force: Force) -> Vec<Judgement> {
         let sends_nothing = match &send.sources[..] {
             [Source::Git(_, GitContent::Updates { updates, .. })] => updates.iter().all(|update| update.new.is_none()),
             _ => false,
         };
-        let sent =
-            if sends_nothing && !self.explains { Judgement::new(send.route, Vec::new()) } else { self.judge(send) };
-        [sent].into_iter().chain(hazard::judged(hazards.collect(), self.context)).collect()
+        let sent = if sends_nothing && self.purpose == Purpose::Decide {
+            Judgement::new(send.route, Vec::new())
+        } else {
+            self.judge(send)
+        };
+        [sent].into_iter().chain(hazards::judged(force_push::hazards(send, force), self.context)).collect()
     }
 
     pub fn judge(&self, send: &Outbound) -> Judgement {
@@ -87,21 +91,21 @@ impl Check<'_> {
     fn try_to_judge(&self, send: &Outbound) -> anyhow::Result<Judgement> {
         let mut config = self.config_for(send)?;
         // Asking git for a repository's remotes costs more than a small scan, so it waits until there is a finding.
-        let is_cheap = self.explains
+        let is_cheap = self.purpose == Purpose::Explain
             || !send.targets.iter().any(|target| matches!(target, Target::Remotes(_) | Target::GhRemote { .. }));
         let mut judgement = Judgement::new(send.route, if is_cheap { self.destinations(send) } else { Vec::new() });
         judgement.unexamined = policy::leave_for_all(&config, send.route, &judgement.destinations);
         if is_kept_in_throwaway(send, &config) {
             judgement.unexamined = Some(Leave::Throwaway);
         }
-        if judgement.unexamined.is_some() && !self.explains {
+        if judgement.unexamined.is_some() && self.purpose == Purpose::Decide {
             return Ok(judgement.under(&config));
         }
 
         let (gathered, listed) = self.gather(send);
         gathered.folders().try_for_each(|folder| config.search(folder))?;
         listed.iter().flat_map(Listed::folders).try_for_each(|folder| config.search(&folder))?;
-        if self.explains {
+        if self.purpose == Purpose::Explain {
             judgement.contents = gathered.names().chain(listed.iter().flat_map(Listed::names)).collect();
         }
         if judgement.unexamined.is_some() {
@@ -198,10 +202,7 @@ impl Check<'_> {
         let (mut gathered, mut listed) = (Gathered::default(), Vec::new());
         for source in &send.sources {
             match source {
-                Source::Git(call, content) if git::is_unknown(call, content.words()) => {
-                    gathered.gaps.push(Finding::not_yet_known(Place::named("what git takes in")));
-                }
-                Source::Git(call, content) => match Listed::of(call, content, self.inputs) {
+                Source::Git(call, content) => match Listed::of(call, content) {
                     Ok(None) if matches!(content, GitContent::Hosted(_)) => {
                         gathered.gaps.push(Finding::gap(Place::named("the repository"), git::NOT_CLONED))
                     }

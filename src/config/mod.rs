@@ -12,7 +12,7 @@ pub mod store;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 pub use ambient::is_env_name;
 use anyhow::ensure;
@@ -37,9 +37,6 @@ pub const CALLER_VARIABLE: &str = "LOOSELIPS_CALLED_FROM";
 pub const ROOTS_VARIABLE: &str = "LOOSELIPS_ROOTS";
 const DEFAULT_SIZE_LIMIT: u64 = 512_000;
 
-/// The folders that [`Config::anchored_at`] started from, and what it found if that could be read.
-static ANCHOR: OnceLock<(Vec<PathBuf>, Option<Config>)> = OnceLock::new();
-
 #[derive(Clone, Default)]
 pub struct Config {
     /// The user's own comes first, if there is one.
@@ -60,19 +57,9 @@ impl Config {
     /// The user's own config, and those at and above the call's folder and the folder where its agent started.
     pub fn load(context: &Context) -> anyhow::Result<Self> {
         ensure!(context.cwd.is_absolute(), "the working folder has been deleted; change to one that exists");
-        let anchor = ANCHOR.get();
-        let mut config = anchor.and_then(|(_, config)| config.clone()).map_or_else(Self::of_user, Ok)?;
-        let anchored = anchor.into_iter().flat_map(|(folders, _)| folders.clone());
-        anchored.chain(folders_of(context)).try_for_each(|folder| config.start_from(&folder))?;
+        let mut config = Self::of_user()?;
+        folders_of(context).iter().try_for_each(|folder| config.start_from(folder))?;
         Ok(config)
-    }
-
-    /// For a process that judges one command and ends. Wherever that command goes, these configs go with it.
-    pub fn anchored_at(context: &Context) -> anyhow::Result<Self> {
-        let config = Self::load(context);
-        ANCHOR
-            .get_or_init(|| (folders_of(context), config.as_ref().ok_because("each later load fails again").cloned()));
-        config
     }
 
     /// No config at all, for masking while one is broken. It still knows where the `.env` files are.
@@ -128,10 +115,7 @@ impl Config {
 
     /// Adds the configs at and above `folder`.
     pub fn search(&mut self, folder: &Path) -> anyhow::Result<()> {
-        if !folder.is_absolute()
-            || self.searched.contains_key(folder)
-            || folder.as_os_str().as_encoded_bytes().contains(&0)
-        {
+        if !folder.is_absolute() || self.searched.contains_key(folder) {
             return Ok(());
         }
         let chain = self.chain(&crate::sys::files::normalized(folder))?;
@@ -143,6 +127,11 @@ impl Config {
 
     pub fn layers(&self) -> &[Arc<Layer>] {
         &self.layers
+    }
+
+    /// The user's own programs that run the command after them.
+    pub fn wrappers(&self) -> Vec<String> {
+        self.layers.iter().flat_map(|layer| layer.settings.rules.wrappers.clone()).collect()
     }
 
     pub fn has_project(&self) -> bool {

@@ -84,6 +84,8 @@ pub struct Rules {
     pub allow: Vec<String>,
     pub commands: Vec<CommandRule>,
     pub services: Vec<String>,
+    /// Programs that run the command after them.
+    pub wrappers: Vec<String>,
 }
 
 #[derive(Deserialize, Debug, Clone)]

@@ -51,7 +51,7 @@ pub fn arrange(send: &mut Outbound, call: &Invocation, command: &str, launch: &m
     if own_editor.as_deref().is_some_and(|editor| editor == ":" || editor.trim_end_matches('\'').ends_with(NAME)) {
         return Ok(());
     }
-    let check = Check { context: &call.context, inputs: &Inputs::live(), explains: false };
+    let check = Check { context: &call.context, inputs: &Inputs::default(), purpose: crate::check::Purpose::Decide };
     let destinations = if send.route == Route::GitCommit { Vec::new() } else { check.destinations(send) };
     let brief =
         Brief { command: command.into(), route: send.route, destinations, variable: variable.into(), own_editor };
@@ -86,7 +86,7 @@ pub fn run(program: &Path, files: &[OsString]) -> anyhow::Result<u8> {
     if !status.success() {
         return Ok(supervise::end_like(status));
     }
-    let check = Check { context: &context, inputs: &Inputs::live(), explains: false };
+    let check = Check { context: &context, inputs: &Inputs::default(), purpose: crate::check::Purpose::Decide };
     for file in files {
         let text = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
         let call = GitCall::at(&context, Path::new(""));

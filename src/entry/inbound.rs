@@ -7,20 +7,15 @@ use serde_json::Value;
 
 use super::hook::Hook;
 use crate::config::Config;
-use crate::hook::foresee::Plan;
-use crate::hook::hosts::edits::{Change, FileEdit};
+
 use crate::hook::hosts::event::Action;
 use crate::hook::hosts::reply::Answer;
 use crate::hook::hosts::{Dialect, Host, Redaction, Stage};
-use crate::model::effect::Input;
-use crate::model::hazard::{Guard, Hazard};
-use crate::scan::redact::{EXPLANATION, Redactor, marker_in};
+
+use crate::scan::redact::{EXPLANATION, Redactor};
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::text::counted;
-
-const EDIT_ROUND_IT: &str = "it would put a redaction marker where a real credential belongs; \
-    change only the lines around it, or edit that line with a command such as sed";
 
 /// Runs `work` with the config's redactor, and returns its result and how many credentials it replaced.
 pub fn with_redactor<T>(
@@ -133,13 +128,15 @@ pub fn refusal_to_read(hook: &Hook, action: &Action, config: Option<&Config>) ->
     let files = match action {
         Action::Read(path) => vec![hook.context.path(path)],
         Action::Shell { command, .. } if !is_filtered && !command.contains("looselips redact") => {
-            let plan =
-                Plan::of(command, &hook.context).ok_because("a command that does not parse is refused before this");
+            let plan = hook
+                .reader(&[])
+                .follow(&command.into(), &hook.context)
+                .ok_because("a command that does not parse is refused before this");
             let steps = plan.unwrap_or_default().steps;
             let shown = steps
                 .iter()
                 .filter(|step| ["cat", "head", "tail", "less", "more", "bat", "nl"].contains(&step.program()));
-            shown.flat_map(|step| step.argv[1..].iter().map(|arg| step.context.path(arg))).collect()
+            shown.flat_map(|step| step.args().iter().filter_map(|arg| Some(step.locate(arg).exact()?.into()))).collect()
         }
         _ => Vec::new(),
     };
@@ -158,51 +155,6 @@ pub fn refusal_to_read(hook: &Hook, action: &Action, config: Option<&Config>) ->
         }
     }
     Ok(None)
-}
-
-/// Agents write back what they were shown. A file that has the marker already, such as a test of ours, may keep it.
-pub fn markers_in(edits: &[FileEdit], context: &Context) -> Vec<Hazard> {
-    let hazard = |edit: &FileEdit| match &edit.change {
-        Change::Write(text) => marker_hazard(&context.path(&edit.path), text.as_bytes()),
-        Change::Replace(pairs) => {
-            pairs.iter().find_map(|(_, new)| marker_hazard(&context.path(&edit.path), new.as_bytes()))
-        }
-        Change::Other | Change::Delete => None,
-    };
-    edits.iter().filter_map(hazard).collect()
-}
-
-pub fn markers_written_by(plan: &Plan) -> Vec<Hazard> {
-    let by_redirection =
-        plan.written.iter().filter(|(path, _)| !path.starts_with("/dev")).filter_map(|(path, bodies)| {
-            bodies.iter().find_map(|body| {
-                if let crate::read::Body::Bytes(text) = body { marker_hazard(path, text) } else { None }
-            })
-        });
-    let by_editing = plan.steps.iter().filter_map(|step| {
-        let edits = step.program() == "apply_patch"
-            || ["sed", "perl"].contains(&step.program())
-                && step.argv.iter().any(|arg| arg.as_encoded_bytes().starts_with(b"-i") || arg == "-pi");
-        if !edits {
-            return None;
-        }
-        let input = step.inputs.known_part(&Input::Stdin, &step.context);
-        step.argv
-            .iter()
-            .map(|arg| arg.as_encoded_bytes())
-            .chain([&input[..]])
-            .find_map(|text| marker_hazard(&step.context.path(step.argv.last()?), text))
-    });
-    by_redirection.chain(by_editing).collect()
-}
-
-fn marker_hazard(file: &Path, text: &[u8]) -> Option<Hazard> {
-    marker_in(text)?;
-    let existing = std::fs::read(file).ok_because("every marker then counts as new").unwrap_or_default();
-    let mut markers = text.split_inclusive(|byte| *byte == b']').filter_map(marker_in);
-    markers
-        .any(|marker| memchr::memmem::find(&existing, marker).is_none())
-        .then(|| Guard::RedactionMarker.blocks(file.display(), EDIT_ROUND_IT))
 }
 
 fn applies(config: &Config, hook: &Hook, action: &Action) -> bool {

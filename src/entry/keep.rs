@@ -10,8 +10,7 @@ use super::gate;
 use crate::config::Config;
 use crate::git::loss::Loss;
 use crate::git::{Programs, Repo, failure};
-use crate::hook::hazard;
-use crate::model::effect::{Effect, GitCall, Invocation, Prospect};
+use crate::model::effect::{Effect, GitCall, Invocation};
 use crate::model::hazard::Guard;
 use crate::report;
 use crate::sys::errors::Harmless;
@@ -21,7 +20,10 @@ use crate::undo::saved::{self, Attempt, LeftOut, Why};
 /// Returns whether the call may go on.
 #[must_use]
 pub fn save_first(invocation: &Invocation, effects: &[Effect], command: &str) -> bool {
-    let Some(Effect::Discard(call, _)) = effects.first() else { return true };
+    let Some(Effect::Discard(call, first)) = effects.first() else { return true };
+    if effects.len() == 1 && crate::git::loss::is_harmless(call, first) {
+        return true;
+    }
     let (repo, loss) = match what_is_lost(call, effects) {
         Ok(Some(found)) => found,
         Ok(None) => return true,
@@ -64,7 +66,7 @@ fn what_is_lost(call: &GitCall, effects: &[Effect]) -> anyhow::Result<Option<(Re
     let mut loss = Loss::default();
     for effect in effects {
         if let Effect::Discard(_, discard) = effect {
-            loss = loss.and(Loss::of(&repo, discard, &Prospect::default()).context("cannot tell what that is")?);
+            loss = loss.and(Loss::of(&repo, discard).context("cannot tell what that is")?);
         }
     }
     Ok((!loss.is_empty()).then_some((repo, loss)))
@@ -79,7 +81,7 @@ fn is_on(call: &GitCall) -> bool {
 fn may_go_unsaved(call: &GitCall, command: &str, cause: &anyhow::Error) -> bool {
     let reason = format!("could not save what it discards: {cause:#}; mend that first");
     let hazard = Guard::GitWorkLoss.asks(format!("`{command}`"), reason);
-    let Some(judgement) = hazard::judged(vec![hazard], &call.context) else { return true };
+    let Some(judgement) = crate::check::hazards::judged(vec![hazard], &call.context) else { return true };
     let may_go_on = gate::lets_through(command, &[judgement]);
     if may_go_on {
         report::complain(&format!("could not save all that `{command}` discards: {cause:#}"));

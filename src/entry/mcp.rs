@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use super::gate::{Decision, Gate};
 use crate::check::{self, Check};
 use crate::config::Config;
-use crate::hook::foresee::tool_call;
 use crate::hook::hazard;
+use crate::hook::tool_call;
 use crate::model::destination::Destination;
 use crate::model::effect::{Outbound, Route, Source, Target};
 use crate::model::finding::{Finding, Place};
@@ -148,7 +148,7 @@ fn objection(message: &Value, server: &str, context: &Context) -> Option<String>
     if call.is_none() && replies.is_none() {
         return None;
     }
-    let check = Check { context, inputs: &Inputs::live(), explains: false };
+    let check = Check { context, inputs: &Inputs::default(), purpose: crate::check::Purpose::Decide };
     let mut judgements = Vec::from_iter(replies.map(|send| check.judge(&send)));
     if let Some((tool, input)) = call {
         judgements.extend(judge_call(tool, input, server, &check));
@@ -168,7 +168,7 @@ fn judge_call(tool: &str, input: &Value, server: &str, check: &Check) -> Vec<Jud
     };
     let full_name = format!("mcp__{server}__{tool}");
     let sends = tool_call::of_mcp(&full_name, server, tool, input, Some(&config), check.context);
-    let hazards = hazard::judged(hazard::of_tool_name(&full_name, input, &config), check.context);
+    let hazards = crate::check::hazards::judged(hazard::of_tool_name(&full_name, input, &config), check.context);
     sends.iter().map(|send| check.judge(send)).chain(hazards).collect()
 }
 

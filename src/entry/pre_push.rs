@@ -149,12 +149,9 @@ fn allows(call: &GitCall, repo: &Repo, args: &[OsString], lines: &[u8]) -> anyho
         lost.retain(|lost| !updates.iter().any(|update| update.name == lost.name));
         updates.extend(lost);
     }
-    let check = Check { context: &call.context, inputs: &Inputs::live(), explains: false };
+    let check = Check { context: &call.context, inputs: &Inputs::default(), purpose: crate::check::Purpose::Decide };
     Ok(updates.is_empty()
-        || gate::lets_through(
-            "git push",
-            &check.judge_push(&plan::send(call, url.clone(), updates, options, false), force, &Default::default()),
-        ))
+        || gate::lets_through("git push", &check.judge_push(&plan::send(call, url.clone(), updates, options), force)))
 }
 
 /// `--no-verify` is for the repository that was named, whose hook runs first. git does not hand it to submodules.

@@ -55,7 +55,7 @@ pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
         }
         let mut call = Invocation { tool, args: launch.args.clone(), context: Context::of_this_process() };
         if class == Class::Other
-            && let Expansion::Args(expanded) = alias::try_expand(&call)?
+            && let Expansion::Args(expanded) = alias::expand(&call, |call| call)?
         {
             call.args = expanded;
         }
@@ -65,8 +65,8 @@ pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
 
 /// `is_gits_own` says that git itself started this call, as a step of a rebase or a stash.
 fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Result<u8> {
-    let inputs = Inputs::live();
-    let check = Check { context: &call.context, inputs: &inputs, explains: false };
+    let inputs = Inputs::default();
+    let check = Check { context: &call.context, inputs: &inputs, purpose: crate::check::Purpose::Decide };
     let command = report::command_name(call);
     let (mut now, mut relays, mut watched_push) = (Vec::new(), Relays::default(), None);
     let effects = effects_of(call, &check)?;

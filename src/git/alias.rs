@@ -16,27 +16,21 @@ pub enum Expansion {
     Shell(String),
 }
 
-/// As [`try_expand`], but the call stays as it is if git cannot be asked.
-pub fn expand(invocation: &Invocation) -> Expansion {
-    let expansion =
-        try_expand(invocation).ok_because("git starts the aliased command anew, so a shim still sees a push");
-    expansion.unwrap_or_else(|| Expansion::Args(invocation.args.clone()))
-}
-
 /// Whether the call, or a program that it starts, could send something.
 pub fn may_send(invocation: &Invocation) -> bool {
-    match try_expand(invocation).ok_because("an alias that cannot be read may do anything") {
+    match expand(invocation, |call| call).ok_because("an alias that cannot be read may do anything") {
         Some(Expansion::Args(args)) => !matches!(Split::of(&args).class(), Class::Silent | Class::Discarding),
         Some(Expansion::Shell(_)) | None => true,
     }
 }
 
-pub fn try_expand(invocation: &Invocation) -> anyhow::Result<Expansion> {
+/// `asked_as` gives the call with which git is asked about it.
+pub fn expand(invocation: &Invocation, asked_as: impl Fn(GitCall) -> GitCall) -> anyhow::Result<Expansion> {
     let mut args = invocation.args.clone();
     // git itself stops a loop of aliases.
     for _ in 0..32 {
         let split = Split::of(&args);
-        let call = split.call(invocation);
+        let call = asked_as(split.call(invocation));
         if split.class() != Class::Other {
             break;
         }

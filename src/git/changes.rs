@@ -38,8 +38,6 @@ pub enum Node {
     /// In the index, but not to be committed.
     Absent,
     OnDisk(PathBuf),
-    /// Not on disk yet: an earlier part of the same shell command writes it.
-    Foreseen(Vec<crate::read::Body>),
 }
 
 /// Gives each file by its number, with its full path, in the index's order. Most are never asked for.

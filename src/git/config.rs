@@ -3,12 +3,11 @@
 use std::path::Path;
 
 use bstr::ByteSlice;
-use gix::config::{File, Source};
+use gix::config::File;
 
 use super::Repo;
 use crate::model::destination::Destination;
 use crate::model::effect::GitCall;
-use crate::sys::errors::Harmless;
 use crate::sys::exec;
 
 /// Keys and values in order, as `git config --list` has them. Section and key are lower-case.
@@ -54,25 +53,6 @@ pub(super) fn is_true(value: Option<&[u8]>) -> bool {
 }
 
 impl Repo {
-    /// Takes the settings from git's usual files, unless they or the call name others. That saves starting git, but
-    /// only git knows where it was built to look for the system's file. So this is for a call that is judged again.
-    pub(super) fn presume_usual_settings(&self) -> Option<()> {
-        let GitCall { context, options } = &self.call;
-        if !options.is_empty() || context.env.keys().any(|name| name.as_encoded_bytes().starts_with(b"GIT_CONFIG")) {
-            return None;
-        }
-        let mut settings = Settings::new();
-        for source in [Source::System, Source::Git, Source::User] {
-            let file = source.storage_location(&mut |name| context.var(name).map(Into::into))?;
-            settings.extend(in_file(&file).ok_because("git is asked instead")?);
-        }
-        settings.extend(self.own_settings.iter().cloned());
-        if settings.iter().any(|(key, _)| key.starts_with("include")) {
-            return None;
-        }
-        self.settings.set(settings).ok_because("git has been asked already")
-    }
-
     pub fn setting(&self, key: &str) -> anyhow::Result<Option<&[u8]>> {
         Ok(self.values(key)?.pop())
     }

@@ -21,7 +21,6 @@ const NO_REPOSITORY: [&str; 9] = [
 ];
 const DAMAGED_INDEX: [&str; 2] = ["index file corrupt", "index file smaller than expected"];
 const WRONG_CHOICE_OF_FILES: [&str; 3] = ["pathspec", "outside repository", "'-x' and '-X' cannot be used together"];
-const NO_SUCH_REMOTE: [&str; 3] = ["does not appear to be a git repository", "Repository not found", "' not found"];
 
 /// Whether git found no repository that it may work in.
 pub(super) fn finds_no_repository(failed: &Failed) -> bool {
@@ -30,12 +29,6 @@ pub(super) fn finds_no_repository(failed: &Failed) -> bool {
 
 pub(super) fn rejects_a_path(failed: &Failed) -> bool {
     says_any(failed, &WRONG_CHOICE_OF_FILES)
-}
-
-/// Whether `cause` is that the remote has no such repository. An earlier step of the command may be about to make it.
-pub(super) fn finds_no_remote(cause: &anyhow::Error) -> bool {
-    let says_so = |failed: &Failed| NO_SUCH_REMOTE.iter().any(|phrase| failed.stderr.contains_str(phrase));
-    cause.downcast_ref().is_some_and(says_so)
 }
 
 /// Whether `cause` is that git rejects a path which the call itself names.

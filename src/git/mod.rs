@@ -9,7 +9,7 @@ pub mod failure;
 mod gh_remote;
 mod glance;
 mod history;
-mod ignores;
+
 mod index;
 mod layout;
 pub mod lineage;
@@ -22,21 +22,20 @@ mod remote;
 mod repo;
 mod worktree;
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::bail;
 use bstr::ByteSlice;
 use changes::ChangeSet;
-pub use ignores::{NewIgnores, ignores};
+
 pub use layout::{covers, main_worktree, shares_repository, top_of};
-pub use refs::{branches_at, head_at};
-pub use repo::{Programs, Repo, answer, has_edits, is_committed, tracks};
+
+pub use repo::{Programs, Repo, answer, ignores, is_committed, tracks};
 pub use worktree::untracked;
 
-use crate::model::effect::{GitCall, GitContent, UNKNOWN, Untracked};
+use crate::model::effect::{GitCall, GitContent, Untracked};
 use crate::model::finding::{Finding, Place};
-use crate::read::{Examiner, Inputs};
+use crate::read::Examiner;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 
@@ -54,17 +53,15 @@ pub struct Listed {
 
 impl Listed {
     /// Nothing, if there is no repository, in which case git will say so.
-    pub fn of(call: &GitCall, content: &GitContent, inputs: &Inputs) -> anyhow::Result<Option<Self>> {
+    pub fn of(call: &GitCall, content: &GitContent) -> anyhow::Result<Option<Self>> {
         let Some(repo) = Repo::open(call)? else { return Ok(None) };
         let mut remote = None;
         let sets = match content {
             GitContent::Add { .. } | GitContent::Commit { .. } if repo.is_private_snapshot()? => Vec::new(),
             // Only the commit shows which hunks were picked.
             GitContent::Add { files: Untracked::Picked, .. } => Vec::new(),
-            GitContent::Add { paths, files } => vec![worktree::added(&repo, paths, *files, inputs)?],
-            GitContent::Commit { files, amend, onto } => {
-                worktree::committed(&repo, files, *amend, onto.as_deref(), inputs)?
-            }
+            GitContent::Add { paths, files } => vec![worktree::added(&repo, paths, *files)?],
+            GitContent::Commit { files, amend } => worktree::committed(&repo, files, *amend)?,
             GitContent::Commits(range) => history::commits(&repo, &repo.rev_list(range, b"")?)?,
             GitContent::Messages(range) => history::messages(&repo, &repo.commits_if_any(range)?)?,
             GitContent::Proposal { base, head } => history::proposal(&repo, base.as_deref(), head)?,
@@ -82,8 +79,8 @@ impl Listed {
             GitContent::Message(message) => vec![ChangeSet::of_text("the commit message", message.clone())],
             GitContent::LargeFile(id) => vec![ChangeSet::of_file(repo.large_file(id.as_encoded_bytes())?)],
             GitContent::Patches(args) => history::patches(&repo, args)?,
-            GitContent::Updates { url, updates, presumes } => {
-                remote.insert(remote::Knowledge::new(&repo, url, updates, *presumes)).news(&repo)?
+            GitContent::Updates { url, updates } => {
+                remote.insert(remote::Knowledge::new(&repo, url, updates)).news(&repo)?
             }
         };
         Ok(Some(Self {
@@ -145,18 +142,6 @@ impl Listed {
         };
         examine().unwrap_or_else(|cause| vec![Finding::gap(Place::named("the repository"), cause)])
     }
-}
-
-/// Whether a part of the call is not known until a shell has run.
-pub fn is_unknown(call: &GitCall, words: &[OsString]) -> bool {
-    let variables = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().filter_map(|name| call.context.var(name));
-    let all = words
-        .iter()
-        .chain(&call.options)
-        .map(OsString::as_os_str)
-        .chain(variables)
-        .chain([call.context.cwd.as_os_str()]);
-    all.into_iter().any(|word| word.as_encoded_bytes().contains(&UNKNOWN))
 }
 
 /// Where to keep a call's own files when there is no temporary folder. None is in a working tree, where a build or a

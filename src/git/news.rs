@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read};
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::OnceLock;
@@ -178,7 +178,7 @@ impl Review<'_> {
     fn filter_of(&self, change: &Change) -> anyhow::Result<Option<Vec<u8>>> {
         let file = match &change.now {
             Node::OnDisk(file) => Some(file.clone()),
-            Node::Foreseen(_) => self.repo.file(&change.path),
+
             _ => None,
         };
         let is_working_copy =
@@ -198,17 +198,7 @@ impl Review<'_> {
     ) -> anyhow::Result<Option<(Box<dyn Read + 'c>, bool)>> {
         let content: Box<dyn Read> = match &change.now {
             Node::Blob(id) => return objects.file(*id).map(Some),
-            Node::Foreseen(bodies) if filter.is_some() => {
-                let mut file = crate::read::scratch_file()?;
-                for body in bodies {
-                    io::copy(&mut body.reader()?, &mut file)?;
-                }
-                file.rewind()?;
-                self.cleaned(file, &change.path, filter)?
-            }
-            Node::Foreseen(bodies) => bodies.iter().try_fold(Box::new(io::empty()) as Box<dyn Read>, |all, body| {
-                body.reader().map(|next| Box::new(all.chain(next)) as _)
-            })?,
+
             Node::OnDisk(path) => match path.symlink_metadata() {
                 Ok(found) if found.is_symlink() => {
                     Box::new(io::Cursor::new(path.read_link()?.into_os_string().into_encoded_bytes()))

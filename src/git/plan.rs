@@ -26,29 +26,15 @@ struct Planner<'p> {
 /// With how hard it pushes, which the remote's settings may decide too.
 pub fn sends(push: &Push) -> anyhow::Result<(Vec<Outbound>, Force)> {
     let Some(repo) = Repo::open(&push.call)? else { return Ok((Vec::new(), push.force)) };
-    if push.prospect.is_checked_again {
-        repo.presume_usual_settings();
-    }
+
     let planner = Planner::of(&repo, push)?;
     let force = configured_force(&repo, &planner.remote, push.force)?;
     let mut sends = Vec::new();
     for url in repo.push_urls(&planner.remote)? {
         let url = OsString::from(bytes::os(&url));
         let mut updates = planner.updates(&url)?;
-        let deletions = pruned(&repo, &url, &planner.refspecs()?, force);
-        if push.prospect.is_checked_again {
-            updates.extend(deletions.ok_because("a shim asks again when the push runs").unwrap_or_default());
-        } else {
-            updates.extend(deletions?);
-        }
-        let mut send =
-            send(&push.call, url, updates, push_options(&repo, push.options.clone())?, push.prospect.is_checked_again);
-        let named =
-            push.prospect.named.iter().map(|word| Source::name("an earlier step's argument", word.as_encoded_bytes()));
-        let messages =
-            push.prospect.messages.iter().map(|text| Source::text("an earlier step's message", text.clone()));
-        send.sources.extend(named.chain(messages));
-        sends.push(send);
+        updates.extend(pruned(&repo, &url, &planner.refspecs()?, force)?);
+        sends.push(send(&push.call, url, updates, push_options(&repo, push.options.clone())?));
     }
     if planner.pushes_submodules()? {
         for folder in repo.submodules()? {
@@ -112,21 +98,16 @@ pub fn push_options(repo: &Repo, given: Vec<Vec<u8>>) -> anyhow::Result<Vec<Vec<
 }
 
 /// One URL's share of a push.
-pub fn send(call: &GitCall, url: OsString, updates: Vec<Update>, options: Vec<Vec<u8>>, presumes: bool) -> Outbound {
+pub fn send(call: &GitCall, url: OsString, updates: Vec<Update>, options: Vec<Vec<u8>>) -> Outbound {
     let target = Target::Known(Destination::of_remote(&url.to_string_lossy()));
     let options = options.into_iter().map(|option| Source::text("a push option", option));
-    let sources = options.chain([Source::Git(call.clone(), GitContent::Updates { url, updates, presumes })]).collect();
+    let sources = options.chain([Source::Git(call.clone(), GitContent::Updates { url, updates })]).collect();
     Outbound { route: Route::GitPush, targets: vec![target], sources }
 }
 
 impl<'p> Planner<'p> {
     fn of(repo: &'p Repo, push: &'p Push) -> anyhow::Result<Self> {
-        let (mut refs, branch) = (repo.refs("refs/")?, repo.branch_in(&push.prospect)?);
-        for (name, at) in &push.prospect.made {
-            refs.retain(|(other, _)| other != name);
-            refs.extend(repo.resolve(at)?.map(|id| (name.clone(), id)));
-        }
-        let planner = Self { repo, push, refs, branch, remote: Vec::new() };
+        let planner = Self { repo, push, refs: repo.refs("refs/")?, branch: repo.branch()?, remote: Vec::new() };
         Ok(Self { remote: planner.remote_name()?, ..planner })
     }
 
@@ -170,20 +151,12 @@ impl<'p> Planner<'p> {
                 updates.push(update(&qualified(target.unwrap_or(source), None), None));
             } else {
                 let local = self.local(source);
-                let tip =
-                    self.push.prospect.tip.as_deref().filter(|_| local == self.branch.as_deref() || source == b"HEAD");
-                let listed = self.refs.iter().find(|(name, _)| tip.is_none() && Some(&name[..]) == local);
-                let id = match listed {
+                let id = match self.refs.iter().find(|(name, _)| Some(&name[..]) == local) {
                     Some((_, id)) => Some(*id),
-                    None => self.repo.resolve(tip.unwrap_or(bytes::os(local.unwrap_or(source))))?,
+                    None => self.repo.resolve(bytes::os(local.unwrap_or(source)))?,
                 };
-                // A branch that an earlier part of the same command makes starts from what is checked out.
-                let id = id.or(self.repo.resolve("HEAD".as_ref())?);
                 let name = qualified(target.or(local).unwrap_or(source), local);
                 updates.extend(id.map(|id| update(&name, Some(&id))));
-                for word in &self.push.prospect.named {
-                    updates.extend(self.repo.resolve(word)?.map(|id| update(&name, Some(&id))));
-                }
             }
         }
         let is_excluded = |name: &[u8]| {
@@ -195,11 +168,6 @@ impl<'p> Planner<'p> {
         updates.retain(|update| !is_excluded(&update.name));
         if self.push.follow_tags.map_or_else(|| self.repo.is_set("push.followtags"), Ok)? {
             updates.extend(self.tags_to_follow(&updates)?);
-            // Only its name is news, if it goes at all.
-            let pushed = updates.first().and_then(|update| update.new.clone());
-            let new_tags =
-                self.push.prospect.made.iter().filter(|(name, _)| name.starts_with(b"refs/tags/") && pushed.is_some());
-            updates.extend(new_tags.map(|(name, _)| Update { name: name.clone(), new: pushed.clone(), old: None }));
         }
         Ok(updates)
     }

@@ -34,11 +34,13 @@ impl Repo {
         refs.map(|(id, name)| Ok((name.to_vec(), ObjectId::from_hex(id)?))).collect()
     }
 
-    /// The full name of the branch that will be checked out, if any.
-    pub fn branch_in(&self, prospect: &crate::model::effect::Prospect) -> anyhow::Result<Option<Vec<u8>>> {
-        if let Some(name) = &prospect.branch {
-            return Ok(Some([b"refs/heads/", name.as_encoded_bytes()].concat()));
-        }
+    /// By their full names.
+    pub fn branches(&self) -> anyhow::Result<Vec<Vec<u8>>> {
+        Ok(self.refs("refs/heads/")?.into_iter().map(|(name, _)| name).collect())
+    }
+
+    /// The full name of the branch that is checked out, if any.
+    pub fn branch(&self) -> anyhow::Result<Option<Vec<u8>>> {
         if let Some(head) =
             self.with_readable_refs().and_then(|store| store.find_loose("HEAD").ok_because(GIT_IS_ASKED))
         {
@@ -50,9 +52,6 @@ impl Repo {
 
     /// The object that a revision names, if any.
     pub fn resolve(&self, revision: &OsStr) -> anyhow::Result<Option<ObjectId>> {
-        if revision.as_encoded_bytes().contains(&crate::model::effect::UNKNOWN) {
-            return Ok(None);
-        }
         if revision == "HEAD"
             && let Some(store) = self.with_readable_refs()
             && let Some(head) =
@@ -92,29 +91,6 @@ pub(super) fn is_yes(done: &std::process::Output) -> anyhow::Result<bool> {
     let is_no = done.status.code() == Some(1) && !done.stderr.lines().any(|line| line.starts_with(b"fatal"));
     anyhow::ensure!(done.status.success() || is_no, exec::Failed::of("git", done));
     Ok(done.status.success())
-}
-
-/// By their short names.
-pub struct Branches {
-    pub all: Vec<Vec<u8>>,
-    pub current: Option<Vec<u8>>,
-}
-
-/// Those of the repository that `folder` is in.
-pub fn branches_at(folder: &std::path::Path) -> Option<Branches> {
-    let ask = || {
-        let Some(repo) = Repo::at(folder)? else { return Ok(None) };
-        let short = |name: Vec<u8>| Some(name.strip_prefix(b"refs/heads/")?.to_vec());
-        let all = repo.refs("refs/heads/")?.into_iter().filter_map(|(name, _)| short(name)).collect();
-        anyhow::Ok(Some(Branches { all, current: repo.branch_in(&Default::default())?.and_then(short) }))
-    };
-    ask().ok_because("the caller takes the names as unknown")?
-}
-
-/// The commit that is checked out where `folder` is.
-pub fn head_at(folder: &std::path::Path) -> Option<String> {
-    let head = Repo::at(folder).and_then(|repo| repo.map_or(Ok(None), |repo| repo.resolve("HEAD".as_ref())));
-    Some(head.ok_because("the caller takes the commit as unknown")??.to_string())
 }
 
 fn object_of(store: &Store, mut reference: gix::refs::Reference) -> Option<ObjectId> {

@@ -42,7 +42,7 @@ enum Asked {
 }
 
 impl Knowledge {
-    pub fn new(repo: &Repo, url: &OsStr, updates: &[Update], presumes: bool) -> Self {
+    pub fn new(repo: &Repo, url: &OsStr, updates: &[Update]) -> Self {
         let updates: Vec<Update> = updates.iter().filter(|update| update.new.is_some()).cloned().collect();
         let objects = repo.objects();
         let held: Vec<ObjectId> =
@@ -50,12 +50,7 @@ impl Knowledge {
         let names = updates.iter().filter(|update| update.old.is_some()).map(|update| update.name.clone()).collect();
         let is_enough = held.len() == updates.len();
         let mut knowledge = Self { url: url.into(), updates, held, names, moved_on: Vec::new(), asked: Asked::Nothing };
-        if presumes {
-            // Those of the updated branches come first.
-            let mut tracked = repo.refs("refs/remotes/").ok_because(ALL_IS_NEWS).unwrap_or_default();
-            tracked.sort_by_key(|(name, _)| !knowledge.updates.iter().any(|update| update.name == branch_of(name)));
-            knowledge.held = tracked.into_iter().map(|(_, id)| id).collect();
-        } else if !is_enough {
+        if !is_enough {
             knowledge.ask_for_refs(repo).ignore_because(ALL_IS_NEWS);
         }
         knowledge
@@ -180,26 +175,16 @@ pub fn list(repo: &Repo, url: &OsStr) -> anyhow::Result<Vec<(ObjectId, Vec<u8>)>
     refs.map(|(there, name)| Ok((ObjectId::from_hex(there)?, name.to_vec()))).collect()
 }
 
-/// What `git ls-remote` prints. A repository that does not exist yet holds nothing.
+/// What `git ls-remote` prints.
 pub fn ls_remote(repo: &Repo, options: &[&str], url: &OsStr) -> anyhow::Result<Vec<u8>> {
-    match exec::output(repo.command()?.arg("ls-remote").args(options).arg("--").arg(url), b"") {
-        // Once a push has connected, the repository is known to exist.
-        Err(cause)
-            if repo.call.context.is_foreseen
-                && repo.is_asked_as_called()
-                && super::failure::finds_no_remote(&cause) =>
-        {
-            Ok(Vec::new())
-        }
-        listed => listed,
-    }
+    exec::output(repo.command()?.arg("ls-remote").args(options).arg("--").arg(url), b"")
+}
+
+fn id(hex: &str) -> Option<ObjectId> {
+    ObjectId::from_hex(hex.as_bytes()).ok_because("a bad old id excuses nothing, and a bad new one is reported")
 }
 
 /// The branch on the remote that a tracking ref stands for.
 fn branch_of(tracking: &[u8]) -> Vec<u8> {
     [b"refs/heads/", tracking.splitn_str(4, "/").last().unwrap_or_default()].concat()
-}
-
-fn id(hex: &str) -> Option<ObjectId> {
-    ObjectId::from_hex(hex.as_bytes()).ok_because("a bad old id excuses nothing, and a bad new one is reported")
 }

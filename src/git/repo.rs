@@ -13,7 +13,7 @@ use super::config::Settings;
 use super::index::Index;
 use super::layout::{LOCATING_VARIABLES, Layout};
 use super::objects::Database;
-use crate::model::effect::{GitCall, UNKNOWN};
+use crate::model::effect::GitCall;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::{bytes, exec, files};
@@ -34,7 +34,7 @@ pub enum Programs {
 
 pub struct Repo {
     pub programs: Programs,
-    pub(super) call: GitCall,
+    pub call: GitCall,
     pub git_dir: PathBuf,
     pub common_dir: PathBuf,
     pub worktree: Option<PathBuf>,
@@ -50,9 +50,7 @@ pub struct Repo {
 impl Repo {
     pub fn open(call: &GitCall) -> anyhow::Result<Option<Self>> {
         let cwd = &call.context.cwd;
-        if cwd.as_os_str().as_encoded_bytes().contains(&UNKNOWN) {
-            return Ok(None);
-        }
+
         let real_cwd =
             files::if_present(cwd.canonicalize()).with_context(|| format!("cannot enter {}", cwd.display()))?;
         let Some(cwd) = real_cwd else { return Ok(None) };
@@ -128,13 +126,8 @@ impl Repo {
         Ok(git)
     }
 
-    /// Whether git is asked with all of the call's settings, so that what stops a question stops the call too.
-    pub(super) fn is_asked_as_called(&self) -> bool {
-        !exec::inert::withholds_from_git(&self.call.options, &self.call.context)
-    }
-
     /// Whether the call reads pathspecs in another way than the usual.
-    pub(super) fn alters_pathspecs(&self) -> bool {
+    pub fn alters_pathspecs(&self) -> bool {
         self.call.options.iter().any(is_pathspec_option)
             || PATHSPEC_VARIABLES.iter().any(|name| self.call.context.var(name).is_some())
     }
@@ -155,6 +148,10 @@ impl Repo {
     }
 
     /// The folders of those that are checked out, at any depth.
+    pub fn ignores(&self, file: &Path) -> anyhow::Result<bool> {
+        super::refs::is_yes(&exec::run(self.command()?.args(["check-ignore", "--quiet", "--"]).arg(file), b"")?)
+    }
+
     pub fn submodules(&self) -> anyhow::Result<Vec<PathBuf>> {
         let script = r#"printf '%s\0' "$toplevel/$sm_path""#;
         let listed = self.ask(["submodule", "foreach", "--quiet", "--recursive", script])?;
@@ -219,7 +216,7 @@ impl Repo {
 
 /// The real git, for a question of our own. Its pathspecs mean what they usually do.
 pub(super) fn command(call: &GitCall) -> anyhow::Result<Command> {
-    let mut options = exec::inert::git_options(&call.options, &call.context);
+    let mut options = Vec::from_iter(&call.options);
     options.retain(|option| !is_pathspec_option(option));
     let mut git = command_with(options, &call.context)?;
     for name in PATHSPEC_VARIABLES {
@@ -230,7 +227,7 @@ pub(super) fn command(call: &GitCall) -> anyhow::Result<Command> {
 
 /// The real git, for a question that has the call's own pathspecs in it.
 fn command_as_called(call: &GitCall) -> anyhow::Result<Command> {
-    command_with(exec::inert::git_options(&call.options, &call.context), &call.context)
+    command_with(call.options.iter().collect(), &call.context)
 }
 
 fn command_with(options: Vec<&OsString>, context: &Context) -> anyhow::Result<Command> {
@@ -268,11 +265,8 @@ pub fn answer(call: &GitCall, args: &[Vec<u8>]) -> anyhow::Result<Vec<u8>> {
     exec::output(command_as_called(call)?.args(args.iter().map(|arg| bytes::os(arg))), b"")
 }
 
-/// Whether any tracked file where `folder` is differs from the last commit.
-pub fn has_edits(folder: &Path) -> bool {
-    let ask = || {
-        let Some(repo) = Repo::at(folder)? else { return Ok(false) };
-        anyhow::Ok(!repo.ask(["status", "--porcelain", "--untracked-files=no"])?.is_empty())
-    };
-    ask().ok_because("with no edits, the caller expects no new stash to protect an older one") == Some(true)
+/// Whether the working tree at `top` is known to ignore the path `below` it.
+pub fn ignores(top: &Path, below: &Path) -> bool {
+    let is_ignored = Repo::at(top).and_then(|repo| repo.map_or(Ok(false), |repo| repo.ignores(below)));
+    is_ignored.ok_because("it is then taken not to be") == Some(true)
 }

@@ -1,43 +1,36 @@
 //! What `git add` would stage and what `git commit` would record.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::ffi::OsString;
 
 use bstr::ByteSlice;
 use gix::ObjectId;
 
 use super::changes::{ChangeSet, Folder, Node, tree_of};
-use super::ignores::NewIgnores;
+
 use super::index::Index;
 use super::{Repo, failure, glance};
 use crate::model::effect::{Committed, Untracked};
-use crate::read::{Body, Inputs};
+
 use crate::sys::errors::Harmless;
 use crate::sys::exec;
 
 type Files = BTreeMap<Vec<u8>, Node>;
 
-pub fn added(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs: &Inputs) -> anyhow::Result<ChangeSet> {
-    let files = working_copies(repo, paths, untracked, inputs)?;
-    of_files(repo, parents(repo, false, None)?, files.iter().map(|(path, node)| (&path[..], node.clone())).collect())
+pub fn added(repo: &Repo, paths: &[OsString], untracked: Untracked) -> anyhow::Result<ChangeSet> {
+    let files = working_copies(repo, paths, untracked)?;
+    of_files(repo, parents(repo, false)?, files.iter().map(|(path, node)| (&path[..], node.clone())).collect())
 }
 
-pub fn committed(
-    repo: &Repo,
-    files: &Committed,
-    amend: bool,
-    onto: Option<&OsStr>,
-    inputs: &Inputs,
-) -> anyhow::Result<Vec<ChangeSet>> {
-    let (index, parents) = (repo.index()?, parents(repo, amend, onto)?);
+pub fn committed(repo: &Repo, files: &Committed, amend: bool) -> anyhow::Result<Vec<ChangeSet>> {
+    let (index, parents) = (repo.index()?, parents(repo, amend)?);
     let staged = |number: usize| index.entry(number);
     let (Committed::StagedAnd(paths) | Committed::Only(paths)) = files else {
         return Ok(vec![against(repo, parents, Folder::Listed(&staged, 0..index.len(), index.tree()))?]);
     };
     let mut copies = Files::new();
     if matches!(files, Committed::StagedAnd(_)) || !paths.is_empty() {
-        copies = working_copies(repo, paths, Untracked::Left, inputs)?;
+        copies = working_copies(repo, paths, Untracked::Left)?;
     }
     let mut sets = Vec::new();
     if let Committed::Only(_) = files {
@@ -79,19 +72,14 @@ fn against(repo: &Repo, parents: Vec<ObjectId>, new: Folder) -> anyhow::Result<C
 }
 
 /// The commits whose content the next one may repeat: its parents, and a published commit that it replaces.
-fn parents(repo: &Repo, amend: bool, onto: Option<&OsStr>) -> anyhow::Result<Vec<ObjectId>> {
+fn parents(repo: &Repo, amend: bool) -> anyhow::Result<Vec<ObjectId>> {
     let noted = |name: &str| {
         let why = "a parent that is not known excuses nothing";
         let text = std::fs::read(repo.git_dir.join(name)).ok_because(why).unwrap_or_default();
         text.lines().filter_map(|line| ObjectId::from_hex(line).ok_because(why)).collect::<Vec<_>>()
     };
     let (mut parents, mut replaced) = (noted("MERGE_HEAD"), [noted("REBASE_HEAD"), noted("CHERRY_PICK_HEAD")].concat());
-    match onto
-        .map(|onto| repo.resolve(onto))
-        .transpose()?
-        .flatten()
-        .map_or_else(|| repo.resolve("HEAD".as_ref()), |onto| Ok(Some(onto)))?
-    {
+    match repo.resolve("HEAD".as_ref())? {
         Some(head) if amend => {
             parents.extend(repo.rev_list(&["--no-walk".into()], format!("{head}^@\n").as_bytes())?);
             replaced.push(head);
@@ -107,7 +95,7 @@ fn parents(repo: &Repo, amend: bool, onto: Option<&OsStr>) -> anyhow::Result<Vec
 }
 
 /// The files under `paths` that differ from the index. One that is gone is listed without content.
-fn working_copies(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs: &Inputs) -> anyhow::Result<Files> {
+fn working_copies(repo: &Repo, paths: &[OsString], untracked: Untracked) -> anyhow::Result<Files> {
     let Some(worktree) = &repo.worktree else { return Ok(Files::new()) };
     let index = repo.index()?;
     let new: &[&str] = match untracked {
@@ -130,48 +118,7 @@ fn working_copies(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs:
         let file = worktree.join(crate::sys::bytes::path(&path));
         (path, Node::OnDisk(file))
     };
-    let mut files: Files = listed.map(on_disk).collect();
-    if let Inputs::Foreseen { written, .. } = inputs {
-        for (file, content) in written
-            .iter()
-            .filter(|(file, _)| !file.as_os_str().as_encoded_bytes().contains(&0) && !file.starts_with(&repo.git_dir))
-        {
-            let Some(path) = repo.path_of(file) else { continue };
-            if files.contains_key(path) || would_take(repo, file, paths, untracked)? {
-                let known = content.iter().filter(|body| !matches!(body, Body::Unknown)).cloned();
-                files.insert(path.into(), Node::Foreseen(known.collect()));
-            }
-        }
-    }
-    let new_ignores = NewIgnores::of(inputs, worktree);
-    if untracked == Untracked::Taken && !new_ignores.is_empty() {
-        files.extend(no_longer_ignored(repo, paths, &new_ignores)?.into_iter().map(on_disk));
-        files.retain(|path, _| {
-            index.find(path).is_some() || !new_ignores.cover(&worktree.join(crate::sys::bytes::path(path)))
-        });
-    }
-    Ok(files)
-}
-
-/// The files under `paths` that only a line which is about to go, or to be overruled, keeps out.
-fn no_longer_ignored(repo: &Repo, paths: &[OsString], new: &NewIgnores) -> anyhow::Result<Vec<Vec<u8>>> {
-    let Some(top) = &repo.worktree else { return Ok(Vec::new()) };
-    let mut ignored = ls_files(repo, &["--others", "--ignored", "--exclude-standard", "--directory"], paths)?;
-    ignored.retain(|path| !new.cover(&top.join(crate::sys::bytes::path(path))));
-    let asked =
-        exec::run(repo.command()?.current_dir(top).args(["check-ignore", "-vz", "--stdin"]), &ignored.join(&0))?;
-    super::refs::is_yes(&asked)?;
-    // Each answer is the ignore file, the line's number, the line and the path.
-    let answers: Vec<&[u8]> = asked.stdout.split_str("\0").collect();
-    let is_rewritten = |[list, ..]: &&[&[u8]; 4]| new.has(&top.join(crate::sys::bytes::path(list)));
-    let freed: Vec<OsString> = answers
-        .as_chunks()
-        .0
-        .iter()
-        .filter(is_rewritten)
-        .map(|[.., path]| top.join(crate::sys::bytes::path(path)).into())
-        .collect();
-    if freed.is_empty() { Ok(Vec::new()) } else { ls_files(repo, &["--others"], &freed) }
+    Ok(listed.map(on_disk).collect())
 }
 
 /// The files under `paths` that are edited although git is told to assume otherwise, and so does not list.
@@ -192,24 +139,6 @@ pub fn untracked(repo: &Repo) -> anyhow::Result<Vec<Vec<u8>>> {
     ls_files(repo, &["--others"], &[])
 }
 
-/// Whether a file that is not written yet will be among those added.
-fn would_take(repo: &Repo, file: &Path, paths: &[OsString], untracked: Untracked) -> anyhow::Result<bool> {
-    let is_named = |path: &OsString| {
-        let named = crate::sys::files::normalized(&repo.call.context.path(path));
-        file.starts_with(&named)
-            || path.as_encoded_bytes().starts_with(b":")
-            || glob::Pattern::new(&named.to_string_lossy())
-                .ok_because("it is then taken to match")
-                .is_none_or(|pattern| pattern.matches_path(file))
-    };
-    Ok((paths.is_empty() || paths.iter().any(is_named))
-        && match untracked {
-            Untracked::Left | Untracked::Picked => super::tracks(file)?,
-            Untracked::Taken => !repo.ignores(file)?,
-            Untracked::TakenEvenIfIgnored => true,
-        })
-}
-
 /// Pathspecs, ignore rules and sparse checkouts are git's own to interpret.
 pub fn ls_files(repo: &Repo, kinds: &[&str], paths: &[OsString]) -> anyhow::Result<Vec<Vec<u8>>> {
     const AT_ONCE: usize = 2000;
@@ -227,7 +156,7 @@ pub fn ls_files(repo: &Repo, kinds: &[&str], paths: &[OsString]) -> anyhow::Resu
         // The call itself is about to fail on the same words.
         let failed = exec::Failed::of("git", &done);
         let is_callers_mistake = failure::rejects_a_path(&failed) || failure::finds_no_repository(&failed);
-        anyhow::ensure!(done.status.success() || is_callers_mistake && repo.is_asked_as_called(), failed);
+        anyhow::ensure!(done.status.success() || is_callers_mistake, failed);
         files.extend(done.stdout.split_str("\0").filter(|path| !path.is_empty()).map(<[u8]>::to_vec));
     }
     Ok(files)

@@ -1,3 +1,12 @@
-pub mod foresee;
+//! What the hook makes of a call before it runs. It judges hazards, MCP calls and hosts' own tools. It leaves a
+//! command's sends to the shims, and judges one itself only where no shim will.
+
+mod call;
+pub mod follow;
 pub mod hazard;
 pub mod hosts;
+mod inert;
+mod repository;
+pub mod scripts;
+pub mod sends;
+pub mod tool_call;

@@ -54,8 +54,8 @@ impl Guard {
         Hazard {
             guard: self,
             verdict: Verdict::Ask,
-            subject: subject.to_string().replace('\0', "…"),
-            reason: reason.into().replace('\0', "…"),
+            subject: subject.to_string(),
+            reason: reason.into(),
             program: String::new(),
             command: Fingerprint::default(),
         }

@@ -16,17 +16,17 @@ use std::path::{Path, PathBuf};
 
 pub use examine::Examiner;
 pub use flow::Flow;
-pub use inputs::{Body, Inputs, Pipe, paths_below};
+pub use inputs::{Body, Inputs, Pipe};
 use rayon::prelude::*;
 pub use spool::{Spool, scratch_file};
 pub use tally::Known;
 pub use unpack::confirms;
 
-use crate::model::effect::{Input, Reading, Source, UNKNOWN};
+use crate::model::effect::{Input, Reading, Source};
 use crate::model::finding::{Finding, Place, Position};
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
-use crate::sys::files::{self, normalized};
+use crate::sys::files;
 
 /// One thing to scan.
 pub struct Item {
@@ -46,12 +46,8 @@ pub struct Gathered {
 impl Gathered {
     pub fn add(&mut self, source: &Source, context: &Context, inputs: &Inputs) {
         match source {
-            Source::Text { label, text, position } => {
-                if inputs.is_foreseen() && *position == Position::Content && text.contains(&UNKNOWN) {
-                    self.gaps.push(Finding::not_yet_known(Place::named(label)));
-                }
-                self.add_text(label, text.clone(), *position);
-            }
+            Source::Text { label, text, position } => self.add_text(label, text.clone(), *position),
+            Source::NotYetKnown(label) => self.gaps.push(Finding::not_yet_known(Place::named(label))),
             Source::Input(input, reading) => self.add_input(input, *reading, context, inputs),
             Source::Stream => self.add_input(&Input::Stdin, Reading::Whole, context, inputs),
             Source::Editor(crate::model::effect::Editing::IfPrompted) => {}
@@ -100,54 +96,29 @@ impl Gathered {
     }
 
     fn add_input(&mut self, input: &Input, reading: Reading, context: &Context, inputs: &Inputs) {
-        let named = Place::named(input.label().replace('\0', "…"));
-        match inputs.open(input, reading, context) {
-            Ok(bodies) => {
-                let is_unknown = |body: &Body| match body {
-                    Body::Bytes(text) => inputs.is_foreseen() && text.contains(&UNKNOWN),
-                    body => matches!(body, Body::Unknown),
-                };
-                self.gaps.extend(bodies.iter().any(is_unknown).then(|| Finding::not_yet_known(named.clone())));
-                for body in bodies {
-                    let place = match &body {
-                        Body::Unknown => continue,
-                        Body::Path(path) => {
-                            let is_named = matches!(input, Input::Path(given) if context.path(given) == *path);
-                            let shown = if is_named {
-                                named.clone()
-                            } else {
-                                Place::named(below(&context.cwd, path).display())
-                            };
-                            match path.canonicalize() {
-                                Ok(real) => Place { file: Some(real), ..shown },
-                                // An earlier step of a command may copy a file that is not there.
-                                Err(error) if files::is_absence(&error) => Place { file: Some(path.clone()), ..shown },
-                                // The real path says which projects' terms apply.
-                                Err(error) => {
-                                    self.gaps.push(Finding::gap(shown, error));
-                                    continue;
-                                }
-                            }
-                        }
-                        Body::Part { origin, .. } => Place { file: origin.clone(), ..named.clone() },
-                        Body::Bytes(_) | Body::Reworked => named.clone(),
-                    };
-                    self.items.push(Item { place, body, reading, position: Position::Content });
-                }
-            }
+        let named = Place::named(input.label());
+        let body = match files::if_present(inputs.open(input, reading, context)) {
+            Ok(Some(Some(body))) => body,
             // The tool will say so itself, and sends nothing.
-            Err(error) if files::is_absence(&error) => {}
+            Ok(_) => return,
+            Err(error) => return self.gaps.push(Finding::gap(named, error)),
+        };
+        // The real path says which projects' terms apply.
+        let file = match &body {
+            Body::Path(path) => path.canonicalize().map(Some),
+            Body::Part { origin, .. } => Ok(origin.clone()),
+            Body::Bytes(_) => Ok(None),
+        };
+        match file {
+            Ok(file) => {
+                self.items.push(Item { place: Place { file, ..named }, body, reading, position: Position::Content })
+            }
             Err(error) => self.gaps.push(Finding::gap(named, error)),
         }
     }
 
     fn add_tree(&mut self, root: &Path, context: &Context, inputs: &Inputs) {
         let full = context.path(root);
-        inputs
-            .written_below(&full)
-            .into_iter()
-            .filter(|file| *file != normalized(&full))
-            .for_each(|file| self.add_input(&Input::Path(file), Reading::Whole, context, inputs));
         if !full.is_dir() {
             return self.add_input(&Input::Path(root.into()), Reading::RegularFile, context, inputs);
         }

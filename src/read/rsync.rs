@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::{Body, Gathered, Inputs};
-use crate::model::effect::{Input, Reading, UNKNOWN};
-use crate::model::finding::{Finding, Place, Position};
+use super::{Gathered, Inputs};
+use crate::model::effect::{Input, Reading};
+use crate::model::finding::Position;
 use crate::sys::context::Context;
 use crate::sys::{bytes, exec, files};
 
@@ -22,27 +22,13 @@ pub fn add_listed(
     inputs: &Inputs,
 ) -> anyhow::Result<()> {
     let mut stdin = Vec::new();
-    let mut is_known = !options
-        .iter()
-        .map(Path::new)
-        .chain(roots.iter().map(PathBuf::as_path))
-        .any(|word| word.as_os_str().as_encoded_bytes().contains(&UNKNOWN));
     for list in lists {
-        // rsync itself reports a list that is missing.
-        let bodies = files::if_present(inputs.open(list, Reading::Whole, context))?.unwrap_or_default();
-        let is_stdin = [Input::Stdin, Input::Path("/dev/stdin".into())].contains(list);
-        if is_stdin && !bodies.iter().any(|body| matches!(body, Body::Unknown)) {
+        if [Input::Stdin, Input::Path("/dev/stdin".into())].contains(list) {
             stdin = inputs.read(list, context)?;
-        } else if inputs.is_foreseen() {
-            is_known &= matches!(bodies[..], [] | [Body::Path(_)]);
+        } else {
+            // One that is a pipe is kept for the real call. rsync itself reports one that is missing.
+            files::if_present(inputs.open(list, Reading::Whole, context))?;
         }
-    }
-    if !is_known {
-        into.gaps.push(Finding::not_yet_known(Place::named("rsync's file list")));
-        return Ok(());
-    }
-    for file in roots.iter().flat_map(|root| inputs.written_below(&context.path(root))) {
-        into.add_input(&Input::Path(file), Reading::Whole, context, inputs);
     }
     let nowhere = std::env::temp_dir().join(format!("{NOWHERE}-{}/", std::process::id()));
     let files_from = options.iter().any(|option| option.as_encoded_bytes().starts_with(b"--files-from="));

@@ -2,74 +2,95 @@
 
 use bstr::ByteSlice;
 
-/// Options by name, each with its value if it has one.
-pub type Options<'a> = Vec<(Vec<u8>, &'a [u8])>;
+use super::Value;
 
-/// The options that `args` begins with, and the words after them.
-pub fn split_options<'a>(valued: &[&str], mut args: &'a [Vec<u8>]) -> (Options<'a>, &'a [Vec<u8>]) {
-    let (mut options, takes_value) =
-        (Options::new(), |option: &[u8]| valued.iter().any(|listed| listed.as_bytes() == option));
-    while let [word, rest @ ..] = args
-        && (word.starts_with(b"-") || word == b"+o")
-    {
-        args = rest;
-        let mut push = |option: Vec<u8>, attached: Option<&'a [u8]>| {
-            let value = attached
-                .or_else(|| takes_value(&option).then(|| args.split_off_first().map(|next| &next[..])).flatten());
-            options.push((option, value.unwrap_or_default()));
-        };
-        match &word[..] {
-            b"--" => break,
-            [b'-', b'-', ..] | b"-" => match word.split_once_str("=") {
-                Some((option, value)) => push(option.into(), Some(value)),
-                None => push(word.clone(), None),
-            },
-            [mark, letters @ ..] => {
-                let valued_at = letters.iter().position(|letter| takes_value(&[*mark, *letter]));
-                for (at, letter) in letters.iter().enumerate().take(valued_at.map_or(usize::MAX, |at| at + 1)) {
-                    push(
-                        vec![*mark, *letter],
-                        Some(&letters[at + 1..]).filter(|rest| valued_at == Some(at) && !rest.is_empty()),
-                    );
-                }
+/// Options by name, each with its value. That of a switch is empty.
+#[derive(Default)]
+pub struct Options(Vec<(String, Value)>);
+
+impl Options {
+    /// The options that `args` begins with, and the words after them. `valued` are those that take a value.
+    pub fn leading<'a>(valued: &[&str], mut args: &'a [Value]) -> (Self, &'a [Value]) {
+        let mut options = Self::default();
+        while let [word, rest @ ..] = args
+            && (word.beginning().starts_with(b"-") || word == "+o")
+        {
+            args = rest;
+            if word == "--" {
+                break;
             }
-            [] => {}
+            if let Some(name) = options.add(word, valued) {
+                options.0.push((name, args.split_off_first().cloned().unwrap_or_default()));
+            }
         }
+        (options, args)
     }
-    (options, args)
+
+    /// The options and the operands of a program that takes options anywhere before a `--`.
+    pub fn anywhere(valued: &[&str], args: &[Value]) -> (Self, Vec<Value>) {
+        let (mut rest, last) = args.split_at(args.iter().position(|arg| arg == "--").unwrap_or(args.len()));
+        let (mut options, mut operands) = (Self::default(), Vec::new());
+        while !rest.is_empty() {
+            let (more, mut after) = Self::leading(valued, rest);
+            options.0.extend(more.0);
+            operands.extend(after.split_off_first().cloned());
+            rest = after;
+        }
+        operands.extend(last.iter().skip(1).cloned());
+        (options, operands)
+    }
+
+    pub fn has(&self, names: &[&str]) -> bool {
+        self.value(names).is_some()
+    }
+
+    /// That of the last of them.
+    pub fn value(&self, names: &[&str]) -> Option<&Value> {
+        self.values(names).pop()
+    }
+
+    pub fn values(&self, names: &[&str]) -> Vec<&Value> {
+        self.0.iter().filter(|(name, _)| names.contains(&&**name)).map(|(_, value)| value).collect()
+    }
+
+    /// Adds the options in one word. Returns the name of the last instead, if its value is the next word.
+    fn add(&mut self, word: &Value, valued: &[&str]) -> Option<String> {
+        let text = word.beginning().to_str_lossy();
+        if word.known().is_some() && valued.contains(&&*text) {
+            return Some(text.into());
+        }
+        if text.starts_with("--") || word == "-" {
+            let (name, value) = word.split_once(b'=').unwrap_or((word.beginning(), Value::default()));
+            self.0.push((name.to_str_lossy().into(), value));
+            return None;
+        }
+        for (at, letter) in word.beginning().iter().enumerate().skip(1) {
+            let name = format!("-{}", char::from(*letter));
+            if !valued.contains(&&*name) {
+                self.0.push((name, Value::default()));
+            } else if word.after(at + 1).is_empty() {
+                return Some(name);
+            } else {
+                self.0.push((name, word.after(at + 1)));
+                break;
+            }
+        }
+        None
+    }
 }
 
-pub fn value<'a>(options: &Options<'a>, names: &[&str]) -> Option<&'a [u8]> {
-    options.iter().rfind(|(option, _)| names.iter().any(|name| name.as_bytes() == option)).map(|(_, value)| *value)
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::shell::Unknown;
 
-/// The options and the operands of a program that takes options anywhere before a `--`.
-pub fn permuted<'a>(valued: &[&str], args: &'a [Vec<u8>]) -> (Options<'a>, Vec<&'a [u8]>) {
-    let (mut rest, last) = args.split_at(args.iter().position(|arg| arg == b"--").unwrap_or(args.len()));
-    let (mut options, mut operands) = (Options::new(), Vec::new());
-    while !rest.is_empty() {
-        let (more, after) = split_options(valued, rest);
-        options.extend(more);
-        operands.extend(after.first());
-        rest = after.get(1..).unwrap_or_default();
+    #[test]
+    fn a_value_may_be_attached_apart_or_unknown() {
+        let mut args = ["a", "-xvf", "b", "--mode=c", "-C"].map(Value::from);
+        args[4] = Value::from("-C").followed_by(Unknown::Anything);
+        let (options, operands) = Options::anywhere(&["-f", "-C"], &args);
+        let value = |name| options.value(&[name]).unwrap().to_string();
+        assert_eq!([value("-v"), value("-f"), value("--mode"), value("-C")], ["", "b", "c", "…"]);
+        assert_eq!(operands, [Value::from("a")]);
     }
-    (options, operands.into_iter().chain(last.iter().skip(1)).map(Vec::as_slice).collect())
-}
-
-pub const COPY_VALUED: &[&str] = &["-t", "--target-directory", "-m", "--mode", "-o", "--owner", "-g", "--group"];
-pub const TAR_VALUED: &[&str] =
-    &["-f", "--file", "-C", "--directory", "--exclude", "-T", "-X", "-I", "--owner", "--group", "--strip-components"];
-
-/// In tar's old form, the first word is letters without a dash, whose values follow in their order.
-pub fn with_tar_dashes(args: &[Vec<u8>]) -> Vec<Vec<u8>> {
-    let Some((letters, mut rest)) = args.split_first().filter(|(first, _)| !first.starts_with(b"-")) else {
-        return args.to_vec();
-    };
-    let mut words = Vec::new();
-    for option in letters.iter().map(|letter| vec![b'-', *letter]) {
-        let has_value = TAR_VALUED.iter().any(|valued| valued.as_bytes() == option);
-        words.push(option);
-        words.extend(has_value.then(|| rest.split_off_first().cloned()).flatten());
-    }
-    [&words, rest].concat()
 }

@@ -1,18 +1,29 @@
-//! Bash's grammar of commands, by recursive descent. `words` has the grammar of words.
+//! The grammar of commands, by recursive descent: bash's, and what agents write of zsh's. `words` has that of words.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
 
-use super::syntax::{Assignment, Command, Kind, Part, Piece, Pipeline, Redirect, Script, SyntaxError, Target, Word};
+use super::syntax::{
+    Assignment, Command, Expansion, Kind, Part, Pipeline, Redirect, Runs, Script, SyntaxError, Target, Word,
+};
+use crate::sys::errors::Harmless;
+use crate::sys::text::parsed;
 
 pub type Parsed<T> = Result<T, SyntaxError>;
 
 const MAX_DEPTH: usize = 64;
 const CLOSERS: [&str; 8] = ["then", "else", "elif", "fi", "do", "done", "esac", "}"];
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    Bash,
+    Zsh,
+}
+
 pub struct Parser<'t> {
+    pub(super) dialect: Dialect,
     pub(super) rest: &'t [u8],
     pub(super) depth: usize,
     /// Here-documents that have been announced on this line.
@@ -26,13 +37,16 @@ struct HereDocument {
     body: Rc<OnceCell<Word>>,
 }
 
+/// Text that only zsh takes is read as zsh reads it, since it is not always known which shell will run it.
 pub fn parse(text: &[u8]) -> Parsed<Script> {
-    Parser::new(text, 0).whole()
+    let read_as = |dialect| Parser { dialect, rest: text, depth: 0, pending: Vec::new() }.whole();
+    read_as(Dialect::Bash).or_else(|error| read_as(Dialect::Zsh).ok_because("bash's error is given").ok_or(error))
 }
 
 impl<'t> Parser<'t> {
-    pub(super) fn new(rest: &'t [u8], depth: usize) -> Self {
-        Self { rest, depth, pending: Vec::new() }
+    /// For text that is inside what this one reads.
+    pub(super) fn inner<'i>(&self, rest: &'i [u8]) -> Parser<'i> {
+        Parser { dialect: self.dialect, rest, depth: self.depth + 1, pending: Vec::new() }
     }
 
     pub(super) fn whole(mut self) -> Parsed<Script> {
@@ -53,7 +67,7 @@ impl<'t> Parser<'t> {
 
     /// Commands, up to whatever closes the construct that they are in.
     pub(super) fn script(&mut self) -> Parsed<Script> {
-        let (mut script, mut is_fallback, mut needs_success) = (Script::new(), false, false);
+        let (mut script, mut runs) = (Script::new(), Runs::Always);
         loop {
             self.skip_lines()?;
             let is_over = matches!(self.rest, [] | [b')', ..] | [b';', b';' | b'&', ..])
@@ -62,25 +76,26 @@ impl<'t> Parser<'t> {
                 return Ok(script);
             }
             let (is_negated, commands) = (self.sees("!"), self.pipeline()?);
-            let follows_or = std::mem::replace(&mut is_fallback, self.eat("||"));
-            let follows_and = std::mem::replace(&mut needs_success, !is_fallback && self.eat("&&"));
-            let in_background = !is_fallback && !needs_success && self.eat("&");
+            let mut pipeline = Pipeline { commands, runs, is_negated, in_background: false };
+            runs = Runs::Always;
+            if self.eat("||") {
+                runs = Runs::OnFailure;
+            } else if self.eat("&&") {
+                runs = Runs::OnSuccess;
+            } else if self.dialect == Dialect::Zsh && (self.eat("&!") || self.eat("&|")) || self.eat("&") {
+                pipeline.in_background = true;
+            }
             if matches!(self.rest, [b';', next, ..] if !b";&".contains(next)) || self.rest == b";" {
                 self.eat(";");
             }
-            script.push(Pipeline {
-                commands,
-                is_fallback: follows_or,
-                needs_success: follows_and,
-                is_negated,
-                in_background,
-            });
+            script.push(pipeline);
         }
     }
 
     fn pipeline(&mut self) -> Parsed<Vec<Command>> {
         while self.keyword("!") || self.keyword("time") || self.keyword("coproc") {
             self.keyword("-p");
+            self.keyword("--");
         }
         let mut commands = vec![self.nested(Self::command)?];
         while !self.rest.starts_with(b"||") && (self.eat("|&") || self.eat("|")) {
@@ -91,22 +106,27 @@ impl<'t> Parser<'t> {
     }
 
     fn command(&mut self) -> Parsed<Command> {
-        let kind = match () {
-            () if let Some(expression) = self.arithmetic("((")? => Kind::Test(vec![expression]),
-            () if self.eat("(") => Kind::Subshell(self.script_until(")")?),
-            () if self.keyword("{") => Kind::Group(self.script_until("}")?),
-            () if self.keyword("if") => self.if_clause()?,
-            () if self.keyword("case") => self.case_clause()?,
-            () if self.keyword("for") || self.keyword("select") => self.for_clause()?,
-            () if self.keyword("while") || self.keyword("until") => {
-                Kind::While { condition: self.script_until("do")?, body: self.script_until("done")? }
-            }
-            () if self.keyword("[[") => self.test()?,
-            () if self.keyword("function") => {
-                let name = self.required_word()?;
-                self.function(&name)?
-            }
-            () => return self.simple(),
+        let kind = if let Some(expression) = self.arithmetic("((")? {
+            Kind::Test(vec![expression])
+        } else if self.eat("(") {
+            Kind::Subshell(self.script_until(")")?)
+        } else if self.keyword("{") {
+            Kind::Group(self.script_until("}")?)
+        } else if self.keyword("if") {
+            self.if_clause()?
+        } else if self.keyword("case") {
+            self.case_clause()?
+        } else if self.keyword("for") || self.keyword("select") {
+            self.for_clause()?
+        } else if self.keyword("while") || self.keyword("until") {
+            Kind::While { condition: self.script_until("do")?, body: self.script_until("done")? }
+        } else if self.keyword("[[") {
+            self.test()?
+        } else if self.keyword("function") {
+            let name = self.required_word()?;
+            self.function(&name)?
+        } else {
+            return self.simple();
         };
         let mut redirects = Vec::new();
         while self.redirect(&mut redirects)? {}
@@ -119,15 +139,18 @@ impl<'t> Parser<'t> {
             if self.redirect(&mut redirects)? {
                 continue;
             }
+            if self.dialect == Dialect::Zsh && self.sees("}") {
+                break;
+            }
             if words.is_empty()
                 && let Some(assignment) = self.assignment()?
             {
                 assignments.push(assignment);
             } else if let Some(mut word) = self.word()? {
-                if matches!(word.last(), Some(Part { piece: Piece::Text(text), .. }) if text.ends_with(b"="))
+                if matches!(word.last(), Some(Part { expansion: Expansion::Text(text), .. }) if text.ends_with(b"="))
                     && self.rest.starts_with(b"(")
                 {
-                    word.push(Part { piece: Piece::Array(self.array()?), is_quoted: true });
+                    word.push(Part { expansion: Expansion::Array(self.array()?), is_quoted: true });
                 }
                 words.push(word);
             } else {
@@ -187,17 +210,17 @@ impl<'t> Parser<'t> {
     }
 
     fn if_clause(&mut self) -> Parsed<Kind> {
-        let (mut first, mut branches) = (Script::new(), Vec::new());
-        while branches.is_empty() || self.keyword("elif") {
-            first.extend(self.script_until("then")?);
-            branches.push(self.script()?);
+        let (condition, then) = (self.script_until("then")?, self.script()?);
+        if self.keyword("elif") {
+            let rest = Command { kind: self.nested(Self::if_clause)?, redirects: Vec::new() };
+            return Ok(Kind::If { condition, then, otherwise: vec![Pipeline::of(rest)] });
         }
-        branches.push(if self.keyword("else") { self.script()? } else { Script::new() });
-        self.expect("fi").map(|()| Kind::Choice { first, branches })
+        self.keyword("else");
+        Ok(Kind::If { condition, then, otherwise: self.script_until("fi")? })
     }
 
     fn case_clause(&mut self) -> Parsed<Kind> {
-        let (mut words, mut branches) = (vec![self.required_word()?], vec![Script::new()]);
+        let (mut words, mut arms) = (vec![self.required_word()?], Vec::new());
         self.skip_lines()?;
         self.expect("in")?;
         while self.skip_lines().map(|()| !self.keyword("esac"))? {
@@ -207,37 +230,32 @@ impl<'t> Parser<'t> {
                 words.push(self.required_word()?);
             }
             self.expect(")")?;
-            branches.push(self.script()?);
-            let _ = self.eat(";;&") || self.eat(";;") || self.eat(";&");
+            arms.push(self.script()?);
+            if !self.eat(";;&") && !self.eat(";;") {
+                self.eat(";&");
+            }
         }
-        let commands = vec![Command { kind: Kind::Test(words), redirects: Vec::new() }];
-        Ok(Kind::Choice {
-            first: vec![Pipeline {
-                commands,
-                is_fallback: false,
-                needs_success: false,
-                is_negated: false,
-                in_background: false,
-            }],
-            branches,
-        })
+        Ok(Kind::Case { words, arms })
     }
 
     fn for_clause(&mut self) -> Parsed<Kind> {
         let (name, mut words) = match self.arithmetic("((")? {
-            Some(header) => {
-                let counter = header
-                    .first()
-                    .and_then(|part| if let Piece::Text(text) = &part.piece { Some(text.trim_start()) } else { None })
-                    .unwrap_or_default();
-                (
-                    counter[..super::words::name_length(counter)].to_vec(),
-                    Some(vec![vec![Part { piece: Piece::Arithmetic(header), is_quoted: true }]]),
-                )
-            }
+            Some(header) => (
+                counter_of(&header),
+                Some(vec![vec![Part { expansion: Expansion::Arithmetic(header), is_quoted: true }]]),
+            ),
             None => (super::syntax::plain(&self.required_word()?).unwrap_or_default().to_vec(), None),
         };
         self.skip_lines()?;
+        // zsh's short form, `for f (a b) command`.
+        if self.dialect == Dialect::Zsh && self.rest.starts_with(b"(") {
+            words = Some(self.array()?);
+            self.eat(";");
+            if !self.sees("do") {
+                let body = vec![Pipeline::of(self.nested(Self::command)?)];
+                return Ok(Kind::For { name: name.to_str_lossy().into(), words, body });
+            }
+        }
         if self.keyword("in") {
             words = Some(std::iter::from_fn(|| self.word().transpose()).collect::<Parsed<_>>()?);
         }
@@ -256,7 +274,9 @@ impl<'t> Parser<'t> {
         while self.skip_lines().map(|()| !self.keyword("]]"))? {
             match self.word()? {
                 Some(word) => words.push(word),
-                None if self.eat("||") => words.push(vec![Part { piece: Piece::Text(b"||".into()), is_quoted: true }]),
+                None if self.eat("||") => {
+                    words.push(vec![Part { expansion: Expansion::Text(b"||".into()), is_quoted: true }])
+                }
                 // Other operators, and the brackets of a regular expression.
                 None => self.rest = self.rest.get(1..).ok_or_else(|| self.unexpected())?,
             }
@@ -266,7 +286,9 @@ impl<'t> Parser<'t> {
 
     /// Adds the redirection that comes next, and says whether there was one.
     fn redirect(&mut self, into: &mut Vec<Redirect>) -> Parsed<bool> {
-        const OPERATORS: [&str; 12] = ["&>>", "&>", "<<<", "<<-", "<<", "<>", "<&", ">>", ">|", ">&", "<", ">"];
+        // Those with `!` are zsh's. In bash they would make a file named `!`, which nobody means.
+        const OPERATORS: [&str; 15] =
+            ["&>>", "&>!", "&>", "<<<", "<<-", "<<", "<>", "<&", ">>!", ">>", ">|", ">!", ">&", "<", ">"];
         self.skip_blanks();
         let (digits, after) =
             self.rest.split_at(self.rest.iter().take(4).take_while(|byte| byte.is_ascii_digit()).count());
@@ -298,9 +320,9 @@ impl<'t> Parser<'t> {
             }
             "<" | "<>" => Target::Read(word),
             "<&" | ">&" if names_descriptor => Target::Duplicate(word),
-            _ => Target::Write { path: word, appends: operator.ends_with(">>") },
+            _ => Target::Write { path: word, appends: operator.contains(">>") },
         };
-        let descriptor = digits.to_str_lossy().parse().unwrap_or(u32::from(!operator.starts_with('<')));
+        let descriptor = parsed(digits).unwrap_or(u32::from(!operator.starts_with('<')));
         into.push(Redirect { descriptor, to });
         Ok(true)
     }
@@ -322,12 +344,13 @@ impl<'t> Parser<'t> {
                     }
                     self.rest = &self.rest[line.len()..];
                 }
-                // bash expands the text only when it runs the command, so a stray backquote is no syntax error.
-                let expanded =
-                    (!document.is_quoted).then(|| Parser::new(&body, self.depth + 1).document().ok()).flatten();
-                document.body.get_or_init(|| {
-                    expanded.unwrap_or_else(|| vec![Part { piece: Piece::Text(body), is_quoted: true }])
-                });
+                let mut expanded = None;
+                if !document.is_quoted {
+                    expanded =
+                        self.inner(&body).document().ok_because("to bash, a stray backquote here is no syntax error");
+                }
+                let plain = || vec![Part { expansion: Expansion::Text(body), is_quoted: true }];
+                document.body.get_or_init(|| expanded.unwrap_or_else(plain));
             }
         }
         Ok(())
@@ -387,5 +410,27 @@ impl<'t> Parser<'t> {
         SyntaxError(self.rest.first().map_or("it ends too early".into(), |next| {
             format!("`{}` is out of place", closer.unwrap_or(next.escape_ascii().to_string()))
         }))
+    }
+}
+
+/// The variable that the header of an arithmetic `for` begins with.
+fn counter_of(header: &Word) -> Vec<u8> {
+    let Some(Part { expansion: Expansion::Text(text), .. }) = header.first() else { return Vec::new() };
+    let text = text.trim_start();
+    text[..super::words::name_length(text)].to_vec()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_only_zsh_takes_is_read_and_what_neither_takes_is_an_error() {
+        for text in ["ls *.md(.)", "sleep 1 &!", "{ echo a }", "rm (a|b).o", "for f (a b) rm $f", "diff =(ls) a"] {
+            assert_eq!(parse(text.as_bytes()).unwrap().len(), 1, "{text}");
+        }
+        for text in ["print(\"a\")", "echo 'a", "if a; then", "echo (a b)"] {
+            assert!(!parse(text.as_bytes()).unwrap_err().0.is_empty(), "{text}");
+        }
     }
 }

@@ -1,75 +1,94 @@
-//! What `echo` and `printf` make of their arguments.
+//! What the shell's own `echo` and `printf` make of their arguments.
 
 use bstr::ByteSlice;
 
-pub fn echo(args: &[Vec<u8>]) -> Vec<u8> {
-    let is_option = |arg: &&Vec<u8>| matches!(&arg[..], [b'-', letters @ ..] if !letters.is_empty() && letters.find_not_byteset(b"neE").is_none());
+use super::value::{Piece, Value};
+
+pub fn echo(args: &[Value]) -> Value {
+    let is_option = |arg: &&Value| matches!(arg.known(), Some([b'-', letters @ ..]) if !letters.is_empty() && letters.find_not_byteset(b"neE").is_none());
     let (options, words) = args.split_at(args.iter().take_while(is_option).count());
-    let (options, text) = (options.concat(), words.join(&b' '));
-    let mut printed = if options.contains(&b'e') { unescape(&text) } else { text };
-    printed.extend((!options.contains(&b'n')).then_some(b'\n'));
-    printed
+    let has = |letter| options.iter().any(|option| option.beginning().contains(&letter));
+    let text = Value::join(words, " ");
+    (if has(b'e') { unescaped(&text) } else { text }).followed_by(if has(b'n') { "" } else { "\n" })
 }
 
-/// Every conversion prints its argument as it is, which is all that a scan needs.
-pub fn printf(args: &[Vec<u8>]) -> Vec<u8> {
-    let Some((format, mut args)) = args.split_first() else { return Vec::new() };
-    let (format, mut printed) = (unescape(format), Vec::new());
+/// Only `%s` and `%b` are followed exactly.
+pub fn printf(args: &[Value]) -> Value {
+    let Some((format, mut rest)) = args.split_first() else { return Value::default() };
+    let Some(format) = format.known().map(unescape) else { return Value::made_from(args) };
+    let mut printed = Value::default();
     loop {
-        let (mut rest, before) = (&format[..], args.len());
-        while let Some((text, conversion)) = rest.split_once_str("%") {
-            printed.extend(text);
-            let end = conversion
-                .iter()
-                .position(|byte| byte.is_ascii_alphabetic() || *byte == b'%')
-                .map_or(conversion.len(), |at| at + 1);
-            match (conversion[..end].last(), args.split_first()) {
-                (Some(b'%'), _) => printed.push(b'%'),
-                (kind, Some((arg, others))) => {
-                    printed.extend(if kind == Some(&b'b') { unescape(arg) } else { arg.clone() });
-                    args = others;
-                }
-                (_, None) => {}
-            }
-            rest = &conversion[end..];
+        let (mut text, before) = (&format[..], rest.len());
+        while let Some((literal, conversion)) = text.split_once_str("%") {
+            let end = conversion.iter().position(|byte| byte.is_ascii_alphabetic() || *byte == b'%');
+            let (conversion, after) = conversion.split_at(end.map_or(conversion.len(), |at| at + 1));
+            let converted = match conversion {
+                b"%" => Value::from("%"),
+                b"s" => rest.split_off_first().cloned().unwrap_or_default(),
+                b"b" => rest.split_off_first().map(unescaped).unwrap_or_default(),
+                _ => Value::made_from(rest.split_off_first()),
+            };
+            printed = printed.followed_by(literal).followed_by(converted);
+            text = after;
         }
-        printed.extend(rest);
-        if args.is_empty() || args.len() == before || printed.len() > 1 << 24 {
+        printed = printed.followed_by(text);
+        if rest.is_empty() || rest.len() == before {
             return printed;
         }
     }
 }
 
-/// The escapes of `$'…'`, `echo -e` and `printf`. A NUL becomes a line break, since ours means "unknown".
+fn unescaped(value: &Value) -> Value {
+    let mut plain = Value::default();
+    for piece in value.pieces() {
+        plain.push(if let Piece::Text(text) = piece { Piece::Text(unescape(text)) } else { piece.clone() });
+    }
+    plain
+}
+
+/// The escapes of `$'…'`, `echo -e` and `printf`. A NUL only ever separates names, so it becomes a line break.
 pub fn unescape(mut text: &[u8]) -> Vec<u8> {
     let mut plain = Vec::new();
     while let Some((before, escape)) = text.split_once_str("\\") {
-        plain.extend(before);
-        let (skip, radix, most) = match escape.first() {
-            Some(b'x') => (1, 16, 2),
-            Some(b'u') => (1, 16, 4),
-            Some(b'U') => (1, 16, 8),
-            _ => (0, 8, 3),
-        };
-        let digits: Vec<u32> =
-            escape[skip..].iter().take(most).map_while(|digit| char::from(*digit).to_digit(radix)).collect();
-        let code = digits.iter().fold(0, |code, digit| code * radix + digit);
-        text = match escape {
-            _ if !digits.is_empty() => {
-                let letter =
-                    char::from_u32(code).filter(|_| most > 3 && code > 0).map(|letter| letter.to_string().into_bytes());
-                plain.extend(letter.unwrap_or(vec![if code as u8 == 0 { b'\n' } else { code as u8 }]));
-                &escape[skip + digits.len()..]
-            }
-            [letter, rest @ ..] if let Some(at) = b"abefnrtv\\'\"".find_byte(*letter) => {
-                plain.push(b"\x07\x08\x1b\x0c\n\r\t\x0b\\'\""[at]);
-                rest
-            }
-            _ => {
-                plain.push(b'\\');
-                escape
-            }
-        };
+        let (meant, length) = escaped(escape);
+        plain.extend([before, &meant].concat());
+        text = &escape[length..];
     }
     [&plain, text].concat()
+}
+
+/// What the text after a backslash stands for, and how much of it that takes.
+fn escaped(escape: &[u8]) -> (Vec<u8>, usize) {
+    let (skip, radix, most) = match escape.first() {
+        Some(b'x') => (1, 16, 2),
+        Some(b'u') => (1, 16, 4),
+        Some(b'U') => (1, 16, 8),
+        _ => (0, 8, 3),
+    };
+    let digits: Vec<u32> =
+        escape[skip..].iter().take(most).map_while(|digit| char::from(*digit).to_digit(radix)).collect();
+    if digits.is_empty() {
+        return match escape.first().and_then(|letter| b"abefnrtv\\'\"".find_byte(*letter)) {
+            Some(at) => (vec![b"\x07\x08\x1b\x0c\n\r\t\x0b\\'\""[at]], 1),
+            None => (vec![b'\\'], 0),
+        };
+    }
+    let code = digits.iter().fold(0, |code, digit| code * radix + digit);
+    let meant = match char::from_u32(code) {
+        Some(letter) if most > 3 && code > 0 => letter.to_string().into_bytes(),
+        _ if code as u8 == 0 => vec![b'\n'],
+        _ => vec![code as u8],
+    };
+    (meant, skip + digits.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_format_is_used_again_and_a_padded_number_is_not_guessed() {
+        assert_eq!(printf(&["%s\\x2c", "a", "b"].map(Value::from)).to_string(), "a,b,");
+        assert_eq!(printf(&["v%03d", "7"].map(Value::from)).to_string(), "v…");
+    }
 }

@@ -9,12 +9,18 @@ pub type Word = Vec<Part>;
 #[derive(Debug)]
 pub struct Pipeline {
     pub commands: Vec<Command>,
-    /// It follows `||`.
-    pub is_fallback: bool,
-    /// It follows `&&`.
-    pub needs_success: bool,
+    pub runs: Runs,
     pub is_negated: bool,
     pub in_background: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Runs {
+    Always,
+    /// It follows `&&`.
+    OnSuccess,
+    /// It follows `||`.
+    OnFailure,
 }
 
 #[derive(Debug)]
@@ -31,10 +37,15 @@ pub enum Kind {
     },
     Subshell(Script),
     Group(Script),
-    /// The conditions of an `if`, or the subject of a `case`, and the branches.
-    Choice {
-        first: Script,
-        branches: Vec<Script>,
+    If {
+        condition: Script,
+        then: Script,
+        otherwise: Script,
+    },
+    /// `words` are its subject and all its patterns.
+    Case {
+        words: Vec<Word>,
+        arms: Vec<Script>,
     },
     While {
         condition: Script,
@@ -83,19 +94,16 @@ pub enum Target {
 
 #[derive(Debug)]
 pub struct Part {
-    pub piece: Piece,
+    pub expansion: Expansion,
     pub is_quoted: bool,
 }
 
 #[derive(Debug)]
-pub enum Piece {
+pub enum Expansion {
     Text(Vec<u8>),
-    /// `$name` or `${name…}`. `operator` is empty, or such as `:-` or `%%`.
-    Parameter {
-        name: String,
-        operator: Vec<u8>,
-        operand: Word,
-    },
+    Parameter(Parameter),
+    /// zsh's qualifier `(D)`, with which a glob also matches hidden names.
+    Hidden,
     Output(Script),
     /// `<(…)`.
     Process(Script),
@@ -106,9 +114,24 @@ pub enum Piece {
     Array(Vec<Word>),
 }
 
+/// `$name` or `${name…}`.
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: String,
+    /// Empty, or such as `:-` or `%%`.
+    pub operator: String,
+    pub operand: Word,
+}
+
 /// Why text is no shell command.
 #[derive(Debug)]
 pub struct SyntaxError(pub String);
+
+impl Pipeline {
+    pub fn of(command: Command) -> Self {
+        Self { commands: vec![command], runs: Runs::Always, is_negated: false, in_background: false }
+    }
+}
 
 impl Command {
     /// The first word of a simple command, if it is plain.
@@ -120,7 +143,7 @@ impl Command {
 /// The text of a word that is all plain and unquoted, as a keyword must be.
 pub fn plain(word: &Word) -> Option<&[u8]> {
     match &word[..] {
-        [Part { piece: Piece::Text(text), is_quoted: false }] => Some(text),
+        [Part { expansion: Expansion::Text(text), is_quoted: false }] => Some(text),
         _ => None,
     }
 }

@@ -7,13 +7,12 @@ use std::sync::Arc;
 
 use crate::sys::errors::Harmless;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Context {
     pub cwd: PathBuf,
     /// Shared, since each step of a command has a context and few change this.
     pub env: Arc<BTreeMap<OsString, OsString>>,
-    /// Whether it is worked out from a command that has not been allowed to run yet.
-    pub is_foreseen: bool,
+
     /// Whether `cwd` is only where the folder was.
     pub cwd_is_deleted: bool,
 }
@@ -26,7 +25,6 @@ impl Context {
             // A config cannot be loaded for an empty path, so sends from there are refused.
             cwd: cwd.or_else(deleted_folder).unwrap_or_default(),
             env: Arc::new(std::env::vars_os().collect()),
-            is_foreseen: false,
         }
     }
 

@@ -172,9 +172,7 @@ pub fn effects(invocation: &Invocation, read: ReadFile) -> Vec<Effect> {
     let mut sources: Vec<Source> = of_unknown_options(&parsed).collect();
     let route = match name {
         b"add" => {
-            sources.extend(
-                paths().map_or_else(Some, |paths| Some(Source::Git(call.clone(), add(&call, &parsed, paths)?))),
-            );
+            sources.extend(paths().map_or_else(Some, |paths| Some(Source::Git(call.clone(), add(&parsed, paths)?))));
             Route::GitAdd
         }
         b"commit" if parsed.has_any(&["short", "porcelain", "long", "null"]) => return Vec::new(),
@@ -215,9 +213,8 @@ pub(super) fn pathspecs(parsed: &Parsed, input: &dyn Fn(&[u8]) -> Input, read: R
     Ok(lines.iter().filter(|path| !path.is_empty()).map(|path| bytes::os(path).into()).collect())
 }
 
-fn add(call: &GitCall, parsed: &Parsed, paths: Pathspecs) -> Option<GitContent> {
-    // `-i` can also pick new files, which the hook would not foresee in a later commit of the same command.
-    let files = if parsed.has_any(&["patch", "edit"]) || parsed.has("interactive") && !call.context.is_foreseen {
+fn add(parsed: &Parsed, paths: Pathspecs) -> Option<GitContent> {
+    let files = if parsed.has_any(&["patch", "edit", "interactive"]) {
         Untracked::Picked
     } else if parsed.has_any(&["update", "renormalize", "resolved"]) {
         Untracked::Left
@@ -241,7 +238,7 @@ fn commit(parsed: &Parsed, paths: Pathspecs) -> GitContent {
     } else {
         Committed::Staged
     };
-    GitContent::Commit { files, amend: parsed.has("amend"), onto: None }
+    GitContent::Commit { files, amend: parsed.has("amend") }
 }
 
 fn message(call: &GitCall, parsed: &Parsed, input: &dyn Fn(&[u8]) -> Input) -> Vec<Source> {
@@ -250,12 +247,10 @@ fn message(call: &GitCall, parsed: &Parsed, input: &dyn Fn(&[u8]) -> Input) -> V
     let mut sources = Vec::new();
     for given in parsed.options.iter().filter(|given| given.is_on) {
         match given.name {
-            "message" | "trailer" => sources.push(
-                match given.value.contains_str("-by: ") && !given.value.contains(&crate::model::effect::UNKNOWN) {
-                    true => Source::Git(call.clone(), GitContent::Message(given.value.clone())),
-                    false => Source::text("the commit message", given.value.clone()),
-                },
-            ),
+            "message" | "trailer" => sources.push(match given.value.contains_str("-by: ") {
+                true => Source::Git(call.clone(), GitContent::Message(given.value.clone())),
+                false => Source::text("the commit message", given.value.clone()),
+            }),
             "author" => sources.push(Source::Git(call.clone(), GitContent::Identity(given.value.clone()))),
             "file" => sources.push(Source::Input(input(&given.value), Reading::Whole)),
             "reuse-message" => sources.push(of_commit(&given.value)),
@@ -339,6 +334,5 @@ fn push(split: &Split, call: GitCall, parsed: &Parsed, read: ReadFile) -> Vec<Ef
         options: options.chain(parsed.unknown.iter().map(|(_, value)| value.clone())).collect(),
         command,
         force,
-        prospect: Default::default(),
     }))]
 }

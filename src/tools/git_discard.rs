@@ -6,8 +6,8 @@ use super::ReadFile;
 use super::git::{Split, pathspecs};
 use super::options::{GIT, Parsed};
 use crate::model::effect::{Discard, GitCall, Input};
+use crate::sys::bytes;
 use crate::sys::errors::Harmless;
-use crate::sys::{bytes, files};
 
 pub fn of(split: &Split, call: &GitCall, read: ReadFile) -> Vec<Discard> {
     let parsed = GIT.command(split.command).map(|table| table.parse(split.args));
@@ -53,14 +53,7 @@ fn thrown_away(split: &Split, parsed: &Parsed, call: &GitCall, read: ReadFile) -
                 parsed.operands.first().is_some_and(|(at, _)| *at < dashes)
             });
             let names_paths = operands.len() > 1 || dashes.is_some() && !has_source || parsed.has("pathspec-from-file");
-            // A lone word that is no file here can only be a branch, which spares most checkouts a question to git.
-            let may_be_path = first.as_ref().is_some_and(|first| {
-                let is_there =
-                    files::entry_at(&call.context.path(first)).ok_because("git cannot reach such a path either");
-                is_there.flatten().is_some()
-                    || first.as_encoded_bytes().starts_with(b"./")
-                    || first.as_encoded_bytes().iter().any(|byte| b"*?[:".contains(byte))
-            });
+
             if parsed.has("patch") && first.is_none() {
                 return Some(Discard::Paths {
                     paths: vec![":/".into()],
@@ -69,7 +62,9 @@ fn thrown_away(split: &Split, parsed: &Parsed, call: &GitCall, read: ReadFile) -
                     may_be_branch: false,
                 });
             }
-            if parsed.has_any(&["-b", "-B", "orphan"]) || !names_paths && !may_be_path {
+            if parsed.has_any(&["-b", "-B", "orphan"])
+                || !names_paths && (dashes.is_some() || first.is_none() || operands[0] == "-")
+            {
                 return parsed.has("force").then_some(Discard::Everything { target: first, moves_branch: false });
             }
             let mut paths = paths()?;

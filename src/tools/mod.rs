@@ -90,9 +90,7 @@ fn read_settings(read: ReadFile, input: &Input) -> Result<Option<Vec<u8>>, Sourc
     match read(input) {
         Ok(text) => Ok(Some(text)),
         Err(error) if files::is_absence(&error) || error.kind() == io::ErrorKind::IsADirectory => Ok(None),
-        Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-            Err(Source::text(input.label(), [crate::model::effect::UNKNOWN]))
-        }
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err(Source::NotYetKnown(input.label())),
         Err(error) => Err(Source::gap(input.label(), error)),
     }
 }

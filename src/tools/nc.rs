@@ -58,5 +58,5 @@ fn options(call: &Invocation) -> Parsed {
 /// Such as `0.01` or `500ms`.
 fn may_be_time(value: &[u8]) -> bool {
     let number = value.trim_end_with(|unit| "mshMSH".contains(unit));
-    text::parsed::<f64>(number).is_some() || value.contains(&crate::model::effect::UNKNOWN)
+    text::parsed::<f64>(number).is_some()
 }

@@ -86,7 +86,7 @@ fn with_aliases(call: &Invocation, read: ReadFile) -> (Vec<OsString>, Vec<Source
     let own = call.context.var("HOME").map(|home| PathBuf::from(home).join(".popt"));
     let (mut aliases, mut unread) = (Vec::new(), Vec::new());
     for file in [PathBuf::from("/etc/popt")].into_iter().chain(own) {
-        match read_settings(read, &Input::Usual(file)) {
+        match read_settings(read, &Input::Path(file)) {
             Ok(text) => aliases.extend(text.unwrap_or_default().lines().filter_map(|line| {
                 shell_words::split(&line.to_str_lossy()).ok_because("a line with an open quote defines no alias")
             })),

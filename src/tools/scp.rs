@@ -48,12 +48,12 @@ pub fn may_be_local(operand: &[u8]) -> bool {
     remote(operand).is_none() || !operand.contains(&b':')
 }
 
-/// The host and path of a remote operand. One whose beginning is not known yet may be remote too.
+/// The host and path of a remote operand.
 pub fn remote(operand: &[u8]) -> Option<(String, String)> {
     let operand = operand.to_str_lossy();
     let (host, path) = match Url::split(&operand) {
         Url { scheme: "scp" | "rsync", host, path, .. } => (host, path),
-        _ if operand.starts_with('\0') && !operand.contains([':', '/']) => ("\0", ""),
+
         _ => split_host(&operand)?,
     };
     Some((host.into(), path.into()))

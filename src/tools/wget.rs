@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::options::{Given, Parsed, Role, WGET};
 use super::{ReadFile, by_role, of_unknown_options, proxy, read_settings, web};
 use crate::model::destination::{Destination, Reach, Url};
-use crate::model::effect::{Input, Invocation, Outbound, Reading, Route, Source, Target, UNKNOWN};
+use crate::model::effect::{Input, Invocation, Outbound, Reading, Route, Source, Target};
 use crate::sys::bytes;
 use crate::sys::context::Context;
 
@@ -119,7 +119,7 @@ fn shared_sources(parsed: &Parsed) -> Vec<Source> {
     let mut names = std::collections::HashSet::new();
     let headers = headers.filter(|given| {
         let name = given.value.split_str(":").next().unwrap_or_default();
-        name.contains(&UNKNOWN) || names.insert(name.to_ascii_lowercase())
+        names.insert(name.to_ascii_lowercase())
     });
     let mut sources: Vec<Source> = headers.map(|given| web::header(&given.label(), &given.value)).collect();
     for given in WGET.options.options.iter().filter_map(|option| parsed.last(option.name)).filter(|given| given.is_on) {
@@ -147,7 +147,7 @@ fn config_files(call: &Invocation, parsed: &Parsed) -> Vec<Input> {
                 variable("SYSTEM_WGETRC").or(Some("/etc/wgetrc".into())),
                 variable("WGETRC").or_else(|| in_home(".wgetrc")),
             ];
-            files.into_iter().flatten().map(Input::Usual).collect()
+            files.into_iter().flatten().map(Input::Path).collect()
         }
     }
 }

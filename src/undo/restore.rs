@@ -98,7 +98,7 @@ impl Restoration<'_> {
 
     fn save_what_is_in_the_way(&mut self, files: &[PathBuf], staged: &[u8]) -> anyhow::Result<()> {
         let all = Discard::Paths { paths: vec![":/".into()], source: None, staged_too: true, may_be_branch: false };
-        let mut in_the_way = Loss::of(self.repo, &all, &Default::default())?;
+        let mut in_the_way = Loss::of(self.repo, &all)?;
         let mut in_no_commit = std::mem::take(&mut in_the_way.files);
         in_no_commit.extend(crate::git::untracked(self.repo)?);
         for file in files {
@@ -135,7 +135,7 @@ impl Restoration<'_> {
             }
             anyhow::Ok(format!("The commits are on the branch {name}."))
         };
-        let branch = self.repo.branch_in(&Default::default())?;
+        let branch = self.repo.branch()?;
         let is_on_same_branch = branch.as_deref() == tip.branch.as_deref().map(str::as_bytes);
         match &tip.held_by {
             Holder::Stash(message) => self

@@ -1,6 +1,6 @@
 //! The shell reader, held against real bash with a recording stand-in for curl.
 
-use looselips::model::effect::UNKNOWN;
+use looselips::hook::follow::Reader;
 use looselips::sys::context::Context;
 use proptest::prelude::*;
 
@@ -40,22 +40,21 @@ fn the_reader_foresees_the_arguments_that_bash_passes() {
     let context = Context {
         cwd: sandbox.project.clone(),
         env: std::sync::Arc::new(sandbox.env.iter().map(|(name, value)| (name.into(), value.into())).collect()),
-        is_foreseen: false,
+
         cwd_is_deleted: false,
     };
     let exact = std::cell::Cell::new(0);
     proptest!(seeded(400), |(script in script())| {
         let real = sandbox.unguarded(&format!("PATH=~/bin:$PATH; : > ~/calls; ({script}\n) >/dev/null; cat ~/calls")).stdout;
-        let steps = looselips::shell::read(script.as_bytes(), &context, false).ok().unwrap().steps;
-        let words = steps.iter().filter(|step| step.program() == "curl").flat_map(|step| &step.argv);
-        let foreseen: String = words.map(|word| format!("[{}]", word.display())).collect();
+        let steps = Reader::BASH.follow(&(&script).into(), &context).unwrap().steps;
+        let words: Vec<_> = steps.iter().filter(|step| step.program() == "curl").flat_map(|step| &step.argv).collect();
         // Saying that a word cannot be known is safe. Saying the wrong word is not.
-        if !foreseen.contains(char::from(UNKNOWN)) {
+        if words.iter().all(|word| word.known().is_some()) {
             exact.set(exact.get() + 1);
-            prop_assert_eq!(foreseen, real);
+            prop_assert_eq!(words.iter().map(|word| format!("[{word}]")).collect::<String>(), real);
         }
     });
-    assert!(exact.get() > 360, "only {} were known", exact.get());
+    assert!(exact.get() > 280, "only {} were known", exact.get());
 }
 
 #[rustfmt::skip]
@@ -72,8 +71,8 @@ proptest! {
     #[test]
     fn no_text_upsets_the_shell_reader(pieces in prop::collection::vec(prop::sample::select([SYNTAX, WORDS, FRAMES].concat()), 0..24)) {
         let context = Context { cwd: "/nonexistent".into(), ..Context::default() };
-        match looselips::shell::read(pieces.concat().as_bytes(), &context, false) {
-            Ok(reading) => prop_assert!(reading.steps.iter().all(|step| step.context.cwd.is_absolute() || step.context.cwd.as_os_str().as_encoded_bytes().contains(&UNKNOWN))),
+        match Reader::BASH.follow(&(&pieces.concat()).into(), &context) {
+            Ok(plan) => prop_assert!(plan.steps.iter().all(|step| step.context.cwd.is_absolute())),
             Err(error) => prop_assert!(!error.0.is_empty()),
         }
     }

@@ -5,11 +5,11 @@ use std::io::Write;
 
 use clap::Args;
 
-use crate::check::Check;
+use crate::check::{self, Check, Purpose};
 use crate::config::Config;
-use crate::hook::foresee::{Plan, scripts};
-use crate::hook::hazard;
-use crate::model::effect::{Effect, Invocation, Source, Tool};
+use crate::hook::follow::{Lookups, Plan, Reader, Step};
+use crate::hook::{hazard, scripts, sends};
+use crate::model::effect::{Effect, GitContent, Invocation, Source, Tool, Untracked};
 use crate::model::finding::Verdict;
 use crate::model::hazard::Guard;
 use crate::oversight::switches;
@@ -17,7 +17,7 @@ use crate::policy::Judgement;
 use crate::read::Inputs;
 use crate::report::explanation::{self, Circumstances};
 use crate::report::{self, Masker};
-use crate::shell::Step;
+
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::text::printable;
@@ -37,26 +37,31 @@ impl Explain {
         let words: Vec<_> = self.command.iter().map(|word| word.to_string_lossy()).collect();
         // One argument is shell text, with its pipes and chains.
         let text = if let [text] = &words[..] { text.to_string() } else { shell_words::join(&words) };
+        let config = Config::load(&context).ok_because("each send reports it");
+        let wrappers = config.as_ref().map(Config::wrappers).unwrap_or_default();
         let plan =
-            Plan::of(&text, &context).map_err(|error| anyhow::anyhow!("that cannot be read as shell: {}", error.0))?;
-        let config = Config::anchored_at(&context).ok_because("each send reports it");
+            Reader { wrappers: &wrappers, lookups: Lookups::Always, ..Reader::BASH }.follow(&(&text).into(), &context);
+        let plan = plan.map_err(|error| anyhow::anyhow!("that cannot be read as shell: {}", error.0))?;
         let mut hazards = hazard::of_plan(&plan, &context, config.as_ref());
+        hazards.extend(hazard::git::of_plan(&plan, config.as_ref()));
         let (command, mut judgements) = match lone_call(&plan, &words[0]) {
             Some(call) => {
-                let check = Check { context: &context, inputs: &Inputs::live(), explains: true };
+                let check = Check { context: &context, inputs: &Inputs::default(), purpose: Purpose::Explain };
                 let mut effects = check.effects(&call);
                 if take_out_editors(&mut effects) {
                     writeln!(out, "What is written in an editor is checked when the editor closes.")?;
                 }
-                hazards.extend(crate::hook::foresee::hazards_of_lone_call(&call, &effects));
+                if effects.iter().any(picks_hunks) {
+                    writeln!(out, "The hunks that you pick are checked when they are committed.")?;
+                }
                 (report::command_name(&call), check.judge_all(&effects))
             }
             None => {
                 let first = plan.steps.iter().map(Step::program).find(|program| !program.is_empty());
-                (printable(first.unwrap_or("the command")), plan.judge(true))
+                (printable(first.unwrap_or("the command")), sends::judge(&plan, Purpose::Explain))
             }
         };
-        judgements.extend(hazard::judged(hazards, &context));
+        judgements.extend(check::hazards::judged(hazards, &context));
         let masker = Masker::of(&context, &judgements.iter().collect::<Vec<_>>());
         let judgements: Vec<_> = judgements.iter().map(|judgement| masker.judgement(judgement)).collect();
         let mut unguarded: Vec<String> =
@@ -76,7 +81,14 @@ impl Explain {
 fn lone_call(plan: &Plan, first_word: &str) -> Option<Invocation> {
     let [step] = &plan.steps[..] else { return None };
     let (tool, _) = Tool::named(first_word.rsplit('/').next()?.as_bytes())?;
-    Some(Invocation { tool, args: step.argv[1..].to_vec(), context: Context::of_this_process() })
+    let args =
+        step.args().iter().map(|word| Some(crate::sys::bytes::os(word.known()?).into())).collect::<Option<_>>()?;
+    Some(Invocation { tool, args, context: Context::of_this_process() })
+}
+
+fn picks_hunks(effect: &Effect) -> bool {
+    let picks = |source: &Source| matches!(source, Source::Git(_, GitContent::Add { files: Untracked::Picked, .. }));
+    matches!(effect, Effect::Send(send) if send.sources.iter().any(picks))
 }
 
 /// Says whether there were any.
@@ -104,16 +116,17 @@ fn waiver(judgements: &[Judgement], context: &Context) -> Option<&'static str> {
 fn why_unguarded(step: &Step) -> Option<String> {
     let program = step.program();
     let Some((tool, name)) = Tool::named(program.as_bytes()) else {
-        return match program {
-            _ if scripts::is_local(step) || scripts::is_shell(step) => None,
-            "ssh" | "sftp" => Some(format!("`{program}` has no shim, so only a host's hook checks it.")),
-            _ => Some(format!("`{program}` has no shim, so what it sends by itself is not seen.")),
-        };
+        return scripts::is_opaque(step)
+            .then(|| format!("`{program}` has no shim, so what it sends by itself is not seen."));
     };
-    let call = Invocation { tool, args: step.argv[1..].to_vec(), context: step.context.clone() };
+    let call = Invocation {
+        tool,
+        args: step.shown_args().into_iter().map(Into::into).collect(),
+        context: step.context.clone(),
+    };
     let is_extension = match tool {
         Tool::Git => is_git_extension(&call),
-        Tool::Gh => tools::is_gh_extension(&call, &|input| step.inputs.read(input, &step.context)),
+        Tool::Gh => tools::is_gh_extension(&call, &|input| Inputs::default().read(input, &step.context)),
         _ => false,
     };
     if is_extension {
@@ -125,7 +138,7 @@ fn why_unguarded(step: &Step) -> Option<String> {
         return Some("The address that git fetches from is not checked.".into());
     }
     let has_shim = install::bin().ok_because("there is then no shim").is_some_and(|bin| bin.join(name).exists());
-    if step.argv[0] != program || !has_shim {
+    if step.argv[0] != *program || !has_shim {
         return Some(format!("This `{name}` meets no shim, so only a host's hook checks it."));
     }
     None

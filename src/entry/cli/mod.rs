@@ -227,11 +227,9 @@ pub fn plain_hook_call(args: &[OsString]) -> Option<(Option<&'static Host>, bool
 }
 
 /// Whether this command line would loosen the guard.
-pub fn loosens(argv: &[OsString]) -> bool {
-    Cli::try_parse_from(argv).map_or_else(
-        |_| argv.iter().any(|word| word.as_encoded_bytes().contains(&crate::model::effect::UNKNOWN)),
-        |cli| cli.command.loosens(),
-    )
+/// Nothing, if it does not parse.
+pub fn loosens(argv: &[OsString]) -> Option<bool> {
+    Cli::try_parse_from(argv).ok_because("the caller is told").map(|cli| cli.command.loosens())
 }
 
 impl Command {

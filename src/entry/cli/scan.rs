@@ -48,7 +48,7 @@ pub struct Scan {
 
 impl Scan {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<u8> {
-        let (context, inputs) = (Context::of_this_process(), Inputs::live());
+        let (context, inputs) = (Context::of_this_process(), Inputs::default());
         let mut config = Config::load(&context)?;
         let progress = if std::io::stderr().is_terminal() { ProgressBar::no_length() } else { ProgressBar::hidden() };
         progress.set_style(ProgressStyle::with_template("{spinner} {msg} {pos} done ({elapsed})")?);
@@ -68,8 +68,8 @@ impl Scan {
         if let Some(repository) = &self.github {
             github::gather(repository, &context, &mut gathered, &progress)?;
         } else if let Some(content) = self.git_content() {
-            let found = Listed::of(&GitCall::at(&context, Path::new("")), &content, &inputs)?
-                .context("this is not a git repository")?;
+            let found =
+                Listed::of(&GitCall::at(&context, Path::new("")), &content)?.context("this is not a git repository")?;
             found.folders().iter().try_for_each(|folder| config.search(folder))?;
             listed = Some(found);
         } else {
@@ -104,7 +104,7 @@ impl Scan {
             self.commits.as_deref()
         };
         let commits = range.map(|range| GitContent::Commits(range.split_whitespace().map(OsString::from).collect()));
-        commits.or(self.staged.then_some(GitContent::Commit { files: Committed::Staged, amend: false, onto: None }))
+        commits.or(self.staged.then_some(GitContent::Commit { files: Committed::Staged, amend: false }))
     }
 
     fn gather_files(

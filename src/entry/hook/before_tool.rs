@@ -6,15 +6,15 @@ use serde_json::Value;
 
 use super::cover::Cover;
 use super::{Hook, set_if_late};
-use crate::check::{self, Check};
+use crate::check::{self, Check, Purpose};
 use crate::config::Config;
 use crate::entry::gate::{self, Decision, Gate};
 use crate::entry::{cli, inbound};
-use crate::hook::foresee::{Plan, scripts, tool_call};
-use crate::hook::hazard;
+use crate::hook::follow::{Lookups, Plan, Reader, Step};
 use crate::hook::hosts::event::{Action, Typed};
 use crate::hook::hosts::reply::{Answer, reply};
 use crate::hook::hosts::{Dialect, Stage};
+use crate::hook::{hazard, scripts, sends, tool_call};
 use crate::install::wiring;
 use crate::model::effect::{Outbound, Route};
 use crate::model::finding::{Finding, Place, Verdict};
@@ -22,9 +22,12 @@ use crate::model::hazard::{Guard, Hazard};
 use crate::oversight::approvals::{Layer, PASS_VARIABLE, Request};
 use crate::policy::Judgement;
 use crate::read::Inputs;
-use crate::shell::{Step, SyntaxError};
+use crate::shell::{self, SyntaxError};
 use crate::sys::errors::Harmless;
 use crate::sys::exec;
+
+const NONE_OF_IT_RAN: &str = "No part of the command has run. If an earlier part mends this, or makes what is sent, \
+    run that part first, and the rest as a command of its own.\n";
 
 /// What was found in a call.
 #[derive(Default)]
@@ -33,6 +36,8 @@ struct Review {
     hazards: Vec<Hazard>,
     /// The first program that the call runs, if it is a command.
     program: Option<String>,
+    /// Whether the command has other steps than the one that is objected to.
+    has_many_steps: bool,
     /// Shell text that must go before the command.
     prefix: Option<String>,
     /// Whether something might leave the machine that only the user's own rules or settings would stop.
@@ -41,7 +46,7 @@ struct Review {
 
 impl Hook {
     pub(super) fn before_tool(&self) -> anyhow::Result<Answer> {
-        let loaded = Config::anchored_at(&self.context);
+        let loaded = Config::load(&self.context);
         let config = loaded.as_ref().ok_because("below, the cause refuses what the config might have stopped");
         let servers: Vec<&String> =
             config.into_iter().flat_map(Config::layers).flat_map(|layer| &layer.settings.mcp_servers).collect();
@@ -55,7 +60,7 @@ impl Hook {
             review.hazards.extend(hazard::of_tool_name(&self.event.tool, &self.event.input, config));
         }
         let mut judgements = review.judgements;
-        judgements.extend(hazard::judged(review.hazards, &self.context));
+        judgements.extend(check::hazards::judged(review.hazards, &self.context));
         let is_blocked = judgements.iter().any(|judgement| judgement.verdict() == Verdict::Block);
         if let Err(cause) = &loaded
             && review.depends_on_config
@@ -68,6 +73,7 @@ impl Hook {
         let layer = Layer::Hook(self.event.call_id.as_deref());
         let may_ask = self.host.asks && !self.is_cursors_general_event();
         match (Gate { command: &command, context: &self.context, layer, may_ask }).decide(&judgements) {
+            Decision::Refuse(reason) if review.has_many_steps => Ok(Answer::Refuse(reason + NONE_OF_IT_RAN)),
             Decision::Refuse(reason) => Ok(Answer::Refuse(reason)),
             Decision::Ask(reason, request) => {
                 let prefixes = review.prefix.into_iter().chain(pass_for_shim(&judgements, &request)).collect();
@@ -88,7 +94,7 @@ impl Hook {
             Action::DiscardWorktree => self.review_worktree_loss(config)?,
             Action::Edit(edits) => {
                 let mut hazards = hazard::of_edits(edits, context);
-                hazards.extend(inbound::markers_in(edits, context));
+                hazards.extend(hazard::markers::in_edits(edits, context));
                 Review { hazards, ..Review::default() }
             }
             Action::Mcp { server, tool: own_name } => Review {
@@ -111,8 +117,8 @@ impl Hook {
     }
 
     fn review_sends(&self, sends: &[Outbound]) -> Review {
-        let inputs = Inputs::Foreseen { stdin: Vec::new(), written: Default::default(), files_may_appear: false };
-        let check = Check { context: &self.context, inputs: &inputs, explains: false };
+        let inputs = Inputs::default();
+        let check = Check { context: &self.context, inputs: &inputs, purpose: Purpose::Decide };
         let judgements = sends.iter().map(|send| check.judge(send)).collect();
         Review { judgements, depends_on_config: true, ..Review::default() }
     }
@@ -128,33 +134,46 @@ impl Hook {
         let cover = self.cover()?;
         let context = self.shell_context(folder, cover)?;
         let prefix = if cover == Cover::ByPrefix { Some(self.prefix()?) } else { None };
-        let plan = match Plan::of(command, &context) {
+        let wrappers = config.map(Config::wrappers).unwrap_or_default();
+        let plan = match self.reader(&wrappers).follow(&command.into(), &context) {
             Ok(plan) => plan,
             Err(error) => return Ok(Review { prefix, ..unparsed(&error) }),
         };
         let mut review = self.review_steps(&plan, config);
-        if plan.may_hide_sends() {
+        if !plan.steps.iter().all(scripts::is_local) {
             review.prefix = prefix;
         }
         if matches!(cover, Cover::InPlace | Cover::ByPrefix) {
             review.hazards.extend(self.unguarded_login(&plan));
-            review.judgements = scripts::judge_uncovered(&plan, &context);
+            review.judgements = scripts::judge_uncovered(&plan, self.reader(&wrappers));
         }
-        let is_left_to_shims = review.hazards.is_empty() && review.judgements.is_empty() && plan.is_all_shimmed();
+        let is_all_shimmed = plan.steps.iter().all(|step| step.tool().is_none() || step.reaches_shim());
+        let is_left_to_shims = review.hazards.is_empty() && review.judgements.is_empty() && is_all_shimmed;
         let has_no_rule = |config| hazard::of_tool_name(&self.event.tool, &self.event.input, config).is_empty();
         if is_left_to_shims && config.is_some_and(has_no_rule) {
             let answer = self.go_on(action, config, review.prefix.clone())?;
             set_if_late(reply(self.host, Stage::BeforeTool, &self.event.name, answer));
         }
-        review.judgements.extend(plan.judge(false));
-        Ok(review)
+        Ok(review.with_what_tools_are_asked(&plan, config))
+    }
+
+    /// Most hosts run the user's own shell, if that is zsh.
+    pub fn reader<'a>(&self, wrappers: &'a [String]) -> Reader<'a> {
+        let is_zsh = self.context.text("SHELL").is_some_and(|shell| shell.ends_with("zsh"))
+            && ["claude", "codex", "cursor", "opencode"].contains(&self.host.name);
+        Reader {
+            dialect: if is_zsh { shell::Dialect::Zsh } else { shell::Dialect::Bash },
+            wrappers,
+            lookups: Lookups::WhereNeeded,
+        }
     }
 
     /// Text for a terminal of which nothing is known. It may be a command, PowerShell, or the answer to a prompt.
     fn review_typed(&self, typed: &Typed, config: Option<&Config>) -> anyhow::Result<Review> {
         let (text, context) = (&typed.text, self.shell_context(typed.folder.as_deref(), Cover::Unknown)?);
-        let mut review = match Plan::of(text, &context) {
-            Ok(plan) => Review { judgements: plan.judge(false), ..self.review_steps(&plan, config) },
+        let wrappers = config.map(Config::wrappers).unwrap_or_default();
+        let mut review = match self.reader(&wrappers).follow(&text.into(), &context) {
+            Ok(plan) => self.review_steps(&plan, config).with_what_tools_are_asked(&plan, config),
             Err(error) => {
                 if scripts::names_a_sender(text) {
                     return Ok(unparsed(&error));
@@ -183,13 +202,14 @@ impl Hook {
         Ok(Review { program: None, ..self.review_typed(&Typed { text: command, folder: Some(main) }, config)? })
     }
 
-    /// All but the sends of a command.
+    /// What is found in a command without asking any tool.
     fn review_steps(&self, plan: &Plan, config: Option<&Config>) -> Review {
         let mut hazards = hazard::of_plan(plan, &self.context, config);
         hazards.extend(plan.steps.iter().find_map(loosening));
-        hazards.extend(inbound::markers_written_by(plan));
-        let first = plan.steps.iter().map(Step::program).find(|program| !program.is_empty() && !program.contains('\0'));
+
+        let first = plan.steps.iter().map(Step::program).find(|program| !program.is_empty());
         Review {
+            has_many_steps: plan.steps.len() > 1,
             hazards,
             program: Some(first.unwrap_or("the command").into()),
             depends_on_config: plan.steps.iter().any(may_go_out),
@@ -236,6 +256,14 @@ impl Hook {
     }
 }
 
+impl Review {
+    fn with_what_tools_are_asked(mut self, plan: &Plan, config: Option<&Config>) -> Self {
+        self.hazards.extend(hazard::git::of_plan(plan, config));
+        self.judgements.extend(sends::judge(plan, Purpose::Decide));
+        self
+    }
+}
+
 fn unparsed(error: &SyntaxError) -> Review {
     let reason = format!("it cannot be read as shell: {}; mend it, or put it in a script", error.0);
     Review { hazards: vec![Guard::Unparsed.blocks("its text", reason)], ..Review::default() }
@@ -245,7 +273,7 @@ fn unparsed(error: &SyntaxError) -> Review {
 fn may_go_out(step: &Step) -> bool {
     match step.program() {
         "looselips" => false,
-        "git" => crate::tools::git::Split::of(&step.argv[1..]).command == b"push",
+        "git" => step.args().iter().any(|word| word == "push"),
         _ => !scripts::is_local(step) && !scripts::is_shell(step),
     }
 }
@@ -254,12 +282,18 @@ fn may_go_out(step: &Step) -> bool {
 fn loosening(step: &Step) -> Option<Hazard> {
     let subject = if step.context.var(gate::OVERRIDE).is_some() {
         "the override variable".to_string()
-    } else if step.program() == "looselips" && cli::loosens(&step.argv) {
-        format!("`looselips {}`", step.argv[1].display())
+    } else if step.program() == "looselips" && may_loosen(step) {
+        format!("`looselips {}`", step.argv[1])
     } else {
         return None;
     };
     Some(Guard::SelfProtection.blocks(subject, "it loosens the guard, which only the user may do"))
+}
+
+fn may_loosen(step: &Step) -> bool {
+    let argv: Vec<_> = step.argv.iter().map(|word| word.to_string().into()).collect();
+    // A word that is not known may be just what the parser lacks.
+    cli::loosens(&argv).unwrap_or(step.args().iter().any(|word| word.known().is_none()))
 }
 
 /// The shim asks about a force push too. This shell text tells it that the user has said yes.

@@ -6,8 +6,9 @@ use std::path::Path;
 use super::Hook;
 use crate::config::START_VARIABLE;
 use crate::entry::inbound;
-use crate::hook::foresee::{Plan, scripts};
+use crate::hook::follow::Plan;
 use crate::hook::hosts::Shims;
+use crate::hook::scripts;
 use crate::install::shells::{self, Start};
 use crate::install::{self, sessions};
 use crate::model::hazard::{Guard, Hazard};
@@ -87,6 +88,7 @@ impl Hook {
     /// The context of a command that starts in `folder`, whose PATH has the shims only as far as `cover` says.
     pub(super) fn shell_context(&self, folder: Option<&Path>, cover: Cover) -> anyhow::Result<Context> {
         let mut context = self.context.clone();
+        context.set(crate::config::CALLER_VARIABLE, &self.context.cwd);
         context.cwd = crate::sys::files::normalized(&context.path(folder.unwrap_or(Path::new(""))));
         let mut folders: Vec<_> = std::env::split_paths(context.var("PATH").unwrap_or_default()).collect();
         match cover {

@@ -9,7 +9,7 @@ use gix::ObjectId;
 use super::{Holder, Loss, Tip, names};
 use crate::git::Repo;
 use crate::git::changes::{blob_at, tree_of};
-use crate::model::effect::{Prospect, UNKNOWN};
+
 use crate::sys::errors::Harmless;
 use crate::sys::{exec, files, text};
 
@@ -18,49 +18,35 @@ const RECENT: &str = "--max-count=300";
 /// These undo the settings that would change what `git log` and `git stash show` print, or start a program.
 const PLAIN_DIFF: [&str; 5] = ["-O/dev/null", "--no-relative", "--no-color", "--no-ext-diff", "--no-textconv"];
 const COUNTS_AS_LOST: &str = "work that is not shown to be elsewhere counts as lost";
-/// How many branches are tried for a name that is not known yet.
-const MOST_GUESSED: usize = 40;
-
 impl Loss {
-    /// What the checked-out branch leaves behind when it is reset to `target`, or to what is not known yet.
-    pub(super) fn add_left_behind(
-        &mut self,
-        repo: &Repo,
-        target: Option<ObjectId>,
-        prospect: &Prospect,
-    ) -> anyhow::Result<()> {
-        let Some(head) = repo.resolve(prospect.head())?.filter(|head| Some(*head) != target) else { return Ok(()) };
-        let going = Vec::from_iter(repo.branch_in(prospect)?);
-        self.add_tip(repo, head, &going, target, prospect, Holder::Head(target.unwrap_or(head).to_string()))
+    /// What the checked-out commit leaves behind when the branch is reset to `target`.
+    pub(super) fn add_left_behind(&mut self, repo: &Repo, target: ObjectId) -> anyhow::Result<()> {
+        let Some(head) = repo.resolve("HEAD".as_ref())?.filter(|head| *head != target) else { return Ok(()) };
+        self.add_tip(repo, head, &Vec::from_iter(repo.branch()?), &[target], Holder::Head(target.to_string()))
     }
 
-    /// Branches that are deleted, or moved to another revision.
-    pub(super) fn add_branches(
-        &mut self,
-        repo: &Repo,
-        names: &[OsString],
-        moved_to: Option<&OsStr>,
-        prospect: &Prospect,
-    ) -> anyhow::Result<()> {
-        let branches = repo.refs("refs/heads/")?;
-        let mut going = Vec::new();
-        for name in names {
-            going.extend(meant_by(repo, name, &branches, prospect)?);
+    /// Adds the commits that only the branches `names` have, and none of the revisions that are `staying`.
+    pub fn add_branches(&mut self, repo: &Repo, names: &[OsString], staying: &[OsString]) -> anyhow::Result<()> {
+        let going: Vec<_> = names.iter().map(|name| full_name(repo, name)).collect::<anyhow::Result<_>>()?;
+        let mut kept = Vec::new();
+        for revision in staying {
+            kept.extend(repo.resolve(revision)?);
         }
-        let staying = repo.resolve(&moved_to.map_or(prospect.head().into(), |revision| prospect.revision(revision)))?;
-        for (name, tip) in branches.iter().filter(|(name, _)| going.contains(name)) {
+        for (name, tip) in repo.refs("refs/heads/")?.iter().filter(|(name, _)| going.contains(name)) {
             let holder = Holder::Branch(name["refs/heads/".len()..].to_str_lossy().into());
-            self.add_tip(repo, *tip, &going, staying, prospect, holder)?;
+            self.add_tip(repo, *tip, &going, &kept, holder)?;
         }
         Ok(())
     }
 
-    pub(super) fn add_stashes(
-        &mut self,
-        repo: &Repo,
-        which: Option<&OsStr>,
-        prospect: &Prospect,
-    ) -> anyhow::Result<()> {
+    /// A stash is no loss while the working tree has its changes.
+    pub(super) fn leave_out_applied_stashes(&mut self, repo: &Repo) {
+        let is_there = |tip: &Tip| anyhow::Ok(is_applied(repo, ObjectId::from_hex(tip.id.as_bytes())?)?);
+        self.tips.retain(|tip| is_there(tip).ok_because(COUNTS_AS_LOST) != Some(true));
+    }
+
+    /// One stash, or all.
+    pub fn add_stashes(&mut self, repo: &Repo, which: Option<&OsStr>) -> anyhow::Result<()> {
         let wanted = which.and_then(number_of_stash);
         let listed = repo.ask(["stash", "list", "--no-show-signature", "--format=%H %gs"])?;
         for (number, line) in listed.lines().enumerate() {
@@ -68,15 +54,8 @@ impl Loss {
                 continue;
             }
             let (id, message) = line.split_once_str(" ").unwrap_or((line, b""));
-            let id = ObjectId::from_hex(id)?;
-            if prospect.has_discarded || is_applied(repo, id).ok_because(COUNTS_AS_LOST) != Some(true) {
-                self.tips.push(Tip {
-                    id: id.to_string(),
-                    commits: 1,
-                    held_by: Holder::Stash(message.to_str_lossy().into()),
-                    branch: None,
-                });
-            }
+            let held_by = Holder::Stash(message.to_str_lossy().into());
+            self.tips.push(Tip { id: ObjectId::from_hex(id)?.to_string(), commits: 1, held_by, branch: None });
         }
         Ok(())
     }
@@ -87,15 +66,12 @@ impl Loss {
         repo: &Repo,
         tip: ObjectId,
         going: &[Vec<u8>],
-        staying: Option<ObjectId>,
-        prospect: &Prospect,
+        staying: &[ObjectId],
         held_by: Holder,
     ) -> anyhow::Result<()> {
         let refs = [repo.refs("refs/heads/")?, repo.refs("refs/remotes/")?, repo.refs("refs/tags/")?].concat();
-        let others =
-            refs.iter().filter(|(name, _)| !going.contains(name) && !prospect.has_deleted(name)).map(|(_, id)| *id);
-        let kept = prospect.kept.iter().filter_map(|revision| repo.resolve(revision).ok_because(COUNTS_AS_LOST)?);
-        let mut others: Vec<ObjectId> = others.chain(kept).chain(staying).collect();
+        let others = refs.iter().filter(|(name, _)| !going.contains(name)).map(|(_, id)| id);
+        let mut others: Vec<ObjectId> = others.chain(staying).copied().collect();
         // A ref to a commit that is gone has nothing to lose, and keeps nothing.
         let missing = repo.missing(others.iter().copied().chain([tip]))?;
         if missing.contains(&tip) {
@@ -109,7 +85,7 @@ impl Loss {
         {
             return Ok(());
         }
-        let branch = repo.branch_in(prospect)?.map(|name| name.to_str_lossy().into());
+        let branch = repo.branch()?.map(|name| name.to_str_lossy().into());
         self.tips.push(Tip { id: tip.to_string(), commits: commits.len(), held_by, branch });
         Ok(())
     }
@@ -151,32 +127,12 @@ fn is_applied(repo: &Repo, stash: ObjectId) -> anyhow::Result<bool> {
     Ok(exec::run(&mut git, &patch)?.status.success())
 }
 
-/// The full names that `name` may stand for. A computed list is taken to spare the main and the checked-out branch.
-fn meant_by(
-    repo: &Repo,
-    name: &OsStr,
-    branches: &[(Vec<u8>, ObjectId)],
-    prospect: &Prospect,
-) -> anyhow::Result<Vec<Vec<u8>>> {
-    let full = [b"refs/heads/", name.as_encoded_bytes()].concat();
-    let Some((beginning, _)) = full.split_once_str(&[UNKNOWN]) else {
-        if !full.contains_str("@{") || repo.resolve(name)?.is_none() {
-            return Ok(vec![full]);
-        }
-        let spelled_out = repo.ask([OsStr::new("rev-parse"), "--symbolic-full-name".as_ref(), name])?;
-        return Ok(vec![spelled_out.trim_ascii().into()]);
-    };
-    let spared =
-        [b"refs/heads/main".into(), b"refs/heads/master".into(), repo.branch_in(prospect)?.unwrap_or_default()];
-    let mut meant = Vec::new();
-    for (name, _) in branches.iter().filter(|(name, _)| name.starts_with(beginning) && !spared.contains(name)) {
-        let upstream = format!("branch.{}.merge", name["refs/heads/".len()..].as_bstr());
-        if !prospect.lists_upstreams || repo.setting(&upstream)?.is_some() {
-            meant.push(name.clone());
-        }
+/// A branch may also be named as `@{-1}`.
+fn full_name(repo: &Repo, name: &OsStr) -> anyhow::Result<Vec<u8>> {
+    if !name.as_encoded_bytes().contains_str("@{") || repo.resolve(name)?.is_none() {
+        return Ok([b"refs/heads/", name.as_encoded_bytes()].concat());
     }
-    meant.truncate(MOST_GUESSED);
-    Ok(meant)
+    Ok(repo.ask([OsStr::new("rev-parse"), "--symbolic-full-name".as_ref(), name])?.trim_ascii().into())
 }
 
 /// Newest first.

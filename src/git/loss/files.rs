@@ -18,7 +18,7 @@ use crate::git::glance::maybe_edited;
 use crate::git::index::Index;
 use crate::git::repo::Programs;
 use crate::git::worktree::{hidden_edits, ls_files};
-use crate::model::effect::Prospect;
+
 use crate::model::rules::files::{ALSO_HANDWRITTEN, GENERATED, GENERATED_EXTENSIONS, HANDWRITTEN_ENDINGS};
 use crate::sys::errors::Harmless;
 use crate::sys::{bytes, exec, files};
@@ -123,31 +123,14 @@ impl Loss {
         Ok(())
     }
 
-    pub(super) fn add_changes_since(
-        &mut self,
-        repo: &Repo,
-        base: &OsStr,
-        paths: &[OsString],
-        kinds: &str,
-    ) -> anyhow::Result<()> {
-        let Some(base) = repo.resolve(base)? else { return Ok(()) };
-        let mut git = repo.comparing(paths)?;
-        git.args(["diff-index", "--ignore-submodules", "--name-only", "-z", &format!("--diff-filter={kinds}")]);
-        let touched = names(&exec::output(git.arg(base.to_string()).arg("--").args(paths), b"")?);
-        self.files.extend(differing_from(repo, base, &touched.into_iter().collect()));
-        Ok(())
-    }
-
     /// What has only been taken from a stash or from another branch can be taken again.
-    pub fn leave_out_what_commits_hold(&mut self, repo: &Repo, prospect: &Prospect) -> anyhow::Result<()> {
+    pub fn leave_out_what_commits_hold(&mut self, repo: &Repo) -> anyhow::Result<()> {
         if !(1..=MOST_LOOKED_UP).contains(&(self.files.len() + self.staged.len())) {
             return Ok(());
         }
-        let (objects, own) = (repo.objects(), repo.branch_in(prospect)?);
+        let (objects, own) = (repo.objects(), repo.branch()?);
         let mut refs = repo.refs("refs/")?;
-        refs.retain(|(name, _)| {
-            Some(name) != own.as_ref() && !name.starts_with(b"refs/tags/") && !prospect.has_deleted(name)
-        });
+        refs.retain(|(name, _)| Some(name) != own.as_ref() && !name.starts_with(b"refs/tags/"));
         // The stash comes last.
         let tips: Vec<_> =
             refs.iter().take(MOST_TIPS).chain(refs.iter().skip(MOST_TIPS).last()).map(|(_, id)| *id).collect();

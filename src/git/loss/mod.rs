@@ -14,8 +14,8 @@ pub use push::dropped_by_push;
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
-use crate::model::effect::{Discard, Prospect, UNKNOWN};
-use crate::sys::bytes;
+use crate::model::effect::{Discard, GitCall};
+use crate::sys::errors::Harmless;
 
 #[derive(Default)]
 pub struct Loss {
@@ -50,51 +50,55 @@ pub enum Holder {
 }
 
 impl Loss {
-    pub fn of(repo: &Repo, discard: &Discard, prospect: &Prospect) -> anyhow::Result<Self> {
+    pub fn of(repo: &Repo, discard: &Discard) -> anyhow::Result<Self> {
         let mut loss = Self::default();
-        let resolve = |revision: &OsString| repo.resolve(&prospect.revision(revision));
         match discard {
             Discard::Everything { target, moves_branch } => {
-                let id = resolve(target.as_ref().unwrap_or(&"HEAD".into()))?;
+                let id = repo.resolve(target.as_deref().unwrap_or("HEAD".as_ref()))?;
                 loss.is_total = true;
-                // Edits go whatever the target turns out to be: one that is yet to be fetched, or a remote's branch.
+                // Edits go whatever the target turns out to be, such as a remote's branch by its short name.
                 loss.add_edits(repo, &[":/".into()], id, true)?;
                 loss.add_edits_in_submodules(repo)?;
-                let is_unknown = target.as_ref().is_some_and(|target| target.as_encoded_bytes().contains(&UNKNOWN));
-                if *moves_branch && (id.is_some() || is_unknown || prospect.has_fetched) {
-                    loss.add_left_behind(repo, id, prospect)?;
+                if *moves_branch && let Some(id) = id {
+                    loss.add_left_behind(repo, id)?;
+                }
+            }
+            Discard::Paths { paths, staged_too, .. } if names_branch(&repo.call, discard) => {
+                if *staged_too {
+                    return Self::of(
+                        repo,
+                        &Discard::Everything { target: Some(paths[0].clone()), moves_branch: false },
+                    );
                 }
             }
             Discard::Paths { paths, source, staged_too, may_be_branch } => {
-                let named = may_be_branch.then(|| resolve(&paths[0])).transpose()?.flatten();
+                let branch = if *may_be_branch { repo.resolve(&paths[0])? } else { None };
                 let whole = [OsString::from(":/")];
-                let (paths, source) = if named.is_some() && paths.len() == 1 && *staged_too {
-                    (&whole[..], named)
-                } else if named.is_some() {
-                    (&paths[1..], named)
-                } else {
-                    (&paths[..], source.as_ref().map(resolve).transpose()?.flatten())
+                let (paths, source) = match (branch, source) {
+                    (Some(_), _) if paths.len() == 1 && *staged_too => (&whole[..], branch),
+                    (Some(_), _) => (&paths[1..], branch),
+                    (None, Some(source)) => (&paths[..], repo.resolve(source)?),
+                    (None, None) => (&paths[..], None),
                 };
                 if !paths.is_empty() {
-                    loss.add_edits(repo, &widened(repo, paths), source, *staged_too || named.is_some())?;
+                    loss.add_edits(repo, paths, source, *staged_too || branch.is_some())?;
                 }
                 if paths.iter().any(|path| path == "." || path == ":/") {
                     loss.add_edits_in_submodules(repo)?;
                 }
             }
-            Discard::Untracked(choices)
-                if choices.contains(&"-f".into()) || repo.setting("clean.requireforce")?.is_some() =>
-            {
-                let options = choices.iter().position(|choice| choice == "--").map_or(choices.len(), |at| at + 1);
-                let (options, paths) = choices.split_at(options);
-                // An exclusion that is not known yet may spare nothing.
-                let options = options.iter().filter(|option| !option.as_encoded_bytes().contains(&UNKNOWN));
-                loss.add_cleaned(repo, &Vec::from_iter(options.cloned().chain(widened(repo, paths))))?
+            Discard::Untracked(choices) => {
+                if choices.contains(&"-f".into()) || repo.setting("clean.requireforce")?.is_some() {
+                    loss.add_cleaned(repo, choices)?;
+                }
             }
-            Discard::Untracked(_) => {}
-            Discard::Since { base, paths, kinds } => loss.add_changes_since(repo, base, paths, kinds)?,
-            Discard::Stashes(which) => loss.add_stashes(repo, which.as_deref(), prospect)?,
-            Discard::Branches { names, moved_to } => loss.add_branches(repo, names, moved_to.as_deref(), prospect)?,
+            Discard::Stashes(which) => {
+                loss.add_stashes(repo, which.as_deref())?;
+                loss.leave_out_applied_stashes(repo);
+            }
+            Discard::Branches { names, moved_to } => {
+                loss.add_branches(repo, names, &[moved_to.clone().unwrap_or("HEAD".into())])?
+            }
         }
         Ok(loss)
     }
@@ -137,6 +141,20 @@ impl Loss {
     }
 }
 
+/// Whether it is a plain change of branch. That is told without opening the repository, since it is so common.
+pub fn is_harmless(call: &GitCall, discard: &Discard) -> bool {
+    matches!(discard, Discard::Paths { staged_too: false, .. }) && names_branch(call, discard)
+}
+
+/// The lone word of a `checkout` can only be a branch if it is no file here and no pattern.
+fn names_branch(call: &GitCall, discard: &Discard) -> bool {
+    let Discard::Paths { paths, may_be_branch: true, .. } = discard else { return false };
+    let [word] = &paths[..] else { return false };
+    let entry = crate::sys::files::entry_at(&call.context.path(word)).ok_because("git cannot reach such a path either");
+    let word = word.as_encoded_bytes();
+    entry.flatten().is_none() && !word.starts_with(b"./") && word.find_byteset(b"*?[:").is_none()
+}
+
 /// Whether the working tree at `folder` has anything that is in no commit, or commits that would go with it.
 pub fn holds_work(folder: &Path) -> anyhow::Result<bool> {
     let repo = Repo::at(folder)?.context("git cannot open it")?;
@@ -150,20 +168,6 @@ pub fn holds_work(folder: &Path) -> anyhow::Result<bool> {
     Ok(!ignored.is_empty()
         || !repo.ask(["status", "--porcelain", "--untracked-files=normal"])?.is_empty()
         || !repo.ask(["rev-list", "-1"].into_iter().chain(only_here.split(' ')))?.is_empty())
-}
-
-/// A name that is not known yet may be any that begins the same.
-fn widened(repo: &Repo, paths: &[OsString]) -> Vec<OsString> {
-    let mut all = Vec::new();
-    for path in paths {
-        match path.as_encoded_bytes().split_once_str(&[UNKNOWN]) {
-            // A star might not match everything there.
-            Some(_) if repo.alters_pathspecs() => return vec![":/".into()],
-            Some((beginning, _)) => all.push(bytes::os(&[beginning, b"*"].concat()).into()),
-            None => all.push(path.clone()),
-        }
-    }
-    all
 }
 
 fn names(listed: &[u8]) -> Vec<Vec<u8>> {

@@ -1,13 +1,13 @@
 //! What a forced or deleting push would take from a remote.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 
 use bstr::ByteSlice;
 use gix::ObjectId;
 
 use super::commits::{only_in, was_carried_over};
 use crate::git::{Repo, remote};
-use crate::model::effect::{Force, Prospect, Update};
+use crate::model::effect::{Force, Update};
 use crate::sys::errors::Harmless;
 
 const COUNTS_AS_DROPPED: &str = "commits that are not shown to stay count as dropped";
@@ -19,11 +19,10 @@ pub fn dropped_by_push(
     url: &OsStr,
     updates: &[Update],
     force: Force,
-    prospect: &Prospect,
 ) -> anyhow::Result<Vec<(String, Option<usize>)>> {
     let objects = repo.objects();
     let id = |hex: &Option<String>| ObjectId::from_hex(hex.as_ref()?.as_bytes()).ok_because(COUNTS_AS_DROPPED);
-    let new_of = |update: &Update| if prospect.is_orphan { None } else { id(&update.new) };
+    let new_of = |update: &Update| id(&update.new);
     let is_forward = |old: ObjectId, new: Option<ObjectId>| {
         new.is_some_and(|new| {
             objects.has(old)
@@ -40,12 +39,7 @@ pub fn dropped_by_push(
     if suspects.is_empty() {
         return Ok(Vec::new());
     }
-    let listed = remote::ls_remote(repo, &["--symref"], url);
-    let listed = if prospect.is_checked_again && repo.is_asked_as_called() {
-        listed.ok_because("a shim asks again when the push runs").unwrap_or_default()
-    } else {
-        listed?
-    };
+    let listed = remote::ls_remote(repo, &["--symref"], url)?;
     let default = listed.lines().find_map(|line| line.strip_prefix(b"ref: ")?.strip_suffix(b"\tHEAD"));
     let mut there: Vec<(ObjectId, &[u8])> = Vec::new();
     for (id, name) in
@@ -57,22 +51,12 @@ pub fn dropped_by_push(
         (name.starts_with(b"refs/heads/") || name.starts_with(b"refs/tags/"))
             && !updates.iter().any(|update| name.strip_suffix(b"^{}").unwrap_or(name) == update.name)
     };
-    let stays = |(branch, _): &&(Option<OsString>, _)| {
-        let name = repo.branch_in(&Prospect { branch: branch.clone(), ..Prospect::default() });
-        name.ok_because(COUNTS_AS_DROPPED).flatten().is_some_and(|name| is_kept(&name))
-    };
+
     let staying: Vec<ObjectId> = there
         .iter()
         .filter(|(_, name)| is_kept(name))
         .map(|(id, _)| *id)
         .chain(updates.iter().filter_map(new_of))
-        .chain(
-            prospect
-                .pushed
-                .iter()
-                .filter(stays)
-                .filter_map(|(_, revision)| repo.resolve(revision).ok_because(COUNTS_AS_DROPPED)?),
-        )
         .collect();
     let here: Vec<ObjectId> = staying.iter().copied().filter(|id| objects.has(*id)).collect();
     let (mut dropped, fetched) = (Vec::new(), std::cell::OnceCell::new());

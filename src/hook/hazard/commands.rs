@@ -2,15 +2,14 @@
 
 use super::{Guard, Hazard, downloads, elsewhere, statements};
 use crate::config::Config;
+use crate::hook::follow::Step;
 use crate::model::rules::hazards::{COMMANDS, Command, LAUNCHERS, SERVICES};
 use crate::scan::mask;
-use crate::shell::Step;
-use crate::shell::options::permuted;
+use crate::shell::{Options, Value};
 use crate::sys::errors::Harmless;
 
 pub fn of_step(step: &Step, earlier: &[Step], config: Option<&Config>) -> Vec<Hazard> {
-    let (program, args): (_, Vec<_>) =
-        (step.program(), step.argv.iter().skip(1).map(|arg| arg.to_string_lossy()).collect());
+    let (program, args) = (step.program(), step.shown_args());
     let args: Vec<&str> = args.iter().map(|arg| &**arg).collect();
     if program.is_empty() || args.contains(&"--help") || args.contains(&"-help") || args.first() == Some(&"help") {
         return Vec::new();
@@ -33,7 +32,7 @@ pub fn of_step(step: &Step, earlier: &[Step], config: Option<&Config>) -> Vec<Ha
         );
     }
     let all_rules = || config.into_iter().flat_map(Config::layers).map(|layer| &layer.settings.rules);
-    let is_init_script = step.argv[0].as_encoded_bytes().starts_with(b"/etc/init.d/");
+    let is_init_script = step.argv[0].beginning().starts_with(b"/etc/init.d/");
     if (["systemctl", "service", "rc-service"].contains(&program)
         || is_init_script
         || words.starts_with(&["brew", "services"]))
@@ -57,7 +56,7 @@ pub fn of_step(step: &Step, earlier: &[Step], config: Option<&Config>) -> Vec<Ha
 
 /// The command without its passwords, which only its separate words show.
 pub fn subject(step: &Step) -> String {
-    let args = step.argv.iter().skip(1).map(|arg| arg.to_string_lossy().into_owned());
+    let args = step.shown_args();
     let words = mask::command(&[step.program().into()].into_iter().chain(args).collect::<Vec<_>>());
     let shown = |word: &String| if word.is_empty() || word.contains(' ') { format!("'{word}'") } else { word.clone() };
     format!("`{}`", words.iter().map(shown).collect::<Vec<_>>().join(" "))
@@ -65,7 +64,7 @@ pub fn subject(step: &Step) -> String {
 
 /// `outer` is the step on this machine, whose input reaches `step`.
 fn rules_against(step: &Step, outer: &Step, earlier: &[Step], depth: usize) -> Vec<&'static Command> {
-    let words: Vec<_> = step.argv.iter().map(|word| word.to_string_lossy()).collect();
+    let words: Vec<_> = step.argv.iter().map(Value::to_string).collect();
     let words: Vec<&str> = words.iter().map(|word| &**word).collect();
     let launched = words.iter().take(if LAUNCHERS.has(step.program()) { 5 } else { 1 });
     let starts = launched.take_while(|word| !["add", "install", "remove", "why"].contains(word)).count();
@@ -97,13 +96,13 @@ fn applies(rule: &Command, step: &Step, outer: &Step, earlier: &[Step], args: &[
         earlier.iter().any(|other| {
             let is_shared = || {
                 other.chain == step.chain
-                    && permuted(rule.valued, &other.args())
+                    && Options::anywhere(rule.valued, other.args())
                         .1
                         .first()
-                        .is_some_and(|name| args.iter().any(|arg| arg.as_bytes() == *name))
+                        .is_some_and(|name| args.contains(&&*name.to_string()))
             };
-            let mut rest = other.argv.iter().filter_map(|word| word.to_str());
-            phrase.split(' ').all(|glob| if glob == "@" { is_shared() } else { rest.any(|word| fits(glob, word)) })
+            let mut rest = other.argv.iter().map(Value::to_string);
+            phrase.split(' ').all(|glob| if glob == "@" { is_shared() } else { rest.any(|word| fits(glob, &word)) })
         })
     };
     let asks_for_help = rule.guard == "infrastructure" && args.last() == Some(&"-h");
@@ -112,7 +111,7 @@ fn applies(rule: &Command, step: &Step, outer: &Step, earlier: &[Step], args: &[
         && (rule.words.is_empty() || rule.words.iter().any(occurs))
         && (rule.after.is_empty() || rule.after.iter().any(has_come))
         && !rule.unless_after.iter().any(has_come)
-        && (!rule.opens_files || !std::ptr::eq(step, outer) || statements::opens_data(step, args))
+        && (!rule.opens_files || !std::ptr::eq(step, outer) || statements::opens_data(step, earlier))
         && (rule.statements.is_empty() || statements::has_any(rule.statements, step, outer, args))
 }
 

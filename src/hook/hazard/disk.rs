@@ -21,8 +21,9 @@ pub fn is_real_folder(path: &Path) -> bool {
     path.symlink_metadata().ok_because("it then counts as a file").is_some_and(|found| found.is_dir())
 }
 
-pub fn may_hold_files(folder: &Path) -> bool {
-    files::entries(folder).ok_because("it then counts as full").is_none_or(|entries| !entries.is_empty())
+pub fn may_hold(folder: &Path, is_name: impl Fn(&[u8]) -> bool) -> bool {
+    let entries = files::entries(folder).ok_because("it then counts as full");
+    entries.is_none_or(|entries| entries.iter().any(|entry| is_name(entry.file_name().as_encoded_bytes())))
 }
 
 pub fn small_content(file: &Path) -> Option<Vec<u8>> {

@@ -1,6 +1,5 @@
 //! Whether the settings in a `.env` that is replaced or deleted would be gone.
 
-use std::io::Read;
 use std::path::Path;
 
 use bstr::ByteSlice;
@@ -8,41 +7,37 @@ use bstr::ByteSlice;
 use super::disk::{are_small_and_same, small_content};
 use super::operations::{Operation, Verb};
 use crate::config::is_env_name;
-use crate::hook::foresee::Plan;
-use crate::read::{Body, Inputs};
-use crate::shell::Step;
-use crate::sys::errors::Harmless;
-use crate::sys::files::normalized;
-
-const LARGEST: u64 = 1 << 20;
+use crate::hook::follow::{Plan, Step};
+use crate::shell::{Unknown, Value};
 
 /// In a copy, in its new content, or as what that is made from.
 pub fn lives_on(plan: &Plan, step: &Step, operation: &Operation) -> bool {
-    let name = operation.path.file_name().unwrap_or_default();
-    if !matches!(operation.verb, Verb::Overwrite | Verb::Delete) || !is_env_name(&name.to_string_lossy()) {
+    if !matches!(operation.verb, Verb::Overwrite | Verb::Delete)
+        || !is_env_name(&operation.place.last_name().to_string())
+    {
         return false;
     }
-    let path = normalized(&operation.path);
-    let names = |step: &Step, file: &Path| step.argv.iter().any(|arg| normalized(&step.context.path(arg)) == file);
-    let is_it = |body: &Body| matches!(body, Body::Path(from) if *from == path);
-    let reads_it = |step: &Step| {
-        names(step, &path) || matches!(&step.inputs, Inputs::Foreseen { stdin, .. } if stdin.iter().any(is_it))
+    let place = operation.place.normalized();
+    let Some(path) = place.exact() else { return false };
+    let is_in = |content: &Value| content.is_made_from(&Unknown::File(path.into()));
+    let is_copied_by = |other: &Step| match &other
+        .args()
+        .iter()
+        .filter(|word| !word.beginning().starts_with(b"-"))
+        .collect::<Vec<_>>()[..]
+    {
+        [from, _] if other.program() == "cp" || other.program() == "mv" => other.locate(from).normalized() == place,
+        _ => other.redirection.iter().any(|copy| copy.content == Value::from(Unknown::File(path.into()))),
     };
-    let is_made_from_it = |redirection: &Step| {
-        let mut same_chain = plan.steps.iter().filter(|other| other.chain == redirection.chain);
-        redirection.redirects.iter().any(|(draft, _)| *draft != path && names(step, draft))
-            && same_chain.any(|other| !std::ptr::eq(other, step) && reads_it(other))
-    };
-    let is_in_new_content = |bodies: &Vec<Body>| {
-        let mut new = Vec::new();
-        let mut read = |body: &Body| body.reader()?.take(LARGEST).read_to_end(&mut new);
-        bodies.iter().all(|body| {
-            !matches!(body, Body::Reworked) && read(body).ok_because("it is then not known to be kept").is_some()
-        }) && is_kept_in(&new, &path)
-    };
-    plan.written.iter().any(|(copy, bodies)| *copy != path && matches!(&bodies[..], [only] if is_it(only)))
-        || plan.written.get(&path).is_some_and(is_in_new_content)
-        || plan.steps.iter().any(is_made_from_it)
+    let has_it_all = |new: &Value| is_kept_in(&step.text_in(new), path);
+    let mut earlier = plan.steps.iter().take_while(|other| !std::ptr::eq(*other, step));
+    earlier.any(is_copied_by)
+        || step.args().iter().any(|draft| {
+            step.locate(draft).normalized() != place
+                && (is_in(&step.content_of(draft)) || has_it_all(&step.content_of(draft)))
+        })
+        || step.redirection.iter().any(|new| has_it_all(&new.content))
+        || step.program() == "tee" && has_it_all(&step.stdin)
 }
 
 /// Whether `text` has each line of `file` that gives something a value.

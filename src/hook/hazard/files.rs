@@ -2,20 +2,22 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::disk::{is_real_folder, may_exist, may_hold_files, small_content};
+use super::disk::{is_real_folder, may_exist, may_hold, small_content};
 use super::env_files::{is_copy_of_template, is_kept_in};
 use super::operations::{Operation, Verb};
 use super::{Guard, Hazard, own_files};
 use crate::config::{self, START_VARIABLE};
+use crate::hook::follow::Location;
 use crate::hook::hosts::edits::Change;
-use crate::model::effect::UNKNOWN;
 use crate::model::rules::files::{ALSO_HANDWRITTEN, GENERATED, GENERATED_EXTENSIONS};
 use crate::model::rules::hazards::{CACHES, DISKS, HOST_FOLDERS, PERSONAL_FOLDERS, STARTUP_FILES};
 use crate::model::settings::CONFIG_NAME;
+use crate::shell::Unknown;
+use crate::shell::fields::fits;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::files::{self, in_resolved_folder, resolved};
@@ -69,7 +71,7 @@ impl Places {
         let deleted: std::collections::HashSet<PathBuf> = operations
             .iter()
             .filter(|operation| operation.verb == Verb::Delete && operation.is_recursive)
-            .map(|operation| in_resolved_folder(&operation.path))
+            .filter_map(|operation| operation.place.exact().map(in_resolved_folder))
             .collect();
         // The shell has turned `~/*` into a list by now.
         let is_emptied = |folder: &&Path| {
@@ -89,99 +91,69 @@ impl Places {
     }
 
     fn hazards_of(&self, operation: &Operation) -> Vec<Hazard> {
-        let Operation { verb, is_recursive, .. } = *operation;
-        let is_unknown = |part: &Component| part.as_os_str().as_encoded_bytes().contains(&UNKNOWN);
-        let known: PathBuf = operation.path.components().take_while(|part| !is_unknown(part)).collect();
-        let is_exact = known == operation.path;
-        let path = if operation.follows_link || !is_exact { resolved(&known) } else { in_resolved_folder(&known) };
-        let (subject, does) =
-            (if is_exact { &path } else { &operation.path }.display(), format!("this {} it", verb.present_tense()));
-        let destroys = matches!(verb, Verb::Delete | Verb::Move);
-        let last_name = operation.path.file_name().unwrap_or_default();
+        let (Operation { verb, place, .. }, known) = (operation, operation.place.known_part());
+        let is_exact = place.exact().is_some();
+        let path = if operation.follows_link || !is_exact { resolved(known) } else { in_resolved_folder(known) };
+        let subject = if is_exact { path.display().to_string() } else { place.to_string() };
+        let does = format!("this {} it", verb.present_tense());
+        let named = if is_exact { path.clone() } else { path.join(place.last_name().to_string()) };
 
         if is_exact && is_disk(&path) && !matches!(verb, Verb::ChangeMode | Verb::Create) {
             return vec![Guard::Wipe.blocks(subject, "it writes over a disk")];
         }
-        if is_exact && (is_recursive || verb == Verb::Move) && self.is_vital(&path) {
+        if is_exact && (operation.is_recursive || *verb == Verb::Move) && self.is_vital(&path) {
             return vec![Guard::Wipe.blocks(subject, format!("{does}, and all that is in it"))];
         }
-        let named = if is_exact { path.clone() } else { path.join(last_name) };
         if let Some(hazard) = own_files::hazard_of(operation, &named, &self.own, &self.project) {
             return vec![hazard];
         }
-        if is_exact && verb != Verb::Create && self.is_startup_file(&known, &path) {
+        if is_exact && *verb != Verb::Create && self.is_startup_file(known, &path) {
             return vec![Guard::ShellStartup.asks(subject, format!("{does}, and every later shell or login reads it"))];
         }
-        let is_free = self.is_free(&path) || !is_exact && self.is_generated(&path.join(last_name));
-        if !is_exact
-            && verb == Verb::Delete
-            && is_recursive
-            && !operation.is_found
-            && !(is_free && known.parent().is_some())
-        {
-            return vec![
-                Guard::UnresolvedDelete
-                    .asks(subject, "this deletes a folder whose name is not known beforehand; spell the path out"),
-            ];
+        let stays_below =
+            place.only_lacks(|unknown| matches!(unknown, Unknown::Harmless | Unknown::NewName(_) | Unknown::FoundName));
+        let may_be_anywhere = !stays_below && known.parent().is_none();
+        let is_free = self.is_free(&path) || !is_exact && self.is_generated(&named);
+        if !stays_below && *verb == Verb::Delete && operation.is_recursive && (may_be_anywhere || !is_free) {
+            let reason = "this deletes a folder whose name is not known beforehand; spell the path out";
+            return vec![Guard::UnresolvedDelete.asks(subject, reason)];
         }
-        if is_free || !is_exact && known.parent().is_none() && !operation.is_found {
+        if is_free || may_be_anywhere {
             return Vec::new();
         }
-        let has_content =
-            may_exist(&path) && (!is_real_folder(&path) || !is_exact || destroys || verb == Verb::ChangeMode);
-        if !self.is_in_project(&path) {
-            let loses =
-                has_content && !matches!(verb, Verb::Create | Verb::Append) && (is_exact || may_hold_files(&path));
-            let confined = Guard::Confine
-                .blocks(&subject, format!("{does}, and writes are confined to {}", self.project.display()));
-            return [confined]
-                .into_iter()
-                .chain(
-                    loses
-                        .then(|| Guard::OutsideProject.asks(subject, format!("{does}, and it is outside the project"))),
-                )
-                .collect();
+        if self.is_in_project(&path) {
+            let loss = self.loss_in_project(operation, &path);
+            return Vec::from_iter(loss.map(|loss| Guard::ProjectFiles.asks(subject, format!("{does}, and {loss}"))));
         }
-        let in_git =
-            path.ancestors().find(|folder| folder.ends_with(".git")).and_then(|dot_git| files::below(&path, dot_git));
-        let is_history = in_git.is_some_and(|inside| {
-            !last_name.as_encoded_bytes().ends_with(b".lock")
-                && ["", "objects", "refs", "HEAD", "index", "packed-refs", "config", "logs", "looselips-undo"]
-                    .iter()
-                    .any(|part| inside == Path::new(part) || !part.is_empty() && inside.starts_with(part))
-        });
-        let is_settings = config::is_env_name(&last_name.to_string_lossy())
-            && (!is_exact
-                || path.is_file()
-                    && small_content(&path).is_none_or(|content| !content.is_empty())
-                    && !is_copy_of_template(&path)
-                    && !matches!(operation.change, Some(Change::Write(text)) if is_kept_in(text.as_bytes(), &path))
-                    && crate::git::is_committed(&path).ok_because("the user is then asked") != Some(true));
-        let holds = |name: &str| {
-            is_exact
-                && is_recursive
-                && verb == Verb::Delete
-                && path.join(name).exists()
-                && (name != ".env" || path.join(name).is_file() && !is_copy_of_template(&path.join(name)))
-        };
-        let reason = match () {
-            () if is_history && has_content && (destroys || verb == Verb::Overwrite)
-                || holds(".git") && self.project.starts_with(&path)
-                || !is_exact && destroys && last_name == ".git" =>
-            {
-                "git's history goes with it"
-            }
-            () if holds(".git")
-                && crate::git::loss::holds_work(&path).ok_because("the user is then asked") != Some(false) =>
-            {
-                "the work in it that is not committed or not pushed goes with it"
-            }
-            () if is_settings && matches!(verb, Verb::Delete | Verb::Overwrite) || holds(".env") => {
-                "git has no copy of those settings; append to the file, or edit the one line"
-            }
-            () => return Vec::new(),
-        };
-        vec![Guard::ProjectFiles.asks(subject, format!("{does}, and {reason}"))]
+        let confined = format!("{does}, and writes are confined to {}", self.project.display());
+        let mut hazards = vec![Guard::Confine.blocks(&subject, confined)];
+        if !matches!(verb, Verb::Create | Verb::Append) && has_content(operation, &path) {
+            hazards.push(Guard::OutsideProject.asks(subject, format!("{does}, and it is outside the project")));
+        }
+        hazards
+    }
+
+    /// What git could not bring back. `path` is the place, or the folder that it is in.
+    fn loss_in_project(&self, operation: &Operation, path: &Path) -> Option<&'static str> {
+        let (verb, name, is_exact) = (operation.verb, operation.place.last_name(), operation.place.exact().is_some());
+        let destroys = matches!(verb, Verb::Delete | Verb::Move);
+        let takes = |name: &str| is_exact && operation.is_recursive && verb == Verb::Delete && path.join(name).exists();
+        let is_history = is_in_history(path) && !name.to_string().ends_with(".lock") && has_content(operation, path);
+        if is_history && (destroys || verb == Verb::Overwrite)
+            || takes(".git") && self.project.starts_with(path)
+            || !is_exact && destroys && name == *".git"
+        {
+            return Some("git's history goes with it");
+        }
+        if takes(".git") && crate::git::loss::holds_work(path).ok_because("the user is then asked") != Some(false) {
+            return Some("the work in it that is not committed or not pushed goes with it");
+        }
+        let replaces_settings = matches!(verb, Verb::Delete | Verb::Overwrite)
+            && config::is_env_name(&name.to_string())
+            && (!is_exact || is_only_copy_of_settings(path, operation.change));
+        let deletes_settings = takes(".env") && path.join(".env").is_file() && !is_copy_of_template(&path.join(".env"));
+        (replaces_settings || deletes_settings)
+            .then_some("git has no copy of those settings; append to the file, or edit the one line")
     }
 
     fn is_vital(&self, path: &Path) -> bool {
@@ -236,6 +208,38 @@ impl Places {
                     || path.starts_with(&self.project)
                     || !*self.holds_work.borrow_mut().entry(path.into()).or_insert_with(is_someones_work))
     }
+}
+
+/// Whether there is anything to lose. A name that is not known may be that of any entry which fits it.
+fn has_content(operation: &Operation, path: &Path) -> bool {
+    match &operation.place {
+        Location::Exact(_) => {
+            may_exist(path)
+                && (!is_real_folder(path) || matches!(operation.verb, Verb::Delete | Verb::Move | Verb::ChangeMode))
+        }
+        Location::Below { .. } if operation.place.is_definite() => false,
+        Location::Below { rest, .. } => {
+            let name = rest.split(b"/").first().map(|name| name.to_string()).unwrap_or_default();
+            // `find` also lists what is further down.
+            let is_listed = rest.is_made_from(&Unknown::FoundName);
+            may_hold(path, fits(&if is_listed { "*".into() } else { glob::Pattern::escape(&name).replace('…', "*") }))
+        }
+    }
+}
+
+fn is_in_history(path: &Path) -> bool {
+    const PARTS: [&str; 8] = ["objects", "refs", "HEAD", "index", "packed-refs", "config", "logs", "looselips-undo"];
+    let in_git =
+        path.ancestors().find(|folder| folder.ends_with(".git")).and_then(|dot_git| files::below(path, dot_git));
+    in_git.is_some_and(|inside| inside == Path::new("") || PARTS.iter().any(|part| inside.starts_with(part)))
+}
+
+fn is_only_copy_of_settings(file: &Path, change: Option<&Change>) -> bool {
+    file.is_file()
+        && small_content(file).is_none_or(|content| !content.is_empty())
+        && !is_copy_of_template(file)
+        && !matches!(change, Some(Change::Write(text)) if is_kept_in(text.as_bytes(), file))
+        && crate::git::is_committed(file).ok_because("the user is then asked") != Some(true)
 }
 
 fn has_generated_extension(name: &[u8]) -> bool {

@@ -1,23 +1,19 @@
 //! What a step, or a host's write tool, does to which files.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::copies;
-use super::words::Words;
+use crate::hook::follow::{Location, Mode, Redirection, Step};
 use crate::hook::hosts::edits::{Change, FileEdit};
-use crate::model::effect::Tool;
-use crate::shell::options::{COPY_VALUED, TAR_VALUED, with_tar_dashes};
-use crate::shell::{Filter, Step};
+use crate::shell::{Options, Value};
 use crate::sys::context::Context;
 
 pub struct Operation<'a> {
     pub verb: Verb,
-    pub path: PathBuf,
+    pub place: Location,
     pub is_recursive: bool,
     /// Whether it goes through a link to what that names.
     pub follows_link: bool,
-    /// Whether the unknown part of the path is something that `find` or `ls` has listed.
-    pub is_found: bool,
     pub change: Option<&'a Change>,
 }
 
@@ -33,77 +29,140 @@ pub enum Verb {
     ChangeMode,
 }
 
+/// A step's arguments, in the grammar that the file utilities share.
+pub struct Words<'s> {
+    pub step: &'s Step,
+    pub options: Options,
+    pub operands: Vec<Value>,
+}
+
 pub fn of_edit<'a>(edit: &'a FileEdit, context: &Context) -> Operation<'a> {
     let verb = match edit.change {
         Change::Write(_) => Verb::Overwrite,
         Change::Replace(_) | Change::Other => Verb::Edit,
         Change::Delete => Verb::Delete,
     };
-    let in_home = crate::sys::files::below(&edit.path, "~")
-        .zip(context.var("HOME"))
-        .map(|(below, home)| Path::new(home).join(below));
-    Operation {
-        verb,
-        path: in_home.unwrap_or(context.path(&edit.path)),
-        is_recursive: false,
-        follows_link: verb != Verb::Delete,
-        is_found: false,
-        change: Some(&edit.change),
-    }
+    let path = match (crate::sys::files::below(&edit.path, "~"), context.var("HOME")) {
+        (Some(below), Some(home)) => Path::new(home).join(below),
+        _ => context.path(&edit.path),
+    };
+    Operation { change: Some(&edit.change), ..Operation::on(verb, Location::Exact(path)) }
 }
 
 pub fn of_step(step: &Step) -> Vec<Operation<'static>> {
-    let (program, args) = (step.program(), step.args());
-    let (with, words) = (|valued| Words::of(step, &args, valued), Words::of(step, &args, &[]));
-    match program {
-        "" => {
-            let written = |(path, appends): &(PathBuf, bool)| {
-                let verb = if *appends { Verb::Append } else { Verb::Overwrite };
-                words.operation(verb, path.as_os_str().as_encoded_bytes())
-            };
-            step.redirects.iter().map(written).collect()
-        }
+    let with = |valued| Words::of(step, step.args(), valued);
+    let words = with(&[]);
+    let has = |names| words.options.has(names);
+    match step.program() {
+        "" => step.redirection.iter().map(of_redirection).collect(),
         "rm" | "unlink" | "rimraf" => words.on_operands(Verb::Delete, 0),
         "shred" | "truncate" => with(&["-s", "--size", "-n", "--iterations", "-r"]).on_operands(Verb::Overwrite, 0),
-        "tee" | "sponge" if words.has(&["-a", "--append"]) => words.on_operands(Verb::Append, 0),
+        "tee" | "sponge" if has(&["-a", "--append"]) => words.on_operands(Verb::Append, 0),
         "tee" | "sponge" => words.on_operands(Verb::Overwrite, 0),
         "touch" | "mkdir" => with(&["-m", "-d", "-t", "-r"]).on_operands(Verb::Create, 0),
-        "dd" => words.each(Verb::Overwrite, args.iter().filter_map(|arg| arg.strip_prefix(b"of="))),
+        "dd" => {
+            let outputs = step.args().iter().filter(|arg| arg.beginning().starts_with(b"of="));
+            outputs.map(|arg| words.operation(Verb::Overwrite, &arg.after(3))).collect()
+        }
         // A mode such as -x looks like an option, so the first operand may be a file already.
         "chmod" | "chown" | "chgrp" | "chattr" => with(&["--reference"])
-            .on_operands(Verb::ChangeMode, usize::from(!words.has(&["-r", "-w", "-x", "-i", "--reference"]))),
-        "sed" | "perl" => {
-            let editing = Filter::of(program.as_bytes(), &args).filter(|filter| filter.in_place.is_some());
-            words.each(Verb::Edit, editing.into_iter().flat_map(|filter| filter.files))
-        }
-        "yq" if words.has(&["-i", "--inplace", "--in-place"]) => words.each(Verb::Edit, words.operands.last()),
-        "awk" | "gawk" if words.operands.first().is_some_and(|library| *library == b"inplace") => {
+            .on_operands(Verb::ChangeMode, usize::from(!has(&["-r", "-w", "-x", "-i", "--reference"]))),
+        "sed" | "gsed" | "perl" => edited_in_place(&with(&["-e", "--expression", "-f", "--file", "-M", "-I"])),
+        "yq" if has(&["-i", "--inplace", "--in-place"]) => words.each(Verb::Edit, words.operands.last()),
+        "awk" | "gawk" if words.operands.first().is_some_and(|library| library == "inplace") => {
             with(&["-i", "-v", "-F"]).on_operands(Verb::Edit, 1)
         }
-        "sort" => words.each(Verb::Overwrite, with(&["-o", "--output", "-k", "-t"]).value(&["-o", "--output"])),
-        "ssh-keygen" if words.has(&["-t"]) && !words.has(&["-Y"]) => {
-            words.each(Verb::Overwrite, with(&["-f", "-t", "-N", "-C", "-b"]).value(&["-f"]))
+        "sort" | "base64" | "iconv" => {
+            with(&["-o", "--output", "-k", "-t"]).on_value(Verb::Overwrite, &["-o", "--output"])
+        }
+        "ssh-keygen" if has(&["-t"]) && !has(&["-Y"]) => {
+            with(&["-f", "-t", "-N", "-C", "-b"]).on_value(Verb::Overwrite, &["-f"])
         }
         "zip" => words.each(Verb::Append, words.operands.first()),
-        "git" => match with(&["-b", "--branch", "--depth", "-c", "-o", "--origin"]).operands[..] {
-            [b"clone", _, folder] | [b"init", folder] => words.each(Verb::Create, [folder]),
-            [b"clone", _] | [b"init"] => words.each(Verb::Create, ["."]),
+        "git" => match &with(&["-b", "--branch", "--depth", "-c", "-o", "--origin"]).operands[..] {
+            [verb, _, folder] if verb == "clone" => words.each(Verb::Create, [folder]),
+            [verb, folder] if verb == "init" => words.each(Verb::Create, [folder]),
+            [verb, ..] if verb == "clone" || verb == "init" => words.each(Verb::Create, [&".".into()]),
             _ => Vec::new(),
         },
-        "cp" | "mv" | "install" | "ln" => copies::of_copy(&with(COPY_VALUED)),
-        "tar" => copies::of_tar(&Words::of(step, &with_tar_dashes(&args), TAR_VALUED)),
+        "cp" | "mv" | "install" | "ln" => copies::of_copy(step),
+        "tar" => copies::of_tar(step),
         "unzip" => copies::of_unzip(&with(&["-d", "-P"])),
-        "scp" => copies::of_scp(&words),
-        "rsync" => copies::of_rsync(&words),
-        "curl" => copies::of_download(&words, Tool::Curl),
-        "wget" => copies::of_download(&words, Tool::Wget),
-        _ => Vec::new(),
+        _ => copies::of_transfer(&words),
+    }
+}
+
+fn of_redirection(redirection: &Redirection) -> Operation<'static> {
+    let verb = if redirection.mode == Mode::Append { Verb::Append } else { Verb::Overwrite };
+    Operation::on(verb, redirection.to.clone())
+}
+
+/// `sed` and `perl`. What follows an `-i` in its word is the ending of the backups, and no option.
+fn edited_in_place(words: &Words) -> Vec<Operation<'static>> {
+    let is_in_place = |arg: &Value| match arg.beginning() {
+        [b'-', b'-', name @ ..] => name.starts_with(b"in-place"),
+        [b'-', letters @ ..] => {
+            letters.iter().take_while(|letter| !b"efMI".contains(letter)).any(|letter| *letter == b'i')
+        }
+        _ => false,
+    };
+    if !words.step.args().iter().any(is_in_place) {
+        return Vec::new();
+    }
+    words.on_operands(Verb::Edit, usize::from(!words.options.has(&["-e", "--expression", "-f", "--file"])))
+}
+
+impl Operation<'_> {
+    pub fn on(verb: Verb, place: Location) -> Self {
+        Self {
+            verb,
+            place,
+            is_recursive: false,
+            follows_link: !matches!(verb, Verb::Delete | Verb::Move),
+            change: None,
+        }
     }
 }
 
 impl Verb {
     pub fn present_tense(self) -> &'static str {
-        ["deletes", "moves", "overwrites", "changes", "appends to", "creates", "changes the permissions of"]
-            [self as usize]
+        match self {
+            Self::Delete => "deletes",
+            Self::Move => "moves",
+            Self::Overwrite => "overwrites",
+            Self::Edit => "changes",
+            Self::Append => "appends to",
+            Self::Create => "creates",
+            Self::ChangeMode => "changes the permissions of",
+        }
+    }
+}
+
+impl<'s> Words<'s> {
+    /// `valued` are the options that take a value.
+    pub fn of(step: &'s Step, args: &[Value], valued: &[&str]) -> Self {
+        let (options, mut operands) = Options::anywhere(valued, args);
+        operands.retain(|word| !word.is_empty());
+        Self { step, options, operands }
+    }
+
+    pub fn on_operands(&self, verb: Verb, skipped: usize) -> Vec<Operation<'static>> {
+        self.each(verb, self.operands.iter().skip(skipped))
+    }
+
+    pub fn each<'v>(&self, verb: Verb, files: impl IntoIterator<Item = &'v Value>) -> Vec<Operation<'static>> {
+        files.into_iter().map(|file| self.operation(verb, file)).collect()
+    }
+
+    pub fn operation(&self, verb: Verb, word: &Value) -> Operation<'static> {
+        let is_recursive = self.options.has(&["-r", "-R", "--recursive"]) || self.step.program() == "rimraf";
+        let mut operation = Operation::on(verb, self.step.locate(word));
+        operation.is_recursive = is_recursive && matches!(verb, Verb::Delete | Verb::ChangeMode);
+        operation.follows_link |= word.known().is_some_and(|text| text.ends_with(b"/"));
+        operation
+    }
+
+    fn on_value(&self, verb: Verb, names: &[&str]) -> Vec<Operation<'static>> {
+        self.each(verb, self.options.value(names))
     }
 }

@@ -6,12 +6,12 @@ use bstr::ByteSlice;
 
 use super::operations::{Operation, Verb};
 use super::{Guard, Hazard};
+use crate::hook::follow::Step;
 use crate::hook::hosts::HOSTS;
 use crate::hook::hosts::edits::Change;
 use crate::install::wiring;
 use crate::model::rules::hazards::INTERPRETERS;
 use crate::model::settings::LIST_NAME;
-use crate::shell::Step;
 use crate::sys::errors::Harmless;
 use crate::sys::files::resolved;
 
@@ -32,7 +32,7 @@ pub(super) fn hazard_of(operation: &Operation, path: &Path, own: &Path, project:
         && !path.starts_with(project)
         && !path.starts_with(own)
         && !path.exists()
-        && path == operation.path;
+        && Some(path) == operation.place.exact();
     if is_ours && !is_copy && !(name == LIST_NAME.as_bytes() && only_adds(operation)) {
         return Some(
             Guard::SelfProtection.blocks(path.display(), format!("it is one of the guard's own files, and {ADVICE}")),
@@ -72,9 +72,13 @@ pub(super) fn named_by_script(step: &Step) -> Option<Hazard> {
     if program.ends_with("sh") || [".", "source"].contains(&program) || !(INTERPRETERS.has(program) || is_editor) {
         return None;
     }
-    let input = step.inputs.known_part(&crate::model::effect::Input::Stdin, &step.context);
+    let input = step.text_in(&step.stdin);
     let is_added_line = |line: &&[u8]| program == "patch" && !line.starts_with(b"+++") && !line.starts_with(b"---");
-    let text = step.args().into_iter().chain(input.lines().filter(|line| !is_added_line(line)).map(Into::into));
+    let text = step
+        .shown_args()
+        .into_iter()
+        .map(String::into_bytes)
+        .chain(input.lines().filter(|line| !is_added_line(line)).map(Into::into));
     let text = text.collect::<Vec<_>>().join(&b'\n');
     let names_ours = [".looselips-guard.json", ".looselips-guard.list", ".looselips-guard.snooze", ".looselips/"]
         .iter()

@@ -2,11 +2,9 @@
 
 use bstr::ByteSlice;
 
-use crate::model::effect::{Input, Reading, UNKNOWN};
-use crate::read::Body;
-use crate::shell::Step;
+use crate::hook::follow::Step;
+use crate::shell::Value;
 use crate::sys::errors::Harmless;
-use crate::sys::files::is_absence;
 
 /// More than the first words of any statement take.
 const BEGINNING: usize = 200;
@@ -14,14 +12,13 @@ const BEGINNING: usize = 200;
 /// Whether one of them begins as a phrase does. One that ends in `*` must end after one more word.
 /// `outer` is the step on this machine, whose input reaches `step`.
 pub fn has_any(phrases: &[&str], step: &Step, outer: &Step, args: &[&str]) -> bool {
-    let read = |step: &Step, input| step.inputs.known_part(&input, &step.context);
     let values = args.iter().map(|arg| match arg.as_bytes() {
         [b'-', b'-', b'a'..=b'z', ..] => arg.split_once('=').map_or("", |(_, value)| value),
         [b'-', b'c' | b'e', ..] => &arg[2..],
         _ => arg,
     });
-    let mut texts: Vec<Vec<u8>> = values.map(Into::into).chain([read(step, Input::Stdin)]).collect();
-    texts.extend((!std::ptr::eq(step, outer)).then(|| read(outer, Input::Stdin)));
+    let mut texts: Vec<Vec<u8>> = values.map(Into::into).chain([step.text_in(&step.stdin)]).collect();
+    texts.extend((!std::ptr::eq(step, outer)).then(|| outer.text_in(&outer.stdin)));
     let words: Vec<&[u8]> = texts.iter().flat_map(|text| text.split(|byte| b" \n;'\"".contains(byte))).collect();
     let is_script = |pair: &&[&[u8]]| match pair[0] {
         b"-f" | b"-i" => true,
@@ -29,8 +26,12 @@ pub fn has_any(phrases: &[&str], step: &Step, outer: &Step, args: &[&str]) -> bo
         _ => pair[1].ends_with(b".sql"),
     };
     let files = [&[&b""[..]], &words[..]].concat();
-    let files: Vec<_> =
-        files.windows(2).filter(is_script).take(50).map(|pair| read(step, Input::named(pair[1]))).collect();
+    let files: Vec<_> = files
+        .windows(2)
+        .filter(is_script)
+        .take(50)
+        .map(|pair| step.text_in(&step.content_of(&pair[1].into())))
+        .collect();
     let not_code = regex::bytes::Regex::new(r"(?ms-u)'(?:[^'\\\n]|\\.)*'|(?:--|^\s*#|^\s*//)[^\n]*|/\*.*?\*/");
     let Some(not_code) = not_code.ok_because("the user is then asked") else { return true };
     texts.iter().chain(&files).any(|text| {
@@ -56,16 +57,15 @@ fn begins(statement: &[u8], phrases: &[&str]) -> bool {
 }
 
 /// Whether a client of databases in files is given one that may hold anything.
-pub fn opens_data(step: &Step, args: &[&str]) -> bool {
-    let opens_later = step.inputs.known_part(&Input::Stdin, &step.context).contains_str(".open");
-    opens_later
-        || args.iter().filter(|arg| !arg.ends_with(".sql")).any(|arg| {
-            let bodies = step.inputs.open(&Input::Path(arg.into()), Reading::RegularFile, &step.context);
-            arg.starts_with(".open")
-                || arg.contains([':', UNKNOWN.into()]) && !arg.contains(' ')
-                || match bodies {
-                    Ok(bodies) => matches!(bodies[..], [Body::Path(_)]),
-                    Err(error) => !is_absence(&error),
-                }
-        })
+pub fn opens_data(step: &Step, earlier: &[Step]) -> bool {
+    let removals = earlier.iter().filter(|other| other.program() == "rm");
+    let removed: Vec<_> = removals.flat_map(|rm| rm.args().iter().map(|file| rm.locate(file))).collect();
+    let may_be_database = |arg: &Value| {
+        let shown = arg.to_string();
+        let is_address = (shown.contains(':') || arg.known().is_none()) && !shown.contains(' ') && shown != ":memory:";
+        let is_there = step.locate(arg).exact().is_some_and(|path| !path.is_dir() && super::disk::may_exist(path));
+        shown.starts_with(".open")
+            || !shown.ends_with(".sql") && (is_address || is_there && !removed.contains(&step.locate(arg)))
+    };
+    step.text_in(&step.stdin).contains_str(".open") || step.args().iter().any(may_be_database)
 }

@@ -5,37 +5,40 @@ use serde_json::Value;
 use super::{Guard, Hazard};
 use crate::config::Config;
 use crate::config::schema::{CommandRule, RuleVerdict};
+use crate::hook::call::Call;
+use crate::hook::follow::Step;
+use crate::hook::repository::Refs;
 use crate::model::effect::Push;
-use crate::shell::Step;
-use crate::sys::context::Context;
-use crate::sys::errors::Harmless;
 use crate::tools::git::Split;
 
-/// `start` is where the whole command begins. A rule may spell a step as it is typed, or more plainly.
-pub fn of_step(step: &Step, start: &Context, config: &Config) -> Vec<Hazard> {
+/// A rule may spell a step as it is typed, or more plainly.
+pub fn of_step(step: &Step, config: &Config) -> Vec<Hazard> {
     if step.argv.is_empty() || rules(config).next().is_none() || step.argv.iter().any(|word| word == "--help") {
         return Vec::new();
     }
     let spelled = |first: &str, rest: &[std::ffi::OsString]| {
         rest.iter().fold(first.to_string(), |text, word| text + " " + &word.to_string_lossy())
     };
-    let (args, is_new) = (&step.argv[1..], |name: &_, value| name != "PATH" && start.env.get(name) != Some(value));
-    let set = step.context.env.iter().filter(|(name, value)| is_new(*name, value));
+    let args: Vec<_> = step.shown_args().into_iter().map(Into::into).collect();
+    let set =
+        step.context.env.iter().filter(|(name, value)| *name != "PATH" && step.start.env.get(*name) != Some(value));
     let set: String = set.map(|(name, value)| format!("{}={} ", name.display(), value.display())).collect();
-    let typed = spelled(&step.argv[0].to_string_lossy(), args);
-    let mut spellings = vec![spelled(step.program(), args), set + &typed, typed];
+    let typed = spelled(&step.argv[0].to_string(), &args);
+    let mut spellings = vec![spelled(step.program(), &args), set + &typed, typed];
     if step.program() == "git" {
-        let split = Split::of(args);
+        let split = Split::of(&args);
         spellings.push(spelled(&format!("git {}", String::from_utf8_lossy(split.command)), split.args));
     }
     matching(config, &spellings, &super::commands::subject(step))
 }
 
 /// However a push is typed, it also counts as `git push REMOTE BRANCH` for each branch that it sets.
-pub fn of_push(push: &Push) -> Vec<Hazard> {
-    let config = Config::load(&push.call.context).ok_because("the push itself is refused for it");
-    let Some(config) = config.filter(|config| rules(config).next().is_some()) else { return Vec::new() };
-    let (remote, branches) = match crate::git::plan::branches(push) {
+pub fn of_push(push: &Push, call: &Call, refs: &Refs, config: &Config) -> Vec<Hazard> {
+    if rules(config).next().is_none() {
+        return Vec::new();
+    }
+    let Some(today) = refs.push_in_todays_terms(push, call) else { return Vec::new() };
+    let (remote, branches) = match crate::git::plan::branches(&today.push) {
         Ok(pushed) => pushed,
         Err(cause) => {
             let reason = format!("cannot tell whether your rules allow these branches: {cause:#}");
@@ -43,13 +46,12 @@ pub fn of_push(push: &Push) -> Vec<Hazard> {
         }
     };
     let spellings = branches.iter().map(|branch| format!("git push {remote} {branch}"));
-    spellings.flat_map(|spelled| matching(&config, std::slice::from_ref(&spelled), &format!("`{spelled}`"))).collect()
+    spellings.flat_map(|spelled| matching(config, std::slice::from_ref(&spelled), &format!("`{spelled}`"))).collect()
 }
 
 /// A rule's `match` is tried on the arguments as JSON, and on each of their values.
 pub fn of_tool_name(tool: &str, input: &Value, config: &Config) -> Vec<Hazard> {
-    let texts =
-        || crate::hook::foresee::tool_call::leaves(input).into_iter().map(|(_, text)| text).chain([input.to_string()]);
+    let texts = || crate::hook::tool_call::leaves(input).into_iter().map(|(_, text)| text).chain([input.to_string()]);
     let applies = |rule: &&CommandRule| {
         rule.tool.as_ref().is_some_and(|name| name.is_match(tool))
             && rule.matches.as_ref().is_none_or(|pattern| texts().any(|text| pattern.is_match(&text)))

@@ -1,6 +1,6 @@
 //! What a git call would take in, push or throw away.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ pub struct GitCall {
     pub options: Vec<OsString>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum GitContent {
     /// What `git add` would stage.
     Add {
@@ -27,8 +27,6 @@ pub enum GitContent {
     Commit {
         files: Committed,
         amend: bool,
-        /// The revision that it will follow, if an earlier step moves the branch there.
-        onto: Option<OsString>,
     },
     /// The commits that `git rev-list` gives for these arguments.
     Commits(Vec<OsString>),
@@ -50,11 +48,10 @@ pub enum GitContent {
     LargeFile(OsString),
     /// Mails made from these arguments of `git format-patch`.
     Patches(Vec<OsString>),
-    /// `presumes` says to start from what the tracking refs claim.
+
     Updates {
         url: OsString,
         updates: Vec<Update>,
-        presumes: bool,
     },
 }
 
@@ -69,7 +66,7 @@ pub enum Untracked {
     Picked,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Committed {
     Staged,
     /// What is staged, and the working copies of these paths, or of all tracked files if there are none.
@@ -86,9 +83,7 @@ pub enum Discard {
     Paths { paths: Pathspecs, source: Option<OsString>, staged_too: bool, may_be_branch: bool },
     /// `clean`, with the arguments that choose the files.
     Untracked(Vec<OsString>),
-    /// What an earlier step takes out of the index or of commits, and a later one then throws away: the changes since
-    /// `base`, of the kinds that git's `--diff-filter` names.
-    Since { base: OsString, paths: Pathspecs, kinds: &'static str },
+
     /// One stash, or all.
     Stashes(Option<OsString>),
     /// Branches that are deleted, or moved to a revision.
@@ -106,7 +101,7 @@ pub struct Update {
 }
 
 /// A push as it was asked for.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Push {
     pub call: GitCall,
     pub remote: Option<OsString>,
@@ -118,7 +113,6 @@ pub struct Push {
     pub options: Vec<Vec<u8>>,
     pub command: PushCommand,
     pub force: Force,
-    pub prospect: Prospect,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -129,35 +123,6 @@ pub enum Force {
     /// It also deletes the refs there that fit its patterns and are not here.
     Pruning,
     Mirror,
-}
-
-/// How things will stand when a git call that is judged beforehand comes to run.
-#[derive(Clone, Debug, Default)]
-pub struct Prospect {
-    /// The branch that will be checked out, and the commit that it will be at.
-    pub branch: Option<OsString>,
-    pub tip: Option<OsString>,
-    /// The words of earlier merges and the like, whose commits and text may go with it.
-    pub named: Vec<OsString>,
-    /// Revisions that earlier steps put a name on, merge or push.
-    pub kept: Vec<OsString>,
-    /// Those of them that have been pushed, each with the branch that it went to if that is not the one checked out now.
-    pub pushed: Vec<(Option<OsString>, OsString)>,
-    /// The branches that have been deleted, and `stash` if one has been dropped.
-    pub deleted: Vec<OsString>,
-    /// The full names of new tags and branches, each with its revision.
-    pub made: Vec<(Vec<u8>, OsString)>,
-    /// The messages of new tags and notes.
-    pub messages: Vec<Vec<u8>>,
-    /// Whether the branch begins a history of its own.
-    pub is_orphan: bool,
-    pub has_fetched: bool,
-    /// Whether the edits that are in the working tree now will be gone.
-    pub has_discarded: bool,
-    /// Whether branches are picked from a list that shows their upstreams, as to find those that are gone.
-    pub lists_upstreams: bool,
-    /// A shim will judge it exactly, so the remote need not be asked unless something is found.
-    pub is_checked_again: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -210,31 +175,5 @@ impl Push {
         self.force != Force::No
             || self.refs == PushedRefs::Deleted
             || self.refspecs.iter().any(|refspec| matches!(refspec.as_encoded_bytes(), [b':', _, ..]))
-    }
-}
-
-impl Prospect {
-    pub fn head(&self) -> &OsStr {
-        self.tip.as_deref().unwrap_or("HEAD".as_ref())
-    }
-
-    pub fn has_deleted(&self, full_name: &[u8]) -> bool {
-        let name = full_name.strip_prefix(b"refs/heads/").or(full_name.strip_prefix(b"refs/"));
-        self.deleted.iter().any(|deleted| name == Some(deleted.as_encoded_bytes()))
-    }
-
-    /// What `revision` will mean then, in words that hold now.
-    pub fn revision(&self, revision: &OsStr) -> OsString {
-        let joined = |base: &OsStr, rest| [base, crate::sys::bytes::os(rest)].into_iter().collect();
-        match revision.as_encoded_bytes() {
-            [b'H', b'E', b'A', b'D', rest @ ..] | [b'@', rest @ ..] if matches!(rest, [] | [b'~' | b'^', ..]) => {
-                joined(self.head(), rest)
-            }
-            whole @ (b"@{u}" | b"@{upstream}") => joined(self.branch.as_deref().unwrap_or_default(), whole),
-            short => {
-                let is_named = |full: &[u8]| full.splitn(3, |byte| *byte == b'/').last() == Some(short);
-                self.made.iter().rfind(|(full, _)| is_named(full)).map_or(revision, |(_, at)| at).into()
-            }
-        }
     }
 }

@@ -11,9 +11,6 @@ use crate::sys::context::Context;
 pub use git::*;
 use serde::{Deserialize, Serialize};
 
-/// Stands for a piece of a word that only running the shell would reveal. No real argument can hold it.
-pub const UNKNOWN: u8 = 0;
-
 pub struct Invocation {
     pub tool: Tool,
     pub args: Vec<OsString>,
@@ -80,7 +77,7 @@ pub enum Target {
     },
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Source {
     Text {
         label: String,
@@ -103,6 +100,8 @@ pub enum Source {
     /// What an editor is going to write.
     Editor(Editing),
     Git(GitCall, GitContent),
+    /// Something, with this label, that is not there until the command runs.
+    NotYetKnown(String),
     Gap {
         label: String,
         cause: String,
@@ -121,8 +120,6 @@ pub enum Editing {
 pub enum Input {
     Stdin,
     Path(PathBuf),
-    /// A file that the tool looks for unasked, such as `~/.curlrc`. No earlier step is expected to make it.
-    Usual(PathBuf),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -182,7 +179,7 @@ impl Input {
     pub fn label(&self) -> String {
         match self {
             Self::Stdin => "standard input".into(),
-            Self::Path(path) | Self::Usual(path) => path.display().to_string(),
+            Self::Path(path) => path.display().to_string(),
         }
     }
 }

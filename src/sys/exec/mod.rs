@@ -1,6 +1,5 @@
 //! Finding and running the real tools: in our place, under our watch, or to ask them something.
 
-pub mod inert;
 mod real;
 pub mod supervise;
 
@@ -28,7 +27,7 @@ pub struct Failed {
 /// The real `tool`, set up to answer a question from where `context` is.
 pub fn helper(tool: &str, context: &Context) -> anyhow::Result<Command> {
     let mut command = Command::new(Real::find(tool, &[])?.path);
-    command.env_clear().envs(inert::variables(context));
+    command.env_clear().envs(&*context.env);
     // Tracing would add to the user's trace files, and a message is matched here and there.
     command.env_remove("GIT_TRACE").env_remove("GIT_TRACE2_EVENT").env("LANGUAGE", "en");
     command.current_dir(&context.cwd).stdin(Stdio::null());

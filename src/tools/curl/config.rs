@@ -40,7 +40,7 @@ pub fn settings<'a>(call: &'a Invocation, read: ReadFile<'a>) -> Settings<'a> {
     // Only as the very first argument does -q count.
     let first = call.args.first().map_or(&[][..], |first| first.as_encoded_bytes());
     if !(first.starts_with(b"-q") || first == b"--disable") {
-        default_configs(&call.context).any(|path| settings.take_file(&Input::Usual(path), 0));
+        default_configs(&call.context).any(|path| settings.take_file(&Input::Path(path), 0));
     }
     settings.take_words(&call.args, 0);
     settings

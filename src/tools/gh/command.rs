@@ -110,7 +110,7 @@ fn aliases(context: &Context, read: ReadFile) -> Result<BTreeMap<String, String>
     let folders = [("GH_CONFIG_DIR", ""), ("XDG_CONFIG_HOME", "gh"), ("HOME", ".config/gh")];
     let folder = folders.iter().find_map(|(variable, below)| Some(PathBuf::from(context.var(variable)?).join(below)));
     let Some(folder) = folder else { return Ok(BTreeMap::new()) };
-    let file = Input::Usual(folder.join("config.yml"));
+    let file = Input::Path(folder.join("config.yml"));
     let Some(text) = read_settings(read, &file)? else { return Ok(BTreeMap::new()) };
     // gh's parser may accept what ours does not. The error is not repeated, since it quotes the file.
     let config = serde_saphyr::from_slice::<Option<Config>>(&text)

@@ -5,27 +5,28 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::Plan;
-use crate::check::refusal;
+use super::follow::{Plan, Reader, Step};
+use crate::check::{Purpose, refusal};
 use crate::install::shells::leads_to_shims;
 use crate::model::effect::{Route, Tool};
 use crate::model::finding::{Finding, Place};
-use crate::model::rules::programs::{HARMLESS, LOCAL, READING, SELECTING, WRAPPERS};
+use crate::model::rules::programs::{HARMLESS, LOCAL, READING, SELECTING, SHELLS, WRAPPERS};
 use crate::policy::Judgement;
-use crate::shell::Step;
-use crate::sys::context::Context;
+use crate::shell::Value;
 use crate::sys::errors::Harmless;
 use crate::sys::files;
 
-const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "ash"];
 const DEEPEST: usize = 4;
 
 /// Whether a step is known to send nothing, and to start nothing but the steps that follow it.
 pub fn is_local(step: &Step) -> bool {
     let Some(first) = step.argv.first() else { return true };
-    let (name, args) = (step.program(), || step.argv[1..].iter().map(|arg| arg.as_encoded_bytes()));
+    let (name, args) = (step.program(), || step.args().iter().map(Value::beginning));
     // A project's own ./stat is not the system's.
-    if !Path::new(first).parent().is_some_and(|folder| ["", "/bin", "/usr/bin"].map(Path::new).contains(&folder)) {
+    if !Path::new(&first.to_string())
+        .parent()
+        .is_some_and(|folder| ["", "/bin", "/usr/bin"].map(Path::new).contains(&folder))
+    {
         return false;
     }
     match name {
@@ -38,32 +39,30 @@ pub fn is_local(step: &Step) -> bool {
 
 /// Whether a step may send something that the hook does not judge.
 pub fn is_opaque(step: &Step) -> bool {
-    let name = step.program();
-    let is_judged = Tool::named(name.as_bytes()).is_some() || ["ssh", "sftp"].contains(&name);
-    !is_judged && !is_shell(step) && !is_local(step)
+    step.tool().is_none() && !is_shell(step) && !is_local(step)
 }
 
 /// What a shell runs is a step of its own, even where that is not known.
 pub fn is_shell(step: &Step) -> bool {
-    SHELLS.contains(&step.program())
+    SHELLS.has(step.program())
 }
 
 /// Whether a word of `text` names a tool that sends.
 pub fn names_a_sender(text: &str) -> bool {
     let mut words = text.split(|letter: char| !letter.is_ascii_alphanumeric());
-    words.any(|word| Tool::named(word.as_bytes()).is_some() || ["ssh", "sftp"].contains(&word))
+    words.any(|word| Tool::named(word.as_bytes()).is_some())
 }
 
-/// Judges the sends of each shell script for which the command takes away the shims that `start` has, as `sudo` does.
-pub fn judge_uncovered(plan: &Plan, start: &Context) -> Vec<Judgement> {
-    judge_below(plan, start, 0)
+/// Judges the sends of each shell script for which the command takes the shims away, as `sudo` does.
+pub fn judge_uncovered(plan: &Plan, reader: Reader) -> Vec<Judgement> {
+    judge_below(plan, reader, 0)
 }
 
-fn judge_below(plan: &Plan, start: &Context, depth: usize) -> Vec<Judgement> {
+fn judge_below(plan: &Plan, reader: Reader, depth: usize) -> Vec<Judgement> {
     let mut judgements = Vec::new();
-    for step in plan.steps.iter().filter(|step| has_lost_shims(step, start)) {
+    for step in plan.steps.iter().filter(|step| has_lost_shims(step, depth)) {
         let Some((file, args)) = file_run_by(step) else { continue };
-        match judge_script(&file, &args, step, start, depth) {
+        match judge_script(&file, args, step, reader, depth) {
             Ok(judged) => judgements.extend(judged),
             Err(cause) => {
                 let cause = format!("it would run without the shims, and cannot be read: {cause:#}");
@@ -74,35 +73,41 @@ fn judge_below(plan: &Plan, start: &Context, depth: usize) -> Vec<Judgement> {
     judgements
 }
 
-fn judge_script(file: &Path, args: &str, step: &Step, start: &Context, depth: usize) -> anyhow::Result<Vec<Judgement>> {
+fn judge_script(
+    file: &Path,
+    args: &[Value],
+    step: &Step,
+    reader: Reader,
+    depth: usize,
+) -> anyhow::Result<Vec<Judgement>> {
     let Some(text) = shell_text(file, step)? else { return Ok(Vec::new()) };
-    let read = Plan::of(&format!("set -- {args}\n{text}"), &step.context);
+    let read = reader.follow_script(&text.as_str().into(), args, step);
     let plan = if names_a_sender(&text) {
         read.map_err(|error| anyhow::anyhow!("{}", error.0))?
     } else {
         read.ok_because("it names no tool that sends").unwrap_or_default()
     };
-    let mut judgements = plan.judge(false);
+    let mut judgements = super::sends::judge(&plan, Purpose::Decide);
     // A shim would have judged the sends, and not what else the script does.
     judgements.retain(|judgement| judgement.route != Route::Hazard);
     if depth < DEEPEST {
-        judgements.extend(judge_below(&plan, start, depth + 1));
+        judgements.extend(judge_below(&plan, reader, depth + 1));
     }
     Ok(judgements)
 }
 
 /// A login shell is tried instead, since its profile may put the shims back.
-fn has_lost_shims(step: &Step, start: &Context) -> bool {
+fn has_lost_shims(step: &Step, depth: usize) -> bool {
     let path = step.context.var("PATH");
-    path != start.var("PATH")
+    (depth > 0 || path != step.start.var("PATH"))
         && step.login_shell.is_none()
         && !is_local(step)
         && !leads_to_shims(path.unwrap_or_default(), &step.context.cwd)
 }
 
-/// The file that a step names as its program or as a shell's script, and the words for it, quoted.
-fn file_run_by(step: &Step) -> Option<(PathBuf, String)> {
-    let words: Vec<_> = step.argv.iter().map(|word| word.to_string_lossy()).collect();
+/// The file that a step names as its program or as a shell's script, and the words for it.
+fn file_run_by(step: &Step) -> Option<(PathBuf, &[Value])> {
+    let words: Vec<_> = step.argv.iter().map(Value::to_string).collect();
     let at = if is_shell(step) {
         1 + words[1..].iter().position(|word| !word.starts_with('-'))?
     } else if words.first()?.contains('/') {
@@ -110,10 +115,8 @@ fn file_run_by(step: &Step) -> Option<(PathBuf, String)> {
     } else {
         return None;
     };
-    let file = step.context.path(&step.argv[at]);
-    let found =
-        file.metadata().ok_because("what cannot be looked at may be the text after -c, or is yet to be written")?;
-    found.is_file().then(|| (file, shell_words::join(&words[at + 1..])))
+    let file = step.locate(&step.argv[at]).exact()?.to_path_buf();
+    file.is_file().then(|| (file, &step.argv[at + 1..]))
 }
 
 /// The file's text, if a shell would run it.
@@ -123,7 +126,7 @@ fn shell_text(file: &Path, step: &Step) -> io::Result<Option<String>> {
     opened.by_ref().take(256).read_to_end(&mut text)?;
     let first_line = text.lines().next().unwrap_or_default().to_str_lossy();
     let is_for_shell = match first_line.strip_prefix("#!") {
-        Some(interpreter) => interpreter.split([' ', '/']).any(|word| SHELLS.contains(&word)),
+        Some(interpreter) => interpreter.split([' ', '/']).any(|word| SHELLS.has(word)),
         None => !text.contains(&0),
     };
     if !is_for_shell && !is_shell(step) {

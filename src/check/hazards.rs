@@ -1,0 +1,34 @@
+//! Turns hazards into a judgement, by the guards that are on.
+
+use crate::config::Config;
+use crate::model::effect::Route;
+use crate::model::finding::{Finding, Kind, Place};
+use crate::model::hazard::{Guard, Hazard};
+use crate::policy::Judgement;
+use crate::sys::context::Context;
+use crate::sys::errors::Harmless;
+
+/// Those whose guards are on. With a broken config, the guards run on their defaults.
+pub fn judged(mut hazards: Vec<Hazard>, context: &Context) -> Option<Judgement> {
+    if hazards.is_empty() {
+        return None;
+    }
+    let config = Config::load(context).ok_because("no guard is then switched off");
+    hazards.retain(|hazard| {
+        let by_default = hazard.guard != Guard::Confine;
+        config.as_ref().map_or(by_default, |config| {
+            config.strictest(by_default, |settings| settings.guards.get(&hazard.guard).copied())
+        })
+    });
+    let finding = |hazard: Hazard| {
+        let finding = Finding::new(Kind::Hazard, &hazard.guard.name(), hazard.reason, Place::named(hazard.subject));
+        Finding { verdict: hazard.verdict, fingerprint: finding.fingerprint.and(hazard.command), ..finding }
+    };
+    let command = hazards.first()?.program.clone();
+    let judgement = Judgement {
+        command,
+        findings: hazards.into_iter().map(finding).collect(),
+        ..Judgement::new(Route::Hazard, Vec::new())
+    };
+    Some(config.iter().fold(judgement, Judgement::under))
+}

@@ -1,0 +1,133 @@
+//! `find`, `ls` and the other programs that list files. What they list is not known, but where they look is.
+
+use bstr::ByteSlice;
+
+use super::Follower;
+use crate::model::rules::files::GENERATED_EXTENSIONS;
+use crate::model::settings::{CONFIG_NAME, LIST_NAME};
+use crate::shell::fields::fits;
+use crate::shell::{Options, Parsed, Unknown, Value};
+
+const ACTIONS: [&str; 4] = ["-exec", "-execdir", "-ok", "-okdir"];
+/// With no other words than these, `find` comes to every file, or to every one of a name.
+const NOT_CHOOSING: [&str; 10] =
+    ["-type", "f", "d", "-mindepth", "1", "-depth", "-delete", "-print", "-print0", "-name"];
+
+impl Follower<'_> {
+    /// Nothing, unless the call prints the names of files.
+    pub fn listing(&mut self, program: &str, args: &[Value], stdin: &Value) -> Parsed<Option<Value>> {
+        let runs = |word: &Value| {
+            program.starts_with("fd") && ["-x", "-X", "--exec", "--exec-batch"].iter().any(|option| word == *option)
+        };
+        let (args, command) = args.split_at(args.iter().position(runs).unwrap_or(args.len()));
+        let valued: &[&str] =
+            if program == "ls" { &[] } else { &["-e", "-t", "-g", "--type", "--glob", "--include", "--exclude"] };
+        let (options, operands) = Options::anywhere(valued, args);
+        let patterns = match program {
+            "find" => return self.find(args).map(Some),
+            "ls" if !options.has(&["-l"]) => 0,
+            "fd" | "fdfind" => 1,
+            "rg" if options.has(&["--files"]) => 0,
+            "grep" | "rg" if options.has(&["-l", "--files-with-matches"]) => usize::from(!options.has(&["-e"])),
+            _ => return Ok(None),
+        };
+        if let ("ls", [file]) = (program, &operands[..]) {
+            self.state.test(&["-e".into(), file.clone()]);
+        }
+        let listed = |word: &Value| match self.state.folder.join(word).exact() {
+            Some(path) if path.is_dir() && !options.has(&["-d"]) => {
+                vec![below(if program == "ls" { ".".into() } else { word.clone() })]
+            }
+            Some(_) => vec![word.clone(), any_of(std::slice::from_ref(word))],
+            None => vec![word.clone()],
+        };
+        let found: Vec<Value> = if operands.len() > patterns {
+            operands[patterns..].iter().flat_map(listed).collect()
+        } else {
+            vec![below(".".into())]
+        };
+        let Some((_, command)) = command.split_first() else { return Ok(Some(as_lines(&found))) };
+        let blank = command.iter().any(|word| word.beginning().contains_str("{}")).then_some(&b"{}"[..]);
+        self.for_each(command, blank, found, stdin).map(Some)
+    }
+
+    fn find(&mut self, args: &[Value]) -> Parsed<Value> {
+        let is_option = |arg: &&Value| matches!(arg.known(), Some([b'-', letter]) if b"HLPEXdsxf-".contains(letter));
+        let args = &args[args.iter().take_while(is_option).count()..];
+        let (starts, expression) =
+            args.split_at(args.iter().take_while(|arg| !matches!(arg.beginning(), [b'-' | b'(' | b'!', ..])).count());
+        let starts = if starts.is_empty() { &[".".into()] } else { starts };
+        let is_action = |word: &Value| ACTIONS.iter().any(|action| word == *action);
+        let mut parts = expression.split(is_action);
+        let tests: Vec<String> = parts.next().unwrap_or_default().iter().map(Value::to_string).collect();
+        let mut commands: Vec<Vec<Value>> =
+            parts.map(|part| part.iter().take_while(|word| *word != ";" && *word != "+").cloned().collect()).collect();
+        commands.extend(
+            expression.iter().any(|word| word == "-delete").then(|| ["rm", "-r", "{}"].map(Value::from).into()),
+        );
+
+        let name = tests.windows(2).find(|pair| pair[0] == "-name").map(|pair| &*pair[1]);
+        let has_choice = tests.iter().any(|word| ["-o", "-or", ",", "!", "-not"].contains(&&**word));
+        let end = if has_choice { String::new() } else { name.map(ending).unwrap_or_default() };
+        let mut found: Vec<Value> = starts.iter().map(|start| below(start.clone()).followed_by(&end)).collect();
+        if tests.iter().all(|word| NOT_CHOOSING.contains(&&**word) || Some(&**word) == name) {
+            let deletes = commands.iter().any(|command| command.first().is_some_and(|program| program == "rm"));
+            // An edit of every file seldom changes the guard's own.
+            let precious = &[".git", ".env", CONFIG_NAME, LIST_NAME][..if deletes { 4 } else { 2 }];
+            for (start, precious) in
+                starts.iter().flat_map(|start| precious.iter().map(move |precious| (start, precious)))
+            {
+                let path = start.clone().followed_by("/").followed_by(*precious);
+                let is_there = self.state.folder.join(&path).exact().is_some_and(|path| path.exists());
+                found.extend((is_there && fits(name.unwrap_or("*"))(precious.as_bytes())).then_some(path));
+            }
+            if deletes && name.is_none() {
+                commands.push([&["rm".into(), "-r".into()], starts].concat());
+            }
+        }
+        let mut printed = if commands.is_empty() || tests.iter().any(|word| word.starts_with("-print")) {
+            as_lines(&found)
+        } else {
+            Value::default()
+        };
+        for command in commands {
+            printed = printed.followed_by(self.for_each(&command, Some(b"{}"), found.clone(), &Value::default())?);
+        }
+        Ok(printed)
+    }
+}
+
+/// What is known of a list of files once some of its lines have been picked. Nothing, if it is no such list.
+pub fn some_of(list: &Value) -> Option<Value> {
+    let mut lines = list.split(b"\n");
+    lines.retain(|line| line.unknowns().any(|unknown| *unknown == Unknown::FoundName));
+    (!lines.is_empty()).then(|| as_lines(&lines))
+}
+
+/// A name in the folder that all of `words` begin with.
+pub fn any_of(words: &[Value]) -> Value {
+    let first = words.first().map_or(&[][..], Value::beginning);
+    let is_shared = |length: &usize| words.iter().all(|word| word.beginning().starts_with(&first[..*length]));
+    match first.rfind_iter("/").map(|slash| slash + 1).find(is_shared) {
+        Some(length) => Value::from(&first[..length]).followed_by(Unknown::FoundName),
+        None if words.iter().all(|word| word.known().is_some_and(|text| !text.starts_with(b"/"))) => below(".".into()),
+        None => Value::made_from(words),
+    }
+}
+
+pub fn below(folder: Value) -> Value {
+    folder.followed_by("/").followed_by(Unknown::FoundName)
+}
+
+pub fn as_lines(names: &[Value]) -> Value {
+    Value::join(names, "\n").followed_by("\n")
+}
+
+/// The end of each path that `-name` finds, since deleting every `.git` or `*.pyc` is not deleting just anything.
+fn ending(name: &str) -> String {
+    match name.strip_prefix("*.") {
+        Some(extension) if GENERATED_EXTENSIONS.has(extension) || extension == "lock" => format!(".{extension}"),
+        _ if !name.contains(['*', '?', '[', '…']) => format!("/{name}"),
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,63 @@
+//! The sends of a command that no shim will see. Each goes through the same check as in a shim, once what is not
+//! there yet has been replaced by all that it may be made from, or by a gap.
+
+mod earlier;
+mod push;
+mod sources;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::call::Call;
+use super::follow::Plan;
+use super::inert;
+use super::repository::GitStep;
+use crate::check::{Check, Purpose};
+use crate::model::effect::{Effect, Tool};
+use crate::policy::Judgement;
+use crate::read::Inputs;
+use crate::report::command_name;
+pub use earlier::may_unignore;
+use push::History;
+use sources::Sender;
+
+/// To explain a command is to judge all its sends, and not only those.
+pub fn judge(plan: &Plan, purpose: Purpose) -> Vec<Judgement> {
+    let (mut judgements, inputs) = (Vec::new(), Inputs::default());
+    let mut histories: BTreeMap<PathBuf, History> = BTreeMap::new();
+    for (number, step) in plan.steps.iter().enumerate() {
+        let Some(call) = Call::of(step) else { continue };
+        let is_left_to_shim = purpose == Purpose::Decide && step.reaches_shim();
+        if is_left_to_shim && call.invocation.tool != Tool::Git {
+            continue;
+        }
+        let (git_step, context) = (GitStep::of(&call), inert::context(&step.context, &step.start));
+        let history = histories.entry(git_step.as_ref().map(GitStep::top).unwrap_or_default()).or_default();
+        let (sender, check) = (
+            Sender { call: &call, earlier: &plan.steps[..number] },
+            Check { context: &context, inputs: &inputs, purpose },
+        );
+        let mut judged = Vec::new();
+        for effect in sender.effects() {
+            match effect {
+                Effect::Push(push) if is_left_to_shim => judged.extend(history.force_push_hazard(&push, &call)),
+                Effect::Push(push) => judged.extend(history.judge_push(&push, &call, &check)),
+                // A shim judges what is added or committed, whatever then pushes it.
+                Effect::Send(_) if is_left_to_shim => {}
+                Effect::Send(send) => {
+                    let send = sender.settled(send);
+                    judged.push(check.judge(&send));
+                    history.take_in(send);
+                }
+                Effect::Discard(..) => {}
+            }
+        }
+        if let Some(git_step) = &git_step {
+            history.note(git_step, &sender);
+        }
+        judgements.extend(
+            judged.into_iter().map(|judgement| Judgement { command: command_name(&call.invocation), ..judgement }),
+        );
+    }
+    judgements
+}
