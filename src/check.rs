@@ -130,7 +130,10 @@ impl Check<'_> {
         let mut config = Config::load(self.context)?;
         for source in &send.sources {
             let named = match source {
-                Source::Input(Input::Path(path), _) | Source::Tree(path) | Source::Glob(path) => {
+                Source::Input(Input::Path(path), _)
+                | Source::Tree(path)
+                | Source::Glob(path)
+                | Source::Sftp { pattern: path, .. } => {
                     vec![self.context.path(path)]
                 }
                 Source::Rsync { roots, .. } => roots.iter().map(|root| self.context.path(root)).collect(),

@@ -150,7 +150,7 @@ impl Config {
     }
 
     pub fn route_is_on(&self, route: Route) -> bool {
-        self.strictest(true, |settings| settings.routes.get(&route).map(|switch| switch.0))
+        self.strictest(true, |settings| route.switch_in(&settings.routes).map(|switch| switch.0))
     }
 
     pub fn trusts_local(&self) -> bool {

@@ -15,7 +15,7 @@ use super::shim::Launch;
 use crate::check::Check;
 use crate::git::Repo;
 use crate::model::destination::Destination;
-use crate::model::effect::{GitCall, GitContent, Invocation, Outbound, Route, Source, Target, Tool};
+use crate::model::effect::{Editing, GitCall, GitContent, Invocation, Outbound, Route, Source, Target, Tool};
 use crate::read::Inputs;
 use crate::report;
 use crate::sys::context::Context;
@@ -27,6 +27,7 @@ pub const NAME: &str = "looselips-editor";
 const LABEL: &str = "the text from the editor";
 const BRIEF: &str = "LOOSELIPS_EDITING";
 
+/// What the shim tells the copy of itself that stands in for the editor.
 #[derive(Serialize, Deserialize)]
 struct Brief {
     command: String,
@@ -55,17 +56,8 @@ pub fn arrange(send: &mut Outbound, call: &Invocation, command: &str, launch: &m
     let destinations = if send.route == Route::GitCommit { Vec::new() } else { check.destinations(send) };
     let brief =
         Brief { command: command.into(), route: send.route, destinations, variable: variable.into(), own_editor };
-    if editing == crate::model::effect::Editing::FromBlank {
-        // Written before gh starts, a comment that is refused does not even have its issue looked up.
-        let draft = launch.callbacks(&call.context)?.join("comment.md");
-        std::fs::write(&draft, "")?;
-        let is_written = edit(&brief, &call.context, &[draft.clone().into()])?.success();
-        send.sources.push(Source::text(LABEL, std::fs::read(&draft)?));
-        launch.env.push((
-            variable,
-            if is_written { shell_words::join(["cp", &draft.to_string_lossy()]) } else { "false".into() }.into(),
-        ));
-        launch.draft = Some(draft);
+    if editing == Editing::FromBlank {
+        send.sources.push(Source::text(LABEL, edit_beforehand(&brief, variable, &call.context, launch)?));
         return Ok(());
     }
     let link =
@@ -77,11 +69,31 @@ pub fn arrange(send: &mut Outbound, call: &Invocation, command: &str, launch: &m
     Ok(())
 }
 
+/// Has the text written before gh starts, so that a comment that is refused does not even have its issue looked up.
+/// gh's editor, which `variable` names, then only copies it.
+fn edit_beforehand(
+    brief: &Brief,
+    variable: &'static str,
+    context: &Context,
+    launch: &mut Launch,
+) -> anyhow::Result<Vec<u8>> {
+    let draft = launch.callbacks(context)?.join("comment.md");
+    std::fs::write(&draft, "")?;
+    let is_written = edit(brief, context, &[draft.clone().into()])?.success();
+    let text = std::fs::read(&draft)?;
+    let stand_in = if is_written { shell_words::join(["cp", &draft.to_string_lossy()]) } else { "false".into() };
+    launch.env.push((variable, stand_in.into()));
+    launch.draft = Some(draft);
+    Ok(text)
+}
+
 pub fn run(program: &Path, files: &[OsString]) -> anyhow::Result<u8> {
     let mut context = Context::of_this_process();
     let brief: Brief = serde_json::from_str(context.text(BRIEF).context("this is run by git or gh, not by hand")?)?;
     context.unset(&brief.variable);
-    brief.own_editor.iter().for_each(|editor| context.set(&brief.variable, editor));
+    if let Some(editor) = &brief.own_editor {
+        context.set(&brief.variable, editor);
+    }
     let status = edit(&brief, &context, files)?;
     if !status.success() {
         return Ok(supervise::end_like(status));
@@ -89,24 +101,25 @@ pub fn run(program: &Path, files: &[OsString]) -> anyhow::Result<u8> {
     let check = Check { context: &context, inputs: &Inputs::live(), explains: false };
     for file in files {
         let text = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-        let call = GitCall::at(&context, Path::new(""));
-        let (targets, source) = match brief.route {
-            Route::GitCommit => (
-                vec![Target::Remotes(call.clone())],
-                Source::Git(call.clone(), GitContent::Message(commit_message(&call, &text)?)),
-            ),
-            _ => (brief.destinations.iter().cloned().map(Target::Known).collect(), Source::text(LABEL, text.clone())),
-        };
-        if !gate::lets_through(
-            &brief.command,
-            &[check.judge(&Outbound { route: brief.route, targets, sources: vec![source] })],
-        ) {
+        let send = send_of(text, &brief, &context)?;
+        if !gate::lets_through(&brief.command, &[check.judge(&send)]) {
             Callbacks::mark_refused(program.parent().unwrap_or(program));
             keep_draft(brief.route, file.as_ref())?;
             return Ok(REFUSED);
         }
     }
     Ok(0)
+}
+
+fn send_of(text: Vec<u8>, brief: &Brief, context: &Context) -> anyhow::Result<Outbound> {
+    let route = brief.route;
+    if route != Route::GitCommit {
+        let targets = brief.destinations.iter().cloned().map(Target::Known).collect();
+        return Ok(Outbound { route, targets, sources: vec![Source::text(LABEL, text)] });
+    }
+    let call = GitCall::at(context, Path::new(""));
+    let message = GitContent::Message(commit_message(&call, &text)?);
+    Ok(Outbound { route, targets: vec![Target::Remotes(call.clone())], sources: vec![Source::Git(call, message)] })
 }
 
 fn edit(brief: &Brief, context: &Context, files: &[OsString]) -> anyhow::Result<std::process::ExitStatus> {

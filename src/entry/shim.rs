@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::Context as _;
@@ -14,7 +14,7 @@ use crate::check::Check;
 use crate::git::alias::{self, Expansion};
 use crate::git::exec_path;
 use crate::model::destination::Reach;
-use crate::model::effect::{Effect, Invocation, PushCommand, Route, Target, Tool};
+use crate::model::effect::{Effect, Input, Invocation, Push, PushCommand, Route, Target, Tool};
 use crate::read::Inputs;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
@@ -22,6 +22,7 @@ use crate::sys::exec::supervise::{self, Callbacks};
 use crate::sys::exec::{self, NOT_FOUND, REFUSED, Real};
 use crate::sys::os;
 use crate::tools::git::{Class, Split};
+use crate::tools::sftp::Session;
 use crate::{report, tools};
 
 /// How the real tool is to be started.
@@ -30,20 +31,30 @@ pub struct Launch {
     pub args: Vec<OsString>,
     pub env: Vec<(&'static str, OsString)>,
     /// What was written in an editor for it.
-    pub draft: Option<std::path::PathBuf>,
+    pub draft: Option<PathBuf>,
     callbacks: Option<Callbacks>,
+    relays: Relays,
+    /// A push that is judged from inside git.
+    watched_push: Option<Box<Push>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum StartedBy {
+    /// As a step of a rebase or a stash.
+    Git,
+    Other,
 }
 
 pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
     let mut launch = match Real::find(name, args) {
-        Ok(real) => Launch { env: vec![real.note()], real, args: args.to_vec(), draft: None, callbacks: None },
+        Ok(real) => Launch::of(real, args),
         Err(error) => {
             report::complain(&error.to_string());
             return NOT_FOUND;
         }
     };
     let class = if tool == Tool::Git { Split::of(args).class() } else { Class::Guarded };
-    if class == Class::Silent || launch.real.came_back {
+    if class == Class::Silent || launch.real.came_back || is_proxy_of_ssh(tool, args) {
         return launch.exec();
     }
     failing_shut(REFUSED, || {
@@ -59,73 +70,76 @@ pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
         {
             call.args = expanded;
         }
-        guard(&call, launch, program.parent().is_some_and(exec_path::is_mirror))
+        let is_from_git = program.parent().is_some_and(exec_path::is_mirror);
+        guard(&call, launch, if is_from_git { StartedBy::Git } else { StartedBy::Other })
     })
 }
 
-/// `is_gits_own` says that git itself started this call, as a step of a rebase or a stash.
-fn guard(call: &Invocation, mut launch: Launch, is_gits_own: bool) -> anyhow::Result<u8> {
+/// The ssh that another starts for `ProxyJump` or `ProxyCommand` carries only what that one has encrypted.
+fn is_proxy_of_ssh(tool: Tool, args: &[OsString]) -> bool {
+    tool == Tool::Ssh && tools::ssh::is_tunnel(args) && os::parent_name().as_deref() == Some("ssh")
+}
+
+fn guard(call: &Invocation, mut launch: Launch, started_by: StartedBy) -> anyhow::Result<u8> {
     let inputs = Inputs::live();
     let check = Check { context: &call.context, inputs: &inputs, explains: false };
     let command = report::command_name(call);
-    let (mut now, mut relays, mut watched_push) = (Vec::new(), Relays::default(), None);
-    let effects = effects_of(call, &check)?;
+    let mut effects = effects_of(call, &check, &mut launch.relays)?;
     if effects.is_empty() && call.tool == Tool::Git && Split::of(&call.args).command == b"push" {
         // git does not tell its hooks of a dry run, and the one of Git LFS would upload for real.
         launch.env.push(("GIT_LFS_SKIP_PUSH", "1".into()));
     }
-    if !is_gits_own && !keep::save_first(call, &effects, &command) {
+    if started_by == StartedBy::Git {
+        effects.retain(|effect| !matches!(effect, Effect::Send(send) if send.route != Route::GitPush));
+    } else if !keep::save_first(call, &effects, &command) {
         return Ok(REFUSED);
     }
-    for effect in effects {
-        match effect {
-            Effect::Push(push) if matches!(push.command, PushCommand::Porcelain { .. }) => {
-                pre_push::arrange(&push, call, &mut launch)?;
-                watched_push = Some(push);
-            }
-            Effect::Discard(..) => {}
-            Effect::Send(send) if is_gits_own && send.route != Route::GitPush => {}
-            Effect::Send(mut send) => {
-                // These two can only be judged once the tool runs.
-                editor::arrange(&mut send, call, &command, &mut launch)?;
-                relays.take_from(&mut send, &check, &command, &mut launch.args)?;
-                now.push(Effect::Send(send));
-            }
-            effect => now.push(effect),
+
+    let known_now = launch.defer(effects, call, &check, &command)?;
+    if !gate::lets_through(&command, &check.judge_all(&known_now)) || !launch.relays.allow_beginnings()? {
+        if let Some(draft) = &launch.draft {
+            editor::keep_draft(Route::Gh, draft)?;
         }
-    }
-    if !gate::lets_through(&command, &check.judge_all(&now)) || !relays.allow_beginnings()? {
-        launch.draft.iter().try_for_each(|draft| editor::keep_draft(Route::Gh, draft))?;
         return Ok(REFUSED);
     }
-    if call.tool == Tool::Gh
-        && call.context.var("GH_PATH").is_none()
-        && tools::is_gh_extension(call, &|input| inputs.read(input, &call.context))
-    {
-        let on_path = which::which_all("gh").ok_because("without a PATH there is no shim to name");
-        let shim = on_path.into_iter().flatten().find(|path| exec::is_looselips(path));
-        launch.env.extend(shim.map(|shim| ("GH_PATH", shim.into())));
+
+    if let Some(shim) = gh_for_extension(call, &inputs) {
+        launch.env.push(("GH_PATH", shim.into()));
     }
     let feeds_pipes = inputs.play_back()?;
-    if !feeds_pipes && relays.is_empty() && launch.callbacks.is_none() {
-        return Ok(launch.exec());
+    if feeds_pipes || !launch.relays.is_empty() || launch.callbacks.is_some() {
+        return launch.supervise();
     }
-    let mut child = supervise::start(&launch.real, &launch.args, &launch.env, Stdio::inherit())
-        .with_context(|| format!("cannot run {}", launch.real.path.display()))?;
-    relays.start(&child);
-    if let (Some(push), Some(callbacks)) = (&watched_push, &launch.callbacks) {
-        pre_push::look_ahead(push, callbacks.folder());
+    Ok(launch.exec())
+}
+
+fn effects_of(call: &Invocation, check: &Check, relays: &mut Relays) -> anyhow::Result<Vec<Effect>> {
+    match call.tool {
+        Tool::Wget => effects_of_wget(call, check),
+        Tool::Sftp => match Session::of(call) {
+            Some(session) if session.commands == Input::Stdin => relays.take_commands(session, check),
+            _ => Ok(check.effects(call)),
+        },
+        _ => Ok(check.effects(call)),
     }
-    let status = child.wait()?;
-    let stream_was_refused = relays.finish();
-    let was_refused = launch.callbacks.take().is_some_and(|callbacks| callbacks.was_refused()) || stream_was_refused;
-    Ok(if was_refused { REFUSED } else { supervise::end_like(status) })
+}
+
+/// gh tells its extensions where the real gh is, unless `GH_PATH` names another. Returns the shim to name.
+fn gh_for_extension(call: &Invocation, inputs: &Inputs) -> Option<PathBuf> {
+    if call.tool != Tool::Gh || call.context.var("GH_PATH").is_some() {
+        return None;
+    }
+    if !tools::is_gh_extension(call, &|input| inputs.read(input, &call.context)) {
+        return None;
+    }
+    let mut on_path = which::which_all("gh").ok_because("without a PATH there is no shim to name")?;
+    on_path.find(|path| exec::is_looselips(path))
 }
 
 /// BusyBox's wget ignores `no_proxy`. Where that list is what keeps a send on this machine, wget is asked what it is.
-fn effects_of(call: &Invocation, check: &Check) -> anyhow::Result<Vec<Effect>> {
+fn effects_of_wget(call: &Invocation, check: &Check) -> anyhow::Result<Vec<Effect>> {
     let effects = check.effects(call);
-    if call.tool != Tool::Wget || call.context.var("no_proxy").is_none() {
+    if call.context.var("no_proxy").is_none() {
         return Ok(effects);
     }
     let mut context = call.context.clone();
@@ -147,6 +161,62 @@ fn remote_targets(effects: &[Effect]) -> usize {
 }
 
 impl Launch {
+    fn of(real: Real, args: &[OsString]) -> Self {
+        Self {
+            env: vec![real.note()],
+            real,
+            args: args.to_vec(),
+            draft: None,
+            callbacks: None,
+            relays: Relays::default(),
+            watched_push: None,
+        }
+    }
+
+    /// Sets up the judging of what is known only once the tool runs: a push, an editor, a stream. Returns the rest.
+    fn defer(
+        &mut self,
+        effects: Vec<Effect>,
+        call: &Invocation,
+        check: &Check,
+        command: &str,
+    ) -> anyhow::Result<Vec<Effect>> {
+        let mut known_now = Vec::new();
+        for effect in effects {
+            match effect {
+                Effect::Push(push) if matches!(push.command, PushCommand::Porcelain { .. }) => {
+                    pre_push::arrange(&push, call, self)?;
+                    self.watched_push = Some(push);
+                }
+                Effect::Push(_) => known_now.push(effect),
+                Effect::Discard(..) => {}
+                Effect::Send(mut send) => {
+                    editor::arrange(&mut send, call, command, self)?;
+                    self.relays.take_from(&mut send, check, command, &mut self.args)?;
+                    // A login at a terminal sends nothing, so not even a broken config stands in its way.
+                    if send.route != Route::Ssh || !send.sources.is_empty() || !self.relays.is_empty() {
+                        known_now.push(Effect::Send(send));
+                    }
+                }
+            }
+        }
+        Ok(known_now)
+    }
+
+    /// Runs the tool as a child, and ends as it does unless something was refused on the way.
+    fn supervise(mut self) -> anyhow::Result<u8> {
+        let mut child = supervise::start(&self.real, &self.args, &self.env, Stdio::inherit())
+            .with_context(|| format!("cannot run {}", self.real.path.display()))?;
+        self.relays.start(&child);
+        if let (Some(push), Some(callbacks)) = (&self.watched_push, &self.callbacks) {
+            pre_push::look_ahead(push, callbacks.folder());
+        }
+        let status = child.wait()?;
+        // Both remove their folders here, since a signal that ends us would leave them behind.
+        let stream_was_refused = self.relays.finish();
+        let callback_was_refused = self.callbacks.take().is_some_and(|callbacks| callbacks.was_refused());
+        Ok(if stream_was_refused || callback_was_refused { REFUSED } else { supervise::end_like(status) })
+    }
     /// The folder through which the tool calls back, which also keeps this process waiting for it.
     pub fn callbacks(&mut self, context: &Context) -> anyhow::Result<&Path> {
         if self.callbacks.is_none() {

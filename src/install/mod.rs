@@ -67,32 +67,39 @@ pub fn install() -> anyhow::Result<Vec<&'static str>> {
     let (bin, binary, own) = (bin()?, binary()?, std::env::current_exe()?);
     let _lock = home::lock(&bin)?;
     if binary.canonicalize().ok_because("it is then written anew").as_ref() != Some(&own) {
-        let copy = || {
-            let mut draft = tempfile::NamedTempFile::new_in(&bin)?;
-            // Written in one piece, the kernel caches it in large pages, and every call takes fewer page faults.
-            io::Write::write_all(&mut draft, &fs::read(&own)?)?;
-            draft.as_file().set_permissions(fs::Permissions::from_mode(0o755))?;
-            draft.as_file().sync_all()?;
-            // Closed first, since a file that is open for writing cannot be run.
-            draft.into_temp_path().persist(&binary).map_err(io::Error::from)
-        };
-        copy().with_context(|| format!("cannot write {}", binary.display()))?;
+        copy_binary(&own, &bin, &binary).with_context(|| format!("cannot write {}", binary.display()))?;
     }
     let tools: Vec<_> = present_tools().collect();
     for (_, name) in Tool::all_names() {
-        let link = bin.join(name);
-        let target = link.read_link().ok_because("whatever else is there is replaced");
-        let is_wanted = tools.contains(&name);
-        if is_wanted && target.as_deref() == Some(Path::new("looselips")) {
-            continue;
-        }
-        remove(&link)?;
-        if is_wanted {
-            symlink("looselips", &link)?;
+        if tools.contains(&name) {
+            link_shim(&bin.join(name))?;
+        } else {
+            remove(&bin.join(name))?;
         }
     }
-    SNIPPETS.iter().try_for_each(|(name, text)| home::write_atomically(&home::path(name)?, text.as_bytes()))?;
+    for (name, text) in SNIPPETS {
+        home::write_atomically(&home::path(name)?, text.as_bytes())?;
+    }
     Ok(tools)
+}
+
+fn copy_binary(own: &Path, folder: &Path, copy: &Path) -> io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    // Written in one piece, the kernel caches it in large pages, and every call takes fewer page faults.
+    io::Write::write_all(&mut draft, &fs::read(own)?)?;
+    draft.as_file().set_permissions(fs::Permissions::from_mode(0o755))?;
+    draft.as_file().sync_all()?;
+    // Closed first, since a file that is open for writing cannot be run.
+    Ok(draft.into_temp_path().persist(copy)?)
+}
+
+fn link_shim(link: &Path) -> anyhow::Result<()> {
+    let target = link.read_link().ok_because("whatever else is there is replaced");
+    if target.as_deref() != Some(Path::new("looselips")) {
+        remove(link)?;
+        symlink("looselips", link)?;
+    }
+    Ok(())
 }
 
 /// Has the user's own shells put the shims first, and returns the files that do so.

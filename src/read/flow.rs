@@ -8,13 +8,25 @@ use rustix::event::{PollFd, PollFlags, poll};
 
 use super::Body;
 use super::spool::Spool;
+use crate::scan::packing;
 
 /// A writer that brings less than [`BRISK`] bytes in this time is following something, as `tail -f` does.
 const PERIOD: Duration = Duration::from_secs(2);
 const BRISK: u64 = 1 << 20;
-/// No pipe is held longer than this, or past this size.
+/// No pipe is held longer than this.
 const LONGEST_HOLD: Duration = Duration::from_secs(10);
-const MOST_HELD: u64 = 1 << 30;
+
+/// How long to wait for the end of a pipe.
+#[derive(Clone, Copy)]
+struct Patience {
+    /// The longest silence.
+    pause: Duration,
+    most_bytes: u64,
+}
+
+const FOR_UPLOAD: Patience = Patience { pause: LONGEST_HOLD, most_bytes: 1 << 30 };
+/// The writer may be waiting for an answer, or may never write, and `yes` never stops.
+const FOR_DIALOGUE: Patience = Patience { pause: Duration::from_millis(50), most_bytes: 4 << 20 };
 
 /// Reads as what was held back, and then as what the pipe brings.
 pub struct Flow {
@@ -36,28 +48,16 @@ impl Flow {
     }
 
     /// Reads `pipe` until it ends or shows that it is a stream.
-    pub fn hold(mut pipe: File) -> io::Result<Held> {
-        let deadline = Instant::now() + LONGEST_HOLD;
-        let (mut held, mut buffer) = (Spool::new()?, vec![0; 1 << 16]);
-        // A writer that is slow to begin has not yet shown what it is.
-        is_readable(&pipe, LONGEST_HOLD)?;
-        let (mut period_end, mut length_before) = (Instant::now() + PERIOD, 0);
-        while held.length() < MOST_HELD && Instant::now() < deadline {
-            if Instant::now() >= period_end {
-                if held.length() - length_before < BRISK {
-                    break;
-                }
-                (period_end, length_before) = (Instant::now() + PERIOD, held.length());
-            }
-            if is_readable(&pipe, period_end.saturating_duration_since(Instant::now()))? {
-                let read = pipe.read(&mut buffer)?;
-                if read == 0 {
-                    return Ok(Held::Whole(held));
-                }
-                held.write_all(&buffer[..read])?;
-            }
+    pub fn hold(pipe: File) -> io::Result<Held> {
+        hold(pipe, Spool::new()?, FOR_UPLOAD)
+    }
+
+    /// The same for a pipe that may be one half of a dialogue. Only an archive shows that it is not.
+    pub fn hold_briefly(pipe: File) -> io::Result<Held> {
+        match hold(pipe, Spool::new()?, FOR_DIALOGUE)? {
+            Held::Flowing(Self { pipe, held: Some(held), .. }) if is_packed(&held)? => hold(pipe, held, FOR_UPLOAD),
+            held => Ok(held),
         }
-        Ok(Held::Flowing(Self { pipe, held: Some(held), offset: 0 }))
     }
 
     /// What was held back and has not been read yet.
@@ -74,7 +74,7 @@ impl Read for Flow {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let Some(held) = self.held() else {
             self.held = None;
-            return self.pipe.read(buffer);
+            return read_waiting(&mut self.pipe, buffer);
         };
         let read = held.reader()?.read(buffer)?;
         self.offset += read as u64;
@@ -82,7 +82,113 @@ impl Read for Flow {
     }
 }
 
+/// All that `pipe` will bring, if its writer ends at once. It stays in the pipe, for whoever reads next: in
+/// `… | while read host; do ssh $host`, an ssh that cannot connect leaves the other hosts there.
+#[cfg(target_os = "linux")]
+pub fn peek_if_ended(pipe: &File) -> io::Result<Option<Vec<u8>>> {
+    use std::os::unix::fs::FileTypeExt;
+
+    // With no event asked for, only the writer's end wakes `poll`.
+    if !pipe.metadata()?.file_type().is_fifo() || !has_event(pipe, PollFlags::empty(), FOR_DIALOGUE.pause)? {
+        return Ok(None);
+    }
+    let length = rustix::io::ioctl_fionread(pipe)? as usize;
+    let mut content = Vec::new();
+    if length > 0 {
+        let (mut reader, writer) = io::pipe()?;
+        rustix::pipe::tee(pipe, writer, length, rustix::pipe::SpliceFlags::NONBLOCK)?;
+        reader.read_to_end(&mut content)?;
+    }
+    // A pipe that was enlarged may hold more than ours takes.
+    Ok((content.len() == length).then_some(content))
+}
+
+/// Only Linux can look into a pipe without emptying it.
+#[cfg(not(target_os = "linux"))]
+pub fn peek_if_ended(_pipe: &File) -> io::Result<Option<Vec<u8>>> {
+    Ok(None)
+}
+
+fn hold(mut pipe: File, mut held: Spool, patience: Patience) -> io::Result<Held> {
+    let deadline = Instant::now() + LONGEST_HOLD;
+    let mut buffer = vec![0; 1 << 16];
+    // A writer that is slow to begin has not yet shown what it is.
+    let mut is_writing = is_readable(&pipe, patience.pause)?;
+    let (mut period_end, mut length_before) = (Instant::now() + PERIOD, held.length());
+    while is_writing && held.length() < patience.most_bytes && Instant::now() < deadline {
+        let read = pipe.read(&mut buffer)?;
+        if read == 0 {
+            return Ok(Held::Whole(held));
+        }
+        held.write_all(&buffer[..read])?;
+
+        let is_brisk = held.length() - length_before >= BRISK;
+        if Instant::now() >= period_end {
+            if !is_brisk {
+                break;
+            }
+            (period_end, length_before) = (Instant::now() + PERIOD, held.length());
+        }
+        // A writer that has been brisk has earned the next period too.
+        let time_left = period_end.saturating_duration_since(Instant::now()) + PERIOD * u32::from(is_brisk);
+        is_writing = is_readable(&pipe, time_left.min(patience.pause))?;
+    }
+    Ok(Held::Flowing(Flow { pipe, held: Some(held), offset: 0 }))
+}
+
+fn is_packed(held: &Spool) -> io::Result<bool> {
+    let mut head = Vec::new();
+    held.body(0).reader()?.take(packing::HEAD as u64).read_to_end(&mut head)?;
+    Ok(packing::of(&head).is_some())
+}
+
+/// The caller may have left the pipe non-blocking, as ssh and Node do.
+fn read_waiting(pipe: &mut File, buffer: &mut [u8]) -> io::Result<usize> {
+    loop {
+        match pipe.read(buffer) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => is_readable(pipe, LONGEST_HOLD)?,
+            read => return read,
+        };
+    }
+}
+
 fn is_readable(pipe: &File, within: Duration) -> io::Result<bool> {
+    has_event(pipe, PollFlags::IN, within)
+}
+
+fn has_event(pipe: &File, events: PollFlags, within: Duration) -> io::Result<bool> {
     let timeout = rustix::event::Timespec::try_from(within).map_err(io::Error::other)?;
-    Ok(rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(pipe, PollFlags::IN)], Some(&timeout)))? > 0)
+    Ok(rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(pipe, events)], Some(&timeout)))? > 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::fd::OwnedFd;
+
+    use super::*;
+
+    fn pipe_holding(text: &str) -> (File, io::PipeWriter) {
+        let (reader, mut writer) = io::pipe().unwrap();
+        writer.write_all(text.as_bytes()).unwrap();
+        (OwnedFd::from(reader).into(), writer)
+    }
+
+    #[test]
+    fn a_pipe_that_stays_open_flows_on_from_what_was_held() {
+        let (pipe, mut writer) = pipe_holding("first ");
+        let Held::Flowing(flow) = Flow::hold_briefly(pipe).unwrap() else { panic!("it has not ended") };
+        writer.write_all(b"last").unwrap();
+        drop(writer);
+        assert_eq!(io::read_to_string(flow).unwrap(), "first last");
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_pipe_is_peeked_at_only_once_it_has_ended_and_keeps_its_content() {
+        let (pipe, writer) = pipe_holding("all");
+        assert_eq!(peek_if_ended(&pipe).unwrap(), None);
+        drop(writer);
+        assert_eq!(peek_if_ended(&pipe).unwrap().unwrap(), b"all");
+        assert_eq!(io::read_to_string(pipe).unwrap(), "all");
+    }
 }

@@ -6,6 +6,7 @@ mod inputs;
 mod office;
 mod pdf;
 mod rsync;
+mod sftp;
 mod spool;
 pub mod ssh;
 mod tally;
@@ -15,7 +16,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub use examine::Examiner;
-pub use flow::Flow;
+pub use flow::{Flow, Held, peek_if_ended};
 pub use inputs::{Body, Inputs, Pipe, paths_below};
 use rayon::prelude::*;
 pub use spool::{Spool, scratch_file};
@@ -58,6 +59,7 @@ impl Gathered {
             Source::Editor(_) => self.gaps.push(Finding::not_yet_known(Place::named("the text from the editor"))),
             Source::Tree(root) => self.add_tree(root, context, inputs),
             Source::Glob(pattern) => self.add_glob(pattern, context, inputs),
+            Source::Sftp { pattern, depth } => sftp::add_matching(self, pattern, *depth, context, inputs),
             Source::Rsync { args, roots, lists } => {
                 if let Err(cause) = rsync::add_listed(self, args, roots, lists, context, inputs) {
                     self.gaps.push(Finding::gap(Place::named("rsync's file list"), cause));

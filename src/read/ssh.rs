@@ -27,7 +27,9 @@ pub fn destination(host: &str, options: &[OsString], context: &Context) -> Desti
     // The user's config may give a host a name. A command line may not lend it a trusted one.
     let is_redirected =
         options.iter().any(|option| option.as_encoded_bytes().to_ascii_lowercase().contains_str("hostname"));
-    real.alias = Some(named.host).filter(|alias| *alias != real.host && !is_redirected);
+    if named.host != real.host && !is_redirected {
+        real.alias = Some(named.host);
+    }
     real
 }
 

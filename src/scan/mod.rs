@@ -22,6 +22,7 @@ use std::ops::Range;
 
 pub use credentials::custom::CustomRules;
 pub use credentials::{ISSUERS, Issuer};
+pub use decode::BASE64;
 pub use patterns::Pattern;
 pub use values::{KnownValue, KnownValues};
 

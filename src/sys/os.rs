@@ -141,6 +141,13 @@ pub fn last_word() -> MutexGuard<'static, LastWord> {
     LAST_WORD.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// The name of the program that started this one. Only Linux tells.
+pub fn parent_name() -> Option<String> {
+    let file = format!("/proc/{}/comm", std::os::unix::process::parent_id());
+    let name = std::fs::read_to_string(file).ok_because("an unknown parent earns a call no exemption")?;
+    Some(name.trim_end().into())
+}
+
 /// A copy of an inherited descriptor.
 pub fn duplicate(descriptor: c_int) -> io::Result<File> {
     // SAFETY: the borrow lasts for one `dup`, which fails cleanly if the descriptor is closed.

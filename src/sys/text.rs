@@ -23,12 +23,13 @@ pub fn counted(number: usize, noun: &str) -> String {
 pub fn printable(text: &str) -> String {
     let is_active =
         |letter: char| letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().fold(String::with_capacity(text.len()), |mut shown, letter| {
+    let mut shown = String::with_capacity(text.len());
+    for letter in text.chars() {
         if is_active(letter) {
-            shown.extend(letter.escape_default())
+            shown.extend(letter.escape_default());
         } else {
-            shown.push(letter)
+            shown.push(letter);
         }
-        shown
-    })
+    }
+    shown
 }

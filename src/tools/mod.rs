@@ -9,7 +9,9 @@ mod nc;
 pub mod options;
 mod proxy;
 mod rsync;
-pub mod scp;
+mod scp;
+pub mod sftp;
+pub mod ssh;
 pub mod web;
 mod wget;
 
@@ -39,13 +41,25 @@ pub fn effects(call: &Invocation, read: ReadFile) -> Vec<Effect> {
         Tool::Scp => scp::sends(call),
         Tool::Rsync => rsync::sends(call, read),
         Tool::Nc | Tool::Ncat => nc::sends(call),
+        Tool::Ssh => ssh::sends(call),
+        Tool::Sftp => sftp::sends(call, read),
     };
     sends.into_iter().filter(|send| !send.sources.is_empty()).map(Effect::Send).collect()
 }
 
 impl Tool {
-    pub const ALL: [Self; 8] =
-        [Self::Git, Self::Gh, Self::Curl, Self::Wget, Self::Scp, Self::Rsync, Self::Nc, Self::Ncat];
+    pub const ALL: [Self; 10] = [
+        Self::Git,
+        Self::Gh,
+        Self::Curl,
+        Self::Wget,
+        Self::Scp,
+        Self::Rsync,
+        Self::Nc,
+        Self::Ncat,
+        Self::Ssh,
+        Self::Sftp,
+    ];
 
     /// The tool that goes by `name`, and that name.
     pub fn named(name: &[u8]) -> Option<(Self, &'static str)> {
@@ -57,8 +71,8 @@ impl Tool {
     }
 
     pub fn table(self) -> &'static ToolTable {
-        use options::{CURL, GH, GIT, NC, NCAT, RSYNC, SCP, WGET};
-        [&GIT, &GH, &CURL, &WGET, &SCP, &RSYNC, &NC, &NCAT][self as usize]
+        use options::{CURL, GH, GIT, NC, NCAT, RSYNC, SCP, SFTP, SSH, WGET};
+        [&GIT, &GH, &CURL, &WGET, &SCP, &RSYNC, &NC, &NCAT, &SSH, &SFTP][self as usize]
     }
 }
 

@@ -13,26 +13,9 @@ pub fn sends(call: &Invocation) -> Vec<Outbound> {
     if parsed.has_any(&["-z", "-d", "-h", "help", "version", "recv-only"]) {
         return Vec::new();
     }
-    let listens = parsed.has_any(&["-l", "listen"]);
-    let operands: Vec<_> = parsed.operands().map(ByteSlice::to_str_lossy).collect();
-    let host = match &operands[..] {
-        [port] if listens && text::parsed::<u16>(&**port).is_some() => {
-            parsed.value("-s").or(parsed.value("source")).map(ByteSlice::to_str_lossy)
-        }
-        operands => operands.first().cloned(),
-    };
-    let destination = match host {
-        Some(path) if parsed.has_any(&["-U", "unixsock"]) => Destination::local(path),
-        Some(host) if listens && ["0.0.0.0", "::"].contains(&&*host) => Destination::unknown("whoever connects"),
-        // Through a proxy, "localhost" is the proxy's own machine.
-        Some(host) if parsed.has_any(&["-x", "proxy"]) => {
-            Destination { reach: Reach::Remote, ..Destination::host(&host) }
-        }
-        Some(host) => Destination::host(&host),
-        None if listens => Destination::unknown("whoever connects"),
-        None => return Vec::new(),
-    };
-    let payload = match ["-c", "-e", "sh-exec", "exec", "lua-exec"].iter().find_map(|name| parsed.last(name)) {
+    let Some(destination) = destination(&parsed) else { return Vec::new() };
+    let program = ["-c", "-e", "sh-exec", "exec", "lua-exec"].iter().find_map(|name| parsed.last(name));
+    let payload = match program {
         Some(given) => Source::gap(
             given.label(),
             "the program's output goes straight to the network; pipe it into the tool instead",
@@ -41,6 +24,29 @@ pub fn sends(call: &Invocation) -> Vec<Outbound> {
     };
     let sources = of_unknown_options(&parsed).chain([payload]).collect();
     vec![Outbound { route: Route::Nc, targets: vec![Target::Known(destination)], sources }]
+}
+
+/// Nothing if the call neither listens nor names a host.
+fn destination(parsed: &Parsed) -> Option<Destination> {
+    let listens = parsed.has_any(&["-l", "listen"]);
+    let operands: Vec<&[u8]> = parsed.operands().collect();
+    let host = match operands[..] {
+        [port] if listens && text::parsed::<u16>(port).is_some() => parsed.value("-s").or(parsed.value("source")),
+        _ => operands.first().copied(),
+    };
+    let anyone = Destination::unknown("whoever connects");
+    let Some(host) = host.map(ByteSlice::to_str_lossy) else { return listens.then_some(anyone) };
+
+    if parsed.has_any(&["-U", "unixsock"]) {
+        Some(Destination::local(host))
+    } else if listens && (host == "0.0.0.0" || host == "::") {
+        Some(anyone)
+    } else if parsed.has_any(&["-x", "proxy"]) {
+        // Through a proxy, "localhost" is the proxy's own machine.
+        Some(Destination { reach: Reach::Remote, ..Destination::host(&host) })
+    } else {
+        Some(Destination::host(&host))
+    }
 }
 
 /// On Fedora and its kin, `nc` is ncat. A call that makes sense only to ncat is read as one.
@@ -59,4 +65,27 @@ fn options(call: &Invocation) -> Parsed {
 fn may_be_time(value: &[u8]) -> bool {
     let number = value.trim_end_with(|unit| "mshMSH".contains(unit));
     text::parsed::<f64>(number).is_some() || value.contains(&crate::model::effect::UNKNOWN)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reach(line: &str) -> Option<Reach> {
+        let args: Vec<_> = line.split(' ').map(Into::into).collect();
+        destination(&NC.options.parse(&args)).map(|destination| destination.reach)
+    }
+
+    #[test]
+    fn a_listener_is_local_only_if_it_is_bound_to_loopback() {
+        assert_eq!(reach("-l 80"), Some(Reach::Unknown));
+        assert_eq!(reach("-l 0.0.0.0 80"), Some(Reach::Unknown));
+        assert_eq!(reach("-l -s 127.0.0.1 80"), Some(Reach::Local));
+    }
+
+    #[test]
+    fn localhost_beyond_a_proxy_is_remote() {
+        assert_eq!(reach("localhost 80"), Some(Reach::Local));
+        assert_eq!(reach("-x proxy.example localhost 80"), Some(Reach::Remote));
+    }
 }

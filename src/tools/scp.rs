@@ -6,16 +6,18 @@ use bstr::ByteSlice;
 
 use super::options::{Parsed, SCP};
 use super::{file_name, of_unknown_options};
-use crate::model::destination::{Destination, Url, split_host};
+use crate::model::destination::{Destination, Reach, Url, split_host};
 use crate::model::effect::{Input, Invocation, Outbound, Reading, Route, Source, Target};
 use crate::sys::bytes;
 
 pub fn sends(call: &Invocation) -> Vec<Outbound> {
     let parsed = SCP.options.parse(&call.args);
-    let mut operands = parsed.operands();
-    let Some((host, path)) = operands.next_back().and_then(remote).filter(|_| !parsed.has_any(&["-t", "-f"])) else {
+    // With these, it is the far side of a transfer.
+    if parsed.has_any(&["-t", "-f"]) {
         return Vec::new();
-    };
+    }
+    let mut operands = parsed.operands();
+    let Some((host, path)) = operands.next_back().and_then(remote) else { return Vec::new() };
     let mut sources: Vec<Source> = of_unknown_options(&parsed).collect();
     for operand in operands.filter(|operand| may_be_local(operand)) {
         let path = bytes::path(operand).to_path_buf();
@@ -34,14 +36,19 @@ pub fn sends(call: &Invocation) -> Vec<Outbound> {
 
 /// sftp has the same options for reaching a host.
 pub fn target(parsed: &Parsed, host: String) -> Target {
-    let for_ssh = parsed.options.iter().filter(|given| ["-F", "-J", "-o"].contains(&given.name));
-    let options = for_ssh.flat_map(|given| [OsString::from(given.name), bytes::os(&given.value).into()]).collect();
-    if parsed.has_any(&["-S", "-D"]) { through_program(&host) } else { Target::Ssh { host, options } }
+    if parsed.has_any(&["-S", "-D"]) {
+        return through_program(&host);
+    }
+    let mut options = Vec::new();
+    for given in parsed.options.iter().filter(|given| ["-F", "-J", "-o"].contains(&given.name)) {
+        options.extend([OsString::from(given.name), bytes::os(&given.value).into()]);
+    }
+    Target::Ssh { host, options }
 }
 
 /// A program other than ssh may take "localhost" anywhere.
 pub fn through_program(host: &str) -> Target {
-    Target::Known(Destination { reach: crate::model::destination::Reach::Remote, ..Destination::host(host) })
+    Target::Known(Destination { reach: Reach::Remote, ..Destination::host(host) })
 }
 
 pub fn may_be_local(operand: &[u8]) -> bool {
@@ -57,4 +64,16 @@ pub fn remote(operand: &[u8]) -> Option<(String, String)> {
         _ => split_host(&operand)?,
     };
     Some((host.into(), path.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_colon_before_any_slash_makes_an_operand_remote() {
+        assert_eq!(remote(b"me@box:a/b"), Some(("box".into(), "a/b".into())));
+        assert_eq!(remote(b"scp://box:22/a"), Some(("box".into(), "/a".into())));
+        assert_eq!(remote(b"./box:a"), None);
+    }
 }

@@ -37,6 +37,7 @@ mod shell;
 mod shim;
 mod source;
 mod sources;
+mod ssh;
 mod streams;
 mod terms;
 mod transfers;

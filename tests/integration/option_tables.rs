@@ -28,7 +28,7 @@ fn disagreements(table: &Table, help: &str, pattern: &str) -> Vec<String> {
 }
 
 #[test]
-fn curl_wget_rsync_and_ncat_have_no_option_that_we_misread() {
+fn the_transfer_tools_have_no_option_that_we_misread() {
     let sandbox = Sandbox::bare();
     let mut wrong = Vec::new();
     for (tool, help, pattern) in [
@@ -53,8 +53,13 @@ fn curl_wget_rsync_and_ncat_have_no_option_that_we_misread() {
     ] {
         wrong.extend(disagreements(&tool.table().options, &sandbox.unguarded(help).stdout, pattern));
     }
-    let usage = sandbox.unguarded("scp").stderr;
-    wrong.extend(disagreements(&Tool::Scp.table().options, &usage, r"\[-(?<short>\w)(?<value> \w)"));
+    let bundled_flags = Regex::new(r"\[-(\w\w+)\]").unwrap();
+    for (tool, name) in [(Tool::Scp, "scp"), (Tool::Sftp, "sftp"), (Tool::Ssh, "ssh")] {
+        let (table, usage) = (&tool.table().options, sandbox.unguarded(name).stderr);
+        wrong.extend(disagreements(table, &usage, r"\[-(?<short>\w)(?<value> [\w\[])"));
+        let flags = bundled_flags.captures(&usage).unwrap();
+        wrong.extend(disagreements(table, &flags[1], r"(?<short>\w)"));
+    }
     assert_eq!(wrong, [""; 0]);
 }
 

@@ -106,7 +106,7 @@ fn why_unguarded(step: &Step) -> Option<String> {
     let Some((tool, name)) = Tool::named(program.as_bytes()) else {
         return match program {
             _ if scripts::is_local(step) || scripts::is_shell(step) => None,
-            "ssh" | "sftp" => Some(format!("`{program}` has no shim, so only a host's hook checks it.")),
+
             _ => Some(format!("`{program}` has no shim, so what it sends by itself is not seen.")),
         };
     };

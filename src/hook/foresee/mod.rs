@@ -8,7 +8,6 @@ mod git_words;
 mod git_work;
 pub mod scripts;
 pub mod tool_call;
-mod unshimmed;
 
 use crate::check::Check;
 use crate::git::alias::{self, Expansion};
@@ -77,10 +76,7 @@ impl Plan {
 
     /// Whether every send will meet a shim.
     pub fn is_all_shimmed(&self) -> bool {
-        self.steps.iter().all(|step| {
-            !matches!(step.program(), "ssh" | "sftp")
-                && (Tool::named(step.program().as_bytes()).is_none() || reaches_shim(step))
-        })
+        self.steps.iter().all(|step| Tool::named(step.program().as_bytes()).is_none() || reaches_shim(step))
     }
 
     /// Whether a shim could see anything that this plan does not show.
@@ -92,10 +88,7 @@ impl Plan {
         let (mut judgements, mut earlier) = (Vec::new(), git::Earlier::default());
         for step in &self.steps {
             earlier.come_to(step);
-            judgements.extend(unshimmed::send_of(step).map(|send| Judgement {
-                command: step.program().into(),
-                ..Check { context: &step.context, inputs: &step.inputs, explains }.judge(&send)
-            }));
+
             let Some(mut call) = call_of(step) else { continue };
             let is_shimmed = reaches_shim(step);
             let exact = is_shimmed.then(|| step.inputs.without_guesses());

@@ -39,7 +39,7 @@ pub fn is_local(step: &Step) -> bool {
 /// Whether a step may send something that the hook does not judge.
 pub fn is_opaque(step: &Step) -> bool {
     let name = step.program();
-    let is_judged = Tool::named(name.as_bytes()).is_some() || ["ssh", "sftp"].contains(&name);
+    let is_judged = Tool::named(name.as_bytes()).is_some();
     !is_judged && !is_shell(step) && !is_local(step)
 }
 
@@ -51,7 +51,7 @@ pub fn is_shell(step: &Step) -> bool {
 /// Whether a word of `text` names a tool that sends.
 pub fn names_a_sender(text: &str) -> bool {
     let mut words = text.split(|letter: char| !letter.is_ascii_alphanumeric());
-    words.any(|word| Tool::named(word.as_bytes()).is_some() || ["ssh", "sftp"].contains(&word))
+    words.any(|word| Tool::named(word.as_bytes()).is_some())
 }
 
 /// Judges the sends of each shell script for which the command takes away the shims that `start` has, as `sudo` does.

@@ -2,6 +2,7 @@
 
 mod git;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -30,6 +31,8 @@ pub enum Tool {
     Rsync,
     Nc,
     Ncat,
+    Ssh,
+    Sftp,
 }
 
 #[derive(Debug)]
@@ -58,6 +61,7 @@ pub enum Route {
     Curl,
     Scp,
     Nc,
+    Ssh,
     Mcp,
     Fetch,
     /// No way out at all: what the hazard guards judge.
@@ -92,6 +96,11 @@ pub enum Source {
     Tree(PathBuf),
     /// Files named by a pattern that the tool expands itself.
     Glob(PathBuf),
+    /// What sftp's `put` takes for a pattern of glob(3).
+    Sftp {
+        pattern: PathBuf,
+        depth: Depth,
+    },
     /// What rsync would copy, given these arguments and a target. `lists` are the files that it reads to decide.
     Rsync {
         args: Vec<OsString>,
@@ -107,6 +116,12 @@ pub enum Source {
         label: String,
         cause: String,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    FilesOnly,
+    Recursive,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,7 +152,7 @@ pub enum Reading {
 }
 
 impl Route {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Gh,
         Self::GitAdd,
         Self::GitCommit,
@@ -145,12 +160,21 @@ impl Route {
         Self::Curl,
         Self::Scp,
         Self::Nc,
+        Self::Ssh,
         Self::Mcp,
         Self::Fetch,
     ];
 
     pub fn name(self) -> &'static str {
-        ["gh", "git-add", "git-commit", "git-push", "curl", "scp", "nc", "mcp", "fetch", "hazard"][self as usize]
+        ["gh", "git-add", "git-commit", "git-push", "curl", "scp", "nc", "ssh", "mcp", "fetch", "hazard"][self as usize]
+    }
+
+    /// This route's entry among a config's `switches`. ssh was once a part of `nc`, so it falls back on that entry.
+    pub fn switch_in<T>(self, switches: &BTreeMap<Self, T>) -> Option<&T> {
+        match switches.get(&self) {
+            None if self == Self::Ssh => switches.get(&Self::Nc),
+            own => own,
+        }
     }
 
     /// Whether what it sends is kept in a repository, where even a trusted one should hold no credentials.

@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::LazyLock;
 
 use anyhow::{Context, ensure};
 
@@ -28,33 +28,42 @@ pub struct Real {
     pub came_back: bool,
 }
 
+/// What the hops before this one have noted, for calls of the same tool.
+#[derive(Debug, Default, PartialEq)]
+struct Trail {
+    depth: usize,
+    came_back: bool,
+    /// The hashes of the programs that this call has been handed to.
+    tried: Vec<String>,
+}
+
+impl Trail {
+    /// `note` is `TOOL DEPTH PROCESS CALL TRIED…`.
+    fn read(note: &str, name: &str, process: &str, call: &str) -> Self {
+        let words: Vec<&str> = note.split(' ').collect();
+        let [tool, depth, last_process, last_call, ref tried @ ..] = words[..] else { return Self::default() };
+        if tool != name {
+            return Self::default();
+        }
+        let depth = text::parsed::<usize>(depth).unwrap_or(0) + 1;
+        let is_same_call = last_process == process || last_call == call || depth >= SUSPICIOUS_DEPTH;
+        let tried = if is_same_call { tried.iter().map(ToString::to_string).collect() } else { Vec::new() };
+        Self { depth, came_back: last_process == process && last_call == call, tried }
+    }
+}
+
 impl Real {
     pub fn find(name: &str, args: &[OsString]) -> anyhow::Result<Self> {
         let (process, call) = (std::process::id().to_string(), hash(args));
-        let trail = std::env::var(TRAIL).ok_because("with no trail, this is the first hop").unwrap_or_default();
-        let (depth, came_back, mut tried) = match trail.split(' ').collect::<Vec<_>>()[..] {
-            [tool, depth, by, of, ref tried @ ..] if tool == name => {
-                let depth = text::parsed::<usize>(depth).unwrap_or(0) + 1;
-                let is_same_call = by == process || of == call || depth >= SUSPICIOUS_DEPTH;
-                (depth, by == process && of == call, if is_same_call { tried.to_vec() } else { Vec::new() })
-            }
-            _ => (0, false, Vec::new()),
-        };
+        let note = std::env::var(TRAIL).ok_because("with no trail, this is the first hop").unwrap_or_default();
+        let Trail { depth, came_back, mut tried } = Trail::read(&note, name, &process, &call);
         ensure!(depth < MAX_DEPTH, "found no real `{name}` on PATH, only wrappers that call each other");
-        let mut last = None;
-        let untried =
-            candidates(name).inspect(|path| last = Some(path.clone())).find(|path| !tried.contains(&&*hash(path)));
-        let path = untried
-            .or(last)
+
+        let path = first_untried(name, &tried)
             .with_context(|| format!("`{name}` is not installed: there is none on PATH behind the shim"))?;
-        let this_try = hash(&path);
-        tried.push(&this_try);
-        Ok(Self {
-            trail: format!("{name} {depth} {process} {call} {}", tried.join(" ")),
-            path,
-            name: name.into(),
-            came_back,
-        })
+        tried.push(hash(&path));
+        let trail = format!("{name} {depth} {process} {call} {}", tried.join(" "));
+        Ok(Self { path, name: name.into(), trail, came_back })
     }
 
     /// argv[0] is the full path, since some tools find their own files by it. Those that print it get their name.
@@ -65,6 +74,18 @@ impl Real {
     pub fn note(&self) -> (&'static str, OsString) {
         (TRAIL, self.trail.clone().into())
     }
+}
+
+/// If all have been tried, the last is tried again.
+fn first_untried(name: &str, tried: &[String]) -> Option<PathBuf> {
+    let mut last = None;
+    for path in candidates(name) {
+        if !tried.contains(&hash(&path)) {
+            return Some(path);
+        }
+        last = Some(path);
+    }
+    last
 }
 
 /// Each `name` on PATH that is not a shim: those behind the shims first, then those before.
@@ -78,24 +99,40 @@ fn candidates(name: &str) -> impl Iterator<Item = PathBuf> {
 
 /// Whether `path` is this program, or a link to another copy of it.
 pub fn is_looselips(path: &Path) -> bool {
-    let identity = |path: &Path| {
-        let file = path.metadata().ok_because("what cannot be looked at cannot be run either")?;
-        Some((file.dev(), file.ino()))
-    };
-    static OWN: OnceLock<Option<(u64, u64)>> = OnceLock::new();
-    let own = || {
-        *OWN.get_or_init(|| {
-            identity(
-                &std::env::current_exe().ok_because("a shim is then known by its link, and the trail ends any loop")?,
-            )
-        })
-    };
-    path.read_link().ok_because("it need not be a link").is_some_and(|target| target.ends_with("looselips"))
-        || identity(path).is_some_and(|it| Some(it) == own())
+    static OWN: LazyLock<Option<(u64, u64)>> = LazyLock::new(|| {
+        let own =
+            std::env::current_exe().ok_because("a shim is then known by its link, and the trail ends any loop")?;
+        device_and_inode(&own)
+    });
+    let target = path.read_link().ok_because("it need not be a link");
+    if target.is_some_and(|target| target.ends_with("looselips")) {
+        return true;
+    }
+    device_and_inode(path).is_some_and(|file| Some(file) == *OWN)
+}
+
+fn device_and_inode(path: &Path) -> Option<(u64, u64)> {
+    let file = path.metadata().ok_because("what cannot be looked at cannot be run either")?;
+    Some((file.dev(), file.ino()))
 }
 
 fn hash(value: impl Hash) -> String {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     format!("{:x}", hasher.finish())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_same_call_in_the_same_process_has_come_back() {
+        let read = |name, process, call| Trail::read("git 0 7 abc first", name, process, call);
+        let tried = || vec!["first".to_string()];
+        assert_eq!(read("git", "7", "abc"), Trail { depth: 1, came_back: true, tried: tried() });
+        assert_eq!(read("git", "8", "abc"), Trail { depth: 1, came_back: false, tried: tried() });
+        assert_eq!(read("git", "8", "def"), Trail { depth: 1, came_back: false, tried: Vec::new() });
+        assert_eq!(read("ssh", "7", "abc"), Trail::default());
+    }
 }

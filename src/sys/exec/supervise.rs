@@ -66,6 +66,8 @@ pub fn spawn(command: &mut Command) -> io::Result<Child> {
 
 /// The child's exit status as ours. If a signal ended it, the same signal ends us.
 pub fn end_like(status: ExitStatus) -> u8 {
-    status.signal().into_iter().for_each(os::die_by);
+    if let Some(signal) = status.signal() {
+        os::die_by(signal);
+    }
     status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8
 }

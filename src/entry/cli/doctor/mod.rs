@@ -211,6 +211,7 @@ impl Doctor<'_> {
         let scratch = tempfile::tempdir()?;
         let token = self.token.clone();
         std::fs::write(scratch.path().join("note"), &token)?;
+        std::fs::write(scratch.path().join(canary::BATCH_FILE), "put note")?;
         for name in install::present_tools() {
             let (tool, _) = Tool::named(name.as_bytes()).context("a tool without a table")?;
             let (route, args) = canary::call(tool, &token, "note");
