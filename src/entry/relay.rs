@@ -93,7 +93,8 @@ impl Relays {
 
     /// ssh runs its remote command as soon as it connects. So its input is judged beforehand wherever that can be done.
     fn take_from_ssh(&mut self, send: &mut Outbound, check: &Check, command: &str) -> anyhow::Result<()> {
-        let Some(at) = send.sources.iter().position(|source| matches!(source, Source::Stream)) else { return Ok(()) };
+        let stream = send.sources.iter().position(|source| matches!(source, Source::Stream));
+        let Some(at) = stream else { return Ok(()) };
         if io::stdin().is_terminal() {
             // What a person types is theirs to send, and ssh needs the terminal itself.
             send.sources.remove(at);

@@ -160,6 +160,7 @@ fn a_pause_does_not_hide_what_an_encoded_archive_holds() {
         "zip -q | base64 -w0",
         r#"printf '{"data": "'; xz -0 | base64 -w0; echo '"}'"#,
         "python3 -c 'import sys, zlib; sys.stdout.buffer.write(zlib.compress(sys.stdin.buffer.read()))'",
+        "tail -c 60000 | python3 -c 'import sys, zlib; sys.stdout.buffer.write(zlib.compress(sys.stdin.buffer.read()))' | base64",
     ];
     for packer in packers {
         sandbox.sh(&format!(

@@ -91,15 +91,25 @@ pub fn finished_part(window: &[u8]) -> usize {
     window.len() - unfinished.len() + goes_too
 }
 
+/// Whether `head` is zlib data that is too short to be opened. The scanner takes that for plain bytes, with no gap.
+pub fn is_unfinished_zlib(head: &[u8]) -> bool {
+    // A hash may happen to begin like zlib.
+    const LONGEST_HASH: usize = 64;
+    head.len() > LONGEST_HASH && may_be_zlib(head) && !read::confirms(Packing::Zlib, head)
+}
+
 /// Whether `head` has no fault as the beginning of zlib data.
-pub fn may_be_zlib(head: &[u8]) -> bool {
+fn may_be_zlib(head: &[u8]) -> bool {
+    if packing::of(head) != Some(Packing::Zlib) {
+        return false;
+    }
     let unpacked = flate2::Decompress::new(true).decompress(head, &mut vec![0; 1 << 16], flate2::FlushDecompress::None);
     unpacked.ok_because("then it is no zlib").is_some()
 }
 
 /// For a place where an archive is likely, so that even the first bytes of zlib data count.
 fn may_be_packed(head: &[u8]) -> bool {
-    is_packed(head) || packing::of(head) == Some(Packing::Zlib) && may_be_zlib(head)
+    is_packed(head) || may_be_zlib(head)
 }
 
 fn is_packed(head: &[u8]) -> bool {

@@ -118,8 +118,10 @@ impl StreamRelay {
                 (Arrival::More, None) => window.finished_part(),
                 (Arrival::Pause, None) => window.bytes.len(),
                 (Arrival::Pause, Some(start)) => {
-                    let findings = self.judge.examine(&mut &boundaries::decoded(&window.bytes[start..])[..]);
-                    if findings.iter().any(is_gap) && self.input.is_readable(window.longest_wait_for(start))? {
+                    let archive = boundaries::decoded(&window.bytes[start..]);
+                    let findings = self.judge.examine(&mut &archive[..]);
+                    let is_unfinished = findings.iter().any(is_gap) || boundaries::is_unfinished_zlib(&archive);
+                    if is_unfinished && self.input.is_readable(window.longest_wait_for(start))? {
                         continue;
                     }
                     if self.judge.decide(findings) == Outcome::Refused {
@@ -175,7 +177,7 @@ impl StreamRelay {
             // Waiting longer than it took keeps the total in proportion to the stream.
             pause = PATIENCE.max(4 * started.elapsed());
 
-            let is_unfinished = findings.iter().any(is_gap) || is_unfinished_zlib(&copy)?;
+            let is_unfinished = findings.iter().any(is_gap) || boundaries::is_unfinished_zlib(&head_of(&copy)?);
             let may_wait = arrival == Arrival::Pause && findings.iter().all(is_gap);
             if is_unfinished && may_wait && self.input.is_readable(window.longest_wait_for(start))? {
                 continue;
@@ -295,12 +297,10 @@ fn copy_until_pause(input: &mut Flow, copy: &mut Spool, pause: Duration) -> io::
     Ok(Arrival::Pause)
 }
 
-/// Too little of zlib data is not told from other bytes, so it gives no gap.
-fn is_unfinished_zlib(copy: &Spool) -> io::Result<bool> {
+fn head_of(copy: &Spool) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
     copy.body(0).reader()?.take(PIECE as u64).read_to_end(&mut head)?;
-    Ok(packing::of(&head).is_some_and(|packing| !crate::read::confirms(packing, &head))
-        && boundaries::may_be_zlib(&head))
+    Ok(head)
 }
 
 fn is_gap(finding: &Finding) -> bool {
