@@ -17,6 +17,7 @@ use crate::report;
 use crate::sys::errors::Harmless;
 use crate::tools::git::Split;
 use crate::undo::saved::{self, Attempt, LeftOut, Why};
+use crate::undo::store;
 
 /// Returns whether the call may go on.
 #[must_use]
@@ -38,11 +39,15 @@ pub fn save_first(invocation: &Invocation, effects: &[Effect], command: &str) ->
         Why::Failed(cause) => Some(cause),
         Why::TooLarge => None,
     });
-    if first_failure.is_some_and(|cause| !may_go_unsaved(call, command, cause)) {
-        saved.into_iter().for_each(saved::Saved::remove);
+    if let Some(cause) = first_failure
+        && !may_go_unsaved(call, command, cause)
+    {
+        if let Some(saved) = saved {
+            saved.remove();
+        }
         return false;
     }
-    saved::prune(&repo).ignore_because("old entries only take room");
+    store::prune(&repo).ignore_because("old entries only take room");
 
     if let Some(saved) = saved
         && !Split::of(&invocation.args).is_quiet()
@@ -57,7 +62,7 @@ pub fn save_first(invocation: &Invocation, effects: &[Effect], command: &str) ->
     true
 }
 
-/// Nothing, if the call loses nothing.
+/// What the call would lose, and where, if it loses anything.
 fn what_is_lost(call: &GitCall, effects: &[Effect]) -> anyhow::Result<Option<(Repo, Loss)>> {
     let Some(mut repo) = Repo::open(call)? else { return Ok(None) };
     repo.programs = Programs::Skipped;
@@ -98,4 +103,16 @@ fn no_copy_of(files: &[LeftOut]) -> String {
         names.push(format!("and {} more", files.len() - MOST_NAMED));
     }
     format!("kept no copy of {}", names.join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_first_few_files_without_a_copy_are_named() {
+        let files = ["a", "b", "c", "d"].map(|name| LeftOut { path: name.into(), why: Why::TooLarge });
+        assert_eq!(no_copy_of(&files[..1]), "kept no copy of a (too large)");
+        assert!(no_copy_of(&files).ends_with("c (too large), and 1 more"));
+    }
 }

@@ -22,6 +22,8 @@ use crate::sys::exec::REFUSED;
 use crate::sys::exec::supervise::Callbacks;
 use crate::sys::{bytes, os};
 
+/// Where git hands the settings of `-c` down.
+const PARAMETERS: &str = "GIT_CONFIG_PARAMETERS";
 /// The hooks folder of the push that this process is part of.
 const FOLDER: &str = "LOOSELIPS_PUSH";
 const OPTIONS: &str = "LOOSELIPS_PUSH_OPTIONS";
@@ -34,42 +36,56 @@ const RARE_SETTINGS: [&str; 4] = ["core.hookspath", "push.pushoption", "remote.*
 /// The other hook that a push runs, when it updates tracking refs.
 const AFTERWARDS: &str = "reference-transaction";
 
+/// Changes `launch` so that git calls this binary as its `pre-push` hook.
 pub fn arrange(push: &Push, call: &Invocation, launch: &mut Launch) -> anyhow::Result<()> {
     let PushCommand::Porcelain { globals, rest, skips_hook } = &push.command else { return Ok(()) };
     // A submodule's push, or one that another wrapper hands back, has our hook already.
-    if let Some(folder) = call.context.var(FOLDER).map(Path::new).filter(|folder| folder.join("pre-push").exists()) {
-        let last_set =
-            globals.iter().rfind(|word| word.as_encoded_bytes().to_ascii_lowercase().contains_str("core.hookspath"));
-        let is_inherited = call
-            .context
-            .var("GIT_CONFIG_PARAMETERS")
-            .is_some_and(|set| set.as_encoded_bytes().contains_str(inherited(folder)));
-        if !skips_hook && last_set.map_or(is_inherited, |word| *word == setting(folder)) {
-            return Ok(());
-        }
+    if !skips_hook && has_our_hook(&call.context, globals) {
+        return Ok(());
     }
     let folder = launch.callbacks(&call.context)?.to_path_buf();
     Callbacks::link(&folder, "pre-push").context("cannot set up the check of the push")?;
-    let mut settings = Vec::new();
+
+    launch.args = globals.clone();
     if *skips_hook {
         std::fs::write(folder.join(NO_VERIFY), "")?;
         // git 2.54 also runs hooks from its config, and is no longer told to skip them.
-        let configured = Repo::open(&push.call)?.map(|repo| repo.configured_hooks("pre-push")).transpose()?;
-        settings.extend(configured.into_iter().flatten().map(|name| format!("hook.{name}.enabled=false").into()));
+        if let Some(repo) = Repo::open(&push.call)? {
+            for name in repo.configured_hooks("pre-push")? {
+                launch.args.extend(["-c".into(), format!("hook.{name}.enabled=false").into()]);
+            }
+        }
     }
-    let settings: Vec<OsString> =
-        settings.into_iter().chain([setting(&folder)]).flat_map(|set| ["-c".into(), set]).collect();
-    launch.args = [globals, &settings[..], rest].concat();
+    launch.args.extend(["-c".into(), setting(&folder)]);
+    launch.args.extend_from_slice(rest);
+
     // git follows a `.git` file before it runs the hook, and nothing need lead back to the project.
-    let link =
-        push.call.context.var("GIT_DIR").map(|named| push.call.context.path(named)).filter(|named| named.is_file());
-    launch.env.extend(link.and_then(|link| Some((crate::config::ROOTS_VARIABLE, link.parent()?.into()))));
+    let git_dir = push.call.context.var("GIT_DIR").map(|named| push.call.context.path(named));
+    if let Some(link) = git_dir.filter(|named| named.is_file())
+        && let Some(project) = link.parent()
+    {
+        launch.env.push((crate::config::ROOTS_VARIABLE, project.into()));
+    }
     launch.env.extend([
         (OPTIONS, bytes::os(&push.options.join(&b'\n')).into()),
         (FOLDER, folder.into()),
         (FORCE, serde_json::to_string(&push.force)?.into()),
     ]);
     Ok(())
+}
+
+/// Whether the hooks folder of an outer push still applies, given the options before `push`.
+fn has_our_hook(context: &Context, globals: &[OsString]) -> bool {
+    let Some(folder) = context.var(FOLDER).map(Path::new) else { return false };
+    if !folder.join("pre-push").exists() {
+        return false;
+    }
+    let sets_hooks_path =
+        |word: &&OsString| word.as_encoded_bytes().to_ascii_lowercase().contains_str("core.hookspath");
+    match globals.iter().rfind(sets_hooks_path) {
+        Some(word) => *word == setting(folder),
+        None => context.var(PARAMETERS).is_some_and(|set| set.as_encoded_bytes().contains_str(inherited(folder))),
+    }
 }
 
 /// Asks git for its settings while the push is still connecting. If this comes late or fails, the hook asks itself.
@@ -87,22 +103,18 @@ pub fn look_ahead(push: &Push, folder: &Path) {
 
 /// Runs as the hook that `program` names.
 pub fn run(program: &Path, args: &[OsString]) -> anyhow::Result<u8> {
-    let (folder, name) =
-        (program.parent().unwrap_or(program), program.file_name().unwrap_or_default().to_string_lossy());
+    let folder = program.parent().unwrap_or(program);
+    let name = program.file_name().unwrap_or_default().to_string_lossy();
     let mut context = Context::of_this_process();
-    let parameters = context.var("GIT_CONFIG_PARAMETERS").unwrap_or_default().as_encoded_bytes();
-    let ours = inherited(folder);
-    let without_ours = parameters.replace([b" ", &ours[..]].concat(), "").replace(&ours, "");
-    let restored = [("GIT_CONFIG_PARAMETERS", bytes::os(without_ours.trim()).to_owned()), (FOLDER, OsString::new())];
-    restored.iter().for_each(|(name, value)| context.set(name, value));
+    let parameters = without_our_setting(context.var(PARAMETERS).unwrap_or_default().as_encoded_bytes(), folder);
+    let restored = [(PARAMETERS, parameters), (FOLDER, OsString::new())];
+    for (name, value) in &restored {
+        context.set(name, value);
+    }
     let call = GitCall::at(&context, Path::new(""));
     let mut repo = Repo::open(&call)?.context("git ran a hook outside a repository")?;
-    if folder
-        .join(PLAIN)
-        .read_link()
-        .ok_because("without the note, git is asked")
-        .is_some_and(|plain| plain == repo.git_dir)
-    {
+    let plain_repository = folder.join(PLAIN).read_link().ok_because("without the note, git is asked");
+    if plain_repository.as_ref() == Some(&repo.git_dir) {
         repo.known_unset = &RARE_SETTINGS;
     }
 
@@ -121,23 +133,19 @@ pub fn run(program: &Path, args: &[OsString]) -> anyhow::Result<u8> {
             return Ok(0);
         }
         let mut replay = scratch_file()?;
-        replay.write_all(&lines).and_then(|()| replay.rewind()).and_then(|()| os::replace(0, &replay))?;
+        replay.write_all(&lines)?;
+        replay.rewind()?;
+        os::replace(0, &replay)?;
     }
     let Some(hook) = own_hook else { return Ok(0) };
     let error = os::exec(&hook, &[&[hook.clone().into()], args].concat(), &restored);
     Err(error).with_context(|| format!("cannot run {}", hook.display()))
 }
 
-/// `lines` are git's: local ref, local object, remote ref, remote object.
+/// Judges the push that git describes in the hook's arguments and in `lines`, its standard input.
 fn allows(call: &GitCall, repo: &Repo, args: &[OsString], lines: &[u8]) -> anyhow::Result<bool> {
     let [remote, url, ..] = args else { anyhow::bail!("git named no URL") };
-    let object = |hex: &[u8]| hex.iter().any(|digit| *digit != b'0').then(|| hex.to_str_lossy().into_owned());
-    // The local ref is the revision as it was typed, which may hold spaces.
-    let update = |line: &[u8]| match line.rsplitn_str(4, " ").collect::<Vec<_>>()[..] {
-        [old, name, new, _] => Ok(Update { name: name.into(), new: object(new), old: object(old) }),
-        _ => Err(anyhow::anyhow!("cannot read what git is about to push: {}", line.as_bstr())),
-    };
-    let mut updates: Vec<Update> = lines.lines().map(update).collect::<anyhow::Result<_>>()?;
+    let mut updates: Vec<Update> = lines.lines().map(parse_update).collect::<anyhow::Result<_>>()?;
     let options =
         call.context.var(OPTIONS).unwrap_or_default().as_encoded_bytes().lines().map(<[u8]>::to_vec).collect();
     let options = plan::push_options(repo, options)?;
@@ -157,13 +165,26 @@ fn allows(call: &GitCall, repo: &Repo, args: &[OsString], lines: &[u8]) -> anyho
         ))
 }
 
+/// A line has the local ref, the local object, the remote ref and the remote object.
+fn parse_update(line: &[u8]) -> anyhow::Result<Update> {
+    // The local ref is the revision as it was typed, which may hold spaces.
+    let [old, name, new, _] = line.rsplitn_str(4, " ").collect::<Vec<_>>()[..] else {
+        anyhow::bail!("cannot read what git is about to push: {}", line.as_bstr());
+    };
+    let unless_null = |id: &[u8]| id.iter().any(|digit| *digit != b'0').then(|| id.to_str_lossy().into_owned());
+    Ok(Update { name: name.into(), new: unless_null(new), old: unless_null(old) })
+}
+
 /// `--no-verify` is for the repository that was named, whose hook runs first. git does not hand it to submodules.
 fn skips_own_hook(folder: &Path, repo: &Repo) -> anyhow::Result<bool> {
-    let (note, this_repository) = (folder.join(NO_VERIFY), repo.git_dir.as_os_str().as_encoded_bytes());
-    match crate::sys::home::read_if_present(&note)? {
-        Some(named) if named.is_empty() => Ok(std::fs::write(note, this_repository).map(|()| true)?),
-        named => Ok(named.is_some_and(|named| named == this_repository)),
+    let note = folder.join(NO_VERIFY);
+    let this_repository = repo.git_dir.as_os_str().as_encoded_bytes();
+    let Some(named) = crate::sys::home::read_if_present(&note)? else { return Ok(false) };
+    if named.is_empty() {
+        std::fs::write(note, this_repository)?;
+        return Ok(true);
     }
+    Ok(named == this_repository)
 }
 
 fn setting(folder: &Path) -> OsString {
@@ -174,4 +195,30 @@ fn setting(folder: &Path) -> OsString {
 fn inherited(folder: &Path) -> Vec<u8> {
     let quoted = folder.as_os_str().as_encoded_bytes().replace("'", r"'\''").replace("!", r"'\!'");
     [b"'core.hooksPath'='", &quoted[..], b"'"].concat()
+}
+
+fn without_our_setting(parameters: &[u8], folder: &Path) -> OsString {
+    let ours = inherited(folder);
+    let others = parameters.replace([b" ", &ours[..]].concat(), "").replace(&ours, "");
+    bytes::os(others.trim()).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_revision_with_spaces_and_a_null_id_are_read() -> anyhow::Result<()> {
+        let update = parse_update(b"main@{1 day ago} 12ab refs/heads/x 0000")?;
+        assert_eq!(update.name, b"refs/heads/x");
+        assert_eq!((update.new.as_deref(), update.old), (Some("12ab"), None));
+        parse_update(b"12ab refs/heads/x 0000").expect_err("a field is missing");
+        Ok(())
+    }
+
+    #[test]
+    fn the_users_own_hooks_path_stays_when_ours_is_taken_out() {
+        let parameters = br"'core.hooksPath'='mine' 'core.hooksPath'='/it'\''s' 'a.b'='c'";
+        assert_eq!(without_our_setting(parameters, Path::new("/it's")), "'core.hooksPath'='mine' 'a.b'='c'");
+    }
 }

@@ -83,7 +83,7 @@ fn guess(call: &GitCall, typed: &[u8]) -> anyhow::Result<Option<String>> {
     if commands.lines().any(|command| command == typed) {
         return Ok(None);
     }
-    let mut git = super::repo::command(call)?;
+    let mut git = super::command::command(call)?;
     let done = exec::run(git.args(["-c", "help.autocorrect=0"]).arg(bytes::os(typed)).env("LC_ALL", "C"), b"")?;
     anyhow::ensure!(done.stderr.contains_str("is not a git command"), exec::Failed::of("git", &done));
     let guess = done.stderr.split_once_str("The most similar command is");

@@ -1,15 +1,20 @@
 //! What one commit, made or about to be, has that none of its parents has.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
 use gix::ObjectId;
+use gix::objs::{CommitRefIter, Kind, TagRefIter};
 
 use super::index::CachedTree;
 use super::objects::Objects;
 use crate::sys::errors::Harmless;
+
+/// Stands between the items of a list, so that no term or pattern is matched across two of them.
+pub const SEPARATOR: &str = "\n;\n";
 
 #[derive(Default)]
 pub struct ChangeSet {
@@ -17,10 +22,20 @@ pub struct ChangeSet {
     /// For a commit that is not made yet, the ones that it will follow.
     pub parents: Vec<ObjectId>,
     /// Messages, identities and new names, each with its label.
-    pub texts: Vec<(String, Vec<u8>)>,
+    pub texts: Vec<(Label, Vec<u8>)>,
     pub changed: Vec<Change>,
     /// What it takes away, which it may only have moved.
     pub removed: Vec<Node>,
+}
+
+/// What a text is.
+#[derive(PartialEq)]
+pub enum Label {
+    Message,
+    Author,
+    NewNames,
+    /// Any other, as people are told of it.
+    Other(String),
 }
 
 pub struct Change {
@@ -61,8 +76,8 @@ struct Comparison<'c> {
 }
 
 impl ChangeSet {
-    pub fn of_text(label: &str, text: Vec<u8>) -> Self {
-        Self { texts: vec![(label.into(), text)], ..Self::default() }
+    pub fn of_text(label: Label, text: Vec<u8>) -> Self {
+        Self { texts: vec![(label, text)], ..Self::default() }
     }
 
     pub fn of_file(path: PathBuf) -> Self {
@@ -83,18 +98,41 @@ impl ChangeSet {
         comparison.folder(b"", new, old)?;
         let Comparison { mut new_names, removed_names, .. } = comparison;
         new_names.retain(|name| !removed_names.contains(name));
-        self.texts.extend((!new_names.is_empty()).then(|| (NEW_NAMES.into(), new_names.join(&b"\n;\n"[..]))));
+        if !new_names.is_empty() {
+            self.texts.push((Label::NewNames, bstr::join(SEPARATOR, new_names)));
+        }
         Ok(())
     }
 }
 
-pub const NEW_NAMES: &str = "the name of a new file";
+impl Label {
+    pub fn other(description: impl Into<String>) -> Self {
+        Self::Other(description.into())
+    }
+
+    /// Whether someone wrote it so, as opposed to a list that we have put together.
+    pub fn is_prose(&self) -> bool {
+        matches!(self, Self::Message | Self::Other(_))
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Message => "the commit message",
+            Self::Author => "the author",
+            Self::NewNames => "the name of a new file",
+            Self::Other(description) => description,
+        })
+    }
+}
 
 impl Comparison<'_> {
+    /// `prefix` is the folder's path with a slash at its end, or empty at the top.
     fn folder(&mut self, prefix: &[u8], new: Folder, old: &[ObjectId]) -> anyhow::Result<()> {
         let id = match new {
             Folder::Tree(id) => Some(id),
-            Folder::Listed(_, _, cached) => cached.and_then(|cached| cached.id()),
+            Folder::Listed(_, _, cached) => cached.and_then(CachedTree::id),
         };
         if id.is_some_and(|id| old.contains(&id)) {
             return Ok(());
@@ -103,41 +141,49 @@ impl Comparison<'_> {
         let trees: Vec<Vec<u8>> = old.iter().map(|id| Ok(self.objects.read(*id)?.1)).collect::<anyhow::Result<_>>()?;
         let old: Vec<Entries> = trees.iter().map(|tree| entries(self.objects, tree)).collect::<anyhow::Result<_>>()?;
         match new {
-            Folder::Tree(id) => {
-                let tree = self.objects.read(id)?.1;
-                let new = entries(self.objects, &tree)?;
-                for (name, node) in &new {
-                    self.entry(prefix, name, node, &old)?;
-                }
-                for (name, node) in
-                    old.iter().flatten().filter(|(name, _)| self.notes_removals && find(&new, name).is_none())
-                {
-                    self.removed_names.insert(name.to_vec());
-                    self.set.removed.push(node.clone());
-                }
+            Folder::Tree(id) => self.tree(prefix, id, &old),
+            Folder::Listed(listing, numbers, cached) => self.listed(prefix, listing, numbers, cached, &old),
+        }
+    }
+
+    fn tree(&mut self, prefix: &[u8], id: ObjectId, old: &[Entries]) -> anyhow::Result<()> {
+        let (_, tree) = self.objects.read(id)?;
+        let new = entries(self.objects, &tree)?;
+        for (name, node) in &new {
+            self.entry(prefix, name, node, old)?;
+        }
+        if self.notes_removals {
+            for (name, node) in old.iter().flatten().filter(|(name, _)| find(&new, name).is_none()) {
+                self.removed_names.insert(name.to_vec());
+                self.set.removed.push(node.clone());
             }
-            Folder::Listed(listing, Range { start: mut next, end }, cached) => {
-                let cached: HashMap<_, _> = cached.iter().flat_map(CachedTree::children).collect();
-                while next < end {
-                    let (path, node) = listing(next);
-                    // A sparse index lists a whole folder as "name/".
-                    let (name, below) =
-                        path[prefix.len()..].split_once_str("/").unwrap_or((&path[prefix.len()..], b""));
-                    if below.is_empty() {
-                        self.entry(prefix, name, &node, &old)?;
-                        next += 1;
-                        continue;
-                    }
-                    let inner = &path[..path.len() - below.len()];
-                    let (mut low, mut high) = (next + 1, end);
-                    while low < high {
-                        let middle = low.midpoint(high);
-                        if listing(middle).0.starts_with(inner) { low = middle + 1 } else { high = middle }
-                    }
-                    self.subfolder(prefix, name, Folder::Listed(listing, next..low, cached.get(name).copied()), &old)?;
-                    next = low;
-                }
+        }
+        Ok(())
+    }
+
+    fn listed<'l>(
+        &mut self,
+        prefix: &[u8],
+        listing: Listing<'l>,
+        numbers: Range<usize>,
+        cached: Option<CachedTree<'l>>,
+        old: &[Entries],
+    ) -> anyhow::Result<()> {
+        let mut next = numbers.start;
+        while next < numbers.end {
+            let (path, node) = listing(next);
+            let relative = &path[prefix.len()..];
+            // A sparse index lists a whole folder as "name/".
+            let (name, below) = relative.split_once_str("/").unwrap_or((relative, b""));
+            if below.is_empty() {
+                self.entry(prefix, name, &node, old)?;
+                next += 1;
+                continue;
             }
+            let end = end_of_folder(listing, next..numbers.end, &path[..path.len() - below.len()]);
+            let cached = cached.and_then(|cached| cached.child(name));
+            self.subfolder(prefix, name, Folder::Listed(listing, next..end, cached), old)?;
+            next = end;
         }
         Ok(())
     }
@@ -148,22 +194,23 @@ impl Comparison<'_> {
             Node::Absent => return Ok(()),
             _ => {}
         }
-        let before = self.earlier(name, old, |node| if let Node::Blob(id) = node { Some(*id) } else { None });
-        if !matches!(node, Node::Submodule) && !matches!(node, Node::Blob(id) if before.contains(id)) {
+        let before = self.earlier(name, old, Node::blob);
+        let is_unchanged = node.blob().is_some_and(|id| before.contains(&id));
+        if !is_unchanged && !matches!(node, Node::Submodule) {
             self.set.changed.push(Change { path: [prefix, name].concat(), now: node.clone(), before });
         }
         Ok(())
     }
 
     fn subfolder(&mut self, prefix: &[u8], name: &[u8], new: Folder, old: &[Entries]) -> anyhow::Result<()> {
-        let before = self.earlier(name, old, |node| if let Node::Tree(id) = node { Some(*id) } else { None });
+        let before = self.earlier(name, old, Node::tree);
         if matches!(new, Folder::Tree(id) if before.contains(&id)) {
             return Ok(());
         }
         self.folder(&[prefix, name, b"/"].concat(), new, &before)
     }
 
-    /// What the parents have under `name`. If none has anything, the name itself is new.
+    /// What the parents have under `name`. If none has anything, the name itself is noted as new.
     fn earlier(&mut self, name: &[u8], old: &[Entries], id_of: fn(&Node) -> Option<ObjectId>) -> Vec<ObjectId> {
         let mut found = old.iter().filter_map(|entries| find(entries, name)).peekable();
         if found.peek().is_none() {
@@ -173,13 +220,39 @@ impl Comparison<'_> {
     }
 }
 
+impl Node {
+    fn blob(&self) -> Option<ObjectId> {
+        if let Self::Blob(id) = self { Some(*id) } else { None }
+    }
+
+    fn tree(&self) -> Option<ObjectId> {
+        if let Self::Tree(id) = self { Some(*id) } else { None }
+    }
+}
+
+/// The first of `numbers` whose path is outside `folder`, found by bisection. The first of all is inside.
+fn end_of_folder(listing: Listing, numbers: Range<usize>, folder: &[u8]) -> usize {
+    let (mut low, mut high) = (numbers.start + 1, numbers.end);
+    while low < high {
+        let middle = low.midpoint(high);
+        let (path, _) = listing(middle);
+        if path.starts_with(folder) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    low
+}
+
 /// A tree's entries, sorted by plain name.
 pub type Entries<'t> = Vec<(&'t [u8], Node)>;
 
 pub fn entries<'t>(objects: &Objects, tree: &'t [u8]) -> anyhow::Result<Entries<'t>> {
     let mut entries = Vec::with_capacity(tree.len() / 32);
     for entry in gix::objs::TreeRefIter::from_bytes(tree, objects.repo.hash) {
-        let (entry, id) = entry.map(|entry| (entry, entry.oid.to_owned()))?;
+        let entry = entry?;
+        let id = entry.oid.to_owned();
         let node = if entry.mode.is_tree() {
             Node::Tree(id)
         } else if entry.mode.is_commit() {
@@ -194,20 +267,16 @@ pub fn entries<'t>(objects: &Objects, tree: &'t [u8]) -> anyhow::Result<Entries<
 }
 
 pub fn find<'e>(entries: &'e Entries, name: &[u8]) -> Option<&'e Node> {
-    entries
-        .binary_search_by_key(&name, |(name, _)| name)
-        .ok_because("the tree has no such name")
-        .map(|at| &entries[at].1)
+    let at = entries.binary_search_by_key(&name, |(name, _)| name).ok_because("the tree has no such name")?;
+    Some(&entries[at].1)
 }
 
 /// The tree of a commit, or of the commit that a tag leads to.
 pub fn tree_of(objects: &Objects, id: ObjectId) -> anyhow::Result<ObjectId> {
     let (kind, data) = objects.read(id)?;
-    let first_field =
-        || ObjectId::from_hex(data.lines().next().and_then(|line| line.fields().nth(1)).unwrap_or_default());
     match kind {
-        gix::objs::Kind::Commit => Ok(first_field()?),
-        gix::objs::Kind::Tag => tree_of(objects, first_field()?),
+        Kind::Commit => Ok(CommitRefIter::from_bytes(&data, id.kind()).tree_id()?),
+        Kind::Tag => tree_of(objects, TagRefIter::from_bytes(&data, id.kind()).target_id()?),
         _ => Ok(id),
     }
 }
@@ -219,5 +288,19 @@ pub fn blob_at(objects: &Objects, commit: ObjectId, path: &[u8]) -> anyhow::Resu
         let tree = objects.read(id)?.1;
         node = find(&entries(objects, &tree)?, name).cloned().unwrap_or(Node::Absent);
     }
-    Ok(if let Node::Blob(id) = node { Some(id) } else { None })
+    Ok(node.blob())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_ends_before_a_name_that_only_begins_alike() {
+        let paths: [&[u8]; 5] = [b"a.txt", b"a/1", b"a/b/2", b"ab/3", b"c/4"];
+        let listing = |number: usize| (paths[number], Node::Absent);
+        assert_eq!(end_of_folder(&listing, 1..5, b"a/"), 3);
+        assert_eq!(end_of_folder(&listing, 3..5, b"ab/"), 4);
+        assert_eq!(end_of_folder(&listing, 4..5, b"c/"), 5);
+    }
 }

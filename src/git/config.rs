@@ -1,160 +1,134 @@
-//! git's settings, as the real git resolves them, and the remotes that they describe.
+//! git's settings, as the real git resolves them. It is asked once for all of them, when the first is needed.
 
-use std::path::Path;
+use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
-use gix::config::{File, Source};
 
 use super::Repo;
-use crate::model::destination::Destination;
+use super::command::command;
 use crate::model::effect::GitCall;
-use crate::sys::errors::Harmless;
 use crate::sys::exec;
 
 /// Keys and values in order, as `git config --list` has them. Section and key are lower-case.
 pub type Settings = Vec<(String, Vec<u8>)>;
 
-/// Every setting, also outside a repository.
-pub(super) fn list(call: &GitCall) -> anyhow::Result<Settings> {
-    let listed = exec::output(super::repo::command(call)?.args(["config", "--null", "--list"]), b"")?;
-    let entries = listed.split_str("\0").map(|entry| entry.split_once_str("\n").unwrap_or((entry, b"true")));
-    Ok(entries.map(|(key, value)| (key.to_str_lossy().into(), value.to_vec())).collect())
-}
-
-/// What one file sets, without the files that it includes.
-pub(super) fn in_file(path: &Path) -> anyhow::Result<Settings> {
-    let Some(text) = crate::sys::home::read_if_present(path)? else { return Ok(Settings::new()) };
-    let file = File::from_bytes_no_includes(&text, gix::config::file::Metadata::api(), Default::default())?;
-    let mut settings = Settings::new();
-    for section in file.sections() {
-        let (name, subsection) = (section.header().name().to_ascii_lowercase(), section.header().subsection_name());
-        let prefix = subsection.map_or(name.clone(), |subsection| [&name[..], subsection].join(&b'.'));
-        settings.extend(section.body().into_iter().map(|(key, value)| {
-            let is_bare_key = value.is_empty() && section.value_implicit(&key) == Some(None);
-            (
-                format!("{}.{}", prefix.as_bstr(), key.to_ascii_lowercase()),
-                if is_bare_key { b"true".into() } else { value.into() },
-            )
-        }));
-    }
-    Ok(settings)
-}
-
-pub(super) fn last<'s>(settings: &'s Settings, key: &str) -> Option<&'s [u8]> {
-    settings.iter().rfind(|(listed, _)| listed == key).map(|(_, value)| &value[..])
-}
-
-/// A `*` in `pattern` stands for any name.
-fn is_key(pattern: &str, key: &str) -> bool {
-    pattern.split_once('*').map_or(pattern == key, |(section, name)| key.starts_with(section) && key.ends_with(name))
-}
-
-pub(super) fn is_true(value: Option<&[u8]>) -> bool {
-    value.is_some_and(|value| !matches!(&value.to_ascii_lowercase()[..], b"false" | b"no" | b"off" | b"0" | b""))
-}
-
 impl Repo {
-    /// Takes the settings from git's usual files, unless they or the call name others. That saves starting git, but
-    /// only git knows where it was built to look for the system's file. So this is for a call that is judged again.
-    pub(super) fn presume_usual_settings(&self) -> Option<()> {
-        let GitCall { context, options } = &self.call;
-        if !options.is_empty() || context.env.keys().any(|name| name.as_encoded_bytes().starts_with(b"GIT_CONFIG")) {
-            return None;
-        }
-        let mut settings = Settings::new();
-        for source in [Source::System, Source::Git, Source::User] {
-            let file = source.storage_location(&mut |name| context.var(name).map(Into::into))?;
-            settings.extend(in_file(&file).ok_because("git is asked instead")?);
-        }
-        settings.extend(self.own_settings.iter().cloned());
-        if settings.iter().any(|(key, _)| key.starts_with("include")) {
-            return None;
-        }
-        self.settings.set(settings).ok_because("git has been asked already")
-    }
-
+    /// The last value of `key`, which is the one that counts.
     pub fn setting(&self, key: &str) -> anyhow::Result<Option<&[u8]>> {
         Ok(self.values(key)?.pop())
     }
 
     pub(super) fn values(&self, key: &str) -> anyhow::Result<Vec<&[u8]>> {
-        if self.known_unset.iter().any(|unset| is_key(unset, key)) {
+        if self.known_unset.iter().any(|pattern| matches(pattern, key)) {
             return Ok(Vec::new());
         }
         Ok(self.all_settings()?.iter().filter(|(listed, _)| listed == key).map(|(_, value)| &value[..]).collect())
     }
 
-    pub fn sets_any(&self, patterns: &[&str]) -> anyhow::Result<bool> {
-        Ok(self.all_settings()?.iter().any(|(key, _)| patterns.iter().any(|pattern| is_key(pattern, key))))
+    /// Whether a boolean setting is on.
+    pub(super) fn is_set(&self, key: &str) -> anyhow::Result<bool> {
+        Ok(self.setting(key)?.is_some_and(is_true))
     }
 
-    pub(super) fn is_set(&self, key: &str) -> anyhow::Result<bool> {
-        self.setting(key).map(is_true)
+    /// Whether any key fits one of `patterns`, in which a `*` stands for any name.
+    pub fn sets_any(&self, patterns: &[&str]) -> anyhow::Result<bool> {
+        Ok(self.all_settings()?.iter().any(|(key, _)| patterns.iter().any(|pattern| matches(pattern, key))))
     }
 
     pub fn remote_names(&self) -> anyhow::Result<Vec<&str>> {
-        let keys = self.all_settings()?.iter().filter_map(|(key, _)| key.strip_prefix("remote.")?.rsplit_once('.'));
-        let mut names: Vec<&str> =
-            keys.filter(|(_, key)| *key == "url" || *key == "pushurl").map(|(name, _)| name).collect();
-        names.sort_unstable();
-        names.dedup();
-        Ok(names)
+        let with_url = in_section(self.all_settings()?, "remote").filter(|set| matches!(set.key, "url" | "pushurl"));
+        let names: BTreeSet<&str> = with_url.map(|set| set.subsection).collect();
+        Ok(names.into_iter().collect())
     }
 
-    pub(super) fn filter_names(&self) -> anyhow::Result<std::collections::BTreeSet<&str>> {
-        let keys = self.all_settings()?.iter().filter_map(|(key, _)| key.strip_prefix("filter.")?.rsplit_once('.'));
-        Ok(keys.map(|(name, _)| name).collect())
+    pub(super) fn filter_names(&self) -> anyhow::Result<BTreeSet<&str>> {
+        Ok(in_section(self.all_settings()?, "filter").map(|set| set.subsection).collect())
     }
 
     /// The names of the hooks that the config sets up for `event`.
     pub fn configured_hooks(&self, event: &str) -> anyhow::Result<Vec<String>> {
-        let settings = self.all_settings()?.iter().filter(|(_, value)| value == event.as_bytes());
-        Ok(settings.filter_map(|(key, _)| Some(key.strip_prefix("hook.")?.strip_suffix(".event")?.into())).collect())
+        let hooks = in_section(self.all_settings()?, "hook");
+        let for_event = hooks.filter(|set| set.key == "event" && set.value == event.as_bytes());
+        Ok(for_event.map(|set| set.subsection.into()).collect())
     }
 
-    /// Everywhere that this repository pushes to.
-    pub fn remotes(&self) -> anyhow::Result<Vec<Destination>> {
-        let urls: anyhow::Result<Vec<_>> =
-            self.remote_names()?.into_iter().map(|name| self.push_urls(name.as_bytes())).collect();
-        Ok(urls?.iter().flatten().map(|url| Destination::of_remote(&url.to_str_lossy())).collect())
-    }
-
-    /// Every `pushurl`, else every `url`, of a remote; or `remote` itself if it names none.
-    pub(super) fn push_urls(&self, remote: &[u8]) -> anyhow::Result<Vec<Vec<u8>>> {
-        let configured = |key| self.values(&format!("remote.{}.{key}", remote.as_bstr()));
-        let (push_urls, urls) = (configured("pushurl")?, configured("url")?);
-        if !push_urls.is_empty() {
-            return push_urls.iter().map(|url| self.rewritten(url, "insteadof")).collect();
-        }
-        let for_pushing = |url: &&[u8]| match self.rewritten(url, "pushinsteadof")? {
-            same if same == *url => self.rewritten(url, "insteadof"),
-            rewritten => Ok(rewritten),
-        };
-        if urls.is_empty() { vec![remote] } else { urls }.iter().map(for_pushing).collect()
-    }
-
-    /// Hosts keep a second `--git-dir` of the project, with no remote, to undo their edits from.
-    pub(super) fn is_private_snapshot(&self) -> anyhow::Result<bool> {
-        let is_separate = self.call.context.var("GIT_DIR").is_some()
-            && self.common_dir == self.git_dir
-            && !self.git_dir.components().any(|part| part.as_os_str() == ".git");
-        Ok(is_separate && self.remote_names()?.is_empty())
-    }
-
-    pub(super) fn rewritten(&self, url: &[u8], key: &str) -> anyhow::Result<Vec<u8>> {
-        let rules = self.all_settings()?.iter().filter_map(|(listed, prefix)| {
-            let base = listed.strip_prefix("url.")?.strip_suffix(key)?.strip_suffix('.')?;
-            Some((base, url.strip_prefix(&prefix[..])?))
-        });
-        Ok(rules
-            .min_by_key(|(_, rest)| rest.len())
-            .map_or(url.to_vec(), |(base, rest)| [base.as_bytes(), rest].concat()))
-    }
-
-    fn all_settings(&self) -> anyhow::Result<&[(String, Vec<u8>)]> {
+    pub(super) fn all_settings(&self) -> anyhow::Result<&Settings> {
         if let Some(settings) = self.settings.get() {
             return Ok(settings);
         }
-        list(&self.call).map(|settings| &self.settings.get_or_init(|| settings)[..])
+        let settings = list(&self.call)?;
+        Ok(self.settings.get_or_init(|| settings))
+    }
+}
+
+/// Every setting, also outside a repository.
+pub(super) fn list(call: &GitCall) -> anyhow::Result<Settings> {
+    Ok(parse(&exec::output(command(call)?.args(["config", "--null", "--list"]), b"")?))
+}
+
+/// Splits what `git config --null` prints. A key with no value means true.
+pub(super) fn parse(printed: &[u8]) -> Settings {
+    let mut settings = Settings::new();
+    for entry in printed.split_str("\0").filter(|entry| !entry.is_empty()) {
+        let (key, value) = entry.split_once_str("\n").unwrap_or((entry, b"true"));
+        settings.push((key.to_str_lossy().into(), value.to_vec()));
+    }
+    settings
+}
+
+/// A setting of the form `section.subsection.key`.
+pub(super) struct Setting<'s> {
+    pub subsection: &'s str,
+    pub key: &'s str,
+    pub value: &'s [u8],
+}
+
+pub(super) fn in_section<'s>(settings: &'s Settings, section: &str) -> impl Iterator<Item = Setting<'s>> {
+    settings.iter().filter_map(move |(name, value)| {
+        let (subsection, key) = name.strip_prefix(section)?.strip_prefix('.')?.rsplit_once('.')?;
+        Some(Setting { subsection, key, value })
+    })
+}
+
+fn matches(pattern: &str, key: &str) -> bool {
+    match pattern.split_once('*') {
+        Some((start, end)) => key.starts_with(start) && key.ends_with(end),
+        None => pattern == key,
+    }
+}
+
+fn is_true(value: &[u8]) -> bool {
+    !matches!(&value.to_ascii_lowercase()[..], b"false" | b"no" | b"off" | b"0" | b"")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_may_span_lines_be_empty_or_be_left_out() {
+        let expected =
+            [("a.b", "one\ntwo"), ("a.c", ""), ("a.d", "true")].map(|(key, value)| (key.into(), value.into()));
+        assert_eq!(parse(b"a.b\none\ntwo\0a.c\n\0a.d\0"), expected);
+    }
+
+    #[test]
+    fn a_subsection_may_hold_dots() {
+        let settings = parse(b"remote.my.fork.url\nx\0remote.pushdefault\ny\0remotes.all.url\nz\0");
+        let found: Vec<_> = in_section(&settings, "remote").map(|set| (set.subsection, set.key)).collect();
+        assert_eq!(found, [("my.fork", "url")]);
+    }
+
+    #[test]
+    fn a_star_stands_for_the_subsection_only() {
+        assert!(matches("remote.*.push", "remote.origin.push"));
+        assert!(!matches("remote.*.push", "remote.origin.pushurl"));
+        assert!(!matches("core.hookspath", "core.hooks"));
+    }
+
+    #[test]
+    fn gits_words_for_false_count_in_any_case() {
+        assert!(["False", "NO", "off", "0", ""].iter().all(|word| !is_true(word.as_bytes())));
+        assert!(["true", "yes", "2"].iter().all(|word| is_true(word.as_bytes())));
     }
 }

@@ -49,9 +49,9 @@ pub fn stops_the_call(call: &GitCall, cause: &anyhow::Error) -> bool {
         return true;
     }
     // This reads the config and the index, and lists nothing.
-    let probe = super::repo::command(call).and_then(|mut git| exec::output(git.args(["ls-files", ".git"]), b""));
-    let failed = probe.err().and_then(|cause| cause.downcast_ref::<Failed>().cloned());
-    failed.is_some_and(|failed| finds_no_repository(&failed) || says_any(&failed, &DAMAGED_INDEX))
+    let probe = super::command::command(call).and_then(|mut git| exec::output(git.args(["ls-files", ".git"]), b""));
+    let Err(cause) = probe else { return false };
+    cause.downcast_ref().is_some_and(|failed| finds_no_repository(failed) || says_any(failed, &DAMAGED_INDEX))
 }
 
 fn says_any(failed: &Failed, phrases: &[&str]) -> bool {

@@ -75,10 +75,7 @@ impl Repo {
 
     /// The remote's URL for fetching if that names an owner and a repository, else its URL for pushing.
     fn url_for_gh(&self, remote: &str) -> anyhow::Result<Option<String>> {
-        let mut urls = Vec::new();
-        if let Some(url) = self.values(&format!("remote.{remote}.url"))?.first() {
-            urls.push(self.rewritten(url, "insteadof")?);
-        }
+        let mut urls = Vec::from_iter(self.fetch_url(remote)?);
         urls.extend(self.push_urls(remote.as_bytes())?.pop());
         Ok(urls.iter().map(|url| url.to_str_lossy().into_owned()).find(|url| {
             let remote = Destination::of_remote(url);

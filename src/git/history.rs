@@ -7,24 +7,40 @@ use gix::ObjectId;
 use gix::objs::{CommitRef, Kind, TagRef};
 
 use super::Repo;
-use super::changes::{Change, ChangeSet, Folder, Node, tree_of};
+use super::changes::{Change, ChangeSet, Folder, Label, Node, tree_of};
 use super::objects::Objects;
 use crate::read::in_parallel;
 use crate::sys::errors::Harmless;
+use crate::sys::exec;
 
-pub const MESSAGE: &str = "the commit message";
-pub const AUTHOR: &str = "the author";
+/// A longer line of commits is left to `git rev-list`.
+const LONGEST_LINE: usize = 32;
 
-/// Oldest first, which is where a value came in.
+/// What a commit says of itself.
+struct Commit {
+    tree: ObjectId,
+    parents: Vec<ObjectId>,
+    /// With its further headers, such as a merged tag, but without its signature.
+    message: Vec<u8>,
+    /// Its author and its committer, a line each.
+    people: Vec<u8>,
+}
+
+/// What each commit adds. The oldest comes first, since that is where a value came in.
 pub fn commits(repo: &Repo, newest_first: &[ObjectId]) -> anyhow::Result<Vec<ChangeSet>> {
     // A shallow clone's oldest commits name parents that it does not have.
     let shallow = crate::sys::home::read_if_present(&repo.common_dir.join("shallow"))?.unwrap_or_default();
     let change_set = |objects: &mut Objects, id: &ObjectId| {
-        let (mut set, tree, parents) = described(objects, *id)?;
-        let parents = if shallow.contains_str(id.to_string()) { Vec::new() } else { parents };
-        let old: Vec<ObjectId> =
-            parents.into_iter().map(|parent| tree_of(objects, parent)).collect::<anyhow::Result<_>>()?;
-        set.compare(objects, Folder::Tree(tree), &old)?;
+        let commit = Commit::read(objects, *id)?;
+        let mut old_trees = Vec::new();
+        if !shallow.contains_str(id.to_string()) {
+            for parent in commit.parents {
+                old_trees.push(tree_of(objects, parent)?);
+            }
+        }
+        let texts = vec![(Label::Message, commit.message), (Label::Author, commit.people)];
+        let mut set = ChangeSet { commit: Some(*id), texts, ..ChangeSet::default() };
+        set.compare(objects, Folder::Tree(commit.tree), &old_trees)?;
         Ok(set)
     };
     in_parallel(newest_first, || repo.objects(), change_set).into_iter().rev().collect()
@@ -35,12 +51,11 @@ pub fn line_to(objects: &Objects, mut tip: ObjectId, held: &[ObjectId]) -> Optio
     let mut line = Vec::new();
     while !held.contains(&tip) {
         line.push(tip);
-        if line.len() > 32 || !objects.has(tip) {
+        if line.len() > LONGEST_LINE || !objects.has(tip) {
             return None;
         }
-        let (_, data) = objects.read(tip).ok_because("git lists the commits instead")?;
-        let commit = CommitRef::from_bytes(&data, tip.kind()).ok_because("git lists the commits instead")?;
-        let [parent] = commit.parents().collect::<Vec<_>>()[..] else { return None };
+        let commit = Commit::read(objects, tip).ok_because("git lists the commits instead")?;
+        let [parent] = commit.parents[..] else { return None };
         tip = parent;
     }
     Some(line)
@@ -48,28 +63,32 @@ pub fn line_to(objects: &Objects, mut tip: ObjectId, held: &[ObjectId]) -> Optio
 
 pub fn messages(repo: &Repo, commits: &[ObjectId]) -> anyhow::Result<Vec<ChangeSet>> {
     let objects = repo.objects();
-    let mut sets: Vec<ChangeSet> =
-        commits.iter().map(|id| Ok(described(&objects, *id)?.0)).collect::<anyhow::Result<_>>()?;
-    sets.iter_mut().for_each(|set| set.texts.retain(|(label, _)| label == MESSAGE));
+    let mut sets = Vec::new();
+    for id in commits {
+        let message = Commit::read(&objects, *id)?.message;
+        sets.push(ChangeSet { commit: Some(*id), ..ChangeSet::of_text(Label::Message, message) });
+    }
     Ok(sets)
 }
 
 /// The branch's name, and the messages of its commits that are not on the base, pushed or not.
 pub fn proposal(repo: &Repo, base: Option<&OsStr>, head: &OsStr) -> anyhow::Result<Vec<ChangeSet>> {
-    let bases = base.map_or(vec!["HEAD".into(), "main".into(), "master".into()], |base| vec![base.to_string_lossy()]);
-    let mut range = vec![head.into(), "--not".into()];
+    let names = match base {
+        Some(base) => vec![base.to_string_lossy()],
+        None => vec!["HEAD".into(), "main".into(), "master".into()],
+    };
+    let mut bases: Vec<OsString> = names.iter().map(|name| format!("--remotes=*/{name}").into()).collect();
     // The default branch may go by any name. Without one that we know of, all pushed commits are left out.
-    let mut bases: Vec<OsString> = bases.iter().map(|base| format!("--remotes=*/{base}").into()).collect();
     if repo.rev_list(&[&["-1".into()], &bases[..]].concat(), b"")?.is_empty() {
         bases = vec!["--remotes".into()];
     }
-    range.extend(bases);
+    let range = [vec![head.into(), "--not".into()], bases].concat();
     let name = match repo.resolve(head)? {
         Some(_) => repo.ask([OsStr::new("rev-parse"), "--abbrev-ref".as_ref(), head])?,
         None => head.as_encoded_bytes().into(),
     };
     let mut sets = messages(repo, &repo.commits_if_any(&range)?)?;
-    sets.push(ChangeSet::of_text("the branch's name", name));
+    sets.push(ChangeSet::of_text(Label::other("the branch's name"), name));
     Ok(sets)
 }
 
@@ -82,7 +101,8 @@ pub fn tag_message(repo: &Repo, tag: &OsStr) -> anyhow::Result<Vec<ChangeSet>> {
     }
 }
 
-/// The tags on the way from `id` to what they mark, and that too unless it is a commit, which is returned instead.
+/// Follows tags from `id` until it meets a held object. Returns the tags, any tree or blob that they mark, and, apart
+/// from those, any commit that they mark.
 pub fn peel(
     objects: &Objects,
     mut id: ObjectId,
@@ -96,11 +116,9 @@ pub fn peel(
             Kind::Commit => return Ok((sets, Some(id))),
             Kind::Tag => {
                 let tag = TagRef::from_bytes(&data, id.kind())?;
-                set.texts.push((
-                    format!("the message of the tag {}", tag.name),
-                    [tag.message.as_bytes(), b"\n", tag.name].concat(),
-                ));
-                set.texts.extend(tag.tagger.map(|tagger| (AUTHOR.into(), identity(tagger))));
+                let label = Label::other(format!("the message of the tag {}", tag.name));
+                set.texts.push((label, [tag.message.as_bytes(), b"\n", tag.name].concat()));
+                set.texts.extend(tag.tagger.map(|tagger| (Label::Author, identity(tagger))));
                 id = tag.target();
             }
             Kind::Tree => set.compare(objects, Folder::Tree(id), &[])?,
@@ -121,42 +139,59 @@ pub fn peel(
 /// What `git send-email` mails: files, the files in folders, or what `format-patch` makes of the other arguments.
 pub fn patches(repo: &Repo, args: &[OsString]) -> anyhow::Result<Vec<ChangeSet>> {
     let (files, range): (Vec<_>, Vec<_>) = args.iter().partition(|arg| repo.call.context.path(arg).exists());
-    let found = files
-        .iter()
-        .flat_map(|file| walkdir::WalkDir::new(repo.call.context.path(file)).max_depth(1).follow_links(true));
     let mut mails = Vec::new();
-    for entry in found {
-        let entry = entry?;
-        mails.extend(
-            entry
-                .path()
-                .is_file()
-                .then(|| std::fs::read(entry.path()).map(|mail| (entry.path().display().to_string(), mail)))
-                .transpose()?,
-        );
+    for named in files {
+        for entry in walkdir::WalkDir::new(repo.call.context.path(named)).max_depth(1).follow_links(true) {
+            let entry = entry?;
+            if entry.file_type().is_file() {
+                mails.push((Label::other(entry.path().display().to_string()), std::fs::read(entry.path())?));
+            }
+        }
     }
     if !range.is_empty() {
-        let args = [OsStr::new("format-patch"), "--stdout".as_ref()]
-            .into_iter()
-            .chain(range.into_iter().map(OsString::as_os_str));
-        mails.push(("the patches".into(), repo.ask(args)?));
+        let patches = exec::output(repo.command()?.args(["format-patch", "--stdout"]).args(range), b"")?;
+        mails.push((Label::other("the patches"), patches));
     }
     Ok(vec![ChangeSet { texts: mails, ..ChangeSet::default() }])
 }
 
-/// A commit's own text, its tree and its parents.
-fn described(objects: &Objects, id: ObjectId) -> anyhow::Result<(ChangeSet, ObjectId, Vec<ObjectId>)> {
-    let data = objects.read(id)?.1;
-    let commit = CommitRef::from_bytes(&data, id.kind())?;
-    let merged_tags =
-        commit.extra_headers.iter().filter(|(name, _)| !name.starts_with(b"gpgsig")).map(|(_, value)| value.as_bytes());
-    let message = [commit.message.as_bytes()].into_iter().chain(merged_tags).collect::<Vec<_>>().join(&b'\n');
-    let people = [identity(commit.author), identity(commit.committer)].join(&b'\n');
-    let texts = vec![(MESSAGE.into(), message), (AUTHOR.into(), people)];
-    Ok((ChangeSet { commit: Some(id), texts, ..ChangeSet::default() }, commit.tree(), commit.parents().collect()))
+impl Commit {
+    fn read(objects: &Objects, id: ObjectId) -> anyhow::Result<Self> {
+        let (_, data) = objects.read(id)?;
+        Self::parse(&data, id.kind())
+    }
+
+    fn parse(data: &[u8], hash: gix::hash::Kind) -> anyhow::Result<Self> {
+        let commit = CommitRef::from_bytes(data, hash)?;
+        let mut message = commit.message.to_vec();
+        for (_, value) in commit.extra_headers.iter().filter(|(name, _)| !name.starts_with(b"gpgsig")) {
+            message.push(b'\n');
+            message.extend(value.as_bytes());
+        }
+        let people = [identity(commit.author), identity(commit.committer)].join(&b'\n');
+        Ok(Self { tree: commit.tree(), parents: commit.parents().collect(), message, people })
+    }
 }
 
 /// `Name <address>`, without the time.
 fn identity(signature: &bstr::BStr) -> Vec<u8> {
     signature[..signature.rfind_byte(b'>').map_or(signature.len(), |at| at + 1)].to_vec()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_commits_text_has_its_merged_tag_but_no_signature_or_time() -> anyhow::Result<()> {
+        let hash = gix::hash::Kind::Sha1;
+        let data = format!(
+            "tree {}\nauthor A <a@x> 1 +0000\ncommitter C <c@x> 2 +0000\nmergetag note\ngpgsig noise\n\nSubject\n",
+            ObjectId::empty_tree(hash)
+        );
+        let commit = Commit::parse(data.as_bytes(), hash)?;
+        assert_eq!(commit.message.as_bstr(), "Subject\n\nnote");
+        assert_eq!(commit.people.as_bstr(), "A <a@x>\nC <c@x>");
+        Ok(())
+    }
 }

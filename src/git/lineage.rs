@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use bstr::ByteSlice;
 use gix::ObjectId;
 use serde::{Deserialize, Serialize};
 
@@ -72,8 +71,7 @@ impl Checkout {
 
     fn addresses(&self) -> Vec<String> {
         let top = self.0.worktree.as_ref().unwrap_or(&self.0.git_dir);
-        let is_url = |key: &str| key.starts_with("remote.") && (key.ends_with(".url") || key.ends_with(".pushurl"));
-        let urls = self.0.own_settings.iter().filter(|(key, _)| is_url(key)).map(|(_, url)| url.to_str_lossy());
+        let urls = self.0.storage.remote_urls.iter().map(Into::into);
         urls.chain([top.to_string_lossy()]).filter_map(|url| address(&url, top)).collect()
     }
 }

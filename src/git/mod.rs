@@ -3,23 +3,27 @@
 
 pub mod alias;
 mod changes;
+mod command;
 mod config;
+mod discovery;
 pub mod exec_path;
 pub mod failure;
 mod gh_remote;
-mod glance;
 mod history;
 mod ignores;
 mod index;
 mod layout;
 pub mod lineage;
 pub mod loss;
-mod news;
 mod objects;
 pub mod plan;
 mod refs;
+mod refspec;
 mod remote;
 mod repo;
+mod stat_cache;
+mod unpublished;
+mod urls;
 mod worktree;
 
 use std::ffi::OsString;
@@ -27,11 +31,12 @@ use std::path::PathBuf;
 
 use anyhow::bail;
 use bstr::ByteSlice;
-use changes::ChangeSet;
+use changes::{ChangeSet, Label};
+pub use command::Programs;
 pub use ignores::{NewIgnores, ignores};
 pub use layout::{covers, main_worktree, shares_repository, top_of};
 pub use refs::{branches_at, head_at};
-pub use repo::{Programs, Repo, answer, has_edits, is_committed, tracks};
+pub use repo::{Repo, answer, has_edits, is_committed, tracks};
 pub use worktree::untracked;
 
 use crate::model::effect::{GitCall, GitContent, UNKNOWN, Untracked};
@@ -53,7 +58,7 @@ pub struct Listed {
 }
 
 impl Listed {
-    /// Nothing, if there is no repository, in which case git will say so.
+    /// Lists what the call takes in or sends. Outside a repository there is nothing, and git will say so.
     pub fn of(call: &GitCall, content: &GitContent, inputs: &Inputs) -> anyhow::Result<Option<Self>> {
         let Some(repo) = Repo::open(call)? else { return Ok(None) };
         let mut remote = None;
@@ -68,18 +73,10 @@ impl Listed {
             GitContent::Commits(range) => history::commits(&repo, &repo.rev_list(range, b"")?)?,
             GitContent::Messages(range) => history::messages(&repo, &repo.commits_if_any(range)?)?,
             GitContent::Proposal { base, head } => history::proposal(&repo, base.as_deref(), head)?,
-            GitContent::Hosted(named) => {
-                let is_named = |remote: &crate::model::destination::Destination| {
-                    named.as_ref().is_none_or(|named| remote.path.to_lowercase().ends_with(&named.path.to_lowercase()))
-                };
-                if !repo.remotes()?.iter().any(is_named) {
-                    bail!(NOT_CLONED);
-                }
-                history::commits(&repo, &repo.rev_list(&["--remotes".into(), "--tags".into()], b"")?)?
-            }
+            GitContent::Hosted(named) => hosted(&repo, named.as_deref())?,
             GitContent::TagMessage(tag) => history::tag_message(&repo, tag)?,
-            GitContent::Identity(identity) => vec![ChangeSet::of_text("the author", identity.clone())],
-            GitContent::Message(message) => vec![ChangeSet::of_text("the commit message", message.clone())],
+            GitContent::Identity(identity) => vec![ChangeSet::of_text(Label::Author, identity.clone())],
+            GitContent::Message(message) => vec![ChangeSet::of_text(Label::Message, message.clone())],
             GitContent::LargeFile(id) => vec![ChangeSet::of_file(repo.large_file(id.as_encoded_bytes())?)],
             GitContent::Patches(args) => history::patches(&repo, args)?,
             GitContent::Updates { url, updates, presumes } => {
@@ -110,41 +107,51 @@ impl Listed {
     /// What it consists of, for people.
     pub fn names(&self) -> impl Iterator<Item = String> {
         self.sets.iter().flat_map(|set| {
-            let place = |path: String| Place { commit: set.short_id(), ..Place::named(path) }.to_string();
-            let texts = set
-                .texts
-                .iter()
-                .filter(|(label, _)| label != history::AUTHOR && label != changes::NEW_NAMES)
-                .map(|(label, _)| label.clone());
-            texts
-                .chain(set.changed.iter().map(|change| change.path.to_str_lossy().into()))
-                .map(place)
-                .collect::<Vec<_>>()
+            let texts = set.texts.iter().filter(|(label, _)| label.is_prose()).map(|(label, _)| label.to_string());
+            let files = set.changed.iter().map(|change| change.path.to_str_lossy().into_owned());
+            texts.chain(files).map(|name| Place { commit: set.short_id(), ..Place::named(name) }.to_string())
         })
     }
 
     pub fn examine(mut self, examiner: &Examiner) -> Vec<Finding> {
-        let mut examine = || loop {
-            let held = self.remote.as_ref().map(remote::Knowledge::held).unwrap_or_default();
-            let findings = news::examine(&self.repo, &self.sets, held, examiner)?;
-            // The remote may turn out to hold it already.
-            let has_learned =
-                !findings.is_empty() && self.remote.as_mut().is_some_and(|remote| remote.learn_more(&self.repo));
-            match &mut self.remote {
-                Some(remote) if has_learned => self.sets = remote.news(&self.repo)?,
-                None if self.stays_here && !findings.is_empty() => {
-                    let tracked: Vec<_> = self.repo.refs("refs/remotes/")?.into_iter().map(|(_, id)| id).collect();
-                    return if tracked.is_empty() {
-                        Ok(findings)
-                    } else {
-                        news::examine(&self.repo, &self.sets, &tracked, examiner)
-                    };
-                }
-                _ => return anyhow::Ok(findings),
-            }
+        let findings = match self.remote.take() {
+            Some(remote) => self.examine_push(remote, examiner),
+            None => self.examine_without_remote(examiner),
         };
-        examine().unwrap_or_else(|cause| vec![Finding::gap(Place::named("the repository"), cause)])
+        findings.unwrap_or_else(|cause| vec![Finding::gap(Place::named("the repository"), cause)])
     }
+
+    /// While there are findings, asks the remote for more, since it may turn out to hold them already.
+    fn examine_push(mut self, mut remote: remote::Knowledge, examiner: &Examiner) -> anyhow::Result<Vec<Finding>> {
+        loop {
+            let findings = unpublished::examine(&self.repo, &self.sets, remote.held(), examiner)?;
+            if findings.is_empty() || !remote.learn_more(&self.repo) {
+                return Ok(findings);
+            }
+            self.sets = remote.news(&self.repo)?;
+        }
+    }
+
+    fn examine_without_remote(&self, examiner: &Examiner) -> anyhow::Result<Vec<Finding>> {
+        let findings = unpublished::examine(&self.repo, &self.sets, &[], examiner)?;
+        if findings.is_empty() || !self.stays_here {
+            return Ok(findings);
+        }
+        let tracked: Vec<_> = self.repo.refs("refs/remotes/")?.into_iter().map(|(_, id)| id).collect();
+        if tracked.is_empty() {
+            return Ok(findings);
+        }
+        unpublished::examine(&self.repo, &self.sets, &tracked, examiner)
+    }
+}
+
+/// All the history that a hosted repository is known to have. With none `named`, any remote's will do.
+fn hosted(repo: &Repo, named: Option<&crate::model::destination::Destination>) -> anyhow::Result<Vec<ChangeSet>> {
+    let path = named.map(|named| named.path.to_lowercase()).unwrap_or_default();
+    if !repo.remotes()?.iter().any(|remote| remote.path.to_lowercase().ends_with(&path)) {
+        bail!(NOT_CLONED);
+    }
+    history::commits(repo, &repo.rev_list(&["--remotes".into(), "--tags".into()], b"")?)
 }
 
 /// Whether a part of the call is not known until a shell has run.

@@ -1,46 +1,47 @@
-//! Reads a repository's objects with gix, and asks the real git for those that gix cannot see.
+//! Reads a repository's objects with gix, and asks the real git for those that gix cannot see, as in a partial clone
+//! or under `GIT_OBJECT_DIRECTORY`.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::PathBuf;
-use std::process::{Child, Stdio};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Context as _;
 use bstr::ByteSlice;
-use flate2::{Decompress, FlushDecompress, Status};
 use gix::ObjectId;
 use gix::objs::{Exists, Find, FindHeader, Kind};
+use gix::odb::HandleArc;
 use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 
 use super::Repo;
+use super::command::Printed;
 use crate::sys::errors::Harmless;
-use crate::sys::{exec, files};
+use crate::sys::{bytes, exec, files};
 
-const GIX_IS_ASKED: &str = "gix is asked instead";
 const GIT_IS_ASKED: &str = "git is asked instead";
 
 /// gix reads an object whole, so larger ones are streamed from the real git.
 const LARGEST_IN_MEMORY: u64 = 16 << 20;
-/// After this many packed objects in a row, it is old history that is being read, and gix finds the few loose ones.
-const MOST_MISSES: usize = 32;
-
-#[derive(Default)]
-pub struct Database {
-    store: OnceLock<Option<Arc<gix::odb::Store>>>,
-    /// A handle is slow to make, and its cache is worth keeping.
-    idle: Mutex<Vec<gix::odb::HandleArc>>,
-    /// How many objects in a row were not loose.
-    misses: AtomicUsize,
-}
+/// Versions of one file are chains of deltas, which are slow to follow twice.
+const DELTA_CACHE_BYTES: usize = 16 << 20;
 
 /// One thread's access to the objects.
 pub struct Objects<'r> {
     pub repo: &'r Repo,
-    handle: OnceCell<Option<gix::odb::HandleArc>>,
+    handle: OnceCell<Option<HandleArc>>,
+}
+
+/// The handles that no thread is using. One is slow to make, and its cache is worth keeping.
+#[derive(Default)]
+pub struct HandlePool(Mutex<Vec<HandleArc>>);
+
+/// The content of a file.
+pub struct Content<'c> {
+    pub reader: Box<dyn Read + 'c>,
+    /// Whether Git LFS stores it, so that git has only a pointer.
+    pub is_in_lfs: bool,
 }
 
 impl Repo {
@@ -56,132 +57,124 @@ impl Repo {
             return Ok(HashSet::new());
         }
         let answers = exec::output(self.command()?.args(["cat-file", "--batch-check"]), unseen.as_bytes())?;
-        answers
-            .lines()
-            .filter_map(|line| line.strip_suffix(b" missing"))
-            .map(|id| Ok(ObjectId::from_hex(id)?))
-            .collect()
+        let missing = answers.lines().filter_map(|line| line.strip_suffix(b" missing"));
+        missing.map(|id| Ok(ObjectId::from_hex(id)?)).collect()
+    }
+
+    /// Where Git LFS keeps the file with this id.
+    pub(super) fn large_file(&self, id: &[u8]) -> anyhow::Result<PathBuf> {
+        let storage = self.setting("lfs.storage")?.unwrap_or(b"lfs");
+        let mut path = self.common_dir.clone();
+        for part in [storage, b"objects", id.get(..2).unwrap_or_default(), id.get(2..4).unwrap_or_default(), id] {
+            path.push(bytes::path(part));
+        }
+        Ok(path)
     }
 }
 
 impl Objects<'_> {
+    /// Whether gix sees the object. `Repo::missing` says for certain.
     pub fn has(&self, id: ObjectId) -> bool {
-        self.handle.get().is_none() && self.loose_path(id).exists()
-            || self.handle().is_some_and(|handle| handle.exists(&id))
+        self.handle().is_some_and(|handle| handle.exists(&id))
     }
 
-    /// What gix cannot see, as in a partial clone or under `GIT_OBJECT_DIRECTORY`, the real git can.
     pub fn read(&self, id: ObjectId) -> anyhow::Result<(Kind, Vec<u8>)> {
-        if let Some(object) = self.loose(id) {
-            return Ok(object);
+        match self.read_with_gix(id) {
+            Some(object) => Ok(object),
+            None => self.read_with_git(id),
         }
-        let mut data = Vec::new();
-        if let Some(kind) =
-            self.handle().and_then(|handle| Some(handle.try_find(&id, &mut data).ok_because(GIT_IS_ASKED)??.kind))
-        {
-            return Ok((kind, data));
-        }
-        let answer = exec::output(self.repo.command()?.args(["cat-file", "--batch"]), format!("{id}\n").as_bytes())?;
-        let (header, data) = answer.split_once_str("\n").unwrap_or_default();
-        let kind = header
-            .fields()
-            .nth(1)
-            .and_then(|kind| Kind::from_bytes(kind).ok_because("git says `missing`, as does the error below"))
-            .with_context(|| format!("the object {id} is missing"))?;
-        Ok((kind, data[..data.len().saturating_sub(1)].to_vec()))
     }
 
-    /// A file's content, and whether it came from Git LFS, for which the blob only stands in.
-    pub fn file(&self, id: ObjectId) -> anyhow::Result<(Box<dyn Read>, bool)> {
-        let (loose, header) = (self.loose(id), || self.handle()?.try_header(&id).ok_because(GIT_IS_ASKED)?);
-        if loose.is_none() && header().is_none_or(|header| header.size > LARGEST_IN_MEMORY) {
-            let mut command = self.repo.command()?;
-            command.args(["cat-file", "blob", &id.to_string()]).stdout(Stdio::piped()).stderr(Stdio::null());
-            return Ok((Box::new(Printed(command.spawn()?)), false));
+    /// The content of a blob or, if that is a Git LFS pointer, of the file that it stands for.
+    pub fn file(&self, id: ObjectId) -> anyhow::Result<Content<'static>> {
+        if self.size(id).is_none_or(|size| size > LARGEST_IN_MEMORY) {
+            let printed = Printed::by(self.repo.command()?.args(["cat-file", "blob", &id.to_string()]))?;
+            return Ok(Content { reader: Box::new(printed), is_in_lfs: false });
         }
-        let (_, blob) = loose.map_or_else(|| self.read(id), Ok)?;
-        let large_file = (blob.len() < 1024 && blob.starts_with(b"version https://git-lfs"))
-            .then(|| blob.lines().find_map(|line| line.strip_prefix(b"oid sha256:")));
-        // One that is not here cannot be uploaded.
-        if let Some(id) = large_file.flatten()
+        let (_, blob) = self.read(id)?;
+        // A large file that is not here cannot be uploaded.
+        if let Some(id) = lfs_pointer(&blob)
             && let Some(file) = files::if_present(File::open(self.repo.large_file(id)?))?
         {
-            return Ok((Box::new(file), true));
+            return Ok(Content { reader: Box::new(file), is_in_lfs: true });
         }
-        Ok((Box::new(io::Cursor::new(blob)), false))
+        Ok(Content { reader: Box::new(io::Cursor::new(blob)), is_in_lfs: false })
     }
 
-    /// New objects are loose. For each of those, gix maps a file and sets up a new inflater, which is slow.
-    fn loose(&self, id: ObjectId) -> Option<(Kind, Vec<u8>)> {
-        thread_local!(static INFLATER: RefCell<Decompress> = RefCell::new(Decompress::new(true)));
-        let misses = &self.repo.database.misses;
-        if misses.load(Relaxed) >= MOST_MISSES {
-            return None;
+    fn size(&self, id: ObjectId) -> Option<u64> {
+        let header = self.handle()?.try_header(&id).ok_because(GIT_IS_ASKED)?;
+        header.map(|header| header.size)
+    }
+
+    fn read_with_gix(&self, id: ObjectId) -> Option<(Kind, Vec<u8>)> {
+        let mut data = Vec::new();
+        let found = self.handle()?.try_find(&id, &mut data).ok_because(GIT_IS_ASKED)?;
+        let kind = found?.kind;
+        Some((kind, data))
+    }
+
+    fn read_with_git(&self, id: ObjectId) -> anyhow::Result<(Kind, Vec<u8>)> {
+        let answer = exec::output(self.repo.command()?.args(["cat-file", "--batch"]), format!("{id}\n").as_bytes())?;
+        parse_batch_answer(&answer).with_context(|| format!("the object {id} is missing"))
+    }
+
+    fn handle(&self) -> Option<&HandleArc> {
+        self.handle.get_or_init(|| self.take_handle()).as_ref()
+    }
+
+    fn take_handle(&self) -> Option<HandleArc> {
+        if let Some(idle) = self.repo.handles.lock().pop() {
+            return Some(idle);
         }
-        let file = File::open(self.loose_path(id)).ok_because(GIX_IS_ASKED);
-        misses.store(if file.is_some() { 0 } else { misses.load(Relaxed) + 1 }, Relaxed);
-        let file = file?;
-        let length =
-            Some(file.metadata().ok_because(GIX_IS_ASKED)?.len()).filter(|length| *length <= LARGEST_IN_MEMORY)?;
-        let mut packed = vec![0; length as usize];
-        (&file).read_exact(&mut packed).ok_because(GIX_IS_ASKED)?;
-        INFLATER.with_borrow_mut(|inflater| {
-            let mut head = [0; 32];
-            inflater.reset(true);
-            let status = inflater.decompress(&packed, &mut head, FlushDecompress::None).ok_because(GIX_IS_ASKED)?;
-            let head = &head[..inflater.total_out() as usize];
-            let (kind, size, start) = gix::objs::decode::loose_header(head)
-                .ok_because(GIX_IS_ASKED)
-                .filter(|(_, size, _)| *size <= LARGEST_IN_MEMORY)?;
-            let mut data = Vec::with_capacity(size as usize + 1);
-            data.extend(&head[start..]);
-            let rest = &packed[inflater.total_in() as usize..];
-            let has_ended = status == Status::StreamEnd
-                || inflater.decompress_vec(rest, &mut data, FlushDecompress::Finish).ok_because(GIX_IS_ASKED)?
-                    == Status::StreamEnd;
-            (has_ended && data.len() as u64 == size).then_some((kind, data))
-        })
-    }
-
-    fn loose_path(&self, id: ObjectId) -> PathBuf {
-        let hex = id.to_string();
-        self.repo.common_dir.join(format!("objects/{}/{}", &hex[..2], &hex[2..]))
-    }
-
-    fn handle(&self) -> Option<&gix::odb::HandleArc> {
-        let Repo { database: Database { store, idle, .. }, common_dir, hash, .. } = self.repo;
-        // With no replacements, since a push sends the original of a replaced object.
-        let open = || gix::odb::Store::at_opts(common_dir.join("objects"), *hash, &mut [].into_iter(), <_>::default());
-        let make = || {
-            let store = store.get_or_init(|| open().ok_because(GIT_IS_ASKED).map(Arc::new)).as_ref()?;
-            // Versions of one file are chains of deltas, which are slow to follow twice.
-            Some(store.to_cache_arc().with_pack_cache(|| Box::new(MemoryCappedHashmap::new(16 << 20))))
-        };
-        let reused = || idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        self.handle.get_or_init(|| reused().or_else(make)).as_ref()
+        let mut handle = self.repo.storage.objects.as_ref()?.to_cache_arc();
+        // A push sends the original of a replaced object.
+        handle.ignore_replacements = true;
+        Some(handle.with_pack_cache(|| Box::new(MemoryCappedHashmap::new(DELTA_CACHE_BYTES))))
     }
 }
 
 impl Drop for Objects<'_> {
     fn drop(&mut self) {
-        self.repo.database.idle.lock().unwrap_or_else(PoisonError::into_inner).extend(self.handle.take().flatten());
+        self.repo.handles.lock().extend(self.handle.take().flatten());
     }
 }
 
-/// A child's output, which ends in an error if the child fails.
-pub struct Printed(pub Child);
-
-impl Read for Printed {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self.0.stdout.as_mut().map_or(Ok(0), |stdout| stdout.read(buffer))? {
-            0 if !buffer.is_empty() && !self.0.wait()?.success() => Err(io::Error::other("git could not produce it")),
-            read => Ok(read),
-        }
+impl HandlePool {
+    fn lock(&self) -> MutexGuard<'_, Vec<HandleArc>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Drop for Printed {
-    fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).ignore_because("both fail only if it has already ended");
+/// `git cat-file --batch` prints the id, the kind and the size on a line, and then the content and a line break.
+fn parse_batch_answer(answer: &[u8]) -> Option<(Kind, Vec<u8>)> {
+    let (header, content) = answer.split_once_str("\n")?;
+    let kind = Kind::from_bytes(header.fields().nth(1)?).ok_because("git says `missing`, as does the caller")?;
+    Some((kind, content.strip_suffix(b"\n")?.to_vec()))
+}
+
+/// The id of the file that `blob` stands for, if it is a Git LFS pointer.
+fn lfs_pointer(blob: &[u8]) -> Option<&[u8]> {
+    if blob.len() >= 1024 || !blob.starts_with(b"version https://git-lfs") {
+        return None;
+    }
+    blob.lines().find_map(|line| line.strip_prefix(b"oid sha256:"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_batch_answer_loses_only_gits_own_line_break() {
+        assert_eq!(parse_batch_answer(b"1234 blob 2\na\n\n"), Some((Kind::Blob, b"a\n".to_vec())));
+        assert_eq!(parse_batch_answer(b"1234 missing\n"), None);
+    }
+
+    #[test]
+    fn only_a_short_file_that_begins_as_one_is_an_lfs_pointer() {
+        let pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:abcd\nsize 3\n";
+        assert_eq!(lfs_pointer(pointer.as_bytes()), Some(&b"abcd"[..]));
+        assert_eq!(lfs_pointer(format!("# notes\n{pointer}").as_bytes()), None);
+        assert_eq!(lfs_pointer(pointer.repeat(20).as_bytes()), None);
     }
 }

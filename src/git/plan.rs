@@ -9,11 +9,12 @@ use bstr::ByteSlice;
 use gix::ObjectId;
 
 use super::refs::Ref;
+use super::refspec::{self, qualified, star};
 use super::{Repo, remote};
 use crate::model::destination::Destination;
 use crate::model::effect::{Force, GitCall, GitContent, Outbound, Push, PushedRefs, Route, Source, Target, Update};
-use crate::sys::bytes;
 use crate::sys::errors::Harmless;
+use crate::sys::{bytes, exec};
 
 struct Planner<'p> {
     repo: &'p Repo,
@@ -26,9 +27,6 @@ struct Planner<'p> {
 /// With how hard it pushes, which the remote's settings may decide too.
 pub fn sends(push: &Push) -> anyhow::Result<(Vec<Outbound>, Force)> {
     let Some(repo) = Repo::open(&push.call)? else { return Ok((Vec::new(), push.force)) };
-    if push.prospect.is_checked_again {
-        repo.presume_usual_settings();
-    }
     let planner = Planner::of(&repo, push)?;
     let force = configured_force(&repo, &planner.remote, push.force)?;
     let mut sends = Vec::new();
@@ -64,16 +62,17 @@ pub fn sends(push: &Push) -> anyhow::Result<(Vec<Outbound>, Force)> {
     Ok((sends, force))
 }
 
-/// `asked` is what the command line says.
+/// How hard a push is, given what its command line `asked` for and the remote's settings.
 pub fn configured_force(repo: &Repo, remote: &[u8], asked: Force) -> anyhow::Result<Force> {
     let key = |name| format!("remote.{}.{name}", remote.as_bstr());
-    Ok(match asked {
-        _ if repo.is_set(&key("mirror"))? => Force::Mirror,
-        Force::No | Force::WithLease if repo.values(&key("push"))?.iter().any(|refspec| refspec.starts_with(b"+")) => {
-            Force::Yes
-        }
-        asked => asked,
-    })
+    if repo.is_set(&key("mirror"))? {
+        return Ok(Force::Mirror);
+    }
+    let is_forced = |refspec: &&[u8]| refspec.starts_with(b"+");
+    if matches!(asked, Force::No | Force::WithLease) && repo.values(&key("push"))?.iter().any(is_forced) {
+        return Ok(Force::Yes);
+    }
+    Ok(asked)
 }
 
 /// The deletions of a push that prunes: the refs there that a pattern leads to, and no ref here.
@@ -83,10 +82,8 @@ pub fn pruned(repo: &Repo, url: &OsStr, refspecs: &[Vec<u8>], force: Force) -> a
     }
     let here: HashSet<Vec<u8>> = repo.refs("refs/")?.into_iter().map(|(name, _)| name).collect();
     let goes = |name: &[u8]| {
-        refspecs.iter().map(|refspec| refspec.strip_prefix(b"+").unwrap_or(refspec)).any(|refspec| {
-            let (source, target) = refspec.split_once_str(":").unwrap_or((refspec, refspec));
-            star(target, name).is_some_and(|part| !here.contains(&source.replace("*", part)))
-        })
+        let mut sources = refspecs.iter().filter_map(|pattern| refspec::source_of(pattern, name));
+        sources.any(|source| !here.contains(&source))
     };
     // A host's own refs, such as those of pull requests, cannot be deleted.
     let is_users =
@@ -186,13 +183,7 @@ impl<'p> Planner<'p> {
                 }
             }
         }
-        let is_excluded = |name: &[u8]| {
-            refspecs
-                .iter()
-                .filter_map(|refspec| refspec.strip_prefix(b"^"))
-                .any(|pattern| pattern == name || star(pattern, name).is_some())
-        };
-        updates.retain(|update| !is_excluded(&update.name));
+        updates.retain(|update| !refspecs.iter().any(|pattern| refspec::excludes(pattern, &update.name)));
         if self.push.follow_tags.map_or_else(|| self.repo.is_set("push.followtags"), Ok)? {
             updates.extend(self.tags_to_follow(&updates)?);
             // Only its name is news, if it goes at all.
@@ -252,12 +243,11 @@ impl<'p> Planner<'p> {
         let tips: Vec<String> =
             updates.iter().filter_map(|update| Some(format!("--merged={}", update.new.as_ref()?))).collect();
         let format = "--format=%(objecttype) %(objectname) %(refname)";
-        let listed = if tips.is_empty() {
-            Vec::new()
-        } else {
-            self.repo
-                .ask(["for-each-ref", format].into_iter().chain(tips.iter().map(String::as_str)).chain(["refs/tags"]))?
-        };
+        if tips.is_empty() {
+            return Ok(Vec::new());
+        }
+        let listed =
+            exec::output(self.repo.command()?.args(["for-each-ref", format]).args(tips).arg("refs/tags"), b"")?;
         let tags = listed.lines().filter_map(|line| line.strip_prefix(b"tag ")?.split_once_str(" "));
         Ok(tags
             .map(|(id, name)| Update { name: name.to_vec(), new: Some(id.to_str_lossy().into()), old: None })
@@ -271,17 +261,4 @@ impl<'p> Planner<'p> {
             None => self.repo.is_set("submodule.recurse")?,
         })
     }
-}
-
-/// What the `*` in `pattern` stands for in `name`.
-fn star<'n>(pattern: &[u8], name: &'n [u8]) -> Option<&'n [u8]> {
-    let (before, after) = pattern.split_once_str("*")?;
-    name.strip_prefix(before)?.strip_suffix(after)
-}
-
-/// A short name on the remote is of the same kind as the ref that is pushed to it.
-fn qualified(name: &[u8], source: Option<&[u8]>) -> Vec<u8> {
-    let kind: &[u8] =
-        if source.is_some_and(|source| source.starts_with(b"refs/tags/")) { b"refs/tags/" } else { b"refs/heads/" };
-    if name.starts_with(b"refs/") { name.to_vec() } else { [kind, name].concat() }
 }

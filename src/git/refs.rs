@@ -1,6 +1,7 @@
 //! Names of objects. gix answers where it can, which saves starting git; it cannot read a reftable.
 
 use std::ffi::OsStr;
+use std::process::Output;
 
 use bstr::ByteSlice;
 use gix::ObjectId;
@@ -18,15 +19,7 @@ pub type Ref = (Vec<u8>, ObjectId);
 impl Repo {
     /// Every ref below `prefix`, which ends in a slash.
     pub(super) fn refs(&self, prefix: &str) -> anyhow::Result<Vec<Ref>> {
-        let list = |store: Store| {
-            let named = |found: Result<gix::refs::Reference, _>| {
-                let found = found.ok_because(GIT_IS_ASKED)?;
-                Some((found.name.as_bstr().to_vec(), object_of(&store, found)?))
-            };
-            let (all, prefix) = (store.iter().ok_because(GIT_IS_ASKED)?, prefix.try_into().ok_because(GIT_IS_ASKED)?);
-            all.prefixed(prefix).ok_because(GIT_IS_ASKED)?.map(named).collect::<Option<Vec<Ref>>>()
-        };
-        if let Some(refs) = self.with_readable_refs().and_then(list) {
+        if let Some(refs) = self.storage.refs.as_ref().and_then(|store| list(store, prefix)) {
             return Ok(refs);
         }
         let listed = self.ask(["for-each-ref", "--format=%(objectname) %(refname)", prefix])?;
@@ -39,8 +32,8 @@ impl Repo {
         if let Some(name) = &prospect.branch {
             return Ok(Some([b"refs/heads/", name.as_encoded_bytes()].concat()));
         }
-        if let Some(head) =
-            self.with_readable_refs().and_then(|store| store.find_loose("HEAD").ok_because(GIT_IS_ASKED))
+        if let Some(store) = &self.storage.refs
+            && let Some(head) = store.find_loose("HEAD").ok_because(GIT_IS_ASKED)
         {
             return Ok(head.target.try_name().map(|name| name.as_bstr().to_vec()));
         }
@@ -48,15 +41,25 @@ impl Repo {
         Ok(is_yes(&done)?.then(|| done.stdout.trim().to_vec()))
     }
 
+    /// The id of the commit that is checked out, if there is one yet.
+    pub fn head(&self) -> anyhow::Result<Option<String>> {
+        self.id_of("HEAD")
+    }
+
+    /// The id of the object that a revision names, if any.
+    pub fn id_of(&self, revision: &str) -> anyhow::Result<Option<String>> {
+        Ok(self.resolve(revision.as_ref())?.map(|id| id.to_string()))
+    }
+
     /// The object that a revision names, if any.
-    pub fn resolve(&self, revision: &OsStr) -> anyhow::Result<Option<ObjectId>> {
+    pub(super) fn resolve(&self, revision: &OsStr) -> anyhow::Result<Option<ObjectId>> {
         if revision.as_encoded_bytes().contains(&crate::model::effect::UNKNOWN) {
             return Ok(None);
         }
         if revision == "HEAD"
-            && let Some(store) = self.with_readable_refs()
-            && let Some(head) =
-                store.find_loose("HEAD").ok_because(GIT_IS_ASKED).and_then(|head| object_of(&store, head.into()))
+            && let Some(store) = &self.storage.refs
+            && let Some(head) = store.find_loose("HEAD").ok_because(GIT_IS_ASKED)
+            && let Some(head) = object_of(store, head.into())
         {
             return Ok(Some(head));
         }
@@ -71,24 +74,10 @@ impl Repo {
         }
         Ok(ObjectId::from_hex(done.stdout.trim()).ok_because("`^main` is a valid revision, but names no object"))
     }
-
-    fn with_readable_refs(&self) -> Option<Store> {
-        let setting = |key| super::config::last(&self.own_settings, key);
-        let precompose_unicode = super::config::is_true(setting("core.precomposeunicode"));
-        let options = gix::refs::store::init::Options { precompose_unicode, ..Default::default() };
-        let (own, common) = (self.git_dir.clone(), self.common_dir.clone());
-        setting("extensions.refstorage").is_none_or(|storage| storage == b"files").then(|| {
-            if own == common {
-                Store::at_opts(own, self.hash, options)
-            } else {
-                Store::for_linked_worktree_opts(own, common, self.hash, options)
-            }
-        })
-    }
 }
 
 /// The answer of a git command that says no by the status 1 and in silence. Any other failure is no answer.
-pub(super) fn is_yes(done: &std::process::Output) -> anyhow::Result<bool> {
+pub(super) fn is_yes(done: &Output) -> anyhow::Result<bool> {
     let is_no = done.status.code() == Some(1) && !done.stderr.lines().any(|line| line.starts_with(b"fatal"));
     anyhow::ensure!(done.status.success() || is_no, exec::Failed::of("git", done));
     Ok(done.status.success())
@@ -117,10 +106,43 @@ pub fn head_at(folder: &std::path::Path) -> Option<String> {
     Some(head.ok_because("the caller takes the commit as unknown")??.to_string())
 }
 
+/// Gives nothing if gix cannot read one of them.
+fn list(store: &Store, prefix: &str) -> Option<Vec<Ref>> {
+    let all = store.iter().ok_because(GIT_IS_ASKED)?;
+    let prefix = prefix.try_into().ok_because(GIT_IS_ASKED)?;
+    let mut refs = Vec::new();
+    for reference in all.prefixed(prefix).ok_because(GIT_IS_ASKED)? {
+        let reference = reference.ok_because(GIT_IS_ASKED)?;
+        refs.push((reference.name.as_bstr().to_vec(), object_of(store, reference)?));
+    }
+    Some(refs)
+}
+
 fn object_of(store: &Store, mut reference: gix::refs::Reference) -> Option<ObjectId> {
     if let Some(id) = reference.target.try_id() {
         return Some(id.into());
     }
     let packed = store.cached_packed_buffer().ok_because(GIT_IS_ASKED)?;
     reference.follow_to_object_packed(store, packed.as_ref().map(|packed| &***packed)).ok_because(GIT_IS_ASKED)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::ExitStatus;
+
+    use super::*;
+
+    fn ended(code: i32, stderr: &str) -> Output {
+        Output { status: ExitStatus::from_raw(code << 8), stdout: Vec::new(), stderr: stderr.into() }
+    }
+
+    #[test]
+    fn only_a_quiet_status_of_one_is_a_no() -> anyhow::Result<()> {
+        assert!(is_yes(&ended(0, ""))?);
+        assert!(!is_yes(&ended(1, "warning: something\n"))?);
+        is_yes(&ended(1, "fatal: bad object\n")).expect_err("git died");
+        is_yes(&ended(128, "")).expect_err("git died");
+        Ok(())
+    }
 }

@@ -8,11 +8,13 @@
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 
+use anyhow::Context as _;
 use bstr::ByteSlice;
 use gix::ObjectId;
 use tempfile::TempDir;
 
-use super::changes::ChangeSet;
+use super::changes::{ChangeSet, Label};
+use super::objects::Objects;
 use super::{Repo, history};
 use crate::model::effect::Update;
 use crate::sys::errors::Harmless;
@@ -28,6 +30,7 @@ pub struct Knowledge {
     updates: Vec<Update>,
     /// Objects that are both here and there, those of the updated refs first.
     held: Vec<ObjectId>,
+    /// The updated refs that exist there already.
     names: Vec<Vec<u8>>,
     /// Branches there whose commits are not here.
     moved_on: Vec<(ObjectId, Vec<u8>)>,
@@ -67,53 +70,56 @@ impl Knowledge {
 
     /// All that the push sends and the remote is not known to have.
     pub fn news(&mut self, repo: &Repo) -> anyhow::Result<Vec<ChangeSet>> {
-        let (objects, mut sets, mut tips) = (repo.objects(), Vec::new(), Vec::new());
+        let objects = repo.objects();
+        let (mut sets, mut tips) = (Vec::new(), Vec::new());
         for update in &self.updates {
-            let new = update
-                .new
-                .as_deref()
-                .and_then(id)
-                .ok_or(anyhow::anyhow!("git named no object for {}", update.name.as_bstr()))?;
+            let new = update.new.as_deref().and_then(id);
+            let new = new.with_context(|| format!("git named no object for {}", update.name.as_bstr()))?;
             let (tags, commit) = history::peel(&objects, new, &self.held)?;
             sets.extend(tags);
             tips.extend(commit);
             if !self.names.contains(&update.name) {
-                sets.push(ChangeSet::of_text("the name of the pushed ref", update.name.clone()));
+                sets.push(ChangeSet::of_text(Label::other("the name of the pushed ref"), update.name.clone()));
             }
         }
-        if !tips.is_empty() {
-            let revisions: String = tips
-                .iter()
-                .map(|tip| format!("{tip}\n"))
-                .chain(self.held.iter().map(|held| format!("^{held}\n")))
-                .collect();
-            let short_way = if let [tip] = tips[..]
-                && self.asked == Asked::Nothing
-            {
-                history::line_to(&objects, tip, &self.held)
-            } else {
-                None
-            };
-            let commits = short_way.map_or_else(|| repo.rev_list(&[], revisions.as_bytes()), Ok)?;
-            if commits.len() > MANY_COMMITS && self.asked == Asked::Refs && self.learn_more(repo) {
-                return self.news(repo);
-            }
-            sets.extend(history::commits(repo, &commits)?);
+        if tips.is_empty() {
+            return Ok(sets);
         }
+        let commits = self.unpublished_commits(&objects, &tips)?;
+        if commits.len() > MANY_COMMITS && self.asked == Asked::Refs && self.learn_more(repo) {
+            return self.news(repo);
+        }
+        sets.extend(history::commits(repo, &commits)?);
         Ok(sets)
     }
 
     /// Returns whether anything was learned. A remote that does not answer is taken to hold nothing more.
     pub fn learn_more(&mut self, repo: &Repo) -> bool {
-        let before = self.held.len() + self.names.len();
-        while self.held.len() + self.names.len() == before && self.asked != Asked::Commits {
-            if self.asked == Asked::Nothing {
-                self.ask_for_refs(repo).ignore_because(ALL_IS_NEWS);
-            } else {
-                self.ask_for_commits(repo).ignore_because(ALL_IS_NEWS);
-            }
+        let before = self.amount_known();
+        if self.asked == Asked::Nothing {
+            self.ask_for_refs(repo).ignore_because(ALL_IS_NEWS);
         }
-        self.held.len() + self.names.len() > before
+        if self.amount_known() == before && self.asked == Asked::Refs {
+            self.ask_for_commits(repo).ignore_because(ALL_IS_NEWS);
+        }
+        self.amount_known() > before
+    }
+
+    fn amount_known(&self) -> usize {
+        self.held.len() + self.names.len()
+    }
+
+    /// The commits that lead to `tips` and not to a held one, newest first.
+    fn unpublished_commits(&self, objects: &Objects, tips: &[ObjectId]) -> anyhow::Result<Vec<ObjectId>> {
+        if let [tip] = tips
+            && self.asked == Asked::Nothing
+            && let Some(line) = history::line_to(objects, *tip, &self.held)
+        {
+            return Ok(line);
+        }
+        let wanted = tips.iter().map(|tip| format!("{tip}\n"));
+        let unwanted = self.held.iter().map(|held| format!("^{held}\n"));
+        objects.repo.rev_list(&[], wanted.chain(unwanted).collect::<String>().as_bytes())
     }
 
     fn ask_for_refs(&mut self, repo: &Repo) -> anyhow::Result<()> {
@@ -121,7 +127,9 @@ impl Knowledge {
         let (objects, mut seen) = (repo.objects(), self.held.iter().copied().collect::<HashSet<_>>());
         for (there, name) in list(repo, &self.url)? {
             if !objects.has(there) {
-                self.moved_on.extend(name.starts_with(b"refs/heads/").then(|| (there, name.clone())));
+                if name.starts_with(b"refs/heads/") {
+                    self.moved_on.push((there, name.clone()));
+                }
             } else if seen.insert(there) {
                 self.held.push(there);
             }
@@ -202,4 +210,14 @@ fn branch_of(tracking: &[u8]) -> Vec<u8> {
 
 fn id(hex: &str) -> Option<ObjectId> {
     ObjectId::from_hex(hex.as_bytes()).ok_because("a bad old id excuses nothing, and a bad new one is reported")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tracking_ref_keeps_the_slashes_of_its_branch() {
+        assert_eq!(branch_of(b"refs/remotes/origin/team/fix"), b"refs/heads/team/fix");
+    }
 }

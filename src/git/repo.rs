@@ -1,50 +1,39 @@
 //! A repository as the call would find it.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Context as _;
 use bstr::ByteSlice;
 use gix::ObjectId;
 
+use super::command::{Programs, command_as_called};
 use super::config::Settings;
+use super::discovery::{self, Discovered, LOCATING_VARIABLES, Storage};
 use super::index::Index;
-use super::layout::{LOCATING_VARIABLES, Layout};
-use super::objects::Database;
+use super::objects::HandlePool;
 use crate::model::effect::{GitCall, UNKNOWN};
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::{bytes, exec, files};
 
-/// The options and variables that change what a pathspec means.
-const PATHSPEC_OPTIONS: [&str; 4] =
-    ["--literal-pathspecs", "--glob-pathspecs", "--noglob-pathspecs", "--icase-pathspecs"];
-const PATHSPEC_VARIABLES: [&str; 4] =
-    ["GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"];
-
-/// Whether git may start the user's filters and file monitor to tell us what is edited.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Programs {
-    Run,
-    /// A filtered file that has been touched then counts as edited.
-    Skipped,
-}
-
+/// Its settings and its index are read once, so open it anew to see what a later git command has changed.
 pub struct Repo {
-    pub programs: Programs,
-    pub(super) call: GitCall,
     pub git_dir: PathBuf,
+    /// What its working trees share. It differs from `git_dir` only in a linked one.
     pub common_dir: PathBuf,
     pub worktree: Option<PathBuf>,
-    pub hash: gix::hash::Kind,
-    pub(super) database: Database,
-    /// Settings that git need not be asked for.
+    pub programs: Programs,
+    /// Settings that git need not be asked for. A `*` stands for any name.
     pub known_unset: &'static [&'static str],
-    /// What its own files set, and what holds for the call.
-    pub(super) own_settings: Settings,
+    pub(super) call: GitCall,
+    pub(super) hash: gix::hash::Kind,
+    pub(super) storage: Storage,
+    pub(super) handles: HandlePool,
     pub(super) settings: OnceLock<Settings>,
+    index: OnceLock<Arc<Index>>,
 }
 
 impl Repo {
@@ -57,38 +46,40 @@ impl Repo {
             files::if_present(cwd.canonicalize()).with_context(|| format!("cannot enter {}", cwd.display()))?;
         let Some(cwd) = real_cwd else { return Ok(None) };
         let call = GitCall { context: Context { cwd, ..call.context.clone() }, options: call.options.clone() };
-        let Some(layout) = Layout::of(&call)? else { return Ok(None) };
+        let Some(Discovered { git_dir, common_dir, worktree, storage }) = discovery::discover(&call)? else {
+            return Ok(None);
+        };
         Ok(Some(Self {
+            git_dir,
+            common_dir,
+            worktree,
             programs: Programs::Run,
-            call,
-            hash: layout.hash()?,
-            git_dir: layout.git_dir,
-            common_dir: layout.common_dir,
-            worktree: layout.worktree,
-            database: Database::default(),
             known_unset: &[],
-            own_settings: layout.settings,
+            call,
+            hash: storage.hash,
+            storage,
+            handles: HandlePool::default(),
             settings: OnceLock::new(),
+            index: OnceLock::new(),
         }))
     }
 
     /// The repository that `folder` is in, whichever one this process was told of.
     pub fn at(folder: &Path) -> anyhow::Result<Option<Self>> {
         let mut context = Context { cwd: folder.into(), ..Context::of_this_process() };
-        LOCATING_VARIABLES.iter().chain(&["GIT_INDEX_FILE"]).for_each(|name| context.unset(name));
+        for name in LOCATING_VARIABLES {
+            context.unset(name);
+        }
+        context.unset("GIT_INDEX_FILE");
         Self::open(&GitCall { context, options: Vec::new() })
     }
 
     /// The same repository, in which git keeps new objects apart, and finds them for as long as the store is kept.
     pub(super) fn with_scratch_store(&self) -> anyhow::Result<(Self, tempfile::TempDir)> {
-        let (store, mut wider) = (tempfile::tempdir()?, Self::open(&self.call)?.context("the repository is gone")?);
-        let known = self
-            .call
-            .context
-            .var("GIT_OBJECT_DIRECTORY")
-            .map(PathBuf::from)
-            .into_iter()
-            .chain([self.common_dir.join("objects")]);
+        let store = tempfile::tempdir()?;
+        let mut wider = Self::open(&self.call)?.context("the repository is gone")?;
+        let mut known = Vec::from_iter(self.call.context.var("GIT_OBJECT_DIRECTORY").map(PathBuf::from));
+        known.push(self.common_dir.join("objects"));
         wider.call.context.set("GIT_ALTERNATE_OBJECT_DIRECTORIES", std::env::join_paths(known)?);
         wider.call.context.set("GIT_OBJECT_DIRECTORY", store.path());
         Ok((wider, store))
@@ -103,46 +94,6 @@ impl Repo {
         Some(self.worktree.as_ref()?.join(bytes::path(path)))
     }
 
-    /// The real git, about to be asked something in this repository.
-    pub fn command(&self) -> anyhow::Result<Command> {
-        command(&self.call)
-    }
-
-    /// The real git, about to be given `paths`, which it reads as the call would. The whole tree is named by no path
-    /// or by `:/`, whatever the call says about pathspecs.
-    pub(super) fn reading(&self, paths: &[OsString]) -> anyhow::Result<Command> {
-        if paths.is_empty() || paths == [":/"] { command(&self.call) } else { command_as_called(&self.call) }
-    }
-
-    /// The same, for a question that makes git look into working copies.
-    pub(super) fn comparing(&self, paths: &[OsString]) -> anyhow::Result<Command> {
-        let mut git = self.reading(paths)?;
-        if self.programs == Programs::Skipped {
-            git.args(["-c", "core.fsmonitor="]);
-            for filter in self.filter_names()? {
-                for key in ["clean", "process", "required"] {
-                    git.arg("-c").arg(format!("filter.{filter}.{key}="));
-                }
-            }
-        }
-        Ok(git)
-    }
-
-    /// Whether git is asked with all of the call's settings, so that what stops a question stops the call too.
-    pub(super) fn is_asked_as_called(&self) -> bool {
-        !exec::inert::withholds_from_git(&self.call.options, &self.call.context)
-    }
-
-    /// Whether the call reads pathspecs in another way than the usual.
-    pub(super) fn alters_pathspecs(&self) -> bool {
-        self.call.options.iter().any(is_pathspec_option)
-            || PATHSPEC_VARIABLES.iter().any(|name| self.call.context.var(name).is_some())
-    }
-
-    pub fn ask<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> anyhow::Result<Vec<u8>> {
-        exec::output(self.command()?.args(args), b"")
-    }
-
     pub fn tracks(&self, file: &Path) -> anyhow::Result<bool> {
         let Some(path) = self.path_of(file) else { return Ok(false) };
         Ok(self.index()?.find(path).is_some())
@@ -154,37 +105,57 @@ impl Repo {
         Some(path.as_os_str().as_encoded_bytes())
     }
 
-    /// The folders of those that are checked out, at any depth.
+    /// The folders of the submodules that are checked out, at any depth.
     pub fn submodules(&self) -> anyhow::Result<Vec<PathBuf>> {
         let script = r#"printf '%s\0' "$toplevel/$sm_path""#;
         let listed = self.ask(["submodule", "foreach", "--quiet", "--recursive", script])?;
         Ok(listed.split_str("\0").filter(|path| !path.is_empty()).map(|path| bytes::path(path).into()).collect())
     }
 
-    /// Each with the name that git keeps it under.
+    /// The top of each linked working tree, after the name that git keeps it under.
     pub fn linked_worktrees(&self) -> anyhow::Result<Vec<(OsString, PathBuf)>> {
         let mut linked = Vec::new();
         for entry in files::entries(&self.common_dir.join("worktrees"))? {
-            if let Some(link) = crate::sys::home::read_if_present(&entry.path().join("gitdir"))? {
-                let dot_git = entry.path().join(bytes::path(link.trim_ascii()));
-                linked.push((entry.file_name(), crate::sys::files::normalized(&dot_git.join(".."))));
-            }
+            let link = entry.path().join("gitdir");
+            let dot_git = match gix::discover::path::from_plain_file_relative_to_file(&link) {
+                None => continue,
+                // git passes over a stray file, and over a link that is empty.
+                Some(Err(error)) if files::is_absence(&error) || error.kind() == io::ErrorKind::InvalidData => continue,
+                Some(read) => read.with_context(|| format!("cannot read {}", link.display()))?,
+            };
+            linked.push((entry.file_name(), files::normalized(&dot_git.join(".."))));
         }
         Ok(linked)
     }
 
+    /// Whether it is a second `--git-dir` of the project with no remote. Hosts keep one to undo their edits from.
+    pub(super) fn is_private_snapshot(&self) -> anyhow::Result<bool> {
+        let is_separate = self.call.context.var("GIT_DIR").is_some()
+            && self.common_dir == self.git_dir
+            && !self.git_dir.components().any(|part| part.as_os_str() == ".git");
+        Ok(is_separate && self.remote_names()?.is_empty())
+    }
+
+    pub fn has_conflict(&self) -> anyhow::Result<bool> {
+        Ok(self.index()?.has_conflict())
+    }
+
+    /// The id that stands for no object, which has as many zeros as this repository's ids have digits.
+    pub fn null_id(&self) -> String {
+        self.hash.null().to_string()
+    }
+
     pub fn can_stash(&self) -> anyhow::Result<bool> {
-        Ok(self.resolve("HEAD".as_ref())?.is_some() && !self.index()?.has_conflict())
+        Ok(self.head()?.is_some() && !self.has_conflict()?)
     }
 
     /// The hook that git would run, if there is one.
     pub fn hook(&self, name: &str) -> anyhow::Result<Option<PathBuf>> {
-        let folder = match self.setting("core.hookspath")? {
-            Some(_) => self
-                .call
-                .context
-                .path(bytes::path(self.ask(["rev-parse", "--git-path", "hooks"])?.trim_end_with(|c| c == '\n'))),
-            None => self.common_dir.join("hooks"),
+        let folder = if self.setting("core.hookspath")?.is_some() {
+            let printed = self.ask(["rev-parse", "--git-path", "hooks"])?;
+            self.call.context.path(bytes::path(printed.trim_end_with(|end| end == '\n')))
+        } else {
+            self.common_dir.join("hooks")
         };
         let hook = folder.join(name);
         let may_run = rustix::fs::access(&hook, rustix::fs::Access::EXEC_OK).ok_because("git skips such a hook too");
@@ -201,46 +172,17 @@ impl Repo {
         listed.lines().map(|line| Ok(ObjectId::from_hex(line)?)).collect()
     }
 
-    pub fn index(&self) -> anyhow::Result<Index> {
+    pub(super) fn index(&self) -> anyhow::Result<Arc<Index>> {
+        if let Some(index) = self.index.get() {
+            return Ok(index.clone());
+        }
         let path = match self.call.context.var("GIT_INDEX_FILE") {
             Some(path) => self.worktree.as_ref().unwrap_or(&self.call.context.cwd).join(path),
             None => self.git_dir.join("index"),
         };
-        Index::open(&path, self.hash).with_context(|| format!("cannot read {}", path.display()))
+        let index = Index::open(&path, self.hash).with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(self.index.get_or_init(|| Arc::new(index)).clone())
     }
-
-    /// Where Git LFS keeps the file with this id.
-    pub(super) fn large_file(&self, id: &[u8]) -> anyhow::Result<PathBuf> {
-        let storage = self.setting("lfs.storage")?.unwrap_or(b"lfs");
-        let parts = [storage, b"objects", id.get(..2).unwrap_or_default(), id.get(2..4).unwrap_or_default(), id];
-        Ok(parts.iter().fold(self.common_dir.clone(), |path, part| path.join(bytes::path(part))))
-    }
-}
-
-/// The real git, for a question of our own. Its pathspecs mean what they usually do.
-pub(super) fn command(call: &GitCall) -> anyhow::Result<Command> {
-    let mut options = exec::inert::git_options(&call.options, &call.context);
-    options.retain(|option| !is_pathspec_option(option));
-    let mut git = command_with(options, &call.context)?;
-    for name in PATHSPEC_VARIABLES {
-        git.env_remove(name);
-    }
-    Ok(git)
-}
-
-/// The real git, for a question that has the call's own pathspecs in it.
-fn command_as_called(call: &GitCall) -> anyhow::Result<Command> {
-    command_with(exec::inert::git_options(&call.options, &call.context), &call.context)
-}
-
-fn command_with(options: Vec<&OsString>, context: &Context) -> anyhow::Result<Command> {
-    let mut git = exec::helper("git", context)?;
-    git.args(options).env("GIT_NO_REPLACE_OBJECTS", "1").env("GIT_OPTIONAL_LOCKS", "0");
-    Ok(git)
-}
-
-fn is_pathspec_option(option: &OsString) -> bool {
-    PATHSPEC_OPTIONS.iter().any(|listed| option == listed)
 }
 
 /// Whether git tracks `file`, or anything in it. A repository that cannot be read is an error, never a no.

@@ -10,7 +10,7 @@ use gix::ObjectId;
 use super::changes::{ChangeSet, Folder, Node, tree_of};
 use super::ignores::NewIgnores;
 use super::index::Index;
-use super::{Repo, failure, glance};
+use super::{Repo, failure, stat_cache};
 use crate::model::effect::{Committed, Untracked};
 use crate::read::{Body, Inputs};
 use crate::sys::errors::Harmless;
@@ -115,10 +115,14 @@ fn working_copies(repo: &Repo, paths: &[OsString], untracked: Untracked, inputs:
         Untracked::Taken => &["--others", "--exclude-standard"],
         Untracked::TakenEvenIfIgnored => &["--others"],
     };
-    let listed = match glance::maybe_edited(repo, &index, paths, untracked == Untracked::Left) {
+    let from_stat_cache = match untracked {
+        Untracked::Left => stat_cache::maybe_edited(repo, &index, paths),
+        _ => stat_cache::maybe_edited_among_named(repo, &index, paths),
+    };
+    let listed = match from_stat_cache {
         Some(listed) => listed,
         // git looks for the two kinds one after the other.
-        None if index.len() > glance::MOST_ENTRIES && !new.is_empty() => {
+        None if index.len() > stat_cache::MOST_ENTRIES && !new.is_empty() => {
             let (edited, new) = rayon::join(|| ls_files(repo, &["--modified"], paths), || ls_files(repo, new, paths));
             [edited?, new?].concat()
         }
@@ -176,15 +180,26 @@ fn no_longer_ignored(repo: &Repo, paths: &[OsString], new: &NewIgnores) -> anyho
 
 /// The files under `paths` that are edited although git is told to assume otherwise, and so does not list.
 pub fn hidden_edits(repo: &Repo, index: &Index, paths: &[OsString]) -> anyhow::Result<Vec<Vec<u8>>> {
-    let listed = if index.assumes_any_unchanged() { ls_files(repo, &["-v"], paths)? } else { Vec::new() };
-    let is_edited = |path: &&[u8]| match index.find(path).map(|number| index.entry(number).1) {
-        Some(Node::Blob(id)) => {
-            let is_same = |file| anyhow::Ok(repo.objects().read(id)?.1 == std::fs::read(file)?);
-            repo.file(path).and_then(|file| is_same(file).ok_because("it then counts as edited")) != Some(true)
+    if !index.assumes_any_unchanged() {
+        return Ok(Vec::new());
+    }
+    let mut edited = Vec::new();
+    for line in ls_files(repo, &["-v"], paths)? {
+        if let Some(path) = line.strip_prefix(b"h ")
+            && let Some(number) = index.find(path)
+            && let (_, Node::Blob(id)) = index.entry(number)
+            && has_content(repo, path, id).ok_because("it then counts as edited") != Some(true)
+        {
+            edited.push(path.to_vec());
         }
-        _ => false,
-    };
-    Ok(listed.iter().filter_map(|line| line.strip_prefix(b"h ")).filter(is_edited).map(<[u8]>::to_vec).collect())
+    }
+    Ok(edited)
+}
+
+fn has_content(repo: &Repo, path: &[u8], blob: ObjectId) -> anyhow::Result<bool> {
+    let Some(file) = repo.file(path) else { return Ok(false) };
+    let (_, staged) = repo.objects().read(blob)?;
+    Ok(staged == std::fs::read(file)?)
 }
 
 /// Ignored files too.
@@ -217,12 +232,15 @@ pub fn ls_files(repo: &Repo, kinds: &[&str], paths: &[OsString]) -> anyhow::Resu
         [&b":!"[..], b":^", b":(exclude"].iter().any(|magic| path.as_encoded_bytes().starts_with(magic))
     };
     let (excluded, included): (Vec<_>, Vec<_>) = paths.iter().partition(excludes);
+    let batches = if included.is_empty() { vec![&[][..]] } else { included.chunks(AT_ONCE).collect() };
     let mut files = Vec::new();
-    for batch in included.chunks(AT_ONCE).chain(included.is_empty().then_some(&[][..])) {
+    for batch in batches {
         let mut command = repo.comparing(paths)?;
         command.args(["ls-files", "-z", "--full-name"]).args(kinds).arg("--").args(batch).args(&excluded);
         // Without a path, add and commit take the whole tree, wherever they are run.
-        command.args(repo.worktree.iter().filter(|_| included.is_empty()));
+        if included.is_empty() {
+            command.args(&repo.worktree);
+        }
         let done = exec::run(command.env("LC_ALL", "C"), b"")?;
         // The call itself is about to fail on the same words.
         let failed = exec::Failed::of("git", &done);

@@ -3,5 +3,6 @@
 mod restore;
 pub mod saved;
 mod seal;
+pub mod store;
 
 pub use restore::restore;

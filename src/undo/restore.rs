@@ -13,6 +13,7 @@ use crate::git::Repo;
 use crate::git::loss::{Holder, Loss, Tip};
 use crate::model::effect::Discard;
 use crate::sys::errors::Harmless;
+use crate::sys::text::counted;
 use crate::sys::{exec, files, home};
 
 struct Restoration<'r> {
@@ -28,28 +29,35 @@ pub fn restore(repo: &Repo, mut saved: Saved) -> anyhow::Result<Vec<String>> {
         let damaged = || format!("{} is damaged; what is left of it is in {}", saved.id, saved.folder.display());
         super::seal::verify(&saved.folder, seal).with_context(damaged)?;
     }
-    let origin = match &saved.worktree {
-        name if *name == saved::name_of_worktree(repo) => None,
-        Some(name) => {
-            repo.linked_worktrees()?.into_iter().find(|(linked, _)| **linked == **name).map(|(_, folder)| folder)
-        }
-        None => crate::git::main_worktree(&repo.git_dir),
-    };
-    let origin = origin.map(|folder| Repo::at(&folder)).transpose()?.flatten();
-    let done =
-        Vec::from_iter(origin.as_ref().and_then(|origin| Some(format!("In {}:", origin.worktree.as_ref()?.display()))));
+    let origin = origin_of(&saved, repo)?;
     let repo = origin.as_ref().unwrap_or(repo);
     // Touched, so that making room for a new entry does not remove this one.
     saved.time = SystemTime::now();
     saved.write()?;
     let worktree = repo.worktree.as_ref().context("this repository has no working tree")?;
+    let mut done = Vec::new();
+    if origin.is_some() {
+        done.push(format!("In {}:", worktree.display()));
+    }
     Restoration { repo, worktree, saved, done }.run()
+}
+
+/// The working tree that `saved` is from, if that is another than the one of `repo`, and is still there.
+fn origin_of(saved: &Saved, repo: &Repo) -> anyhow::Result<Option<Repo>> {
+    if saved.worktree == saved::name_of_worktree(repo) {
+        return Ok(None);
+    }
+    let folder = match &saved.worktree {
+        Some(name) => repo.linked_worktrees()?.into_iter().find(|(linked, _)| **linked == **name).map(|(_, top)| top),
+        None => crate::git::main_worktree(&repo.git_dir),
+    };
+    let Some(folder) = folder else { return Ok(None) };
+    Repo::at(&folder)
 }
 
 impl Restoration<'_> {
     fn run(mut self) -> anyhow::Result<Vec<String>> {
-        let kept = self.saved.folder.join("files");
-        let files = files_below(&kept)?;
+        let files = files_below(&self.saved.folder.join("files"))?;
         let staged = self.read("staged")?;
         let pack = self.read("objects")?;
         anyhow::ensure!(!files.is_empty() || !pack.is_empty(), "{} holds nothing to bring back", self.saved.id);
@@ -58,38 +66,50 @@ impl Restoration<'_> {
         }
         self.save_what_is_in_the_way(&files, &staged)?;
         // The oldest stash goes back first, so that they end in their old order.
-        let commits: Vec<_> =
-            self.saved.tips.iter().rev().map(|tip| self.put_back(tip)).collect::<anyhow::Result<_>>()?;
-        self.done.extend(commits);
-        if self.saved.reset_from.is_some() && self.saved.left_out == 0 && self.saved.reset_from == self.head()? {
-            self.take_up_again()?;
+        for tip in self.saved.tips.iter().rev() {
+            let outcome = self.put_back(tip)?;
+            self.done.push(outcome);
+        }
+        let was_whole_reset = self.saved.reset_from.is_some() && self.saved.left_out == 0;
+        if was_whole_reset && self.saved.reset_from == self.repo.head()? {
+            self.remove_again()?;
+            self.resume_merge()?;
         }
         if !staged.is_empty() {
             self.git(&["update-index", "-z", "--index-info"], &staged)?;
-            self.done.extend(files.is_empty().then(|| "Restored what was staged.".into()));
+            if files.is_empty() {
+                self.done.push("Restored what was staged.".into());
+            }
         }
         for file in &files {
-            if let Some(there) = self.obstacle_to(file)? {
-                let aside = there.with_added_extension(format!("before-{}", self.saved.id));
-                fs::rename(self.worktree.join(there), self.worktree.join(&aside))?;
-                self.done.push(format!("Moved {} out of the way, to {}.", there.display(), aside.display()));
-            }
-            copy(&kept.join(file), &self.worktree.join(file))?;
-            self.done.push(format!("Restored {}.", file.display()));
+            self.restore_file(file)?;
         }
         if self.saved.left_out > 0 {
-            self.done
-                .push(format!("No copy was kept of {}.", crate::sys::text::counted(self.saved.left_out, "other file")));
+            self.done.push(format!("No copy was kept of {}.", counted(self.saved.left_out, "other file")));
         }
         self.saved.is_restored = true;
-        self.saved.write().map(|()| self.done)
+        self.saved.write()?;
+        Ok(self.done)
+    }
+
+    fn restore_file(&mut self, file: &Path) -> anyhow::Result<()> {
+        if let Some(obstacle) = self.obstacle_to(file)? {
+            let aside = obstacle.with_added_extension(format!("before-{}", self.saved.id));
+            fs::rename(self.worktree.join(obstacle), self.worktree.join(&aside))?;
+            self.done.push(format!("Moved {} out of the way, to {}.", obstacle.display(), aside.display()));
+        }
+        copy(&self.saved.folder.join("files").join(file), &self.worktree.join(file))?;
+        self.done.push(format!("Restored {}.", file.display()));
+        Ok(())
     }
 
     /// A folder where `file` is to go, or a file where one of its folders is.
     fn obstacle_to<'f>(&self, file: &'f Path) -> anyhow::Result<Option<&'f Path>> {
         let from_the_top: Vec<&Path> = file.ancestors().filter(|there| !there.as_os_str().is_empty()).collect();
         for there in from_the_top.into_iter().rev() {
-            if files::entry_at(&self.worktree.join(there))?.is_some_and(|found| found.is_dir() == (there == file)) {
+            let Some(found) = files::entry_at(&self.worktree.join(there))? else { continue };
+            let must_be_folder = there != file;
+            if found.is_dir() != must_be_folder {
                 return Ok(Some(there));
             }
         }
@@ -109,10 +129,10 @@ impl Restoration<'_> {
                 in_the_way.files.insert(path.into());
             }
         }
-        let restaged: HashMap<_, _> =
-            staged.split_str("\0").filter_map(|line| Some((line.split_once_str("\t")?.1, line))).collect();
+        let restaged: HashMap<_, _> = staged.split_str("\0").filter_map(|line| Some((path_in(line)?, line))).collect();
         in_the_way.staged.retain(|line| {
-            line.split_once_str("\t").is_some_and(|(_, path)| restaged.get(path).is_some_and(|new| new != line))
+            let replacement = path_in(line).and_then(|path| restaged.get(path));
+            replacement.is_some_and(|replacement| replacement != line)
         });
         if !in_the_way.is_empty() {
             let attempt = saved::save(self.repo, in_the_way, UNDO)?;
@@ -125,37 +145,40 @@ impl Restoration<'_> {
         Ok(())
     }
 
+    /// Returns what it did.
     fn put_back(&self, tip: &Tip) -> anyhow::Result<String> {
-        let on_branch = |name: &str| {
-            let mut name = name.to_string();
-            if self.git(&["branch", &name, &tip.id], b"").ok_because("the name is taken, so another is used").is_none()
-            {
-                name = format!("{name}-{}", self.saved.id);
-                self.git(&["branch", "-f", &name, &tip.id], b"")?;
-            }
-            anyhow::Ok(format!("The commits are on the branch {name}."))
-        };
         let branch = self.repo.branch_in(&Default::default())?;
         let is_on_same_branch = branch.as_deref() == tip.branch.as_deref().map(str::as_bytes);
         match &tip.held_by {
-            Holder::Stash(message) => self
-                .git(&["stash", "store", "-q", "-m", message, &tip.id], b"")
-                .map(|_| format!("The stash \"{message}\" is back.")),
+            Holder::Stash(message) => {
+                self.git(&["stash", "store", "-q", "-m", message, &tip.id], b"")?;
+                Ok(format!("The stash \"{message}\" is back."))
+            }
             Holder::Head(reset_to) => {
-                if is_on_same_branch && Some(reset_to) == self.head()?.as_ref() {
+                if is_on_same_branch && Some(reset_to) == self.repo.head()?.as_ref() {
                     let reset = self.git(&["reset", "-q", "--keep", &tip.id], b"");
                     if reset.ok_because("edits are in the way, so the commits go on a branch").is_some() {
                         return Ok(format!("HEAD is back at {}.", &tip.id[..10]));
                     }
                 }
-                on_branch("recovered")
+                self.put_on_branch(tip, "recovered")
             }
-            Holder::Branch(name) => on_branch(name),
+            Holder::Branch(name) => self.put_on_branch(tip, name),
         }
     }
 
-    /// The staged removals, and the merge that was under way.
-    fn take_up_again(&mut self) -> anyhow::Result<()> {
+    fn put_on_branch(&self, tip: &Tip, name: &str) -> anyhow::Result<String> {
+        let mut name = name.to_string();
+        let made = self.git(&["branch", &name, &tip.id], b"");
+        if made.ok_because("the name is taken, so another is used").is_none() {
+            name = format!("{name}-{}", self.saved.id);
+            self.git(&["branch", "-f", &name, &tip.id], b"")?;
+        }
+        Ok(format!("The commits are on the branch {name}."))
+    }
+
+    /// Removes the files whose removal had been staged.
+    fn remove_again(&mut self) -> anyhow::Result<()> {
         let removed = self.read("removed")?;
         let remove =
             ["--literal-pathspecs", "rm", "-q", "--ignore-unmatch", "--pathspec-file-nul", "--pathspec-from-file=-"];
@@ -163,24 +186,29 @@ impl Restoration<'_> {
         if !removed.is_empty() && self.git(&remove, &removed).ok_because("the user is told").is_none() {
             self.done.push("The files that had been removed are left, since some have changed.".into());
         }
-        if self.saved.folder.join(MERGE_FILES[0]).exists() && !self.repo.git_dir.join(MERGE_FILES[0]).exists() {
-            for name in MERGE_FILES {
-                fs::write(self.repo.git_dir.join(name), self.read(name)?)?;
-            }
-            // A path can have its stages only once it has no plain entry.
-            let conflicts = self.read("conflicts")?;
-            let paths = conflicts.split_str("\0").filter_map(|line| Some(line.split_once_str("\t")?.1));
-            let nothing = format!("0 {}\t", self.repo.hash.null());
-            let lines: Vec<u8> =
-                paths.flat_map(|path| [nothing.as_bytes(), path, b"\0"].concat()).chain(conflicts.clone()).collect();
-            self.git(&["update-index", "-z", "--index-info"], &lines)?;
-            self.done.push("The merge is under way again.".into());
-        }
         Ok(())
     }
 
-    fn head(&self) -> anyhow::Result<Option<String>> {
-        Ok(self.repo.resolve("HEAD".as_ref())?.map(|head| head.to_string()))
+    /// Takes up the merge that was under way, unless another is by now.
+    fn resume_merge(&mut self) -> anyhow::Result<()> {
+        let has_merge = |folder: &Path| folder.join("MERGE_HEAD").try_exists();
+        if !has_merge(&self.saved.folder)? || has_merge(&self.repo.git_dir)? {
+            return Ok(());
+        }
+        for name in MERGE_FILES {
+            fs::write(self.repo.git_dir.join(name), self.read(name)?)?;
+        }
+        // A path can have its stages only once it has no plain entry, which the mode 0 removes.
+        let conflicts = self.read("conflicts")?;
+        let removal = format!("0 {}\t", self.repo.null_id());
+        let mut lines = Vec::new();
+        for path in conflicts.split_str("\0").filter_map(path_in) {
+            lines.extend([removal.as_bytes(), path, b"\0"].concat());
+        }
+        lines.extend(conflicts);
+        self.git(&["update-index", "-z", "--index-info"], &lines)?;
+        self.done.push("The merge is under way again.".into());
+        Ok(())
     }
 
     fn read(&self, name: &str) -> anyhow::Result<Vec<u8>> {
@@ -190,6 +218,11 @@ impl Restoration<'_> {
     fn git(&self, args: &[&str], input: &[u8]) -> anyhow::Result<Vec<u8>> {
         exec::output(self.repo.command()?.args(args).current_dir(self.worktree), input)
     }
+}
+
+/// The path in a line for `git update-index --index-info`.
+fn path_in(line: &[u8]) -> Option<&[u8]> {
+    line.split_once_str("\t").map(|(_, path)| path)
 }
 
 /// The files and links, by their paths from `folder`.

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::Context;
 use bstr::ByteSlice;
@@ -19,17 +19,15 @@ use crate::git::loss::{Loss, Tip};
 use crate::sys::errors::Harmless;
 use crate::sys::{bytes, exec, files, home};
 
-const FOLDER: &str = "looselips-undo";
-const ABOUT: &str = "about.json";
+pub(super) const FOLDER: &str = "looselips-undo";
+pub(super) const ABOUT: &str = "about.json";
 /// How the name of an entry begins while it is being written.
-const DRAFT: &str = ".draft-";
+pub(super) const DRAFT: &str = ".draft-";
 /// What git keeps while a merge is under way.
 pub(super) const MERGE_FILES: [&str; 3] = ["MERGE_HEAD", "MERGE_MSG", "MERGE_MODE"];
 /// The command of an entry that `undo` itself has made.
 pub(super) const UNDO: &str = "looselips undo";
-const MAX_AGE: Duration = Duration::from_secs(14 * 24 * 3600);
-const MOST_ENTRIES: usize = 100;
-const MOST_BYTES: u64 = 1 << 30;
+pub(super) const MOST_BYTES: u64 = 1 << 30;
 
 #[derive(Serialize, Deserialize)]
 pub struct Saved {
@@ -39,7 +37,7 @@ pub struct Saved {
     pub summary: String,
     /// How many files there was no room for, or could not be read.
     pub left_out: usize,
-    bytes: u64,
+    pub(super) bytes: u64,
     pub(super) tips: Vec<Tip>,
     /// git's name for the linked working tree that it is from.
     #[serde(default)]
@@ -73,21 +71,6 @@ pub enum Why {
     Failed(anyhow::Error),
 }
 
-/// The entries of a repository.
-pub struct Store {
-    /// Newest first.
-    pub whole: Vec<Saved>,
-    pub damaged: Vec<Damaged>,
-}
-
-/// An entry that does not say what it is. Its files may still be there.
-pub struct Damaged {
-    pub id: String,
-    pub time: SystemTime,
-    pub folder: PathBuf,
-    pub cause: anyhow::Error,
-}
-
 impl Saved {
     pub(super) fn write(&self) -> anyhow::Result<()> {
         home::write_atomically(&self.folder.join(ABOUT), &serde_json::to_vec(self)?)
@@ -99,7 +82,7 @@ impl Saved {
     }
 }
 
-/// What it returns as saved is on the disk. An error means that nothing is.
+/// Saves as much of `loss` as it can. What it returns as saved is on the disk. An error means that nothing is.
 pub fn save(repo: &Repo, loss: Loss, command: &str) -> anyhow::Result<Attempt> {
     let id = crate::sys::random::nonce()[..6].to_string();
     let draft = repo.common_dir.join(FOLDER).join(format!("{DRAFT}{id}"));
@@ -115,9 +98,9 @@ fn save_through(draft: &Path, id: String, repo: &Repo, mut loss: Loss, command: 
         return Ok(Attempt { saved: None, left_out });
     }
     let object_bytes = copy_objects(repo, &loss, draft)?;
-    let reset_from = if loss.is_total { repo.resolve("HEAD".as_ref())? } else { None };
-    if let Some(head) = reset_from {
-        copy_merge_state(repo, &head.to_string(), draft)?;
+    let reset_from = if loss.is_total { repo.head()? } else { None };
+    if let Some(head) = &reset_from {
+        copy_merge_state(repo, head, draft)?;
     }
     let saved = Saved {
         folder: draft.with_file_name(&id),
@@ -129,7 +112,7 @@ fn save_through(draft: &Path, id: String, repo: &Repo, mut loss: Loss, command: 
         bytes: file_bytes + object_bytes,
         tips: loss.tips,
         worktree: name_of_worktree(repo),
-        reset_from: reset_from.map(|head| head.to_string()),
+        reset_from,
         is_restored: false,
         seal: Some(seal::make(draft)?),
     };
@@ -175,7 +158,7 @@ fn copy_objects(repo: &Repo, loss: &Loss, to: &Path) -> anyhow::Result<u64> {
     }
     for tip in &loss.tips {
         wanted += &format!("{}\n", tip.id);
-        if let Some(base) = repo.resolve(format!("{}~{}", tip.id, tip.commits).as_ref())? {
+        if let Some(base) = repo.id_of(&format!("{}~{}", tip.id, tip.commits))? {
             wanted += &format!("^{base}\n");
         }
     }
@@ -193,7 +176,7 @@ fn copy_objects(repo: &Repo, loss: &Loss, to: &Path) -> anyhow::Result<u64> {
 fn copy_merge_state(repo: &Repo, head: &str, to: &Path) -> anyhow::Result<()> {
     let removed = repo.ask(["diff-index", "--cached", "--name-only", "-z", "--diff-filter=D", head, "--"])?;
     fs::write(to.join("removed"), removed)?;
-    if repo.index()?.has_conflict() {
+    if repo.has_conflict()? {
         fs::write(to.join("conflicts"), repo.ask(["ls-files", "-z", "--unmerged", "--full-name", ":/"])?)?;
     }
     for name in MERGE_FILES {
@@ -204,62 +187,6 @@ fn copy_merge_state(repo: &Repo, head: &str, to: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-impl Store {
-    pub fn of(repo: &Repo) -> anyhow::Result<Self> {
-        let mut store = Self { whole: Vec::new(), damaged: Vec::new() };
-        // Version 0.1.0 kept those of a linked working tree in its own git folder.
-        for git_dir in BTreeSet::from([&repo.common_dir, &repo.git_dir]) {
-            let all = git_dir.join(FOLDER);
-            for entry in files::entries(&all).with_context(|| format!("cannot read {}", all.display()))? {
-                let (id, folder) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
-                if id.starts_with('.') {
-                    continue;
-                }
-                match read_about(&folder) {
-                    Ok(saved) if *git_dir == repo.common_dir => store.whole.push(Saved { folder, ..saved }),
-                    Ok(saved) => store.whole.push(Saved { folder, worktree: name_of_worktree(repo), ..saved }),
-                    Err(cause) => {
-                        store.damaged.push(Damaged { id, time: entry.metadata()?.modified()?, folder, cause })
-                    }
-                }
-            }
-        }
-        store.whole.sort_by_key(|saved| std::cmp::Reverse(saved.time));
-        Ok(store)
-    }
-
-    /// The newest that has not been brought back, and rather one from this working tree.
-    pub fn last(self, repo: &Repo) -> anyhow::Result<Option<Saved>> {
-        let here = name_of_worktree(repo);
-        let rank = |saved: &Saved| (saved.is_restored || saved.command == UNDO, saved.worktree != here);
-        let last = self.whole.into_iter().min_by_key(rank);
-        let is_newer = |damaged: &&Damaged| last.as_ref().is_none_or(|last| damaged.time >= last.time);
-        if let Some(damaged) = self.damaged.iter().find(is_newer) {
-            anyhow::bail!("{damaged}");
-        }
-        Ok(last)
-    }
-
-    /// The one whose id begins with `id`.
-    pub fn find(self, id: &str) -> anyhow::Result<Option<Saved>> {
-        if let Some(damaged) = self.damaged.iter().find(|damaged| damaged.id.starts_with(id)) {
-            anyhow::bail!("{damaged}");
-        }
-        Ok(self.whole.into_iter().find(|saved| saved.id.starts_with(id)))
-    }
-}
-
-impl std::fmt::Display for Damaged {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{} is damaged ({:#}); what is left of it is in {}", self.id, self.cause, self.folder.display())
-    }
-}
-
-fn read_about(folder: &Path) -> anyhow::Result<Saved> {
-    let read = || anyhow::Ok(serde_json::from_slice(&fs::read(folder.join(ABOUT))?)?);
-    read().context(ABOUT)
-}
-
 pub(super) fn name_of_worktree(repo: &Repo) -> Option<String> {
     if repo.git_dir == repo.common_dir {
         return None;
@@ -267,7 +194,7 @@ pub(super) fn name_of_worktree(repo: &Repo) -> Option<String> {
     Some(repo.git_dir.file_name()?.to_string_lossy().into())
 }
 
-/// With its mode, and that of each new folder. A link is copied as a link, and one in the way is replaced.
+/// Copies a file with its mode, and that of each new folder. A link is copied as a link, and one in the way is replaced.
 pub(super) fn copy(from: &Path, to: &Path) -> anyhow::Result<()> {
     let copy = || {
         let missing: Vec<_> =
@@ -280,27 +207,4 @@ pub(super) fn copy(from: &Path, to: &Path) -> anyhow::Result<()> {
         if from.is_symlink() { std::os::unix::fs::symlink(from.read_link()?, to) } else { fs::copy(from, to).map(drop) }
     };
     copy().with_context(|| format!("cannot copy {}", from.display()))
-}
-
-/// Removes the entries that are too old or too many, and what an interrupted save has left.
-pub fn prune(repo: &Repo) -> anyhow::Result<()> {
-    let is_old = |time: SystemTime| time + MAX_AGE < SystemTime::now();
-    let store = Store::of(repo)?;
-    let (mut total, mut going) = (0, Vec::new());
-    for (number, saved) in store.whole.into_iter().enumerate() {
-        total += saved.bytes;
-        if number > 1 && (number >= MOST_ENTRIES || total > MOST_BYTES) || is_old(saved.time) {
-            going.push(saved.folder);
-        }
-    }
-    going.extend(store.damaged.into_iter().filter(|damaged| is_old(damaged.time)).map(|damaged| damaged.folder));
-    for entry in files::entries(&repo.common_dir.join(FOLDER))? {
-        if entry.file_name().to_string_lossy().starts_with(DRAFT) && is_old(entry.metadata()?.modified()?) {
-            going.push(entry.path());
-        }
-    }
-    for folder in going {
-        fs::remove_dir_all(folder).ignore_because("one that cannot be removed now is tried again next time");
-    }
-    Ok(())
 }

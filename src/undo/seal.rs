@@ -7,9 +7,10 @@ use std::path::Path;
 use anyhow::Context as _;
 use bstr::ByteSlice;
 use flate2::{Crc, CrcReader};
+use rustix::io::Errno;
 use walkdir::WalkDir;
 
-use crate::sys::bytes;
+use crate::sys::{bytes, home};
 
 /// For each file: its checksum, a space, its path and a NUL.
 const CHECKSUMS: &str = "checksums";
@@ -46,7 +47,7 @@ pub fn move_into_place(draft: &Path, place: &Path) -> io::Result<()> {
     fs::rename(draft, place)?;
     // The folder of all entries may be new as well.
     for folder in place.ancestors().skip(1).take(2) {
-        File::open(folder)?.sync_all()?;
+        home::sync(folder)?;
     }
     Ok(())
 }
@@ -59,13 +60,21 @@ fn sync_tree(folder: &Path) -> io::Result<()> {
         return Ok(rustix::fs::syncfs(File::open(folder)?)?);
     }
     for entry in entries.iter().filter(|entry| !entry.path_is_symlink()) {
-        rustix::fs::fsync(File::open(entry.path())?)?;
+        sync_entry(entry.path())?;
     }
     // On macOS only this call empties the drive's own cache, which is slow, so it is made once.
-    File::open(folder)?.sync_all()
+    home::sync(folder)
 }
 
-/// Of a link, that of its target's name.
+fn sync_entry(path: &Path) -> io::Result<()> {
+    match rustix::fs::fsync(File::open(path)?) {
+        // Not every file system can sync a folder, and `home::sync` allows for that.
+        Err(Errno::INVAL) if path.is_dir() => home::sync(path),
+        synced => Ok(synced?),
+    }
+}
+
+/// The checksum of a file's content, or of the name that a link holds.
 fn checksum_at(path: &Path) -> io::Result<u32> {
     if path.is_symlink() {
         return Ok(checksum(path.read_link()?.as_os_str().as_encoded_bytes()));
@@ -79,4 +88,30 @@ fn checksum(content: &[u8]) -> u32 {
     let mut crc = Crc::new();
     crc.update(content);
     crc.sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_file_system_may_refuse_to_sync_a_folder_but_not_a_file() -> io::Result<()> {
+        // procfs syncs neither.
+        sync_entry(Path::new("/proc"))?;
+        sync_entry(Path::new("/proc/version")).expect_err("the file is not on a disk");
+        Ok(())
+    }
+
+    #[test]
+    fn a_seal_holds_until_a_file_changes() -> anyhow::Result<()> {
+        let folder = tempfile::tempdir()?;
+        let file = folder.path().join("a b");
+        fs::write(&file, "work")?;
+        let seal = make(folder.path())?;
+        verify(folder.path(), seal)?;
+        fs::write(&file, "worn")?;
+        verify(folder.path(), seal).expect_err("the file has changed");
+        Ok(())
+    }
 }

@@ -157,6 +157,12 @@ fn unusual_repositories_are_read() {
         "git clone -q --depth 1 file://$PUBLIC r; cd r",
         "git -C $PUBLIC config uploadpack.allowFilter true; git clone -q --filter=blob:none file://$PUBLIC r; cd r",
         "git -C project worktree add -q ../r; cd r",
+        "git clone -q --bare project bare.git; git -C bare.git worktree add -q ../r; cd r",
+        "git init -q --separate-git-dir apart.git r; cd r",
+        "git init -q --object-format=sha256 r; cd r; git config core.splitIndex true",
+        "git clone -q project r; cd r; git config index.threads 2; git config index.skipHash true",
+        // git ignores this in a repository of the first format, and gix does not open it.
+        "git clone -q project r; cd r; git config extensions.relativeWorktrees true; git status || git config -f .git/config --unset extensions.relativeWorktrees",
     ];
     for layout in layouts {
         let sandbox = Sandbox::new();
@@ -168,6 +174,29 @@ fn unusual_repositories_are_read() {
         sandbox.sh("cd ../r; git commit -qm n");
         sandbox.stops("cd ../r; git push $ROOT/to.git HEAD:refs/heads/y");
     }
+}
+
+#[test]
+fn a_working_tree_that_the_config_moves_is_the_one_that_is_read() {
+    for bare in ["git config core.bare false", "git config --unset core.bare"] {
+        let sandbox = Sandbox::new();
+        sandbox.sh(&format!(
+            "mkdir moved; cp -r src moved; echo fine > moved/clean; cp data/note.md clean; cp data/note.md moved/src/app.py
+             git config core.worktree $PWD/moved; {bare}"
+        ));
+        sandbox.passes("git add clean");
+        sandbox.stops("git add -u");
+    }
+}
+
+#[test]
+fn an_edit_is_seen_through_a_split_index() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git config splitIndex.maxPercentChange 100; git update-index --split-index");
+    sandbox.passes("echo more >> src/app.py; git add src/app.py && git commit -qam more");
+    sandbox.stops("cat data/note.md >> src/app.py; git commit -am note");
+    sandbox.sh("git add src/app.py");
+    sandbox.stops("git commit -m note");
 }
 
 #[test]

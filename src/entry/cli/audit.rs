@@ -1,10 +1,12 @@
 //! `log` and `report`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
 use clap::{Args, Subcommand};
+use jiff::civil::DateTime;
+use jiff::{Span, Timestamp, Zoned};
 
 use crate::oversight::log::{self, Entry, Event};
 use crate::report;
@@ -70,30 +72,50 @@ struct Filter {
 impl Log {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<u8> {
         if let Some(Verify::Verify { file }) = self.verify {
-            file.iter().try_for_each(|file| {
-                file.metadata().map(drop).with_context(|| format!("cannot read {}", file.display()))
-            })?;
-            return Ok(match log::verify(file.as_deref()) {
-                Ok(entries) => writeln!(out, "The log is whole: {}.", counted(entries, "record")).map(|()| 0)?,
-                Err(fault) => writeln!(out, "The log is not whole: {fault:#}.").map(|()| 1)?,
-            });
+            return verify(file.as_deref(), out);
         }
         let mut entries = self.filter.entries()?;
-        entries.drain(..entries.len().saturating_sub(self.last.unwrap_or(usize::MAX)));
-        let rows = entries.len();
-        let text = match () {
-            () if self.csv => report::log::csv(&entries)?,
-            () if self.json => entries
-                .into_iter()
-                .enumerate()
-                .map(|(at, entry)| format!("{}\n", serde_json::json!(Entry { row: Some((at + 1, rows)), ..entry })))
-                .collect::<String>()
-                .into(),
-            () if rows == 0 => b"Nothing has been logged.\n".into(),
-            () => entries.iter().map(report::log::lines).collect::<String>().into(),
-        };
-        Ok(out.write_all(&text).map(|()| 0)?)
+        if let Some(last) = self.last {
+            entries.drain(..entries.len().saturating_sub(last));
+        }
+        if self.csv {
+            out.write_all(&report::log::csv(&entries)?)?;
+        } else if self.json {
+            out.write_all(json_lines(entries).as_bytes())?;
+        } else if entries.is_empty() {
+            writeln!(out, "Nothing has been logged.")?;
+        } else {
+            out.write_all(entries.iter().map(report::log::lines).collect::<String>().as_bytes())?;
+        }
+        Ok(0)
     }
+}
+
+/// Returns the exit status.
+fn verify(copy: Option<&Path>, out: &mut dyn Write) -> anyhow::Result<u8> {
+    if let Some(copy) = copy {
+        copy.metadata().with_context(|| format!("cannot read {}", copy.display()))?;
+    }
+    match log::verify(copy) {
+        Ok(entries) => {
+            writeln!(out, "The log is whole: {}.", counted(entries, "record"))?;
+            Ok(0)
+        }
+        Err(fault) => {
+            writeln!(out, "The log is not whole: {fault:#}.")?;
+            Ok(1)
+        }
+    }
+}
+
+/// Each line says which row of how many it is, so that `log verify` notices one that is taken out.
+fn json_lines(entries: Vec<Entry>) -> String {
+    let rows = entries.len();
+    let mut lines = String::new();
+    for (row, entry) in (1..).zip(entries) {
+        lines += &format!("{}\n", serde_json::json!(Entry { row: Some((row, rows)), ..entry }));
+    }
+    lines
 }
 
 impl Report {
@@ -110,29 +132,52 @@ impl Report {
 
 impl Filter {
     fn entries(&self) -> anyhow::Result<Vec<Entry>> {
-        let moment = |since: &String| {
-            let (now, date) = (jiff::Zoned::now(), since.parse::<jiff::civil::DateTime>());
-            let moment = date
-                .and_then(|date| date.to_zoned(now.time_zone().clone()))
-                .or_else(|_| now.checked_sub(since.parse::<jiff::Span>()?));
-            moment
-                .map(|moment| moment.timestamp())
-                .ok_because("a plainer error follows")
-                .with_context(|| format!("`{since}` is neither a date such as 2027-01-31 nor a time such as 12h"))
-        };
-        let (since, mut entries) =
-            (self.since.as_ref().map(moment).transpose()?, log::read(&Context::of_this_process())?);
-        entries.retain(|entry| {
-            since.is_none_or(|since| {
-                parsed(&entry.time).is_some_and(|time: jiff::Timestamp| time.as_second() >= since.as_second())
-            }) && self.event.is_none_or(|event| event == entry.event)
-                && self.route.as_ref().is_none_or(|route| entry.routes.contains(route))
-                && self.rule.as_ref().is_none_or(|rule| entry.findings.iter().any(|noted| noted.rule == *rule))
-                && self
-                    .to
-                    .as_ref()
-                    .is_none_or(|to| entry.destinations.iter().any(|destination| destination.contains(to)))
-        });
+        let since = self.since.as_ref().map(|since| moment(since, &Zoned::now())).transpose()?;
+        let mut entries = log::read(&Context::of_this_process())?;
+        if let Some(since) = since {
+            let is_recent = |time: Timestamp| time.as_second() >= since.as_second();
+            entries.retain(|entry| parsed(&entry.time).is_some_and(is_recent));
+        }
+        if let Some(event) = self.event {
+            entries.retain(|entry| entry.event == event);
+        }
+        if let Some(route) = &self.route {
+            entries.retain(|entry| entry.routes.contains(route));
+        }
+        if let Some(rule) = &self.rule {
+            entries.retain(|entry| entry.findings.iter().any(|noted| noted.rule == *rule));
+        }
+        if let Some(to) = &self.to {
+            entries.retain(|entry| entry.destinations.iter().any(|destination| destination.contains(to)));
+        }
         Ok(entries)
+    }
+}
+
+/// The moment that `--since` names, as a local date or as a time before `now`.
+fn moment(since: &str, now: &Zoned) -> anyhow::Result<Timestamp> {
+    let moment = match parsed::<DateTime>(since) {
+        Some(date) => date.to_zoned(now.time_zone().clone()),
+        None => since.parse::<Span>().and_then(|span| now.checked_sub(span)),
+    };
+    let Some(moment) = moment.ok_because("a plainer error follows") else {
+        anyhow::bail!("`{since}` is neither a date such as 2027-01-31 nor a time such as 12h");
+    };
+    Ok(moment.timestamp())
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::tz::{TimeZone, offset};
+
+    use super::*;
+
+    #[test]
+    fn since_takes_a_local_date_or_a_time_ago_and_nothing_else() -> anyhow::Result<()> {
+        let now = "2027-01-31T12:00:00Z".parse::<Timestamp>()?.to_zoned(TimeZone::fixed(offset(2)));
+        assert_eq!(moment("2027-01-30", &now)?.to_string(), "2027-01-29T22:00:00Z");
+        assert_eq!(moment("90m", &now)?.to_string(), "2027-01-31T10:30:00Z");
+        moment("yesterday", &now).expect_err("it is no date");
+        Ok(())
     }
 }

@@ -11,7 +11,7 @@ use crate::model::effect::GitCall;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::text::{counted, printable};
-use crate::undo::saved::Store;
+use crate::undo::store::Store;
 
 #[derive(Args)]
 pub struct Undo {

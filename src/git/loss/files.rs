@@ -12,11 +12,11 @@ use gix::ObjectId;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Loss, names};
+use crate::git::Programs;
 use crate::git::Repo;
 use crate::git::changes::{Node, blob_at, tree_of};
-use crate::git::glance::maybe_edited;
 use crate::git::index::Index;
-use crate::git::repo::Programs;
+use crate::git::stat_cache::maybe_edited;
 use crate::git::worktree::{hidden_edits, ls_files};
 use crate::model::effect::Prospect;
 use crate::model::rules::files::{ALSO_HANDWRITTEN, GENERATED, GENERATED_EXTENSIONS, HANDWRITTEN_ENDINGS};
@@ -54,7 +54,7 @@ impl Loss {
             let committed = tree_of(&repo.objects(), head?).ok_because("git is asked instead")?;
             Some(index.tree()?.id()? == committed)
         };
-        if maybe_edited(repo, &index, paths, true).is_some_and(|edited| edited.is_empty())
+        if maybe_edited(repo, &index, paths).is_some_and(|edited| edited.is_empty())
             && (!staged_too && source.is_none()
                 || source.is_none_or(|source| Some(source) == head) && is_all_committed() == Some(true))
         {
