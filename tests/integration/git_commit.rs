@@ -200,6 +200,20 @@ fn an_edit_is_seen_through_a_split_index() {
 }
 
 #[test]
+fn a_path_that_no_file_system_could_hold_hides_nothing_that_is_staged_after_it() {
+    let sandbox = Sandbox::new();
+    // Each length leaves the entry with another amount of padding.
+    for length in 4095..4103 {
+        let path = "n".repeat(length);
+        sandbox.sh(&format!(
+            "git read-tree HEAD; cp data/note.md z; git add z
+             git update-index --add --cacheinfo 100644,$(git rev-parse HEAD:src/app.py),{path}"
+        ));
+        sandbox.stops("git commit -m z");
+    }
+}
+
+#[test]
 fn an_index_that_is_cut_short_is_named_as_the_cause() {
     let sandbox = Sandbox::new();
     sandbox.sh("cp data/note.md n; git add n; cp .git/index ../whole");

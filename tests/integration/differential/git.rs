@@ -139,8 +139,8 @@ fn the_index_is_read_as_git_reads_it() {
             script += if step == 24 { "; git commit -qm start" } else { "" };
         }
         let form = pick(random, &forms);
-        // Only plumbing adds a path that is too long for an entry's flags. gix, which joins a split index, rejects one.
-        let deep = format!("{long}/").repeat(if form.contains("split") { 1 } else { 19 }) + &long + &long;
+        // Only plumbing adds a path that is too long for an entry's flags. gix reads one only in version 4.
+        let deep = format!("{long}/").repeat(if form.contains("version 4") { 19 } else { 1 }) + &long + &long;
         script += &format!(
             "; git update-index --add --cacheinfo 100644,$(echo x | git hash-object -w --stdin),{deep}; {form}"
         );
