@@ -21,6 +21,9 @@ pub const LOCATING_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMM
 
 const GIT_IS_ASKED: &str = "git is asked instead";
 
+/// gix reads an object whole, so larger ones are left to the real git.
+const LARGEST_IN_MEMORY: usize = 16 << 20;
+
 pub struct Discovered {
     pub git_dir: PathBuf,
     pub common_dir: PathBuf,
@@ -99,8 +102,9 @@ fn ask_git(call: &GitCall) -> anyhow::Result<Option<Discovered>> {
 pub fn open(path: &Path) -> Option<gix::Repository> {
     // gix starts no program for us, so it need not check who owns the repository.
     let options = gix::open::Options::isolated().open_path_as_is(true).with_trust(gix::sec::Trust::Full);
+    let limit = format!("gitoxide.objects.allocLimit={LARGEST_IN_MEMORY}");
     // Replacements are never applied, so gix need not look for them.
-    let options = options.config_overrides(["core.useReplaceRefs=false"]);
+    let options = options.config_overrides([&limit, "core.useReplaceRefs=false"]);
     options.open(path).ok_because(GIT_IS_ASKED)
 }
 
@@ -133,7 +137,8 @@ impl Storage {
         super::refs::is_yes(&done)?;
         let settings = super::config::parse(&done.stdout);
         let remote_urls = settings.iter().map(|(_, url)| url.to_str_lossy().into_owned()).collect();
-        let objects = gix::odb::Store::at_opts(common_dir.join("objects"), hash, &mut [].into_iter(), <_>::default());
+        let options = gix::odb::store::init::Options { alloc_limit_bytes: Some(LARGEST_IN_MEMORY), ..<_>::default() };
+        let objects = gix::odb::Store::at_opts(common_dir.join("objects"), hash, &mut [].into_iter(), options);
         Ok(Self { hash, objects: objects.ok_because(GIT_IS_ASKED).map(Arc::new), refs: None, remote_urls })
     }
 }

@@ -11,7 +11,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::Context as _;
 use bstr::ByteSlice;
 use gix::ObjectId;
-use gix::objs::{Exists, Find, FindHeader, Kind};
+use gix::objs::{Exists, Find, Kind};
 use gix::odb::HandleArc;
 use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 
@@ -22,8 +22,6 @@ use crate::sys::{bytes, exec, files};
 
 const GIT_IS_ASKED: &str = "git is asked instead";
 
-/// gix reads an object whole, so larger ones are streamed from the real git.
-const LARGEST_IN_MEMORY: u64 = 16 << 20;
 /// Versions of one file are chains of deltas, which are slow to follow twice.
 const DELTA_CACHE_BYTES: usize = 16 << 20;
 
@@ -87,11 +85,11 @@ impl Objects<'_> {
 
     /// The content of a blob or, if that is a Git LFS pointer, of the file that it stands for.
     pub fn file(&self, id: ObjectId) -> anyhow::Result<Content<'static>> {
-        if self.size(id).is_none_or(|size| size > LARGEST_IN_MEMORY) {
+        // gix declines a blob that is too large to hold, so that is streamed.
+        let Some((_, blob)) = self.read_with_gix(id) else {
             let printed = Printed::by(self.repo.command()?.args(["cat-file", "blob", &id.to_string()]))?;
             return Ok(Content { reader: Box::new(printed), is_in_lfs: false });
-        }
-        let (_, blob) = self.read(id)?;
+        };
         // A large file that is not here cannot be uploaded.
         if let Some(id) = lfs_pointer(&blob)
             && let Some(file) = files::if_present(File::open(self.repo.large_file(id)?))?
@@ -99,11 +97,6 @@ impl Objects<'_> {
             return Ok(Content { reader: Box::new(file), is_in_lfs: true });
         }
         Ok(Content { reader: Box::new(io::Cursor::new(blob)), is_in_lfs: false })
-    }
-
-    fn size(&self, id: ObjectId) -> Option<u64> {
-        let header = self.handle()?.try_header(&id).ok_because(GIT_IS_ASKED)?;
-        header.map(|header| header.size)
     }
 
     fn read_with_gix(&self, id: ObjectId) -> Option<(Kind, Vec<u8>)> {
