@@ -5,6 +5,8 @@
 use std::error::Error;
 use std::path::PathBuf;
 
+#[path = "rules/compile_credentials.rs"]
+mod credentials;
 #[path = "src/scan/credentials/gram.rs"]
 mod gram;
 #[path = "rules/compile.rs"]
@@ -18,6 +20,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(std::env::var("OUT_DIR")?);
     std::fs::write(out.join("shims.rs"), shims::compile()?)?;
     std::fs::write(out.join("lists.rs"), rules::compile_lists()?)?;
-    std::fs::write(out.join("credentials.rs"), rules::compile_credentials()?)?;
+    let issuers = credentials::read_issuers()?;
+    std::fs::write(out.join("issuers.rs"), credentials::compile_issuers(&issuers)?)?;
+    std::fs::write(out.join("credentials.rs"), credentials::compile_formats(&issuers)?)?;
     Ok(())
 }

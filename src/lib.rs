@@ -9,7 +9,7 @@ mod install;
 pub mod model;
 mod oversight;
 mod policy;
-mod read;
+pub mod read;
 mod report;
 pub mod scan;
 pub mod shell;

@@ -10,7 +10,7 @@ use anyhow::{Context as _, ensure};
 
 use super::Layer;
 use super::sources::{env, read_bytes};
-use crate::scan::names::{self, Secrecy};
+use crate::model::names::{self, Secrecy};
 use crate::scan::{KnownValue, random};
 use crate::sys::context::Context;
 use crate::sys::files;

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::model::destination::{Destination, Reach};
 use crate::model::effect::Route;
-use crate::scan::Pattern;
+use crate::model::pattern::Pattern;
 use crate::sys::errors::Harmless;
 use crate::sys::files::below;
 use crate::sys::text::parsed;

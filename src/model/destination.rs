@@ -32,6 +32,8 @@ pub struct Url<'u> {
     pub scheme: &'u str,
     pub userinfo: &'u str,
     pub host: &'u str,
+    /// What follows the host's colon, which need not be a number.
+    pub port: &'u str,
     pub path: &'u str,
     pub query: &'u str,
 }
@@ -59,40 +61,68 @@ impl Destination {
     /// A path that climbs with `..` may end anywhere on the host, so it is dropped.
     pub fn with_path(self, path: &str) -> Self {
         let climbs = path.split('/').any(|part| part.to_lowercase().replace("%2e", ".") == "..");
+        if climbs {
+            return Self { path: String::new(), ..self };
+        }
         let path = path.trim_matches('/');
-        Self { path: if climbs { String::new() } else { path.strip_suffix(".git").unwrap_or(path).into() }, ..self }
+        Self { path: path.strip_suffix(".git").unwrap_or(path).into(), ..self }
     }
 
-    pub fn of_url(url: &str) -> Self {
-        let url = Url::split(url);
-        match url.path.strip_prefix("/repos/") {
-            _ if url.scheme.eq_ignore_ascii_case("file") => Self::local(url.path),
-            Some(repository) if ["api.github.com", "uploads.github.com"].contains(&url.host) => {
-                Self { alias: Some("github.com".into()), ..Self::host(url.host).with_path(repository) }
-            }
-            _ => Self::host(url.host).with_path(url.path),
+    pub fn of_url(text: &str) -> Self {
+        let url = Url::split(text);
+        if url.scheme.eq_ignore_ascii_case("file") {
+            return Self::local(url.path);
         }
+        let host = Self::host(url.host);
+        // In `https://me:win/ter@host`, what looks like a port and a path is a password.
+        let has_bad_port = !url.port.bytes().all(|byte| byte.is_ascii_digit());
+        if has_bad_port && url.userinfo.is_empty() && text.contains('@') {
+            return host;
+        }
+        if ["api.github.com", "uploads.github.com"].contains(&url.host)
+            && let Some(repository) = url.path.strip_prefix("/repos/")
+        {
+            return Self { alias: Some("github.com".into()), ..host.with_path(repository) };
+        }
+        host.with_path(url.path)
     }
 
     /// A git remote: a URL, `user@host:path`, `helper::address` or a folder.
     pub fn of_remote(remote: &str) -> Self {
-        match remote.split_once(':').filter(|(before, _)| !before.contains('/')) {
-            Some((_, address)) if address.starts_with("//") => Self::of_url(remote),
-            Some((helper, address)) if address.starts_with(':') && !helper.contains('[') => match &address[1..] {
-                url if url.contains("://") && helper != "ext" => Self::of_url(url),
-                _ => Self::unknown(&format!("a remote reached through git-remote-{helper}")),
-            },
-            Some(_) => {
-                split_host(remote).map_or(Self::unknown(remote), |(host, path)| Self::host(host).with_path(path))
-            }
-            None => Self::local(remote),
+        let Some((before, after)) = remote.split_once(':') else { return Self::local(remote) };
+        if before.contains('/') {
+            return Self::local(remote);
         }
+        if after.starts_with("//") {
+            return Self::of_url(remote);
+        }
+        // In `[::1]:path`, the two colons are part of an address.
+        if let Some(address) = after.strip_prefix(':')
+            && !before.contains('[')
+        {
+            return Self::through_helper(before, address);
+        }
+        match split_host(remote) {
+            Some((host, path)) => Self::host(host).with_path(path),
+            None => Self::unknown(remote),
+        }
+    }
+
+    fn through_helper(helper: &str, address: &str) -> Self {
+        // The address of `ext` is a command line.
+        if address.contains("://") && helper != "ext" {
+            return Self::of_url(address);
+        }
+        Self::unknown(&format!("a remote reached through git-remote-{helper}"))
     }
 }
 
 impl fmt::Display for Destination {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.alias.as_ref().filter(|_| self.path.is_empty()).unwrap_or(&self.host))?;
+        match &self.alias {
+            Some(alias) if self.path.is_empty() => f.write_str(alias)?,
+            _ => f.write_str(&self.host)?,
+        }
         // What follows an owner and a repository may be a webhook's secret.
         self.path.split_terminator('/').take(2).try_for_each(|part| write!(f, "/{part}"))
     }
@@ -100,23 +130,30 @@ impl fmt::Display for Destination {
 
 impl<'u> Url<'u> {
     pub fn split(url: &'u str) -> Self {
-        let is_scheme =
-            |scheme: &str| scheme.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-.".contains(letter));
-        let (scheme, rest) = match url.split_once(":/").filter(|(scheme, _)| is_scheme(scheme)) {
-            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("file") => {
-                (scheme, rest.strip_prefix('/').unwrap_or(rest))
-            }
-            Some((scheme, rest)) => (scheme, rest.trim_start_matches('/')),
-            None => ("", url),
-        };
+        let (scheme, rest) = split_scheme(url);
         // The fragment is never sent.
         let rest = rest.split('#').next().unwrap_or_default();
         let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
         let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         let (userinfo, address) = authority.rsplit_once('@').unwrap_or(("", authority));
-        let host = address.rsplit_once(':').filter(|(_, port)| !port.contains(']')).map_or(address, |(host, _)| host);
-        Self { scheme, userinfo, host, path, query }
+        let (host, port) = match address.rsplit_once(':') {
+            Some((host, port)) if !port.contains(']') => (host, port),
+            _ => (address, ""),
+        };
+        Self { scheme, userinfo, host, port, path, query }
     }
+}
+
+/// The scheme, which may be empty, and what follows its slashes. curl accepts one slash too few or too many.
+fn split_scheme(url: &str) -> (&str, &str) {
+    let Some((scheme, rest)) = url.split_once(":/") else { return ("", url) };
+    if !scheme.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-.".contains(letter)) {
+        return ("", url);
+    }
+    if scheme.eq_ignore_ascii_case("file") {
+        return (scheme, rest.strip_prefix('/').unwrap_or(rest));
+    }
+    (scheme, rest.trim_start_matches('/'))
 }
 
 /// The host and path of `[user@]host:path`, as scp, rsync and git read it. A slash before the colon makes it local.
@@ -125,6 +162,43 @@ pub fn split_host(operand: &str) -> Option<(&str, &str)> {
         Some(bracket) if operand.starts_with('[') || operand[..bracket].contains("@[") => bracket + 1,
         _ => operand.find(':')?,
     };
-    let login = Some(&operand[..colon]).filter(|login| !login.is_empty() && !login.contains('/'))?;
-    Some((login.rsplit('@').next()?.trim_matches(['[', ']']), &operand[colon + 1..]))
+    let (login, path) = (&operand[..colon], &operand[colon + 1..]);
+    if login.is_empty() || login.contains('/') {
+        return None;
+    }
+    let host = login.rsplit('@').next()?;
+    Some((host.trim_matches(['[', ']']), path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_loopback_itself_is_local() {
+        for url in ["localhost:3000", "http://app.localhost./", "http://[::1]:80/", "http://127.0.0.2", "file:///a"] {
+            assert_eq!(Destination::of_url(url).reach, Reach::Local, "{url}");
+        }
+        for url in ["http://localhost@a.example/", "http://localhost.a.example", "http://a.example#@localhost"] {
+            assert_eq!(Destination::of_url(url).reach, Reach::Remote, "{url}");
+        }
+    }
+
+    #[test]
+    fn every_spelling_of_a_remote_names_the_same_place() {
+        for remote in
+            ["git@Forge.example:me/app.git", "ssh://git@forge.example:22/me/app", "hg::https://forge.example/me/app/"]
+        {
+            assert_eq!(Destination::of_remote(remote).to_string(), "forge.example/me/app");
+        }
+        assert_eq!(Destination::of_remote("./a:b").reach, Reach::Local);
+        assert_eq!(Destination::of_remote("ext::ssh://localhost").reach, Reach::Unknown);
+    }
+
+    #[test]
+    fn a_path_that_climbs_or_is_part_of_a_password_is_dropped() {
+        assert_eq!(Destination::of_url("https://a.example/me/%2E./other").path, "");
+        assert_eq!(Destination::of_url("https://me:win/ter#1@a.example/").path, "");
+        assert_eq!(Destination::of_url("https://a.example:4873/@scope/app").path, "@scope/app");
+    }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::scan::Issuer;
+use crate::model::issuer::Issuer;
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -97,6 +97,10 @@ impl Finding {
         Self::new(Kind::Gap, "unreadable", format!("{cause:#}"), place)
     }
 
+    pub fn is_same_value_in_same_file(&self, other: &Self) -> bool {
+        self.fingerprint == other.fingerprint && self.kind == other.kind && self.place.path == other.place.path
+    }
+
     pub fn not_yet_known(place: Place) -> Self {
         Self::new(Kind::Gap, Self::NOT_YET_KNOWN, "its content is not known until the command runs".into(), place)
     }
@@ -122,11 +126,16 @@ impl Place {
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.path)?;
-        self.members.iter().try_for_each(|member| write!(f, " > {member}"))?;
+        for member in &self.members {
+            write!(f, " > {member}")?;
+        }
         if let Some(line) = self.line {
             write!(f, ":{line}")?;
         }
-        self.commit.iter().try_for_each(|commit| write!(f, " (commit {commit})"))
+        if let Some(commit) = &self.commit {
+            write!(f, " (commit {commit})")?;
+        }
+        Ok(())
     }
 }
 
@@ -153,8 +162,35 @@ impl fmt::Display for Fingerprint {
     }
 }
 
-/// At most four characters and at most a quarter of the credential.
+/// Shows the beginning of a credential: at most four characters, and at most a quarter of it.
 pub fn mask(credential: &[u8]) -> String {
-    let shown = credential.iter().take((credential.len() / 4).min(4)).take_while(|byte| byte.is_ascii_graphic());
-    shown.map(|byte| char::from(*byte)).chain("****".chars()).collect()
+    let beginning = &credential[..(credential.len() / 4).min(4)];
+    let shown: String = beginning.iter().map(|byte| char::from(*byte)).take_while(char::is_ascii_graphic).collect();
+    shown + "****"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mask_shows_less_of_a_shorter_credential() {
+        assert_eq!(mask(b"abc"), "****");
+        assert_eq!(mask(b"abcdefgh"), "ab****");
+        assert_eq!(mask(&[b'a'; 40]), "aaaa****");
+        assert_eq!(mask(b"a\x1b[31m and more text"), "a****");
+    }
+
+    #[test]
+    fn a_place_reads_from_the_outermost_file_inwards() {
+        let place = Place { line: Some(3), commit: Some("abc".into()), ..Place::named("a.zip").member("b.txt") };
+        assert_eq!(place.to_string(), "a.zip > b.txt:3 (commit abc)");
+        assert_eq!(place.innermost(), "b.txt");
+    }
+
+    /// Stored approvals and allowlists hold fingerprints.
+    #[test]
+    fn a_fingerprint_is_the_first_half_of_sha256() {
+        assert_eq!(Fingerprint::of(b"abc").to_string(), "ba7816bf8f01cfea414140de5dae2223");
+    }
 }

@@ -4,5 +4,8 @@ pub mod destination;
 pub mod effect;
 pub mod finding;
 pub mod hazard;
+pub mod issuer;
+pub mod names;
+pub mod pattern;
 pub mod rules;
 pub mod settings;

@@ -2,7 +2,7 @@
 
 use crate::model::destination::Destination;
 use crate::model::finding::{Finding, Kind, Position};
-use crate::scan::{ISSUERS, Issuer};
+use crate::model::issuer::{ISSUERS, Issuer};
 use crate::sys::context::Context;
 
 /// Issuers whose self-hosted servers are the ones that a repository's remotes are on.

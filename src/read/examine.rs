@@ -7,7 +7,7 @@ use super::tally::{Known, Tally};
 use super::{office, unpack};
 use crate::model::finding::{Finding, Fingerprint, Kind, Place, mask};
 use crate::model::settings::{CONFIG_NAME, LIST_NAME};
-use crate::scan::stream::{self, Located};
+use crate::read::stream::{self, Located};
 use crate::scan::{Scanner, What, dumps, packing, size};
 
 /// Most of what is examined is a short text, and fresh memory is slow.

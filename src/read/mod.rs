@@ -8,6 +8,7 @@ mod pdf;
 mod rsync;
 mod spool;
 pub mod ssh;
+pub mod stream;
 mod tally;
 mod unpack;
 
@@ -96,7 +97,18 @@ impl Gathered {
 
     pub fn examine(&self, examiner: &Examiner) -> Vec<Finding> {
         let found = in_parallel(&self.items, || (), |(), item| item.examine(examiner));
-        self.gaps.iter().cloned().chain(found.into_iter().flatten()).collect()
+        let (mut findings, mut joined) = (self.gaps.clone(), Vec::new());
+        for (item, found) in self.items.iter().zip(found) {
+            if item.reading == Reading::LinesJoined {
+                joined.extend(found);
+            } else {
+                findings.extend(found);
+            }
+        }
+        // A file whose lines are joined is also read as it is, which knows the line of what both readings find.
+        joined.retain(|finding| !findings.iter().any(|other| other.is_same_value_in_same_file(finding)));
+        findings.extend(joined);
+        findings
     }
 
     fn add_input(&mut self, input: &Input, reading: Reading, context: &Context, inputs: &Inputs) {

@@ -1,19 +1,17 @@
-//! Bytes in, hits out. Nothing here opens a file or knows where the bytes are going.
+//! Bytes in, hits out. Nothing here opens a file, starts a thread or knows where the bytes are going.
 //!
-//! [`Scanner::hits`] judges one piece of text and whatever is encoded in it; [`stream`] feeds it input of any length.
+//! [`Scanner::hits`] judges one piece of text and whatever is encoded in it.
 
-mod context;
+pub mod context;
 mod credentials;
 mod decode;
 pub mod dumps;
 pub mod mask;
-pub mod names;
 pub mod packing;
 mod patterns;
 pub mod random;
 pub mod redact;
 pub mod size;
-pub mod stream;
 pub mod terms;
 mod values;
 
@@ -21,10 +19,10 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 pub use credentials::custom::CustomRules;
-pub use credentials::{ISSUERS, Issuer};
-pub use patterns::Pattern;
 pub use values::{KnownValue, KnownValues};
 
+use crate::model::issuer::Issuer;
+use crate::model::pattern::Pattern;
 use crate::model::rules::secrets;
 
 /// How many encodings may wrap a value, as in percent-encoded base64 of JSON.
@@ -85,9 +83,15 @@ impl Scanner {
         let mut hits = Vec::new();
         credentials::find(text, path, &mut hits);
         self.values.find(text, &mut hits);
-        self.terms.iter().for_each(|terms| terms.find(text, &mut hits));
-        self.patterns.iter().for_each(|pattern| pattern.find(text, &mut hits));
-        self.custom_rules.iter().for_each(|rules| rules.find(text, path, &mut hits));
+        if let Some(terms) = &self.terms {
+            terms.find(text, &mut hits);
+        }
+        for pattern in &self.patterns {
+            patterns::find(pattern, text, &mut hits);
+        }
+        for rules in &self.custom_rules {
+            rules.find(text, path, &mut hits);
+        }
         if encodings < MAX_ENCODINGS {
             let decoded = decode::decode(text, &mut hits);
             if !decoded.bytes.is_empty() {
@@ -112,6 +116,10 @@ impl Hit {
         }
     }
 
+    fn undecided(text: &[u8], cause: String) -> Self {
+        Self { span: 0..text.len(), what: What::Undecided(cause), value: Vec::new() }
+    }
+
     fn issued_by(mut self, by: &'static Issuer) -> Self {
         if let What::Credential { issuer, .. } = &mut self.what {
             *issuer = Some(by);
@@ -130,9 +138,10 @@ impl Hit {
     fn repeats(&self, other: &Self) -> bool {
         let holds = |outer: &Self, inner: &Self| memchr::memmem::find(&outer.value, &inner.value).is_some();
         match (self.evidence(), other.evidence()) {
-            // A value that only a name gave away may be an encoding of the other.
             (Some(mine), Some(theirs)) => {
-                mine.max(theirs) >= Evidence::Structure && mine != theirs || holds(self, other) || holds(other, self)
+                // A value that only a name or a structure gave away may be an encoding of the other.
+                let may_encode = mine != theirs && mine.max(theirs) >= Evidence::Structure;
+                may_encode || holds(self, other) || holds(other, self)
             }
             (None, None) => self.value == other.value,
             _ => false,
@@ -163,4 +172,43 @@ fn without_repeats(sorted: Vec<Hit>) -> Vec<Hit> {
         }
     }
     kept
+}
+
+#[cfg(test)]
+mod tests {
+    use base64::Engine;
+
+    use super::*;
+
+    /// Letters that look generated. They are made at run time, so that no scanner finds a key in this file.
+    pub fn generated(length: usize) -> String {
+        let alphabet = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+        (0..length).map(|at| char::from(alphabet[(at * at * 7 + at * 23 + 16) % 61])).collect()
+    }
+
+    /// The rule and the text of each credential in `text`.
+    pub fn credentials_in(text: &str, path: &str) -> Vec<(String, String)> {
+        let mut found = Vec::new();
+        for hit in Scanner::default().hits(text.as_bytes(), path) {
+            if let What::Credential { rule, .. } = hit.what {
+                found.push((rule.into_owned(), text[hit.span].to_string()));
+            }
+        }
+        found
+    }
+
+    #[test]
+    fn a_token_that_two_rules_see_is_one_hit_with_its_issuer() {
+        let hits = Scanner::default().hits(format!("token = 'ghp_{}'", generated(36)).as_bytes(), "");
+        let [Hit { what: What::Credential { issuer, evidence, .. }, .. }] = &hits[..] else { panic!("{hits:?}") };
+        assert_eq!((issuer.unwrap().name, *evidence), ("github", Evidence::Format));
+    }
+
+    #[test]
+    fn an_encoded_hit_covers_the_encoding_and_holds_the_plain_value() {
+        let token = format!("ghp_{}", generated(36));
+        let encoded = decode::BASE64.encode(format!("{token} ."));
+        let hits = Scanner::default().hits(format!("a {encoded} b").as_bytes(), "");
+        assert_eq!((hits[0].span.clone(), &hits[0].value[..]), (2..2 + encoded.len(), token.as_bytes()));
+    }
 }

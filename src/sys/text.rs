@@ -32,3 +32,13 @@ pub fn printable(text: &str) -> String {
         shown
     })
 }
+
+/// A path as git quotes it in lists, without the quotes and escapes.
+pub fn unquote(path: &[u8]) -> Vec<u8> {
+    let unquoted =
+        gix_quote::ansi_c::undo(path.into()).ok_because("git neither writes nor accepts a badly quoted path");
+    match unquoted {
+        Some((plain, _length)) => plain.to_vec(),
+        None => path.to_vec(),
+    }
+}

@@ -208,9 +208,10 @@ pub(super) fn pathspecs(parsed: &Parsed, input: &dyn Fn(&[u8]) -> Input, read: R
         return Ok(parsed.operands().map(|path| bytes::os(path).into()).collect());
     };
     let text = read_settings(read, &input(list))?.unwrap_or_default();
-    let lines: Vec<Vec<u8>> = match parsed.has("pathspec-file-nul") {
-        true => text.split_str("\0").map(<[u8]>::to_vec).collect(),
-        false => text.lines().map(crate::git::unquote).collect(),
+    let lines: Vec<Vec<u8>> = if parsed.has("pathspec-file-nul") {
+        text.split_str("\0").map(<[u8]>::to_vec).collect()
+    } else {
+        text.lines().map(crate::sys::text::unquote).collect()
     };
     Ok(lines.iter().filter(|path| !path.is_empty()).map(|path| bytes::os(path).into()).collect())
 }

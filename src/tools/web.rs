@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::model::destination::Url;
 use crate::model::effect::Source;
 use crate::model::finding::Position;
-use crate::scan::names::{self, Secrecy};
+use crate::model::names::{self, Secrecy};
 use crate::sys::errors::Harmless;
 
 const WEBHOOK_WORDS: [&str; 6] = ["hook", "/bot", "ping.", "/ping/", "/trigger", "/notify"];

@@ -114,3 +114,29 @@ fn an_approval_is_for_the_whole_command_also_where_it_is_masked() {
     assert_eq!(sandbox.at_terminal("looselips approve", "y\n").status, 0);
     assert_eq!((ask("production"), ask("staging")), (2, 0));
 }
+
+#[test]
+fn a_password_that_a_statement_sets_is_masked() {
+    let sandbox = Sandbox::new();
+    for statement in ["SET PASSWORD = 'ColdWinter2024'", "SET PASSWORD FOR me = 'ColdWinter2024'"] {
+        let command = format!("mysql -e \"DROP DATABASE a; {statement}\"");
+        let outcome = sandbox.hook("--host codex", &sandbox.event("Bash", json!({ "command": command })));
+        let said = outcome.stdout + &outcome.stderr;
+        assert!(said.contains("DROP DATABASE a; SET PASSWORD"), "{said}");
+        assert_hides(&(said + &kept(&sandbox)), "ColdWinter2024", statement);
+    }
+}
+
+#[test]
+fn a_password_with_a_slash_and_a_short_key_are_masked_in_an_address() {
+    let sandbox = Sandbox::new();
+    for (url, secret) in [
+        ("https://me:Win/terIsHere2024@x.invalid/", "terIsHere2024"),
+        ("https://me:2024/terIsHere2024@x.invalid/", "terIsHere2024"),
+        ("https://me:Win/terIsHere2024#1@x.invalid/", "terIsHere2024"),
+        ("https://x.invalid/hook/k3j9x2m8q1w7", "k3j9x2m8q1w7"),
+    ] {
+        let refusal = sandbox.stops(&format!("curl -sd $ACCT '{url}'"));
+        assert_hides(&(refusal + &kept(&sandbox)), secret, url);
+    }
+}

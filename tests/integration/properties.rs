@@ -4,8 +4,9 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 
 use looselips::model::effect::{Invocation, Tool};
+use looselips::read::stream;
 use looselips::scan::terms::{Index, split_list};
-use looselips::scan::{Scanner, What, stream};
+use looselips::scan::{Scanner, What};
 use looselips::sys::context::Context;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::Loaded;
 use crate::model::destination::{Destination, Reach, Url};
-use crate::scan::names::{self, Secrecy};
+use crate::model::names::{self, Secrecy};
 use crate::scan::{KnownValue, random, terms};
 use crate::sys::text::{parsed, utf8};
 

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
+use crate::model::names;
 use crate::model::rules::mcp::{ENGINES, NOUNS, READS, WRITES, WRITES_IF_FIRST};
-use crate::scan::names;
 
 /// Its words, in lower case.
 pub struct Name(Vec<String>);

@@ -11,7 +11,7 @@ use lopdf::{Dictionary, Document, LoadOptions, Object};
 
 use super::examine::Examination;
 use crate::model::finding::Place;
-use crate::scan::stream;
+use crate::read::stream;
 use crate::sys::errors::Harmless;
 use font::Fonts;
 use form::Forms;

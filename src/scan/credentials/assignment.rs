@@ -5,9 +5,10 @@ use std::ops::Range;
 use base64::Engine;
 use bstr::ByteSlice;
 
-use super::{ISSUERS, Issuer};
+use super::{FORMATS, FileKind};
+use crate::model::issuer::Issuer;
+use crate::model::names::{self, Secrecy};
 use crate::scan::context::{run_end, run_start};
-use crate::scan::names::{self, Secrecy};
 use crate::scan::{Evidence, Hit, decode, random};
 
 const LONGEST_NAME: usize = 64;
@@ -26,16 +27,17 @@ pub fn name_end(text: &[u8], from: usize) -> usize {
 }
 
 /// The credential assigned to the name that runs through `inside` and ends at `name_end`.
-pub fn find(text: &[u8], inside: usize, name_end: usize, in_login_file: bool) -> Option<Hit> {
+pub fn find(text: &[u8], inside: usize, name_end: usize, file: FileKind) -> Option<Hit> {
     let (link, after_link) = link(text, name_end)?;
     let span = value(text, after_link)?;
     let value = &text[span.clone()];
     let name_start = run_start(text, inside, LONGEST_NAME, is_name_byte);
-    if text[..name_start].ends_with(b":") && text[name_start..].starts_with(b"secret:") {
-        // A part of an ARN.
+    let (before_name, from_name) = text.split_at(name_start);
+    let is_part_of_arn = before_name.ends_with(b":") && from_name.starts_with(b"secret:");
+    if is_part_of_arn {
         return None;
     }
-    let in_login = in_login_file || link == Link::Follows && is_netrc_entry(text, name_start..name_end);
+    let in_login = file == FileKind::Logins || (link == Link::Follows && is_netrc_entry(text, name_start..name_end));
     if !in_login && (value.len() < 10 || !random::could_be_random(value)) {
         return None;
     }
@@ -44,27 +46,36 @@ pub fn find(text: &[u8], inside: usize, name_end: usize, in_login_file: bool) ->
     if secrecy == Secrecy::Harmless || random::is_reference(value) {
         return None;
     }
-    let hit = |rule, evidence| Hit::credential(text, span.clone(), rule, evidence);
-    if let Some((issuer, rule)) = vendor_rule(name, secrecy, value).filter(|_| link == Link::Assigned) {
-        return (!random::is_placeholder(value)).then(|| hit(rule, Evidence::VendorName).issued_by(issuer));
+    if link == Link::Assigned
+        && let Some((issuer, rule)) = vendor_rule(name, secrecy, value)
+    {
+        let is_real = !random::is_placeholder(value);
+        return is_real.then(|| Hit::credential(text, span, rule, Evidence::VendorName).issued_by(issuer));
     }
     if is_digest_or_address(value) {
         return None;
     }
-    // Prose puts commit ids and other hashes after any word.
-    let is_distinct = || value.len() >= 20 && random::mixes_case(value) && value.iter().all(|b| is_name_byte(*b));
     let is_secret = match secrecy {
-        Secrecy::Secret if in_login_file => random::is_own_password(value),
+        Secrecy::Secret if file == FileKind::Logins => random::is_own_password(value),
         Secrecy::Secret if in_login => random::is_strong_password(value),
         Secrecy::Secret if link == Link::Follows => {
-            let is_explicit = text[name_start] == b'-' || name.to_ascii_lowercase().ends_with(b"bearer");
-            (is_explicit || is_distinct()) && is_generated(value)
+            let is_explicit = from_name.starts_with(b"-") || name.to_ascii_lowercase().ends_with(b"bearer");
+            (is_explicit || is_unlike_a_hash(value)) && is_generated(value)
         }
         Secrecy::Secret => is_generated(value),
-        Secrecy::Key => matches!(text[..name_start], [.., b'?' | b'&']) && is_distinct() && is_generated(value),
+        Secrecy::Key => {
+            let in_query = matches!(before_name, [.., b'?' | b'&']);
+            in_query && is_unlike_a_hash(value) && is_generated(value)
+        }
         Secrecy::Silent | Secrecy::Harmless => false,
     };
-    is_secret.then(|| hit(if in_login { "login-password" } else { "named-secret" }, Evidence::SecretName))
+    let rule = if in_login { "login-password" } else { "named-secret" };
+    is_secret.then(|| Hit::credential(text, span, rule, Evidence::SecretName))
+}
+
+/// Prose puts commit ids and other hashes after any word, so there a value has to show more.
+fn is_unlike_a_hash(value: &[u8]) -> bool {
+    value.len() >= 20 && random::mixes_case(value) && value.iter().all(|byte| is_name_byte(*byte))
 }
 
 fn is_name_byte(byte: u8) -> bool {
@@ -101,7 +112,10 @@ fn link(text: &[u8], name_end: usize) -> Option<(Link, usize)> {
         _ if text[skip(at, b"\r\n \t")..].starts_with(b"value") => return link(text, skip(at, b"\r\n \t") + 5),
         [b'i', b's', b' ' | b':', ..] if at > closed => return Some((Link::Follows, skip(at + 2, b": "))),
         _ if at > closed => {
-            return Some(after_type(text, at).map_or((Link::Follows, at), |at| (Link::Assigned, skip(at, b" "))));
+            return match after_type(text, at) {
+                Some(after) => Some((Link::Assigned, skip(after, b" "))),
+                None => Some((Link::Follows, at)),
+            };
         }
         _ => return None,
     };
@@ -116,56 +130,63 @@ fn after_type(text: &[u8], at: usize) -> Option<usize> {
     (text[end..].starts_with(b"= ") && text[end - 1] == b' ').then_some(end + 1)
 }
 
+/// The value that starts at `at`, without its quotes and without a scheme such as "Bearer".
 fn value(text: &[u8], at: usize) -> Option<Range<usize>> {
+    // An escaped quote, or a prefix as in b"…" and r'…'.
     let at = match text[at..] {
         [b'\\' | b'b' | b'r' | b'u' | b'@', b'"' | b'\'', ..] => at + 1,
         _ => at,
     };
-    let quote = text.get(at).copied().filter(|byte| b"\"'`".contains(byte));
-    let mut start = at + usize::from(quote.is_some());
-    for scheme in [&b"bearer "[..], b"basic ", b"token "] {
-        if text.get(start..start + scheme.len()).is_some_and(|word| word.eq_ignore_ascii_case(scheme)) {
-            start += scheme.len();
-        }
-    }
-    let mut end = run_end(text, start, LONGEST_VALUE, |byte| match (quote, byte) {
-        (_, ..=b' ' | 127.. | b'\\') => false,
-        (Some(quote), _) => byte != quote,
-        (None, _) => !matches!(
-            byte,
-            b'"' | b'\'' | b'`' | b',' | b';' | b'&' | b'<' | b'>' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'|'
-        ),
-    });
-    // A translation of "wrong password" begins with a word that only its language makes look random.
-    let is_word = text[start..end].iter().skip(1).all(u8::is_ascii_lowercase);
-    if quote.is_some() && is_word && matches!(text.get(end), Some(b' ' | 128..)) {
-        return None;
-    }
-    if quote.is_none() {
-        if matches!(text.get(end), Some(b'(' | b'[' | b'{')) {
-            return None;
-        }
-        end = run_start(text, end, end - start, |byte| b".:!?*".contains(&byte));
-        // Without quotes, `a.b`, `a?b:c` and `!a` are code. A generated value with dots is longer than they get.
-        let is_code = |byte: &u8| b".?:".contains(byte);
-        if text[start..end].iter().any(is_code)
-            && !text[start..end].split(is_code).any(|part| part.len() >= 16 && random::looks_random(part))
-        {
-            return None;
-        }
-    }
-    (end > start).then_some(start..end)
+    let span = match text.get(at) {
+        Some(quote @ (b'"' | b'\'' | b'`')) => quoted_value(text, after_scheme(text, at + 1), *quote)?,
+        _ => bare_value(text, after_scheme(text, at))?,
+    };
+    if span.is_empty() { None } else { Some(span) }
 }
 
+fn after_scheme(text: &[u8], mut at: usize) -> usize {
+    for scheme in [&b"bearer "[..], b"basic ", b"token "] {
+        if text.get(at..at + scheme.len()).is_some_and(|word| word.eq_ignore_ascii_case(scheme)) {
+            at += scheme.len();
+        }
+    }
+    at
+}
+
+fn quoted_value(text: &[u8], start: usize, quote: u8) -> Option<Range<usize>> {
+    let end = run_end(text, start, LONGEST_VALUE, |byte| byte.is_ascii_graphic() && byte != b'\\' && byte != quote);
+    // A translation of "wrong password" begins with a word that only its language makes look random.
+    let is_word = text[start..end].iter().skip(1).all(u8::is_ascii_lowercase);
+    let sentence_goes_on = matches!(text.get(end), Some(b' ' | 128..));
+    if is_word && sentence_goes_on { None } else { Some(start..end) }
+}
+
+fn bare_value(text: &[u8], start: usize) -> Option<Range<usize>> {
+    let is_quote = |byte| matches!(byte, b'"' | b'\'' | b'`' | b'\\');
+    let is_bracket = |byte| matches!(byte, b'<' | b'>' | b'(' | b')' | b'[' | b']' | b'{' | b'}');
+    let ends_value = |byte| is_quote(byte) || is_bracket(byte) || matches!(byte, b',' | b';' | b'&' | b'|');
+    let end = run_end(text, start, LONGEST_VALUE, |byte| byte.is_ascii_graphic() && !ends_value(byte));
+    let is_call_or_index = matches!(text.get(end), Some(b'(' | b'[' | b'{'));
+    if is_call_or_index {
+        return None;
+    }
+    let end = run_start(text, end, end - start, |byte| b".:!?*".contains(&byte));
+    // Without quotes, `a.b` and `a?b:c` are code. A generated value with dots has a part that is longer than theirs.
+    let value = &text[start..end];
+    let is_operator = |byte: &u8| b".?:".contains(byte);
+    let is_generated_part = |part: &[u8]| part.len() >= 16 && random::looks_random(part);
+    let is_code = value.iter().any(is_operator) && !value.split(is_operator).any(is_generated_part);
+    if is_code { None } else { Some(start..end) }
+}
+
+/// Whether `name` is the last word of `machine HOST login USER password`.
 fn is_netrc_entry(text: &[u8], name: Range<usize>) -> bool {
+    if &text[name.clone()] != b"password" {
+        return false;
+    }
     let before = &text[name.start.saturating_sub(200)..name.start];
-    &text[name] == b"password"
-        && before
-            .fields_with(char::is_whitespace)
-            .collect::<Vec<_>>()
-            .rchunks(4)
-            .next()
-            .is_some_and(|words| matches!(words, [b"machine", _, b"login", _]))
+    let words: Vec<&[u8]> = before.fields_with(char::is_whitespace).collect();
+    matches!(words[..], [.., b"machine", _, b"login", _])
 }
 
 /// Hashes, public keys, paths and URLs, which secret-sounding names often hold.
@@ -201,18 +222,52 @@ fn is_generated(value: &[u8]) -> bool {
     }
 }
 
+/// The vendor that `name` mentions and that has a format like `value`, and that format's rule.
 fn vendor_rule(name: &[u8], secrecy: Secrecy, value: &[u8]) -> Option<(&'static Issuer, &'static str)> {
     let lower = name.to_ascii_lowercase();
     let words: Vec<_> = names::words(name).collect();
-    let mentions = |context: &&str| {
-        words.iter().any(|word| {
-            let end = word.start + context.len();
-            let is_whole = context.len() > 4 || words.iter().any(|word| word.end == end);
-            lower[word.start..].starts_with(context.as_bytes())
-                && is_whole
-                && (secrecy >= Secrecy::Key || end == name.len())
-        })
+    let mentions_at = |start: usize, vendor: &str| {
+        if !lower[start..].starts_with(vendor.as_bytes()) {
+            return false;
+        }
+        // A short name may begin other words by chance.
+        let end = start + vendor.len();
+        let is_whole = vendor.len() > 4 || words.iter().any(|word| word.end == end);
+        is_whole && (secrecy >= Secrecy::Key || end == name.len())
     };
-    let mut issuers = ISSUERS.iter().filter(|issuer| issuer.context.iter().any(mentions));
-    issuers.find_map(|issuer| Some((issuer, issuer.named.iter().find(|shape| shape.is(value))?.rule)))
+    for formats in FORMATS {
+        let is_mentioned =
+            formats.context.iter().any(|vendor| words.iter().any(|word| mentions_at(word.start, vendor)));
+        if is_mentioned && let Some(shape) = formats.named.iter().find(|shape| shape.is(value)) {
+            return Some((formats.issuer, shape.rule));
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The value that follows a name, where `rest` is the text after the name.
+    fn value_after(rest: &str) -> Option<&str> {
+        let text = format!("name{rest}");
+        let (_, start) = link(text.as_bytes(), 4)?;
+        let span = value(text.as_bytes(), start)?;
+        Some(&rest[span.start - 4..span.end - 4])
+    }
+
+    #[test]
+    fn a_value_is_found_behind_any_languages_assignment() {
+        for rest in ["=V1;", "\": \"V1\"", ": &str = \"V1\"", " => 'V1'", ">V1</a>", ": Bearer V1", " is V1."] {
+            assert_eq!(value_after(rest), Some("V1"), "{rest}");
+        }
+    }
+
+    #[test]
+    fn a_comparison_a_call_and_a_field_are_no_values() {
+        for rest in [" == V1", "::V1", " = read(V1)", " = self.token", "://V1", ": \"Falsches Passwort\""] {
+            assert_eq!(value_after(rest), None, "{rest}");
+        }
+    }
 }

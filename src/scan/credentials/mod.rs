@@ -10,18 +10,15 @@ mod structured;
 use shape::{Part, Shape};
 
 use super::Hit;
+use crate::model::issuer::{ISSUERS, Issuer};
 use crate::model::rules::secrets;
 
 include!(concat!(env!("OUT_DIR"), "/credentials.rs"));
 
-/// A vendor, its formats, and where its credentials belong.
-#[derive(Debug)]
-pub struct Issuer {
-    pub name: &'static str,
-    /// Empty for software that people host themselves, whose credentials may sign in anywhere.
-    pub hosts: &'static [&'static str],
-    /// Beginnings of the variables that name its servers, besides its own name.
-    pub variables: &'static [&'static str],
+/// The formats of one vendor's credentials.
+struct Formats {
+    issuer: &'static Issuer,
+    /// Words by which a name mentions the vendor.
     context: &'static [&'static str],
     /// Formats that are known by shape alone.
     alone: &'static [Shape],
@@ -29,13 +26,27 @@ pub struct Issuer {
     named: &'static [Shape],
 }
 
+/// Text that sets off a check.
 struct Trigger {
     text: &'static [u8],
     check: Check,
 }
 
+/// One slot of the bitmap that a trigger is filed under.
+struct Entry {
+    slot: u32,
+    trigger: u16,
+    /// Where in the trigger's text the hashed bytes start.
+    offset: i8,
+}
+
 enum Check {
-    Shape { issuer: usize, shape: usize, part: usize },
+    /// Indexes into `FORMATS`, its `alone`, and that shape's parts.
+    Shape {
+        issuer: usize,
+        shape: usize,
+        part: usize,
+    },
     Name,
     PrivateKey,
     PuttyKey,
@@ -45,9 +56,16 @@ enum Check {
     UserOption,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum FileKind {
+    /// `.netrc` and its kin, where any password counts, however guessable.
+    Logins,
+    Other,
+}
+
 struct Search<'a> {
     text: &'a [u8],
-    in_login_file: bool,
+    file: FileKind,
     /// A name may hold several trigger words, and is judged once.
     names_judged_to: usize,
     hits: &'a mut Vec<Hit>,
@@ -59,7 +77,8 @@ pub fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
     if login_file.is_some_and(|name| name.contains("pgpass")) {
         hits.extend(structured::pgpass(text));
     }
-    let mut search = Search { text, in_login_file: login_file.is_some(), names_judged_to: 0, hits };
+    let file = if login_file.is_some() { FileKind::Logins } else { FileKind::Other };
+    let mut search = Search { text, file, names_judged_to: 0, hits };
     let mut block_start = 0;
     // Whole blocks are tested without a branch, which is where the speed comes from.
     while let Some(block) = text[block_start..].first_chunk::<{ BLOCK + 3 }>() {
@@ -74,7 +93,9 @@ pub fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
         }
         block_start += BLOCK;
     }
-    (block_start..text.len()).step_by(2).for_each(|at| search.try_at(at));
+    for at in (block_start..text.len()).step_by(2) {
+        search.try_at(at);
+    }
 }
 
 fn login_file(path: &str) -> Option<&'static str> {
@@ -88,10 +109,9 @@ impl Search<'_> {
         let Some(bytes) = self.text[at..].first_chunk() else { return };
         let slot = gram::slot(*bytes);
         let entries = &ENTRIES[usize::from(FIRST_ENTRY[slot / 64])..usize::from(FIRST_ENTRY[slot / 64 + 1])];
-        // An entry is a slot, a trigger, and where in its text the hashed bytes start.
-        for (_, trigger, offset) in entries.iter().filter(|(listed, ..)| *listed as usize == slot) {
-            let trigger = &TRIGGERS[usize::from(*trigger)];
-            let Some(start) = at.checked_add_signed(-isize::from(*offset)) else { continue };
+        for entry in entries.iter().filter(|entry| entry.slot as usize == slot) {
+            let trigger = &TRIGGERS[usize::from(entry.trigger)];
+            let Some(start) = at.checked_add_signed(-isize::from(entry.offset)) else { continue };
             let end = start + trigger.text.len();
             if self.text.get(start..end).is_some_and(|found| found.eq_ignore_ascii_case(trigger.text)) {
                 let hit = self.check(&trigger.check, start, end);
@@ -104,20 +124,42 @@ impl Search<'_> {
         let text = self.text;
         match *check {
             Check::Shape { issuer, shape, part } => {
-                let issuer = &ISSUERS[issuer];
-                Some(issuer.alone[shape].around(text, start, part)?.issued_by(issuer))
+                let formats = &FORMATS[issuer];
+                let hit = formats.alone[shape].around(text, start, part)?;
+                Some(hit.issued_by(formats.issuer))
             }
             Check::Name if end <= self.names_judged_to => None,
             Check::Name => {
                 self.names_judged_to = assignment::name_end(text, end);
-                assignment::find(text, start, self.names_judged_to, self.in_login_file)
+                assignment::find(text, start, self.names_judged_to, self.file)
             }
             Check::PrivateKey => structured::pem_key(text, start, end),
             Check::PuttyKey => structured::putty_key(text, end),
             Check::WebKey => structured::web_key(text, start),
             Check::Jwt => structured::jwt(text, start),
-            Check::UrlPassword => structured::url_password(text, end, self.in_login_file),
+            Check::UrlPassword => structured::url_password(text, end, self.file),
             Check::UserOption => structured::user_option(text, end),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::scan::tests::{credentials_in, generated};
+
+    #[test]
+    fn a_token_is_found_at_every_offset_within_and_across_blocks() {
+        let token = format!("ghp_{}", generated(36));
+        for offset in 0..300 {
+            let found = credentials_in(&format!("{}{token}", " ".repeat(offset)), "");
+            assert_eq!(found.len(), 1, "at {offset}");
+            assert_eq!(found[0].1, token);
+        }
+    }
+
+    #[test]
+    fn a_weak_password_counts_only_in_a_file_of_logins() {
+        assert_eq!(credentials_in("password = winter", "home/.PyPIrc").len(), 1);
+        assert_eq!(credentials_in("password = winter", "notes.md"), []);
     }
 }

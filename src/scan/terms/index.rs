@@ -4,8 +4,8 @@
 //! Layout: a header of `u32`s, a bitmap, the first entry of each bucket, the offset of each entry, the entries.
 //! An entry is its key's length, its key (the term's skeleton) and the term.
 
-use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::form;
 use super::skeleton::Skeleton;
@@ -16,6 +16,8 @@ pub struct Index {
     storage: Storage,
     start: usize,
     header: Header,
+    /// Buffers that earlier searches are done with. Fresh memory for each window would slow a long scan.
+    spare: Mutex<Vec<Skeleton>>,
 }
 
 #[derive(Clone, Copy)]
@@ -27,60 +29,55 @@ struct Header {
     entries: usize,
     /// The last entries have no skeleton to speak of, as in "C++", and are looked for as they are.
     literals: usize,
-    length: usize,
 }
 
 /// A key is filed under its first 8, 4 or 2 bytes, whichever is the most it has.
 const GRAMS: [usize; 3] = [8, 4, 2];
 /// Up to this many terms, one vectorised search for each is quicker than hashing every position.
 const FEW: usize = 24;
+/// The fields of [`Header`], and the length of the whole index.
 const HEADER: usize = 6 * 4;
+
+/// A term on its way into the index.
+struct Entry<'t> {
+    /// Of the key's first bytes. A literal has none.
+    hash: Option<u64>,
+    /// Where its key is in the buffer that all keys share.
+    key: Range<usize>,
+    term: &'t str,
+}
 
 impl Index {
     pub fn build<'t>(terms: impl Iterator<Item = &'t str>) -> anyhow::Result<Vec<u8>> {
-        let (mut skeleton, mut keys, mut entries, mut grams_used) = (Skeleton::default(), Vec::new(), Vec::new(), 0);
+        let mut scratch = Skeleton::default();
+        let (mut keys, mut entries) = (Vec::new(), Vec::new());
+        let mut grams_used = 0;
         for term in terms {
             let start = keys.len();
-            form::push_key(term, &mut skeleton, &mut keys);
-            let hash = GRAMS.iter().position(|gram| keys.len() - start >= *gram).map(|class| {
+            form::push_key(term, &mut scratch, &mut keys);
+            let key = &keys[start..];
+            let mut entry = Entry { hash: None, key: start..keys.len(), term };
+            if let Some(class) = GRAMS.iter().position(|gram| key.len() >= *gram) {
                 grams_used |= 1 << class;
+                let gram = GRAMS[class];
                 let mut first = [0; 8];
-                first[..GRAMS[class]].copy_from_slice(&keys[start..][..GRAMS[class]]);
-                hash(first, GRAMS[class])
-            });
-            entries.push((hash, start..keys.len(), term));
-        }
-        let bucket_bits = entries.len().max(2).ilog2() as usize;
-        let bucket_of = |hash: Option<u64>| hash.map_or(usize::MAX, |hash| (hash >> (64 - bucket_bits)) as usize);
-        entries.sort_unstable_by_key(|(hash, key, term)| (bucket_of(*hash), &keys[key.clone()], *term));
-        entries.dedup_by_key(|(_, _, term)| *term);
-
-        let bitmap_bits = (bucket_bits + 6).max(16);
-        let mut bitmap = vec![0u8; 1 << (bitmap_bits - 3)];
-        let (mut buckets, mut offsets, mut records) = (Vec::new(), vec![0], Vec::new());
-        for (number, (hash, key, term)) in entries.iter().enumerate() {
-            if let Some(bit) = hash.map(|hash| (hash >> (64 - bitmap_bits)) as usize) {
-                bitmap[bit / 8] |= 1 << (bit % 8);
+                first[..gram].copy_from_slice(&key[..gram]);
+                entry.hash = Some(hash(first, gram));
             }
-            buckets.resize(buckets.len().max(bucket_of(*hash).min(1 << bucket_bits) + 1), number);
-            records.extend((key.len() as u32).to_le_bytes().iter().chain(&keys[key.clone()]).chain(term.as_bytes()));
-            offsets.push(records.len());
+            entries.push(entry);
         }
-        buckets.resize((1 << bucket_bits) + 1, entries.len());
-        let literals = entries.len() - buckets[1 << bucket_bits];
-        let length = HEADER + bitmap.len() + 4 * (buckets.len() + offsets.len()) + records.len();
-        anyhow::ensure!(length <= u32::MAX as usize, "the private terms come to more than 4 GB");
-        let words = |numbers: &[usize]| numbers.iter().flat_map(|n| (*n as u32).to_le_bytes()).collect::<Vec<_>>();
-        let header = [grams_used, bitmap_bits, bucket_bits, entries.len(), literals, length];
-        Ok([words(&header), bitmap, words(&buckets), words(&offsets), records].concat())
+        lay_out(entries, &keys, grams_used)
     }
 
     /// The index that [`Index::build`] wrote at `start`, unless it has been cut short.
     pub fn open(storage: Storage, start: usize) -> Option<Self> {
         let bytes = (*storage).as_ref().get(start..).filter(|bytes| bytes.len() >= HEADER)?;
         let [grams_used, bitmap_bits, bucket_bits, entries, literals, length] = std::array::from_fn(|n| word(bytes, n));
-        let header = Header { grams_used, bitmap_bits, bucket_bits, entries, literals, length };
-        (header.length == bytes.len()).then_some(Self { storage, start, header })
+        if length != bytes.len() {
+            return None;
+        }
+        let header = Header { grams_used, bitmap_bits, bucket_bits, entries, literals };
+        Some(Self { storage, start, header, spare: Mutex::default() })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -88,38 +85,81 @@ impl Index {
     }
 
     pub(in crate::scan) fn find(&self, text: &[u8], hits: &mut Vec<Hit>) {
-        thread_local!(static SKELETON: RefCell<Skeleton> = RefCell::default());
         let view = View::of(&(*self.storage).as_ref()[self.start..], self.header);
-        let mut report = |span: Option<Range<usize>>, term: &[u8]| {
-            hits.extend(span.map(|span| Hit { span, what: What::Term, value: term.to_vec() }));
+        let mut report =
+            |span: Range<usize>, term: &[u8]| hits.push(Hit { span, what: What::Term, value: term.to_vec() });
+
+        let mut skeleton = self.spare().pop().unwrap_or_default();
+        skeleton.fill(text);
+        let mut candidate = |key: Range<usize>, term: &[u8]| {
+            if let Some(span) = form::term_at(text, &skeleton, key, term) {
+                report(span, term);
+            }
         };
-        SKELETON.with_borrow_mut(|skeleton| {
-            skeleton.fill(text);
-            let keyed = self.header.entries - self.header.literals;
-            if keyed <= FEW && text.len() > 1024 {
-                for (key, term) in (0..keyed).map(|number| view.entry(number)) {
-                    let (finder, mut from) = (memchr::memmem::Finder::new(key), 0);
-                    while let Some(at) = finder.find(&skeleton.bytes()[from..]).map(|at| from + at) {
-                        report(form::term_at(text, skeleton, at..at + key.len(), term), term);
-                        from = at + 1;
-                    }
+        let keyed = self.header.entries - self.header.literals;
+        if keyed <= FEW && text.len() > 1024 {
+            view.search_for_each(0..keyed, &skeleton, &mut candidate);
+        } else {
+            for (class, gram) in GRAMS.into_iter().enumerate() {
+                if self.header.grams_used >> class & 1 == 1 {
+                    view.find_keys(&skeleton, gram, &mut candidate);
                 }
-                return;
             }
-            for (_, gram) in GRAMS.iter().enumerate().filter(|(class, _)| self.header.grams_used >> class & 1 == 1) {
-                view.find_keys(skeleton, *gram, &mut |key, term| {
-                    report(form::term_at(text, skeleton, key, term), term)
-                });
-            }
-        });
-        for number in self.header.entries - self.header.literals..self.header.entries {
-            let term = view.entry(number).1;
-            memchr::memmem::find_iter(text, term)
-                .for_each(|at| report(form::whole_word(text, at..at + term.len()), term));
         }
+        self.spare().push(skeleton);
+
+        for number in keyed..self.header.entries {
+            let (_key, literal) = view.entry(number);
+            for at in memchr::memmem::find_iter(text, literal) {
+                if let Some(span) = form::whole_word(text, at..at + literal.len()) {
+                    report(span, literal);
+                }
+            }
+        }
+    }
+
+    fn spare(&self) -> MutexGuard<'_, Vec<Skeleton>> {
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
+/// Sorts the entries into buckets, with the literals after the last, and writes the index.
+fn lay_out(mut entries: Vec<Entry>, keys: &[u8], grams_used: usize) -> anyhow::Result<Vec<u8>> {
+    let bucket_bits = entries.len().max(2).ilog2() as usize;
+    let bucket_count = 1 << bucket_bits;
+    let bucket_of = |entry: &Entry| entry.hash.map_or(bucket_count, |hash| (hash >> (64 - bucket_bits)) as usize);
+    entries.sort_unstable_by_key(|entry| (bucket_of(entry), &keys[entry.key.clone()], entry.term));
+    entries.dedup_by_key(|entry| entry.term);
+
+    let bitmap_bits = (bucket_bits + 6).max(16);
+    let mut bitmap = vec![0u8; 1 << (bitmap_bits - 3)];
+    let mut bucket_starts = Vec::new();
+    let mut offsets = vec![0];
+    let mut records = Vec::new();
+    for (number, entry) in entries.iter().enumerate() {
+        if let Some(hash) = entry.hash {
+            let bit = (hash >> (64 - bitmap_bits)) as usize;
+            bitmap[bit / 8] |= 1 << (bit % 8);
+        }
+        while bucket_starts.len() <= bucket_of(entry) {
+            bucket_starts.push(number);
+        }
+        records.extend((entry.key.len() as u32).to_le_bytes());
+        records.extend(&keys[entry.key.clone()]);
+        records.extend(entry.term.as_bytes());
+        offsets.push(records.len());
+    }
+    bucket_starts.resize(bucket_count + 1, entries.len());
+
+    let literals = entries.len() - bucket_starts[bucket_count];
+    let length = HEADER + bitmap.len() + 4 * (bucket_starts.len() + offsets.len()) + records.len();
+    anyhow::ensure!(length <= u32::MAX as usize, "the private terms come to more than 4 GB");
+    let words = |numbers: &[usize]| numbers.iter().flat_map(|n| (*n as u32).to_le_bytes()).collect::<Vec<_>>();
+    let header = [grams_used, bitmap_bits, bucket_bits, entries.len(), literals, length];
+    Ok([words(&header), bitmap, words(&bucket_starts), words(&offsets), records].concat())
+}
+
+/// The parts of an index, in place.
 struct View<'i> {
     header: Header,
     bitmap: &'i [u8],
@@ -136,11 +176,27 @@ impl<'i> View<'i> {
         Self { header, bitmap, buckets, offsets, records }
     }
 
+    /// An entry's key and its term.
     fn entry(&self, number: usize) -> (&'i [u8], &'i [u8]) {
         let record = &self.records[word(self.offsets, number)..word(self.offsets, number + 1)];
         record[4..].split_at(word(record, 0))
     }
 
+    /// Reports every place of these entries' keys, overlapping ones too.
+    fn search_for_each(&self, entries: Range<usize>, skeleton: &Skeleton, found: &mut dyn FnMut(Range<usize>, &[u8])) {
+        for number in entries {
+            let (key, term) = self.entry(number);
+            let finder = memchr::memmem::Finder::new(key);
+            let mut from = 0;
+            while let Some(distance) = finder.find(&skeleton.bytes()[from..]) {
+                let at = from + distance;
+                found(at..at + key.len(), term);
+                from = at + 1;
+            }
+        }
+    }
+
+    /// Reports every place of the keys that are filed under their first `gram` bytes.
     fn find_keys(&self, skeleton: &Skeleton, gram: usize, found: &mut dyn FnMut(Range<usize>, &[u8])) {
         let shift = 64 - self.header.bitmap_bits;
         for (at, first) in skeleton.padded().array_windows::<8>().enumerate() {
@@ -185,4 +241,39 @@ fn hash(first: [u8; 8], gram: usize) -> u64 {
 
 fn word(bytes: &[u8], number: usize) -> usize {
     u32::from_le_bytes(bytes.as_chunks().0[number]) as usize
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+
+    /// The pieces of `text` that are one of `terms`.
+    pub fn found<'t>(terms: &[&str], text: &'t str) -> Vec<&'t str> {
+        let index = Index::open(Box::new(Index::build(terms.iter().copied()).unwrap()), 0).unwrap();
+        let mut hits = Vec::new();
+        index.find(text.as_bytes(), &mut hits);
+        hits.into_iter().map(|hit| &text[hit.span]).collect()
+    }
+
+    #[test]
+    fn one_of_many_terms_with_the_same_beginning_is_found() {
+        let terms: Vec<String> = (1000..3000).map(|number| format!("ACCOUNT-ID-{number}")).collect();
+        let terms: Vec<&str> = terms.iter().map(String::as_str).collect();
+        assert_eq!(found(&terms, "ACCOUNT-ID-2024, ACCOUNT-ID-3024"), ["ACCOUNT-ID-2024"]);
+    }
+
+    #[test]
+    fn terms_of_every_length_are_found_in_short_and_long_texts() {
+        let terms = ["Okonkwo Holdings", "Marta", "Li", "C++"];
+        for padding in [0, 2000] {
+            assert_eq!(found(&terms, &(terms.join("; ") + &" ".repeat(padding))).len(), 4);
+        }
+    }
+
+    #[test]
+    fn an_index_that_was_cut_short_does_not_open() {
+        let mut bytes = Index::build(["Marta"].into_iter()).unwrap();
+        bytes.pop();
+        assert!(Index::open(Box::new(bytes), 0).is_none());
+    }
 }
