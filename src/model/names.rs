@@ -6,6 +6,7 @@ use crate::model::rules::secrets;
 pub enum Secrecy {
     /// A page token, a public key and the like.
     Harmless,
+    /// Says nothing either way.
     Silent,
     /// Ends in "key", which alone means too many things.
     Key,
@@ -15,25 +16,43 @@ pub enum Secrecy {
 pub fn secrecy(name: &[u8]) -> Secrecy {
     let lower = name.to_ascii_lowercase();
     let words: Vec<&[u8]> = words(name).map(|word| &lower[word]).collect();
-    let telling = |word: &&[u8]| !secrets::ENDINGS.has(word) && !word[0].is_ascii_digit();
-    let Some(last) = words.iter().rposition(telling) else { return Secrecy::Silent };
-    let kind = last.checked_sub(1).map_or(&[][..], |before| words[before]);
-    let glued = |ending: &str| words[last].ends_with(ending.as_bytes());
-    if secrets::HARMLESS_KINDS.has(kind) && !(kind == b"ssh" && words[last] != b"key")
-        || kind == b"client" && words[last] == b"token" && !lower.starts_with(b"client_")
-        || words.contains(&&b"public"[..]) && words.contains(&&b"key"[..])
+    // In `api_key_prod_2`, the word that decides is "key".
+    let decides = |word: &&[u8]| !secrets::ENDINGS.has(word) && !word[0].is_ascii_digit();
+    let Some(last) = words.iter().rposition(decides) else { return Secrecy::Silent };
+    let noun = words[last];
+    let kind = if last > 0 { words[last - 1] } else { b"" };
+
+    if is_public(&lower, &words) || opens_nothing(&lower, kind, noun) {
+        return Secrecy::Harmless;
+    }
+    // The shell's PWD is a folder, but DB_PWD is a password.
+    if name == b"PWD" {
+        return Secrecy::Silent;
+    }
+    if secrets::NAMES.has(noun) || ["password", "secret", "apikey"].iter().any(|end| noun.ends_with(end.as_bytes())) {
+        return Secrecy::Secret;
+    }
+    if noun != b"key" {
+        return Secrecy::Silent;
+    }
+    let is_like_a_variable = last > 0 && !name.iter().any(u8::is_ascii_lowercase);
+    if secrets::KEY_KINDS.has(kind) || is_like_a_variable { Secrecy::Secret } else { Secrecy::Key }
+}
+
+fn is_public(lower: &[u8], words: &[&[u8]]) -> bool {
+    let has = |word: &[u8]| words.contains(&word);
+    (has(b"public") && has(b"key"))
         || secrets::PUBLIC_PREFIXES.iter().any(|prefix| lower.starts_with(prefix.as_bytes()))
-    {
-        Secrecy::Harmless
-    } else if secrets::NAMES.has(words[last]) || glued("password") || glued("secret") || glued("apikey") {
-        // The shell's PWD is a folder, but DB_PWD is a password.
-        if name == b"PWD" { Secrecy::Silent } else { Secrecy::Secret }
-    } else if words[last] != b"key" {
-        Secrecy::Silent
-    } else if secrets::KEY_KINDS.has(kind) || last > 0 && !name.iter().any(u8::is_ascii_lowercase) {
-        Secrecy::Secret
-    } else {
-        Secrecy::Key
+}
+
+/// Whether the word before the `noun` makes it harmless, as in `page_token`.
+fn opens_nothing(lower: &[u8], kind: &[u8], noun: &[u8]) -> bool {
+    match kind {
+        // An SSH key in a setting is the public one. An SSH password is a password.
+        b"ssh" => noun == b"key",
+        // AWS's `clientToken` only makes a request repeatable. Vault's `client_token` signs in.
+        b"client" => noun == b"token" && !lower.starts_with(b"client_"),
+        _ => secrets::HARMLESS_KINDS.has(kind),
     }
 }
 
@@ -42,15 +61,47 @@ pub fn words(name: &[u8]) -> impl Iterator<Item = std::ops::Range<usize>> {
     let starts_word = move |at: usize| {
         let (before, here) = (name[at - 1], name[at]);
         let next_is_lower = name.get(at + 1).is_some_and(u8::is_ascii_lowercase);
-        before.is_ascii_digit() != here.is_ascii_digit()
-            || here.is_ascii_uppercase() && (before.is_ascii_lowercase() || next_is_lower)
+        let is_camel_hump = here.is_ascii_uppercase() && (before.is_ascii_lowercase() || next_is_lower);
+        is_camel_hump || before.is_ascii_digit() != here.is_ascii_digit()
     };
     let mut at = 0;
     std::iter::from_fn(move || {
         let start = at + name[at..].iter().position(u8::is_ascii_alphanumeric)?;
-        at = (start + 1..name.len())
-            .find(|at| !name[*at].is_ascii_alphanumeric() || starts_word(*at))
-            .unwrap_or(name.len());
+        at = start + 1;
+        while at < name.len() && name[at].is_ascii_alphanumeric() && !starts_word(at) {
+            at += 1;
+        }
         Some(start..at)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_splits_at_marks_humps_and_digits() {
+        let name = "getHTTPApi_key2";
+        assert_eq!(
+            words(name.as_bytes()).map(|word| &name[word]).collect::<Vec<_>>(),
+            ["get", "HTTP", "Api", "key", "2"]
+        );
+    }
+
+    #[test]
+    fn the_last_word_that_means_something_decides_with_the_one_before() {
+        for (name, expected) in [
+            ("api_key_prod_2", Secrecy::Secret),
+            ("BILLING_KEY", Secrecy::Secret),
+            ("billing_key", Secrecy::Key),
+            ("ssh_password", Secrecy::Secret),
+            ("ssh_key", Secrecy::Harmless),
+            ("nextPageToken", Secrecy::Harmless),
+            ("token_id", Secrecy::Silent),
+            ("DB_PWD", Secrecy::Secret),
+            ("PWD", Secrecy::Silent),
+        ] {
+            assert_eq!(secrecy(name.as_bytes()), expected, "{name}");
+        }
+    }
 }

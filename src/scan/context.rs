@@ -9,7 +9,7 @@ use super::random;
 /// How far to look on each side.
 const NEAR: usize = 24;
 
-/// The character before `at`, unless it only ends an escape such as `\n`, `%20` or a colour code.
+/// The character before `at`, unless it only ends an escape such as `\n`.
 pub fn char_before(text: &[u8], at: usize) -> Option<char> {
     match &text[..at] {
         [.., b'\\', b'n' | b'r' | b't'] => None,
@@ -36,7 +36,12 @@ pub fn continues_word(neighbour: Option<char>) -> bool {
 pub fn in_binary(text: &[u8], span: &Range<usize>) -> bool {
     const RECORD: usize = 128;
     let near = &text[span.start.saturating_sub(RECORD)..text.len().min(span.end + RECORD)];
-    near.iter().any(|byte| *byte < 9 || (14..27).contains(byte))
+    near.iter().any(|byte| is_never_in_text(*byte))
+}
+
+/// The control characters below escape, other than tabs and line and page breaks.
+pub fn is_never_in_text(byte: u8) -> bool {
+    matches!(byte, 0..=8 | 14..=26)
 }
 
 /// Compressed, encrypted and base64 data spell any short string sooner or later.
@@ -65,6 +70,27 @@ pub fn run_end(text: &[u8], from: usize, limit: usize, accepts: impl Fn(u8) -> b
     from + text[from..].iter().take(limit).take_while(|byte| accepts(**byte)).count()
 }
 
+/// The start of the run of accepted bytes that ends at `to`, which is at most `limit` long.
 pub fn run_start(text: &[u8], to: usize, limit: usize, accepts: impl Fn(u8) -> bool) -> usize {
     to - text[..to].iter().rev().take(limit).take_while(|byte| accepts(**byte)).count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scan::tests::generated;
+
+    #[test]
+    fn an_escape_and_an_unspaced_script_do_not_continue_a_word() {
+        assert!(continues_word(char_before(b"anX", 2)));
+        assert!(!continues_word(char_before(br"\nX", 2)));
+        assert!(!continues_word(Some('様')));
+    }
+
+    #[test]
+    fn a_word_is_noise_inside_base64_but_not_between_two_keys() {
+        let side = generated(NEAR);
+        assert!(in_noise(format!("{side}Bob{side}").as_bytes(), &(NEAR..NEAR + 3)));
+        assert!(!in_noise(format!("{side}\nBob\n{side}").as_bytes(), &(NEAR + 1..NEAR + 4)));
+    }
 }

@@ -10,6 +10,7 @@ use crate::model::rules::dumps::{BOOKKEEPING, SIGNATURES, Signature};
 /// Follows one file that begins like a dump, to see whether rows come.
 pub struct Watcher {
     signature: &'static Signature,
+    rows: Rows,
     digest: Sha256,
     has_rows: bool,
     /// The beginning of the line or page being read.
@@ -20,6 +21,18 @@ pub struct Watcher {
     in_function: bool,
 }
 
+/// What shows that there is more than a schema: `rows` in `rules/dumps.toml`.
+#[derive(Clone, Copy, PartialEq)]
+enum Rows {
+    Always,
+    /// A page of an SQLite table that is not the schema's.
+    Pages,
+    /// An `INSERT` or a `COPY`.
+    Statements,
+    /// An entry in the table of contents of pg_dump's own format.
+    TableData,
+}
+
 pub fn signature(head: &[u8]) -> Option<&'static Signature> {
     let top = &head[..head.len().min(1024)];
     let starts_line = |line: &&str| top.find_iter(line).any(|at| at == 0 || top[at - 1] == b'\n');
@@ -28,9 +41,9 @@ pub fn signature(head: &[u8]) -> Option<&'static Signature> {
     SIGNATURES.iter().find(|signature| {
         let has_magic = !signature.magic.is_empty()
             && head.get(signature.offset..).is_some_and(|rest| rest.starts_with(signature.magic.as_bytes()));
-        has_magic && is_binary(head)
+        (has_magic && is_binary(head))
             || signature.magic_hex.iter().any(|magic| starts_with_hex(head, magic))
-            || is_sql && signature.first_lines.iter().any(starts_line)
+            || (is_sql && signature.first_lines.iter().any(starts_line))
     })
 }
 
@@ -42,11 +55,17 @@ impl Watcher {
             Some(&[high, low]) if high >= 2 => usize::from(u16::from_be_bytes([high, low])),
             _ => 65_536,
         };
-        let (digest, has_rows) = (Sha256::new(), signature.rows == "always");
+        let rows = match signature.rows {
+            "pages" => Rows::Pages,
+            "statements" => Rows::Statements,
+            "table-data" => Rows::TableData,
+            _ => Rows::Always,
+        };
         Some(Self {
             signature,
-            digest,
-            has_rows,
+            rows,
+            digest: Sha256::new(),
+            has_rows: rows == Rows::Always,
             unit: Vec::new(),
             page_size,
             offset: 0,
@@ -57,11 +76,14 @@ impl Watcher {
 
     pub fn feed(&mut self, bytes: &[u8]) {
         self.digest.update(bytes);
-        match self.signature.rows {
-            _ if self.has_rows => {}
-            "pages" => self.feed_pages(bytes),
-            "statements" => self.feed_lines(bytes),
-            _ => {
+        if self.has_rows {
+            return;
+        }
+        match self.rows {
+            Rows::Always => {}
+            Rows::Pages => self.feed_pages(bytes),
+            Rows::Statements => self.feed_lines(bytes),
+            Rows::TableData => {
                 self.unit.extend(bytes);
                 self.has_rows = self.unit.contains_str("TABLE DATA");
                 self.unit.drain(..self.unit.len().saturating_sub(16));
@@ -71,11 +93,11 @@ impl Watcher {
 
     /// What kind of dump it was, if it had rows, and a fingerprint of all of it.
     pub fn finish(mut self) -> Option<(&'static str, Fingerprint)> {
-        if self.signature.rows == "statements" && !self.unit.is_empty() {
+        if self.rows == Rows::Statements && !self.unit.is_empty() {
             self.feed_lines(b"\n");
         }
         // A file that ends inside a page is damaged, so its rows cannot be ruled out.
-        let is_cut_short = self.signature.rows == "pages" && !self.offset.is_multiple_of(self.page_size);
+        let is_cut_short = self.rows == Rows::Pages && !self.offset.is_multiple_of(self.page_size);
         (self.has_rows || is_cut_short).then(|| (self.signature.name, Fingerprint::from_digest(self.digest)))
     }
 
@@ -83,7 +105,8 @@ impl Watcher {
         while !bytes.is_empty() && !self.has_rows {
             let (part, rest) = bytes.split_at(bytes.len().min(self.page_size - self.unit.len()));
             self.unit.extend(part);
-            (self.offset, bytes) = (self.offset + part.len(), rest);
+            self.offset += part.len();
+            bytes = rest;
             if self.unit.len() == self.page_size {
                 // 13 and 10 mark the leaves of tables and indexes. The schema is a table too, of CREATE statements.
                 let has_cells = matches!(self.unit[..], [13 | 10, _, _, high, low, ..] if high | low != 0);
@@ -105,25 +128,63 @@ impl Watcher {
     }
 
     fn is_row(&mut self, line: &[u8]) -> bool {
-        let is_users_table = |statement: &[u8]| {
-            let name = statement.split(|byte| b" (".contains(byte)).next().unwrap_or_default();
-            let name = name.rsplit(|byte| *byte == b'.').next().unwrap_or_default();
-            !BOOKKEEPING.has(name.trim_with(|mark| mark == '"' || mark == '`').to_ascii_lowercase())
-        };
-        if std::mem::take(&mut self.in_copy) {
-            return line != b"\\.";
+        if self.in_copy {
+            self.in_copy = false;
+            let is_end_of_copy = line == b"\\.";
+            return !is_end_of_copy;
         }
+        self.follow_functions(line);
+        self.in_copy = line.strip_prefix(b"COPY ").is_some_and(is_users_table);
+        let verbs = ["INSERT INTO ", "INSERT IGNORE INTO ", "REPLACE INTO "];
+        let inserted = verbs.iter().find_map(|verb| line.strip_prefix(verb.as_bytes()));
+        !self.in_function && inserted.is_some_and(is_users_table) && line.contains_str("VALUES")
+    }
+
+    /// An `INSERT` in the body of a function or trigger is schema. MySQL changes the delimiter around a body, and
+    /// PostgreSQL quotes it with dollars.
+    fn follow_functions(&mut self, line: &[u8]) {
         if line.starts_with(b"DELIMITER") {
             self.in_function = line != b"DELIMITER ;";
-        } else if (line.find_iter("$$").count() + line.find_iter("$_$").count()) % 2 == 1
-            && !line.starts_with(b"INSERT")
-        {
+            return;
+        }
+        let quotes = line.find_iter("$$").count() + line.find_iter("$_$").count();
+        if quotes % 2 == 1 && !line.starts_with(b"INSERT") {
             self.in_function = !self.in_function;
         }
-        self.in_copy = line.strip_prefix(b"COPY ").is_some_and(is_users_table);
-        let inserted = ["INSERT INTO ", "INSERT IGNORE INTO ", "REPLACE INTO "]
-            .iter()
-            .find_map(|verb| line.strip_prefix(verb.as_bytes()));
-        !self.in_function && inserted.is_some_and(is_users_table) && line.contains_str("VALUES")
+    }
+}
+
+/// Whether the table that `statement` begins with holds the user's data, and not a migration tool's records.
+fn is_users_table(statement: &[u8]) -> bool {
+    let qualified = statement.split(|byte| b" (".contains(byte)).next().unwrap_or_default();
+    let name = qualified.rsplit(|byte| *byte == b'.').next().unwrap_or_default();
+    !BOOKKEEPING.has(name.trim_with(|mark| mark == '"' || mark == '`').to_ascii_lowercase())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Feeds it in small pieces, as a pipe might.
+    fn is_dump(statements: &str) -> bool {
+        let text = format!("--\n-- PostgreSQL database dump\n--\n{statements}");
+        let mut watcher = Watcher::new(text.as_bytes()).unwrap();
+        for piece in text.as_bytes().chunks(3) {
+            watcher.feed(piece);
+        }
+        watcher.finish().is_some()
+    }
+
+    #[test]
+    fn a_row_makes_a_dump_even_without_a_last_line_break() {
+        assert!(is_dump("COPY public.people (a) FROM stdin;\n1\n\\.\n"));
+        assert!(is_dump("INSERT INTO people VALUES (1);"));
+    }
+
+    #[test]
+    fn empty_tables_migrations_and_functions_are_schema() {
+        assert!(!is_dump("COPY public.people (a) FROM stdin;\n\\.\n"));
+        assert!(!is_dump("INSERT INTO \"schema_migrations\" VALUES (1);\n"));
+        assert!(!is_dump("CREATE FUNCTION f() AS $$\nINSERT INTO log VALUES (1);\n$$;\n"));
     }
 }

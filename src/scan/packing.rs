@@ -36,3 +36,16 @@ pub fn of(head: &[u8]) -> Option<Packing> {
         _ => return None,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_that_begins_like_an_archive_is_none() {
+        assert_eq!(of(b"PK\x03\x04"), Some(Packing::Zip));
+        for text in ["PKCS is a standard", "PACKAGE=a", "BZh9 and more", ""] {
+            assert_eq!(of(text.as_bytes()), None);
+        }
+    }
+}

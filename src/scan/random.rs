@@ -27,7 +27,10 @@ pub fn mixes_case(value: &[u8]) -> bool {
 pub fn is_placeholder(value: &[u8]) -> bool {
     let head = value[..value.len().min(200)].to_ascii_lowercase();
     let mut seen = [false; 256];
-    let distinct = head.iter().filter(|byte| !std::mem::replace(&mut seen[usize::from(**byte)], true)).count();
+    for byte in &head {
+        seen[usize::from(*byte)] = true;
+    }
+    let distinct = seen.iter().filter(|is_seen| **is_seen).count();
     let repeats_itself = (1..=head.len() / 2).take(16).any(|period| head[period..] == head[..head.len() - period]);
     distinct < (head.len() / 3).min(6)
         || repeats_itself
@@ -48,14 +51,18 @@ pub fn is_reference(value: &[u8]) -> bool {
 
 /// Any password at all, other than a stand-in.
 pub fn is_own_password(value: &[u8]) -> bool {
+    if value.len() < 4 || is_reference(value) || is_placeholder(value) {
+        return false;
+    }
+    // A long generated value may spell "test" by chance.
+    if value.len() >= 16 && looks_random(value) {
+        return true;
+    }
     let lower = value.to_ascii_lowercase();
     let letters: Vec<u8> = lower.iter().copied().filter(u8::is_ascii_alphabetic).collect();
     let names_itself =
         ["pass", "p@ss", "pa55", "secret", "s3cr", "token", "test"].iter().any(|word| lower.contains_str(word));
-    value.len() >= 4
-        && !is_reference(value)
-        && !is_placeholder(value)
-        && (looks_random(value) && value.len() >= 16 || !(names_itself || secrets::STOCK_PASSWORDS.has(letters)))
+    !names_itself && !secrets::STOCK_PASSWORDS.has(letters)
 }
 
 /// A password that a person chose to be hard to guess, or a generated one.
@@ -83,5 +90,26 @@ fn pair_score(first: u8, second: u8) -> i32 {
         _ if is_joiner(first) || is_joiner(second) => -4,
         _ if !first.is_ascii() || !second.is_ascii() => -10,
         _ => 6,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scan::tests::generated;
+
+    #[test]
+    fn a_generated_value_looks_random_and_an_identifier_does_not() {
+        assert!(looks_random(generated(24).as_bytes()));
+        assert!(!looks_random(b"AbstractSingletonProxyFactory2"));
+    }
+
+    #[test]
+    fn stand_ins_references_and_stock_passwords_are_nobodys_own() {
+        for value in ["abcabcabcabc", "your-key", "${DB_KEY}", "<fill in>", "admin123", "MyTest2031"] {
+            assert!(!is_own_password(value.as_bytes()), "{value}");
+        }
+        assert!(is_own_password(b"winter") && !is_strong_password(b"winter"));
+        assert!(is_strong_password(b"winter2031"));
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use bstr::ByteSlice;
 use serde_json::Value;
 
-use crate::model::finding::{Finding, Fingerprint};
+use crate::model::finding::{Finding, Fingerprint, Kind, Place};
 use crate::scan::{Hit, Scanner, What};
 use crate::sys::errors::Harmless;
 
@@ -30,24 +30,25 @@ impl Redactor<'_> {
     /// Copies `input` a line at a time, as the lines come. Only the lines of a private key wait for their end.
     pub fn stream(&mut self, input: &mut dyn Read, output: &mut dyn Write) -> io::Result<()> {
         // The first `written` bytes of the window have gone out, and stay as context.
-        let (mut window, mut written, mut buffer) = (Vec::new(), 0, vec![0; 128 << 10]);
+        let mut window = Vec::new();
+        let mut written = 0;
+        let mut buffer = vec![0; 128 << 10];
         loop {
             let read = input.read(&mut buffer)?;
+            let has_ended = read == 0;
             window.extend_from_slice(&buffer[..read]);
-            while let end = if read == 0 { window.len() } else { written + settled(&window[written..]) }
-                && end > written
-            {
+            loop {
+                let end = if has_ended { window.len() } else { written + settled(&window[written..]) };
+                if end == written {
+                    break;
+                }
                 output.write_all(&self.replace(&window[..end], written))?;
-                let context = window[..end]
-                    .rfind_iter("\n")
-                    .nth(CONTEXT_LINES)
-                    .map_or(0, |at| at + 1)
-                    .max(end.saturating_sub(4096));
+                let context = context_start(&window[..end]);
                 window.drain(..context);
                 written = end - context;
             }
             output.flush()?;
-            if read == 0 {
+            if has_ended {
                 return Ok(());
             }
         }
@@ -62,23 +63,25 @@ impl Redactor<'_> {
     /// Every string in a tool's result, which keeps its shape. Pictures and sounds are left alone.
     pub fn value(&mut self, value: &mut Value) {
         let is_media = matches!(value["type"].as_str(), Some("image" | "audio")) || value["isImage"] == true;
+        if is_media {
+            return;
+        }
         match value {
-            _ if is_media => {}
             Value::String(text) => *text = self.text(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
-            Value::Object(members) => {
-                for (name, member) in members {
-                    // The name of a field may be all that gives its value away.
-                    match member.as_str().filter(|text| text.len() < 4096 && !text.contains(char::is_whitespace)) {
-                        Some(text) => {
-                            let named = format!("{name}: {text}");
-                            *member = self.replace(named.as_bytes(), name.len() + 2).to_str_lossy().into();
-                        }
-                        None => self.value(member),
-                    }
-                }
-            }
+            Value::Object(members) => members.iter_mut().for_each(|(name, member)| self.member(name, member)),
             _ => {}
+        }
+    }
+
+    /// The name of a field may be all that gives its value away, so a single word is judged together with it.
+    fn member(&mut self, name: &str, member: &mut Value) {
+        match member {
+            Value::String(text) if text.len() < 4096 && !text.contains(char::is_whitespace) => {
+                let named = format!("{name}: {text}");
+                *text = self.replace(named.as_bytes(), name.len() + 2).to_str_lossy().into();
+            }
+            _ => self.value(member),
         }
     }
 
@@ -87,28 +90,20 @@ impl Redactor<'_> {
         let (mut redacted, mut copied) = (Vec::with_capacity(text.len() - from), from);
         for Hit { span, what, value } in self.scanner.hits(text, "") {
             let What::Credential { rule, .. } = what else { continue };
-            let finding = Finding {
-                fingerprint: Fingerprint::of(&value),
-                ..Finding::new(crate::model::finding::Kind::Credential, &rule, String::new(), Default::default())
-            };
-            if span.end <= copied
-                || span.start < from
-                || (self.excuses)(&finding)
-                || marker_in(&text[span.start.saturating_sub(40)..text.len().min(span.end + 1)])
-                    .is_some_and(|marker| marker.contains_str(&value))
-            {
+            if span.end <= copied || span.start < from {
+                continue;
+            }
+            let fingerprint = Fingerprint::of(&value);
+            let finding =
+                Finding { fingerprint, ..Finding::new(Kind::Credential, &rule, String::new(), Place::default()) };
+            let around = &text[span.start.saturating_sub(40)..text.len().min(span.end + 1)];
+            let is_redacted_already = marker_in(around).is_some_and(|marker| marker.contains_str(&value));
+            if is_redacted_already || (self.excuses)(&finding) {
                 continue;
             }
             if span.start >= copied {
-                let name: String = rule
-                    .split(' ')
-                    .next()
-                    .unwrap_or_default()
-                    .chars()
-                    .filter(|letter| letter.is_ascii_alphanumeric() || "_-".contains(*letter))
-                    .collect();
                 redacted.extend_from_slice(&text[copied..span.start]);
-                redacted.extend(format!("{MARKER_START}{name}:{}]", &finding.fingerprint.to_string()[..8]).bytes());
+                redacted.extend(marker(&rule, fingerprint).bytes());
                 self.count += 1;
             }
             copied = span.end;
@@ -118,53 +113,75 @@ impl Redactor<'_> {
     }
 }
 
+fn marker(rule: &str, fingerprint: Fingerprint) -> String {
+    // The rule of a known value goes on to say where its variable is set.
+    let mut name = rule.split(' ').next().unwrap_or_default().to_string();
+    name.retain(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter));
+    format!("{MARKER_START}{name}:{}]", &fingerprint.to_string()[..8])
+}
+
 /// The first of our markers in `text`.
 pub fn marker_in(text: &[u8]) -> Option<&[u8]> {
     text.find_iter(MARKER_START).find_map(|start| {
-        let marker = &text[start..=start + text[start..].iter().take(120).position(|byte| *byte == b']')?];
-        let hash = marker[..marker.len() - 1].rsplit_str(":").next()?;
-        (hash.len() == 8 && hash.iter().all(u8::is_ascii_hexdigit)).then_some(marker)
+        let bracket = start + text[start..].iter().take(120).position(|byte| *byte == b']')?;
+        let hash = text[start..bracket].rsplit_str(":").next()?;
+        let is_hash = hash.len() == 8 && hash.iter().all(u8::is_ascii_hexdigit);
+        is_hash.then_some(&text[start..=bracket])
     })
+}
+
+/// Where the lines begin that are judged again with what follows `text`.
+fn context_start(text: &[u8]) -> usize {
+    let by_lines = text.rfind_iter("\n").nth(CONTEXT_LINES).map_or(0, |at| at + 1);
+    by_lines.max(text.len().saturating_sub(4096))
 }
 
 /// How much of `pending` can be judged without seeing more.
 fn settled(pending: &[u8]) -> usize {
     let first_line = pending.find_byte(b'\n').unwrap_or(pending.len());
     if first_line > LONGEST_LINE {
-        let is_word = |byte: &u8| byte.is_ascii_graphic() && !b",;<>{}".contains(byte);
-        return pending[..LONGEST_LINE]
-            .iter()
-            .rposition(|byte| !is_word(byte))
-            .filter(|at| *at > LONGEST_LINE / 2)
-            .map_or(LONGEST_LINE, |at| at + 1);
+        return cut_between_words(&pending[..LONGEST_LINE]);
     }
-    let mut end = pending.rfind_byte(b'\n').map_or(0, |at| at + 1);
     // A key, or base64 that is wrapped over lines, is held until its last line has come.
-    let near = end.saturating_sub(16 << 10);
-    if let Some(begin) = ["PRIVATE KEY", "Private-Lines"]
-        .iter()
-        .filter_map(|mark| pending[near..end].rfind(mark))
-        .max()
-        .map(|at| near + at)
-    {
-        let (line_start, after) = (pending[..begin].rfind_byte(b'\n').map_or(0, |at| at + 1), &pending[begin..end]);
-        let has_ended = pending[line_start..begin].contains_str("END ")
-            || after.contains_str("Private-MAC")
-            || after.lines().skip(1).filter(|line| !is_encoded(line, 40)).count() > 6;
-        end = if has_ended { end } else { line_start };
+    let lines = &pending[..last_line_start(pending)];
+    let lines = &lines[..unfinished_key_start(lines).unwrap_or(lines.len())];
+    lines.len() - unfinished_base64_length(lines)
+}
+
+fn last_line_start(text: &[u8]) -> usize {
+    text.rfind_byte(b'\n').map_or(0, |at| at + 1)
+}
+
+fn cut_between_words(line: &[u8]) -> usize {
+    let is_in_word = |byte: &u8| byte.is_ascii_graphic() && !b",;<>{}".contains(byte);
+    match line.iter().rposition(|byte| !is_in_word(byte)) {
+        Some(at) if at > line.len() / 2 => at + 1,
+        _ => line.len(),
     }
-    let held: usize = pending[..end]
-        .lines_with_terminator()
-        .rev()
-        .take_while(|line| is_encoded(line, 60) && line.trim().len() % 4 == 0)
-        .map(<[u8]>::len)
-        .sum();
-    // A long block goes out in whole lines, less the last few, which the next may continue.
-    end - if held > LONGEST_LINE {
-        pending[..end].lines_with_terminator().rev().take(64).map(<[u8]>::len).sum()
-    } else {
-        held
+}
+
+/// The start of the line that opens a private key, if `lines` end inside one.
+fn unfinished_key_start(lines: &[u8]) -> Option<usize> {
+    let near = lines.len().saturating_sub(16 << 10);
+    let last_label =
+        near + ["PRIVATE KEY", "Private-Lines"].iter().filter_map(|label| lines[near..].rfind(label)).max()?;
+    let (before, after) = lines.split_at(last_label);
+    let line_start = last_line_start(before);
+    let has_footer = before[line_start..].contains_str("END ") || after.contains_str("Private-MAC");
+    let other_lines = after.lines().skip(1).filter(|line| !is_encoded(line, 40)).count();
+    if has_footer || other_lines > 6 { None } else { Some(line_start) }
+}
+
+/// How many bytes at the end of `lines` are base64 that the next line may continue.
+fn unfinished_base64_length(lines: &[u8]) -> usize {
+    let from_last = || lines.lines_with_terminator().rev();
+    let is_full_line = |line: &&[u8]| is_encoded(line, 60) && line.trim().len().is_multiple_of(4);
+    let length = from_last().take_while(is_full_line).map(<[u8]>::len).sum();
+    if length > LONGEST_LINE {
+        // A long block goes out in whole lines, less the last few.
+        return from_last().take(64).map(<[u8]>::len).sum();
     }
+    length
 }
 
 /// Whether a line, past any line number or quote, is at least `shortest` letters of base64.
@@ -172,4 +189,36 @@ fn is_encoded(line: &[u8], shortest: usize) -> bool {
     let letters = line.fields().last().unwrap_or_default().trim_with(|letter| "\"',".contains(letter));
     (shortest..=128).contains(&letters.len())
         && letters.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/\\".contains(byte))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scan::tests::generated;
+
+    fn redacted(text: &str) -> String {
+        Redactor { scanner: &Scanner::default(), excuses: &|_| false, count: 0 }.text(text)
+    }
+
+    #[test]
+    fn redacting_twice_changes_nothing_more() {
+        let once = redacted(&format!("token = ghp_{} # ours\n", generated(36)));
+        assert!(once.starts_with("token = [looselips:redacted:github-") && once.ends_with("] # ours\n"), "{once}");
+        assert_eq!(redacted(&once), once);
+    }
+
+    #[test]
+    fn whole_lines_go_out_at_once_but_a_key_waits_for_its_end() {
+        assert_eq!(settled(b"one\ntw"), 4);
+        let label = "PRIVATE KEY-----\n";
+        let open = format!("one\n-----BEGIN {label}{}\n", generated(64));
+        assert_eq!(settled(open.as_bytes()), 4);
+        let closed = format!("{open}-----END {label}");
+        assert_eq!(settled(closed.as_bytes()), closed.len());
+    }
+
+    #[test]
+    fn the_explanation_of_a_marker_is_no_marker() {
+        assert_eq!(marker_in(EXPLANATION.as_bytes()), None);
+    }
 }

@@ -26,12 +26,15 @@ impl KnownValues {
     pub fn new(mut values: Vec<KnownValue>) -> anyhow::Result<Self> {
         values.sort_by(|a, b| (&a.value, &a.found_in).cmp(&(&b.value, &b.found_in)));
         values.dedup_by(|a, b| a.value == b.value);
-        let mut builder = AhoCorasick::builder();
-        // The quickest kind to build. Its prefilter does the bulk of a search.
-        builder.kind(Some(AhoCorasickKind::NoncontiguousNFA)).match_kind(aho_corasick::MatchKind::LeftmostLongest);
-        let searcher =
-            (!values.is_empty()).then(|| builder.build(values.iter().map(|known| &known.value))).transpose()?;
-        Ok(Self { values, searcher })
+        if values.is_empty() {
+            return Ok(Self::default());
+        }
+        let searcher = AhoCorasick::builder()
+            // The quickest kind to build. Its prefilter does the bulk of a search.
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .match_kind(aho_corasick::MatchKind::LeftmostLongest)
+            .build(values.iter().map(|known| &known.value))?;
+        Ok(Self { values, searcher: Some(searcher) })
     }
 
     pub fn named(&self, rule: &str) -> Option<&KnownValue> {
@@ -39,7 +42,8 @@ impl KnownValues {
     }
 
     pub(super) fn find(&self, text: &[u8], hits: &mut Vec<Hit>) {
-        for found in self.searcher.iter().flat_map(|searcher| searcher.find_iter(text)) {
+        let Some(searcher) = &self.searcher else { return };
+        for found in searcher.find_iter(text) {
             let known = &self.values[found.pattern()];
             let in_word =
                 continues_word(char_before(text, found.start())) || continues_word(char_after(text, found.end()));
@@ -47,5 +51,23 @@ impl KnownValues {
                 hits.push(Hit::credential(text, found.range(), known.rule.clone(), Evidence::KnownValue));
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn count(value: &str, text: &str) -> usize {
+        let known = KnownValue { value: value.into(), rule: "A".into(), found_in: None };
+        let mut hits = Vec::new();
+        KnownValues::new(vec![known]).unwrap().find(text.as_bytes(), &mut hits);
+        hits.len()
+    }
+
+    #[test]
+    fn a_short_value_counts_only_as_a_word_and_a_long_one_anywhere() {
+        assert_eq!(count("winter", "a winter day, wintering"), 1);
+        assert_eq!(count("winter-is-here", "xwinter-is-herex"), 1);
     }
 }

@@ -1,5 +1,7 @@
 //! Matches a vendor's format: fixed text and runs of an alphabet, in sequence.
 
+use std::ops::Range;
+
 use crate::scan::context::{char_before, in_base64, run_end};
 use crate::scan::{Evidence, Hit, random};
 
@@ -23,40 +25,50 @@ pub enum Part {
 impl Shape {
     /// The credential whose part number `anchor` stands at `at`.
     pub fn around(&self, text: &[u8], at: usize, anchor: usize) -> Option<Hit> {
-        let (lead, rest) = self.parts.split_at(anchor);
-        // Text that nobody writes by chance needs no boundary: it may be glued to a word, or have grown longer.
-        let unmistakable = self.is_unmistakable();
-        let is_alphanumeric = |at: usize| text.get(at).is_some_and(u8::is_ascii_alphanumeric);
-        let end = matches(rest, text, at, &|end| unmistakable || !is_alphanumeric(end))?;
-        let longest_lead = lead.iter().map(Part::longest).sum::<usize>();
-        let start = (at.saturating_sub(longest_lead)..=at).find(|start| {
-            let glued = char_before(text, *start).is_some_and(|before| before.is_ascii_alphanumeric());
-            (unmistakable || !glued) && matches(lead, &text[..at], *start, &|end| end == at).is_some()
-        })?;
-        let mut end = run_end(text, end, 256, |byte| byte.is_ascii_alphanumeric());
-        if matches!(self.parts.last(), Some(Part::Run { min, max, .. }) if min != max) && text[end - 1] == b'.' {
-            end -= 1;
+        let span = self.span_around(text, at, anchor)?;
+        let generated = self.without_prefix(&text[span.clone()]);
+        if !generated.is_empty() && !self.is_generated(generated) {
+            return None;
         }
-        let generated = self.without_prefix(&text[start..end]);
-        let has_one_length = self.parts.iter().all(|part| !matches!(part, Part::Run { min, max, .. } if min != max));
-        let is_random =
-            if self.fixed_length() >= 5 || has_one_length { random::could_be_random } else { random::looks_random };
-        let is_real = generated.is_empty() || is_random(tail(generated)) && !random::is_placeholder(generated);
         // An alphabet with + and / lets a long shape match in the middle of any base64.
-        let amid_base64 =
-            self.fixed_length() < 6 && (in_base64(text, &(start..end)) || in_base64(text, &(start..at + 4)));
-        (is_real && !amid_base64).then(|| Hit::credential(text, start..end, self.rule, Evidence::Format))
+        if self.fixed_length() < 6 && (in_base64(text, &span) || in_base64(text, &(span.start..at + 4))) {
+            return None;
+        }
+        Some(Hit::credential(text, span, self.rule, Evidence::Format))
     }
 
     /// Whether `value` is this shape and no more.
     pub fn is(&self, value: &[u8]) -> bool {
+        if matches(self.parts, value, 0, &|end| end == value.len()).is_none() {
+            return false;
+        }
         let generated = self.without_prefix(value);
-        matches(self.parts, value, 0, &|end| end == value.len()).is_some()
-            && if self.fixed_length() >= 2 {
-                random::could_be_random(generated)
-            } else {
-                random::leans_random(generated)
-            }
+        if self.fixed_length() >= 2 { random::could_be_random(generated) } else { random::leans_random(generated) }
+    }
+
+    fn span_around(&self, text: &[u8], at: usize, anchor: usize) -> Option<Range<usize>> {
+        let (lead, rest) = self.parts.split_at(anchor);
+        // Text that nobody writes by chance needs no boundary: it may be glued to a word, or have grown longer.
+        let unmistakable = self.is_unmistakable();
+        let may_end = |end: usize| unmistakable || !text.get(end).is_some_and(u8::is_ascii_alphanumeric);
+        let may_start = |start: usize| {
+            unmistakable || !char_before(text, start).is_some_and(|before| before.is_ascii_alphanumeric())
+        };
+        let end = matches(rest, text, at, &may_end)?;
+        let earliest = at.saturating_sub(lead.iter().map(Part::longest).sum());
+        let lead_fits = |start: usize| matches(lead, &text[..at], start, &|end| end == at).is_some();
+        let start = (earliest..=at).find(|start| may_start(*start) && lead_fits(*start))?;
+        let end = run_end(text, end, 256, |byte| byte.is_ascii_alphanumeric());
+        let ends_sentence = self.parts.last().is_some_and(Part::varies_in_length) && text[end - 1] == b'.';
+        Some(start..end - usize::from(ends_sentence))
+    }
+
+    /// The less a shape says by itself, the more random its value has to look.
+    fn is_generated(&self, value: &[u8]) -> bool {
+        let says_much = self.fixed_length() >= 5 || !self.parts.iter().any(Part::varies_in_length);
+        let is_random =
+            if says_much { random::could_be_random(tail(value)) } else { random::looks_random(tail(value)) };
+        is_random && !random::is_placeholder(value)
     }
 
     fn without_prefix<'v>(&self, value: &'v [u8]) -> &'v [u8] {
@@ -73,7 +85,9 @@ impl Shape {
     fn is_unmistakable(&self) -> bool {
         match self.parts {
             [Part::Literal(prefix), Part::Run { min, max, .. }, ..] => {
-                prefix.len() >= 7 && *max >= 20 || prefix.len() >= 4 && prefix.ends_with(b"_") && *min >= 36
+                let has_long_prefix = prefix.len() >= 7 && *max >= 20;
+                let has_long_body = prefix.len() >= 4 && prefix.ends_with(b"_") && *min >= 36;
+                has_long_prefix || has_long_body
             }
             _ => false,
         }
@@ -81,6 +95,9 @@ impl Shape {
 }
 
 impl Part {
+    fn varies_in_length(&self) -> bool {
+        matches!(self, Self::Run { min, max, .. } if min != max)
+    }
     fn longest(&self) -> usize {
         match self {
             Self::Literal(text) => text.len(),
@@ -99,11 +116,35 @@ fn matches(parts: &[Part], text: &[u8], at: usize, may_end: &dyn Fn(usize) -> bo
     match parts.split_first() {
         None => may_end(at).then_some(at),
         Some((Part::Literal(fixed), rest)) => {
-            text[at..].starts_with(fixed).then(|| matches(rest, text, at + fixed.len(), may_end))?
+            if text[at..].starts_with(fixed) {
+                matches(rest, text, at + fixed.len(), may_end)
+            } else {
+                None
+            }
         }
         Some((Part::Run { alphabet, min, max }, rest)) => {
             let longest = run_end(text, at, *max, |byte| byte < 128 && alphabet >> byte & 1 == 1);
             (at + min..=longest).rev().find_map(|end| matches(rest, text, end, may_end))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scan::tests::generated;
+
+    const ANY: Part = Part::Run { alphabet: u128::MAX << b'0', min: 20, max: 20 };
+
+    #[test]
+    fn a_short_prefix_needs_word_boundaries_and_a_long_one_does_not() {
+        let short = Shape { rule: "a", parts: &[Part::Literal(b"ab-"), ANY] };
+        let long = Shape { rule: "a", parts: &[Part::Literal(b"ab-live-"), ANY] };
+        let body = generated(20);
+        assert!(short.around(format!(" ab-{body} ").as_bytes(), 1, 0).is_some());
+        assert!(short.around(format!("xab-{body} ").as_bytes(), 1, 0).is_none());
+        assert!(short.around(format!(" ab-{body}x").as_bytes(), 1, 0).is_none());
+        assert!(long.around(format!("xab-live-{body}x").as_bytes(), 1, 0).is_some());
+        assert!(long.around(format!(" ab-live-{}", "x".repeat(20)).as_bytes(), 1, 0).is_none());
     }
 }

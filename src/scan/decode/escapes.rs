@@ -17,24 +17,28 @@ pub fn decode(text: &[u8], decoded: &mut Decoded) {
         _ => colours.next(),
     });
     // The text has been taken up to `copied`.
-    let (mut copied, mut is_open, mut buffer) = (0, false, [0; 8]);
+    let mut copied = 0;
+    let mut is_open = false;
+    let mut buffer = [0; 8];
     for at in starts {
-        let Some((length, plain)) = (at >= copied).then(|| unescape(&text[at..], &mut buffer)).flatten() else {
+        if at < copied {
             continue;
-        };
+        }
+        let Some((length, plain)) = unescape(&text[at..], &mut buffer) else { continue };
         if !is_open || at > copied + AROUND {
             let floor = if is_open { close(text, copied, at, decoded) } else { copied };
             let near = run_start(text, at, AROUND, |byte| byte != b'\n');
             let start = run_start(text, near, 4096, is_token_byte);
             if start <= floor && is_open {
                 // The two stretches meet, so they are one.
-                decoded.bytes.truncate(decoded.pieces.pop().map_or(0, |divider| divider.start));
+                decoded.reopen_stretch();
             }
             copied = start.max(floor);
         }
         decoded.push(Made::Copied, copied..at, &text[copied..at]);
         decoded.push(Made::Decoded, at..at + length, plain);
-        (copied, is_open) = (at + length, true);
+        copied = at + length;
+        is_open = true;
     }
     if is_open {
         close(text, copied, text.len(), decoded);
@@ -56,39 +60,51 @@ fn is_token_byte(byte: u8) -> bool {
 
 /// The length of the escape that `text` begins with, and what it stands for.
 fn unescape<'b>(text: &[u8], buffer: &'b mut [u8; 8]) -> Option<(usize, &'b [u8])> {
-    let hex = |digits: Option<&[u8]>| {
-        digits?.iter().try_fold(0, |sum, digit| Some(sum * 16 + char::from(*digit).to_digit(16)?))
-    };
     let (length, letter) = match text {
-        [b'%', ..] => return byte(buffer, 3, hex(text.get(1..3))?),
-        [b'\\', b'x', ..] => return byte(buffer, 4, hex(text.get(2..4))?),
-        [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
-            return byte(buffer, 4, [a, b, c].iter().fold(0, |sum, digit| sum * 8 + u32::from(**digit - b'0')));
-        }
-        [b'\\', b'u', ..] => {
-            let unit = hex(text.get(2..6))? as u16;
-            let low = hex(text.get(8..12)).filter(|_| &text[6..8] == b"\\u").unwrap_or(0) as u16;
-            let letter =
-                char::decode_utf16([unit, low]).next()?.ok_because("half a pair is no letter, and stays as written")?;
-            (6 * letter.len_utf16(), letter)
-        }
+        [b'%', ..] => return byte(buffer, 3, number(text.get(1..3)?, 16)?),
+        [b'\\', b'x', ..] => return byte(buffer, 4, number(text.get(2..4)?, 16)?),
+        [b'\\', b'0'..=b'3', ..] => return byte(buffer, 4, number(text.get(1..4)?, 8)?),
+        [b'\\', b'u', ..] => utf16_escape(text)?,
         [b'\\', b'n', ..] => (2, '\n'),
         [b'\\', b'r', ..] => (2, '\r'),
         [b'\\', b't', ..] => (2, '\t'),
         [b'\\', plain @ (b'\\' | b'/' | b'"' | b'\'' | b'_' | b'-' | b' '), ..] => (2, char::from(*plain)),
-        [b'&', b'#' | b'a'..=b'z' | b'A'..=b'Z', ..] => {
-            let end = run_end(text, 2, 10, |byte| byte.is_ascii_alphanumeric());
-            let reference = utf8(text.get(..=end).filter(|reference| reference.ends_with(b";"))?)?;
-            let plain = html_escape::decode_html_entities(reference);
-            (end + 1, plain.chars().next().filter(|_| plain != reference)?)
-        }
-        [0x1b, b'[', ..] => {
-            let end = run_end(text, 2, 32, |byte| byte.is_ascii_digit() || b";:?".contains(&byte));
-            return text.get(end).filter(|last| last.is_ascii_alphabetic()).map(|_| (end + 1, &buffer[..0]));
-        }
+        [b'&', b'#' | b'a'..=b'z' | b'A'..=b'Z', ..] => html_reference(text)?,
+        [0x1b, b'[', ..] => return Some((colour_code_length(text)?, &[])),
         _ => return None,
     };
     Some((length, letter.encode_utf8(buffer).as_bytes()))
+}
+
+/// `\u00fc`, or two of them for a surrogate pair.
+fn utf16_escape(text: &[u8]) -> Option<(usize, char)> {
+    let unit_at = |at: usize| Some(number(text.get(at..at + 6)?.strip_prefix(b"\\u")?, 16)? as u16);
+    let units = [unit_at(0)?, unit_at(6).unwrap_or(0)];
+    let letter = char::decode_utf16(units).next()?.ok_because("half a pair is no letter, and stays as written")?;
+    Some((6 * letter.len_utf16(), letter))
+}
+
+fn html_reference(text: &[u8]) -> Option<(usize, char)> {
+    let end = run_end(text, 2, 10, |byte| byte.is_ascii_alphanumeric());
+    if text.get(end) != Some(&b';') {
+        return None;
+    }
+    let reference = utf8(&text[..=end])?;
+    let plain = html_escape::decode_html_entities(reference);
+    if plain == reference {
+        return None;
+    }
+    Some((end + 1, plain.chars().next()?))
+}
+
+fn colour_code_length(text: &[u8]) -> Option<usize> {
+    let end = run_end(text, 2, 32, |byte| byte.is_ascii_digit() || b";:?".contains(&byte));
+    text.get(end)?.is_ascii_alphabetic().then_some(end + 1)
+}
+
+#[inline(always)]
+fn number(digits: &[u8], radix: u32) -> Option<u32> {
+    digits.iter().try_fold(0, |sum, digit| Some(sum * radix + char::from(*digit).to_digit(radix)?))
 }
 
 fn byte(buffer: &mut [u8; 8], length: usize, value: u32) -> Option<(usize, &[u8])> {

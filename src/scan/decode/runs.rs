@@ -18,6 +18,10 @@ const BASE64_LETTER: u8 = 1;
 const HEX_DIGIT: u8 = 2;
 const UPPER: u8 = 4;
 const NOT_UPPER: u8 = 8;
+/// The letter before padding has zeros in its low bits.
+const BEFORE_PADDING: u8 = 16;
+
+/// The bits above that each byte has.
 
 static CLASS: [u8; 256] = {
     let mut table = [0; 256];
@@ -30,6 +34,12 @@ static CLASS: [u8; 256] = {
             b'+' | b'/' | b'-' | b'_' => BASE64_LETTER,
             _ => 0,
         } | if byte.is_ascii_hexdigit() { HEX_DIGIT } else { 0 };
+        index += 1;
+    }
+    let before_padding = b"AEIMQUYcgkosw048";
+    let mut index = 0;
+    while index < before_padding.len() {
+        table[before_padding[index] as usize] |= BEFORE_PADDING;
         index += 1;
     }
     table
@@ -52,36 +62,19 @@ pub fn decode(text: &[u8], decoded: &mut Decoded, hits: &mut Vec<Hit>) {
         }
     }
     for padding in memchr::memchr_iter(b'=', text) {
-        // The letter before padding has zeros in its low bits.
-        if matches!(
-            text[..padding].last(),
-            Some(
-                b'A' | b'E'
-                    | b'I'
-                    | b'M'
-                    | b'Q'
-                    | b'U'
-                    | b'Y'
-                    | b'c'
-                    | b'g'
-                    | b'k'
-                    | b'o'
-                    | b's'
-                    | b'w'
-                    | b'0'
-                    | b'4'
-                    | b'8'
-            )
-        ) {
-            let start = run_start(text, padding, SHORTEST, is_base64);
-            let end = run_end(text, padding, 2, |byte| byte == b'=');
-            if (6..SHORTEST).contains(&(padding - start))
-                && (end - start) % 4 == 0
-                && could_be_base64(&text[start..padding])
-            {
-                decode_base64(text, std::slice::from_ref(&(start..padding)), decoded, hits);
-            }
+        if padding > 0 && class(text[padding - 1]) & BEFORE_PADDING != 0 {
+            decode_short_run(text, padding, decoded, hits);
         }
+    }
+}
+
+/// Decodes a run that is too short to be seen but for its `padding`.
+fn decode_short_run(text: &[u8], padding: usize, decoded: &mut Decoded, hits: &mut Vec<Hit>) {
+    let letters = run_start(text, padding, SHORTEST, is_base64)..padding;
+    let end = run_end(text, padding, 2, |byte| byte == b'=');
+    let has_whole_groups = (end - letters.start).is_multiple_of(4);
+    if (6..SHORTEST).contains(&letters.len()) && has_whole_groups && could_be_base64(&text[letters.clone()]) {
+        decode_base64(text, &[letters], decoded, hits);
     }
 }
 
@@ -95,11 +88,7 @@ fn decode_run(text: &[u8], inside: usize, floor: usize, decoded: &mut Decoded, h
     let digits = run_start(text, inside, inside - first.start, is_hex)..run_end(text, inside, usize::MAX, is_hex);
     if digits.len() >= SHORTEST {
         let lines = wrapped_lines(text, digits, is_hex);
-        let joined: Vec<u8> = lines.iter().flat_map(|line| &text[line.clone()]).copied().collect();
-        let nibble = |digit: u8| (digit & 15) + 9 * (digit >> 6);
-        let bytes: Vec<u8> =
-            joined.as_chunks::<2>().0.iter().map(|[high, low]| nibble(*high) << 4 | nibble(*low)).collect();
-        keep(&lines, Keep::IfPlausible, bytes, decoded, hits);
+        keep(&lines, Keep::IfPlausible, from_hex(&joined(text, &lines)), decoded, hits);
         if lines[0].len() + 4 >= first.len() {
             return lines[lines.len() - 1].end;
         }
@@ -113,38 +102,56 @@ fn decode_run(text: &[u8], inside: usize, floor: usize, decoded: &mut Decoded, h
 }
 
 fn decode_base64(text: &[u8], lines: &[Range<usize>], decoded: &mut Decoded, hits: &mut Vec<Hit>) {
-    let mut joined = Vec::with_capacity(lines[lines.len() - 1].end - lines[0].start);
-    lines.iter().for_each(|line| joined.extend_from_slice(&text[line.clone()]));
-    joined.iter_mut().for_each(|byte| {
-        *byte = if *byte == b'-' {
-            b'+'
-        } else if *byte == b'_' {
-            b'/'
-        } else {
-            *byte
-        }
-    });
-    let plain = |letters: &[u8]| {
-        BASE64
-            .decode(&letters[..letters.len() - usize::from(letters.len() % 4 == 1)])
-            .ok_because("a run holds only letters of base64, in a number that decodes")
-            .unwrap_or_default()
-    };
-    // A path or a prefix before the base64 shifts it. The end of the run shows by how much, if it holds text.
-    let reads_as_text = |skip: &usize| {
-        let letters = &joined[*skip..];
-        is_text(&plain(&letters[letters.len().saturating_sub(if letters.len() < 64 { 16 } else { 48 }) / 4 * 4..]))
-    };
-    match (0..4).find(reads_as_text) {
-        Some(skip) => keep(lines, Keep::Always, plain(&joined[skip..]), decoded, hits),
-        // A run at the very start may be the middle of one that began in an earlier window.
-        None if lines[0].start == 0 && joined.len() > 4096 => {
-            let has_whole_groups = lines.get(1).is_some_and(|line| [64, 76].contains(&line.len()));
-            let skips = (0..4).filter(|skip| !has_whole_groups || *skip == lines[0].len() % 4);
-            skips.for_each(|skip| keep(lines, Keep::Always, plain(&joined[skip..]), decoded, hits))
-        }
-        None => keep(lines, Keep::IfPlausible, plain(&joined), decoded, hits),
+    let mut letters = joined(text, lines);
+    // The alphabet for URLs differs in two letters.
+    for letter in &mut letters {
+        *letter = match *letter {
+            b'-' => b'+',
+            b'_' => b'/',
+            other => other,
+        };
     }
+    // A path or a prefix before the base64 shifts it. The end of the run shows by how much, if it holds text.
+    if let Some(skip) = (0..4).find(|skip| ends_in_text(&letters[*skip..])) {
+        return keep(lines, Keep::Always, from_base64(&letters[skip..]), decoded, hits);
+    }
+    let may_have_begun_in_earlier_window = lines[0].start == 0 && letters.len() > 4096;
+    if !may_have_begun_in_earlier_window {
+        return keep(lines, Keep::IfPlausible, from_base64(&letters), decoded, hits);
+    }
+    // A second line of a usual width begins with a whole group. Without one, any shift may be right.
+    let is_wrapped = lines.get(1).is_some_and(|line| [64, 76].contains(&line.len()));
+    for skip in 0..4 {
+        if !is_wrapped || skip == lines[0].len() % 4 {
+            keep(lines, Keep::Always, from_base64(&letters[skip..]), decoded, hits);
+        }
+    }
+}
+
+fn joined(text: &[u8], lines: &[Range<usize>]) -> Vec<u8> {
+    let mut joined = Vec::with_capacity(lines[lines.len() - 1].end - lines[0].start);
+    for line in lines {
+        joined.extend_from_slice(&text[line.clone()]);
+    }
+    joined
+}
+
+fn from_hex(digits: &[u8]) -> Vec<u8> {
+    let nibble = |digit: u8| (digit & 15) + 9 * (digit >> 6);
+    digits.as_chunks::<2>().0.iter().map(|[high, low]| nibble(*high) << 4 | nibble(*low)).collect()
+}
+
+fn from_base64(letters: &[u8]) -> Vec<u8> {
+    // One letter alone makes no byte.
+    let usable = letters.len() - usize::from(letters.len() % 4 == 1);
+    let bytes = BASE64.decode(&letters[..usable]);
+    bytes.ok_because("a run holds only letters of base64, in a number that decodes").unwrap_or_default()
+}
+
+fn ends_in_text(letters: &[u8]) -> bool {
+    let sample = if letters.len() < 64 { 16 } else { 48 };
+    let group_start = letters.len().saturating_sub(sample) / 4 * 4;
+    is_text(&from_base64(&letters[group_start..]))
 }
 
 /// Hands on decoded bytes that are an archive, text, or long enough to be a file.
@@ -178,11 +185,10 @@ fn wrapped_lines(text: &[u8], first: Range<usize>, accepts: impl Fn(u8) -> bool)
         let start = run_end(text, start, 16, |byte| byte == b' ');
         let end = run_end(text, start, usize::MAX, &accepts);
         let is_one_of_a_list = text[last.end] == b' ' && width != 64 && width != 76;
-        if end == start
-            || end - start > width.max(76)
-            || is_one_of_a_list
-            || !width.is_multiple_of(4) && end - start == width
-        {
+        let length = end - start;
+        // Lines of one width that is no whole number of groups are separate values.
+        let is_another_value = length == width && !width.is_multiple_of(4);
+        if length == 0 || length > width.max(76) || is_one_of_a_list || is_another_value {
             break;
         }
         lines.push(start..end);
@@ -194,7 +200,7 @@ fn wrapped_lines(text: &[u8], first: Range<usize>, accepts: impl Fn(u8) -> bool)
 fn could_be_base64(run: &[u8]) -> bool {
     let end = &run[run.len().saturating_sub(48)..];
     let count = |wanted| end.iter().filter(|byte| class(**byte) & wanted != 0).count();
-    run.len() > 200 || count(UPPER) * 5 >= end.len() && count(NOT_UPPER) * 8 >= end.len()
+    run.len() > 200 || (count(UPPER) * 5 >= end.len() && count(NOT_UPPER) * 8 >= end.len())
 }
 
 fn is_text(bytes: &[u8]) -> bool {

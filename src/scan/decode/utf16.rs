@@ -18,7 +18,8 @@ pub fn decode(text: &[u8], decoded: &mut Decoded) {
         // The zero is the second half of one letter or the first half of the next. ASCII reads the same both
         // ways, but anything else in the string needs the right one.
         let little = stretch(text, from, zero - 1, u16::from_le_bytes, decoded);
-        let big = stretch(text, from, zero, u16::from_be_bytes, decoded);
+        // The zero that the first letter begins with has been passed by now.
+        let big = stretch(text, from.saturating_sub(1), zero, u16::from_be_bytes, decoded);
         from = little.max(big);
     }
 }
@@ -40,16 +41,21 @@ fn stretch(text: &[u8], floor: usize, inside: usize, unit: fn([u8; 2]) -> u16, d
 
 /// How many of `units` are text. Any bytes at all read as Chinese, so text needs a space or a line break now and then.
 fn text_length(units: impl Iterator<Item = u16>) -> usize {
-    let mut since_ascii = 0;
-    let is_text = |unit: &u16| {
-        since_ascii = if matches!(unit, 9 | 10 | 0x20 | 0x2c | 0x3000..=0x3002 | 0xff0c) {
-            0
-        } else {
-            since_ascii + usize::from(*unit > 0x7e)
-        };
-        (*unit >= 0xa0 || is_plain(*unit)) && since_ascii < 64
-    };
-    units.take_while(is_text).count()
+    let (mut length, mut wide_since_break) = (0, 0);
+    for unit in units {
+        // White space, and the commas and full stops of East Asian text.
+        if matches!(unit, 9 | 10 | 0x20 | 0x2c | 0x3000..=0x3002 | 0xff0c) {
+            wide_since_break = 0;
+        } else if unit > 0x7e {
+            wide_since_break += 1;
+        }
+        let is_letter = unit >= 0xa0 || is_plain(unit);
+        if !is_letter || wide_since_break >= 64 {
+            break;
+        }
+        length += 1;
+    }
+    length
 }
 
 fn is_plain(unit: u16) -> bool {

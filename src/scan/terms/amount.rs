@@ -25,17 +25,13 @@ impl Amount {
         if !number.starts_with(|letter: char| letter.is_ascii_digit()) || number.contains(char::is_alphabetic) {
             return None;
         }
-        // One comma before three digits separates thousands; so does a mark that occurs twice.
-        let decimal = number.rfind(['.', ',']).filter(|at| {
-            let (mark, is_only_mark) = (&number[*at..=*at], number.find(['.', ',']) == Some(*at));
-            number.matches(mark).count() == 1 && !(mark == "," && is_only_mark && number.len() - at == 4)
-        });
-        let (whole, fraction) = decimal.map_or((number, ""), |at| (&number[..at], &number[at + 1..]));
+        let (whole, fraction) = split_at_decimal_mark(number);
         let groups: Vec<&str> =
             whole.split(|letter: char| GROUP_SEPARATORS.iter().any(|mark| mark.starts_with(letter))).collect();
         let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
         let in_thousands = match groups[..] {
             [first, ref middle @ .., last] => {
+                // India groups by two above the thousands.
                 let sizes = if whole.contains(',') { 2..=3 } else { 3..=3 };
                 first.len() <= 3 && last.len() == 3 && middle.iter().all(|group| sizes.contains(&group.len()))
             }
@@ -56,7 +52,23 @@ impl Amount {
 
     /// Where this amount stands, if the digits in `span` are it and not part of another number.
     pub fn at(&self, text: &[u8], skeleton: &Skeleton, key: Range<usize>, span: Range<usize>) -> Option<Range<usize>> {
-        let has_fraction = self.whole < self.digits.len();
+        let separator = self.group_separator(text, skeleton, &key)?;
+        if key.len() >= 7 && span.len() <= key.len() + 1 && context::in_binary(text, &span) {
+            return Some(span);
+        }
+        let span_with_zeros = span.start..self.end_of_zeros(text, span.end);
+        if self.is_part_of_more(text, &span_with_zeros, separator) || context::in_noise(text, &span) {
+            return None;
+        }
+        Some(span_with_zeros)
+    }
+
+    fn has_fraction(&self) -> bool {
+        self.whole < self.digits.len()
+    }
+
+    /// What the text has between groups of digits, which may be nothing. `None` if its marks make it another number.
+    fn group_separator<'t>(&self, text: &'t [u8], skeleton: &Skeleton, key: &Range<usize>) -> Option<&'t [u8]> {
         let mut separator: &[u8] = b"";
         for index in 1..key.len() {
             let gap = match skeleton.gap_before(text, key.start + index) {
@@ -64,51 +76,95 @@ impl Amount {
                 gap if gap == "，".as_bytes() => b",",
                 gap => gap,
             };
-            let digits_left = self.whole.saturating_sub(index);
-            // India groups by two above the thousands. Card and phone numbers are grouped anyhow.
-            let between_groups = digits_left >= 3 && (digits_left % 3 == 0 || gap == b"," && digits_left % 2 == 1);
-            let in_long_id = !has_fraction && self.whole >= 10 && (gap == b" " || gap == b"-");
             if index == self.whole {
-                (gap != separator && (gap == b"." || gap == b",")).then_some(())?;
-            } else if !gap.is_empty() && !in_long_id {
-                let is_separator = GROUP_SEPARATORS.iter().any(|mark| mark.as_bytes() == gap);
-                (between_groups && is_separator && (separator.is_empty() || separator == gap)).then_some(())?;
-                separator = gap;
+                let is_decimal_mark = gap != separator && (gap == b"." || gap == b",");
+                if !is_decimal_mark {
+                    return None;
+                }
+                continue;
             }
+            // Card and phone numbers are grouped anyhow.
+            let in_long_id = !self.has_fraction() && self.whole >= 10 && (gap == b" " || gap == b"-");
+            if gap.is_empty() || in_long_id {
+                continue;
+            }
+            // India groups by two above the thousands.
+            let digits_left = self.whole.saturating_sub(index);
+            let between_groups = digits_left >= 3 && (digits_left % 3 == 0 || (gap == b"," && digits_left % 2 == 1));
+            let is_separator = GROUP_SEPARATORS.iter().any(|mark| mark.as_bytes() == gap);
+            let is_like_the_others = separator.is_empty() || separator == gap;
+            if !(between_groups && is_separator && is_like_the_others) {
+                return None;
+            }
+            separator = gap;
         }
-        if key.len() >= 7 && span.len() <= key.len() + 1 && context::in_binary(text, &span) {
-            return Some(span);
-        }
-        let digit_at = |at: usize| text.get(at).is_some_and(u8::is_ascii_digit);
-        let follows_digits = |mark: &[u8]| {
-            !mark.is_empty()
-                && text[..span.start]
-                    .strip_suffix(mark)
-                    .is_some_and(|before| before.last().is_some_and(u8::is_ascii_digit))
-        };
-        let opens_fraction = !has_fraction && text[span.end..].starts_with(b".") && digit_at(span.end + 1);
-        let zeros_from = span.end + usize::from(opens_fraction);
-        let end = if has_fraction || opens_fraction {
-            context::run_end(text, zeros_from, 20, |b| b == b'0')
-        } else {
-            span.end
-        };
-        let more_groups = !has_fraction
-            && !separator.is_empty()
-            && text[end..].starts_with(separator)
-            && digit_at(end + separator.len() + 2);
-        let neighbours = [char_before(text, span.start), char_after(text, end)];
-        // Letters beside a whole number make it part of a hash; beside a decimal they are a currency.
-        let is_joined = neighbours
-            .into_iter()
-            .any(|next| if has_fraction { next.is_some_and(char::is_numeric) } else { continues_word(next) });
-        let in_list = separator.trim().is_empty();
-        let is_part = is_joined || follows_digits(b".") || !in_list && follows_digits(separator) || more_groups;
-        (!is_part && !context::in_noise(text, &span)).then_some(span.start..end)
+        Some(separator)
     }
+
+    /// Passes the zeros that a fraction may end in, as in "48213.00" and "48213.70".
+    fn end_of_zeros(&self, text: &[u8], end: usize) -> usize {
+        let zeros_from = match text[end..] {
+            _ if self.has_fraction() => end,
+            [b'.', b'0'..=b'9', ..] => end + 1,
+            _ => return end,
+        };
+        context::run_end(text, zeros_from, 20, |byte| byte == b'0')
+    }
+
+    /// Whether `span` is a piece of a longer number, or of a hash.
+    fn is_part_of_more(&self, text: &[u8], span: &Range<usize>, separator: &[u8]) -> bool {
+        let (before, after) = (&text[..span.start], &text[span.end..]);
+        // Letters beside a whole number make it part of a hash; beside a decimal they are a currency.
+        let joins = |next: Option<char>| {
+            if self.has_fraction() { next.is_some_and(char::is_numeric) } else { continues_word(next) }
+        };
+        let follows_digits = |mark: &[u8]| matches!(before.strip_suffix(mark), Some([.., b'0'..=b'9']));
+        // Spaces also separate the numbers in a list.
+        let has_group_before = !separator.trim().is_empty() && follows_digits(separator);
+        let has_group_after = !self.has_fraction()
+            && !separator.is_empty()
+            && matches!(after.strip_prefix(separator), Some([_, _, b'0'..=b'9', ..]));
+        joins(char_before(text, span.start))
+            || joins(char_after(text, span.end))
+            || follows_digits(b".")
+            || has_group_before
+            || has_group_after
+    }
+}
+
+/// The whole part and the fraction, which may be empty.
+fn split_at_decimal_mark(number: &str) -> (&str, &str) {
+    let Some(at) = number.rfind(['.', ',']) else { return (number, "") };
+    let (whole, mark, fraction) = (&number[..at], &number[at..=at], &number[at + 1..]);
+    // A mark that occurs twice separates thousands. So does a lone comma before three digits.
+    let is_lone_comma = mark == "," && !whole.contains('.');
+    if whole.contains(mark) || (is_lone_comma && fraction.len() == 3) {
+        return (number, "");
+    }
+    (whole, fraction)
 }
 
 /// East Asian keyboards type digits, and the marks between them, at full width.
 pub fn with_ascii_digits(text: &str) -> Cow<'_, str> {
     if text.contains(|letter| ('０'..='９').contains(&letter)) { text.nfkc().collect() } else { text.into() }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::scan::terms::index::tests::found;
+
+    #[test]
+    fn an_amount_is_found_however_a_country_writes_it() {
+        for text in ["48213.7", "48,213.70", "48.213,70", "48 213,7", "48'213.700"] {
+            assert_eq!(found(&["£48,213.70"], text), [text]);
+        }
+    }
+
+    #[test]
+    fn the_same_digits_in_another_number_are_not_the_amount() {
+        for text in ["482.13", "148213", "48213.5", "0.48213", "1,48,213", "48,213,000", "a48213f"] {
+            assert_eq!(found(&["48213"], text).len(), 0, "{text}");
+        }
+        assert_eq!(found(&["48213"], "48,213.00"), ["48,213.00"]);
+    }
 }

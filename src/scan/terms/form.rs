@@ -39,26 +39,40 @@ pub fn term_at(text: &[u8], skeleton: &Skeleton, key: Range<usize>, term: &[u8])
     if !is_distinctive(term, &own) {
         return exactly(text, span, term, &own);
     }
+    // Chance does not spell a long term, and binary records have nothing between their values.
+    let is_long = key.len() >= 8;
+    let is_term = gaps_agree(term, &own, text, skeleton, &key)
+        && (stands_alone(text, &span) || (is_long && context::in_binary(text, &span)))
+        && (is_long || !context::in_noise(text, &span));
+    is_term.then_some(span)
+}
+
+/// Whether what the text has between the term's letters is a way to write what the term has there.
+fn gaps_agree(term: &str, own: &Skeleton, text: &[u8], skeleton: &Skeleton, key: &Range<usize>) -> bool {
     let has_digit = term.contains(|letter: char| letter.is_ascii_digit());
-    let gaps_agree = (1..key.len()).all(|index| {
-        let (listed, found) = (own.gap_before(term.as_bytes(), index), skeleton.gap_before(text, key.start + index));
-        let changes_class = own.bytes()[index - 1].is_ascii_digit() != own.bytes()[index].is_ascii_digit();
+    (1..key.len()).all(|index| {
+        let listed = own.gap_before(term.as_bytes(), index);
+        let found = skeleton.gap_before(text, key.start + index);
         match (listed, found) {
             _ if listed == found => true,
+            // Run together, a few short words may be another word.
             (_, []) => has_digit || key.len() >= 10,
             ([], [b' ' | b'-' | b'_']) => {
-                changes_class
-                    || has_digit && key.len() >= 12
-                    || !own.bytes()[index].is_ascii() && term.contains(is_unspaced)
+                let (left, right) = (own.bytes()[index - 1], own.bytes()[index]);
+                let changes_class = left.is_ascii_digit() != right.is_ascii_digit();
+                let is_long_id = has_digit && key.len() >= 12;
+                changes_class || is_long_id || (!right.is_ascii() && term.contains(is_unspaced))
             }
-            ([], _) => is_invisible(found) || key.len() >= 8 && is_line_wrap(found),
+            ([], _) => is_invisible(found) || (key.len() >= 8 && is_line_wrap(found)),
             _ => is_separator(found, listed) || is_line_wrap(found),
         }
-    });
-    let stands_alone = !joins(char_before(text, span.start), char_after(text, span.start), true)
-        && !joins(bstr::decode_last_utf8(&text[..span.end]).0, char_after(text, span.end), false);
-    let in_record = || key.len() >= 8 && context::in_binary(text, &span);
-    (gaps_agree && (stands_alone || in_record()) && (key.len() >= 8 || !context::in_noise(text, &span))).then_some(span)
+    })
+}
+
+fn stands_alone(text: &[u8], span: &Range<usize>) -> bool {
+    let last = bstr::decode_last_utf8(&text[..span.end]).0;
+    !joins(char_before(text, span.start), char_after(text, span.start), Edge::Start)
+        && !joins(last, char_after(text, span.end), Edge::End)
 }
 
 /// `span`, if it stands as a word of its own. A hyphen or underscore joins words only when a word lies beyond it.
@@ -77,7 +91,7 @@ fn is_distinctive(term: &str, own: &Skeleton) -> bool {
     let letters = term.chars().filter(|letter| letter.is_alphanumeric()).count();
     let digits = own.bytes().iter().filter(|byte| byte.is_ascii_digit()).count();
     let has_parts = (1..own.bytes().len()).any(|index| !own.gap_before(term.as_bytes(), index).is_empty());
-    term.contains(is_unspaced) || letters >= 9 || letters >= 6 && (digits > 0 || has_parts)
+    term.contains(is_unspaced) || letters >= 9 || (letters >= 6 && (digits > 0 || has_parts))
 }
 
 /// A short term matches with its own case and punctuation, composed or not.
@@ -89,17 +103,25 @@ fn exactly(text: &[u8], span: Range<usize>, term: &str, own: &Skeleton) -> Optio
         Some(found) => found.nfkc().eq(term[core].nfkc()),
         None => found.iter().map(|byte| char::from(*byte)).eq(term[core].nfc()),
     };
-    (same && text[..span.start].ends_with(lead.as_bytes()) && text[span.end..].starts_with(trail.as_bytes()))
-        .then(|| whole_word(text, span.start - lead.len()..span.end + trail.len()))?
+    if !same || !text[..span.start].ends_with(lead.as_bytes()) || !text[span.end..].starts_with(trail.as_bytes()) {
+        return None;
+    }
+    whole_word(text, span.start - lead.len()..span.end + trail.len())
+}
+
+#[derive(PartialEq)]
+enum Edge {
+    Start,
+    End,
 }
 
 /// Whether two neighbours belong to one word. A change of case, or between letters and digits, starts another.
-fn joins(left: Option<char>, right: Option<char>, at_start: bool) -> bool {
+fn joins(left: Option<char>, right: Option<char>, edge: Edge) -> bool {
     let (Some(left), Some(right)) = (left, right) else { return false };
     let in_words = continues_word(Some(left)) && continues_word(Some(right));
     let is_camel_case = left.is_lowercase() && right.is_uppercase();
     // "x123-456" is another number than "123-456", though "123-456x" is still that one.
-    let changes_class = left.is_numeric() != right.is_numeric() && !(at_start && right.is_numeric());
+    let changes_class = left.is_numeric() != right.is_numeric() && !(edge == Edge::Start && right.is_numeric());
     in_words && !is_camel_case && !changes_class
 }
 
@@ -125,4 +147,24 @@ fn is_line_wrap(gap: &[u8]) -> bool {
     gap.len() <= 80
         && gap.iter().filter(|byte| **byte == b'\n').count() == 1
         && gap.iter().all(|byte| b" \t\r\n>#/*-+=\\|".contains(byte))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::scan::terms::index::tests::found;
+
+    #[test]
+    fn a_distinctive_term_counts_in_any_case_and_with_any_separator() {
+        for text in ["marta_okonkwo", "getMartaOkonkwo()", "MARTA\n# OKONKWO"] {
+            assert_eq!(found(&["Marta Okonkwo"], text).len(), 1, "{text}");
+        }
+        for text in ["Ask Marta. Okonkwo knows.", "smarta okonkwo"] {
+            assert_eq!(found(&["Marta Okonkwo"], text).len(), 0, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_short_term_counts_only_as_it_is_written() {
+        assert_eq!(found(&["Mark"], "Mark, mark, Market, Mark_down"), ["Mark"]);
+    }
 }

@@ -88,16 +88,7 @@ impl Skeleton {
         let (mut made, mut at) = (made as usize, at as usize);
         loop {
             let (letters, width) = match wide_character(text, at) {
-                Some((letter, width)) => (
-                    length(
-                        &self
-                            .recent
-                            .get(letter as usize % RECENT)
-                            .filter(|(known, _)| *known == letter)
-                            .map_or_else(|| fold(letter), |(_, folded)| *folded),
-                    ),
-                    width,
-                ),
+                Some((letter, width)) => (length(&self.folded(letter)), width),
                 None => (usize::from(FOLDED[usize::from(text[at])] != 0), 1),
             };
             if made + letters > index {
@@ -110,7 +101,10 @@ impl Skeleton {
     /// Where the character behind byte `index` ends in the text, with its accents.
     pub fn source_end(&self, text: &[u8], index: usize) -> usize {
         let start = self.source(text, index);
-        let mut end = start + if let (Some(_), width) = bstr::decode_utf8(&text[start..]) { width } else { 1 };
+        let mut end = match bstr::decode_utf8(&text[start..]) {
+            (Some(_), width) => start + width,
+            (None, _) => start + 1,
+        };
         while let (Some('\u{300}'..='\u{36f}'), width) = bstr::decode_utf8(&text[end..]) {
             end += width;
         }
@@ -120,6 +114,13 @@ impl Skeleton {
     /// What was dropped between the bytes `index - 1` and `index`.
     pub fn gap_before<'t>(&self, text: &'t [u8], index: usize) -> &'t [u8] {
         text.get(self.source_end(text, index - 1)..self.source(text, index)).unwrap_or_default()
+    }
+
+    fn folded(&self, letter: char) -> Folded {
+        match self.recent.get(letter as usize % RECENT) {
+            Some((known, folded)) if *known == letter => *folded,
+            _ => fold(letter),
+        }
     }
 
     /// For at most one stretch of characters of one byte each.
@@ -201,4 +202,24 @@ fn fold(letter: char) -> Folded {
         decompose_compatible(letter, |part| part.to_lowercase().for_each(&mut push));
     }
     std::array::from_fn(|at| plain.as_bytes().get(at).copied().unwrap_or(0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn case_accents_width_and_encoding_make_no_difference() {
+        for text in ["Mü-ller 1".as_bytes(), "MU\u{308}LLER1".as_bytes(), "Ｍuller１".as_bytes(), b"M\xfcller 1"] {
+            assert_eq!(Skeleton::of(text).bytes(), b"muller1");
+        }
+    }
+
+    #[test]
+    fn a_letter_leads_back_to_its_place_across_stretches() {
+        let text = format!("{}--x", "ß. ".repeat(40));
+        let skeleton = Skeleton::of(text.as_bytes());
+        assert_eq!(skeleton.source(text.as_bytes(), 80), text.len() - 1);
+        assert_eq!(skeleton.gap_before(text.as_bytes(), 80), b". --");
+    }
 }
