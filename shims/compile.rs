@@ -25,6 +25,7 @@ struct ToolFile {
     commands: BTreeMap<String, Options>,
 }
 
+/// It prints as the parser's own `Grammar`.
 #[derive(Deserialize, Default, Debug, Clone, Copy)]
 #[serde(deny_unknown_fields, default)]
 struct Grammar {
@@ -94,7 +95,10 @@ fn table(grammar: Grammar, own: &Options, inherited: Option<&Options>) -> String
         ];
         for (role, list) in roles {
             for option in list.split_whitespace() {
-                let (name, short) = option.split_once(',').unwrap_or((option, option.strip_prefix('-').unwrap_or("")));
+                let (name, short) = match option.split_once(',') {
+                    Some((long, short)) => (long, short),
+                    None => (option, option.strip_prefix('-').unwrap_or_default()),
+                };
                 let short = short.bytes().next();
                 rows.push(format!("Opt {{ name: {name:?}, short: {short:?}, role: Role::{role} }}"));
             }

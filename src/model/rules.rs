@@ -16,3 +16,14 @@ impl Words {
         self.0.iter().copied()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_compiled_list_has_each_of_its_words_and_no_part_of_one() {
+        assert!(secrets::NAMES.iter().all(|word| secrets::NAMES.has(word)));
+        assert!(!secrets::NAMES.has("passw") && !secrets::NAMES.has("zzz"));
+    }
+}

@@ -5,10 +5,10 @@ use std::io::{self, Read};
 
 use super::tally::{Known, Tally};
 use super::{office, unpack};
-use crate::model::finding::{Finding, Fingerprint, Kind, Place, mask};
+use crate::model::finding::{Finding, Fingerprint, Kind, Place, Position, Verdict, mask};
 use crate::model::settings::{CONFIG_NAME, LIST_NAME};
 use crate::read::stream::{self, Located};
-use crate::scan::{Scanner, What, dumps, packing, size};
+use crate::scan::{Hit, Scanner, What, dumps, packing, size};
 
 /// Most of what is examined is a short text, and fresh memory is slow.
 const FIRST_READ: usize = 8192;
@@ -48,29 +48,30 @@ impl Examiner<'_> {
     }
 
     pub fn advance(&self) {
-        self.progress.iter().for_each(|progress| progress.inc(1));
+        if let Some(progress) = self.progress {
+            progress.inc(1);
+        }
     }
 
     /// For a second reading of something that [`Self::examine`] also sees, in which only text can be new.
     pub fn examine_text(&self, place: &Place, content: &mut dyn Read) -> Vec<Finding> {
         let mut findings = self.examine(place, content, &Known::default());
-        findings.retain(|finding| finding.kind <= Kind::Pattern);
+        findings.retain(|finding| matches!(finding.kind, Kind::Credential | Kind::Term | Kind::Pattern));
         findings.iter_mut().for_each(|finding| finding.place.line = None);
         findings
     }
 
     /// Notes what an earlier version holds. Only a file's `own` earlier version is counted.
     pub fn learn(&self, place: &Place, content: &mut dyn Read, own: bool, known: &mut Known) {
-        let mut counts = std::collections::HashMap::<_, usize>::new();
         self.run(place, content, &mut |finding, line_hash| {
-            if finding.kind != Kind::Gap {
-                known.lines.insert((finding.fingerprint, line_hash));
-                *counts.entry(finding.fingerprint).or_default() += usize::from(own);
+            if finding.kind == Kind::Gap {
+                return;
+            }
+            known.lines.insert((finding.fingerprint, line_hash));
+            if own {
+                *known.counts.entry(finding.fingerprint).or_default() += 1;
             }
         });
-        for (value, count) in counts.into_iter().filter(|(_, count)| *count > 0) {
-            *known.counts.entry(value).or_default() += count;
-        }
     }
 
     fn run(&self, place: &Place, content: &mut dyn Read, found: &mut dyn FnMut(Finding, u64)) {
@@ -81,7 +82,7 @@ impl Examiner<'_> {
         });
         let mut examination = Examination { examiner: *self, found, allowance: &allowance, depth: 0 };
         if let Err(error) = examination.content(place, &mut content) {
-            examination.report(Finding::gap(place.clone(), error), 0);
+            examination.report(Finding::gap(place.clone(), error));
         }
     }
 }
@@ -115,7 +116,12 @@ impl Examination<'_> {
         self.scan(place, Vec::new(), content)
     }
 
-    pub fn report(&mut self, finding: Finding, line_hash: u64) {
+    /// Reports what is true of a file as a whole.
+    pub fn report(&mut self, finding: Finding) {
+        self.report_in_line(finding, 0);
+    }
+
+    fn report_in_line(&mut self, finding: Finding, line_hash: u64) {
         if !(self.examiner.excuses)(&finding) {
             (self.found)(finding, line_hash);
         }
@@ -124,7 +130,7 @@ impl Examination<'_> {
     fn content(&mut self, place: &Place, content: &mut dyn Read) -> io::Result<()> {
         let mut head = Vec::with_capacity(FIRST_READ);
         // What could be read before an error is still scanned.
-        let failure = content.take(stream::WINDOW as u64).read_to_end(&mut head).err();
+        let first_read = content.take(stream::WINDOW as u64).read_to_end(&mut head);
         let mut nothing_more = io::empty();
         let rest = if head.len() < stream::WINDOW { &mut nothing_more } else { content };
         if let Some(packing) = packing::of(&head).filter(|packing| unpack::confirms(*packing, &head)) {
@@ -132,43 +138,42 @@ impl Examination<'_> {
         } else {
             self.plain(place, head, rest)?;
         }
-        failure.map_or(Ok(()), Err)
+        first_read?;
+        Ok(())
     }
 
     /// Examines bytes as they are. `head` is at most one window of them.
     pub fn plain(&mut self, place: &Place, head: Vec<u8>, rest: &mut dyn Read) -> io::Result<()> {
         let name = place.innermost();
-        let is_ours =
-            |ours: &str| name.strip_suffix(ours).is_some_and(|folder| folder.is_empty() || folder.ends_with('/'));
-        if [CONFIG_NAME, LIST_NAME, ".looselips/config.json"].into_iter().any(is_ours) {
-            self.report(Finding::new(Kind::Term, Finding::GUARD_FILE, "the guard's own file".into(), place.clone()), 0);
+        if is_our_own_file(name) {
+            self.report(Finding::new(Kind::Term, Finding::GUARD_FILE, "the guard's own file".into(), place.clone()));
         }
-        let limit = self.examiner.size_limit.filter(|_| size::is_data(name, &head));
-        let (mut dump, mut length) = (dumps::Watcher::new(&head), head.len() as u64);
-        dump.iter_mut().for_each(|dump| dump.feed(&head));
-        let mut rest = Watched(rest, |bytes: &[u8]| {
-            dump.iter_mut().for_each(|dump| dump.feed(bytes));
+        let limit = match self.examiner.size_limit {
+            Some(limit) if size::is_data(name, &head) => limit,
+            _ => u64::MAX,
+        };
+        let mut dump = dumps::Watcher::new(&head);
+        let mut length = 0;
+        let mut watch = |bytes: &[u8]| {
+            if let Some(dump) = &mut dump {
+                dump.feed(bytes);
+            }
             length += bytes.len() as u64;
             Ok(())
-        });
+        };
+        watch(&head)?;
+        let mut rest = Watched(rest, watch);
         if !place.members.is_empty() && office::is_text_part(name) {
             self.text(place, &mut office::Text::of(io::BufReader::new(head.chain(rest))))?;
         } else {
             self.scan(place, head, &mut rest)?;
         }
         if let Some((kind, fingerprint)) = dump.and_then(dumps::Watcher::finish) {
-            self.report(Finding { fingerprint, ..Finding::new(Kind::Dump, "dump", kind.into(), place.clone()) }, 0);
+            self.report(Finding { fingerprint, ..Finding::new(Kind::Dump, "dump", kind.into(), place.clone()) });
         }
-        if let Some(limit) = limit.filter(|limit| length > *limit) {
-            self.report(
-                Finding::new(
-                    Kind::Size,
-                    "size",
-                    format!("{length} bytes of data, over the limit of {limit}"),
-                    place.clone(),
-                ),
-                0,
-            );
+        if length > limit {
+            let shown = format!("{length} bytes of data, over the limit of {limit}");
+            self.report(Finding::new(Kind::Size, "size", shown, place.clone()));
         }
         Ok(())
     }
@@ -186,38 +191,45 @@ impl Examination<'_> {
 
     fn take(&mut self, place: &Place, Located { hit, line, line_hash }: Located) {
         let place = Place { line: Some(line), ..place.clone() };
-        let text = || String::from_utf8_lossy(&hit.value[..hit.value.len().min(200)]).into_owned();
-        let (kind, rule, shown, issuer) = match hit.what {
-            What::Term => (Kind::Term, "term".into(), String::from_utf8_lossy(&hit.value).into_owned(), None),
-            What::Pattern(pattern) => (Kind::Pattern, pattern, text(), None),
-            What::Credential { rule, issuer, .. } => (Kind::Credential, rule.into(), mask(&hit.value), issuer),
-            What::Undecided(cause) => return self.report(Finding::gap(place, cause), 0),
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let found = |kind, rule: String, shown: String| Finding {
+            kind,
+            rule,
+            shown,
+            fingerprint: Fingerprint::of(&hit.value),
+            place: place.clone(),
+            issuer: None,
+            position: Position::Content,
+            verdict: Verdict::Block,
+        };
+        let finding = match hit.what {
+            What::Term => found(Kind::Term, "term".into(), text(&hit.value)),
+            What::Pattern(pattern) => found(Kind::Pattern, pattern, text(&hit.value[..hit.value.len().min(200)])),
+            What::Credential { rule, issuer, .. } => {
+                Finding { issuer, ..found(Kind::Credential, rule.into(), mask(&hit.value)) }
+            }
+            What::Undecided(cause) => return self.report(Finding::gap(place, cause)),
             What::Packed => {
-                let member = place.member(format!("the encoded data at line {line}"));
-                // Documents quote the beginnings of encoded archives, so one that breaks off is no gap by that alone.
-                if let Err(error) = self.unpacked(&member, &mut &hit.value[..])
-                    && (error.kind() == io::ErrorKind::Other || hit.span.len() > stream::WINDOW)
-                {
-                    self.report(Finding::gap(member, error), 0);
-                }
-                return;
+                return self.encoded_archive(place.member(format!("the encoded data at line {line}")), &hit);
             }
         };
-        let fingerprint = Fingerprint::of(&hit.value);
-        self.report(
-            Finding {
-                kind,
-                rule,
-                shown,
-                fingerprint,
-                place,
-                issuer,
-                position: Default::default(),
-                verdict: crate::model::finding::Verdict::Block,
-            },
-            line_hash,
-        );
+        self.report_in_line(finding, line_hash);
     }
+
+    fn encoded_archive(&mut self, place: Place, hit: &Hit) {
+        let Err(error) = self.unpacked(&place, &mut &hit.value[..]) else { return };
+        // Documents quote the beginnings of encoded archives, so a short one that breaks off is no gap.
+        let is_our_refusal = error.kind() == io::ErrorKind::Other;
+        if is_our_refusal || hit.span.len() > stream::WINDOW {
+            self.report(Finding::gap(place, error));
+        }
+    }
+}
+
+/// Whether `path` names a config or list of ours, which holds the private terms.
+fn is_our_own_file(path: &str) -> bool {
+    let ends_in = |name: &str| path.strip_suffix(name).is_some_and(|folder| folder.is_empty() || folder.ends_with('/'));
+    [CONFIG_NAME, LIST_NAME, ".looselips/config.json"].into_iter().any(ends_in)
 }
 
 fn too_much() -> io::Error {
@@ -236,6 +248,7 @@ struct Watched<'r, F>(&'r mut dyn Read, F);
 impl<F: FnMut(&[u8]) -> io::Result<()>> Read for Watched<'_, F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.0.read(buffer)?;
-        self.1(&buffer[..read]).map(|()| read)
+        self.1(&buffer[..read])?;
+        Ok(read)
     }
 }

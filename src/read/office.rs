@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::io::{self, BufRead, Read};
 
-use quick_xml::events::Event;
+use quick_xml::events::{BytesStart, Event};
 
 use crate::sys::errors::Harmless;
 use crate::sys::text::parsed;
@@ -59,18 +59,7 @@ impl<R: BufRead> Text<R> {
         let ends_line = match &event {
             Event::Start(tag) | Event::Empty(tag) => {
                 self.in_cell_value = tag.local_name().as_ref() == "v";
-                for attribute in tag.attributes().with_checks(false) {
-                    let Some(attribute) = attribute.ok_because("the whole tag is scanned in its place") else {
-                        self.attributes.extend([&**tag, " ; "]);
-                        break;
-                    };
-                    let is_bookkeeping = ["r", "ref", "xmlns"].contains(&attribute.key.as_ref())
-                        || attribute.key.as_ref().starts_with("xmlns:")
-                        || attribute.key.as_ref().contains("rsid");
-                    if attribute.value.len() >= 4 && !is_bookkeeping {
-                        self.attributes.extend([&attribute.value, " ; "]);
-                    }
-                }
+                collect_attributes(tag, &mut self.attributes);
                 matches!(event, Event::Empty(_)) && is_line_end(tag.local_name().as_ref())
             }
             Event::End(tag) => is_line_end(tag.local_name().as_ref()),
@@ -98,10 +87,26 @@ impl<R: BufRead> Text<R> {
             self.ready.push_back(b'\n');
         }
         let is_last = matches!(event, Event::Eof);
-        if is_last || ends_line && self.attributes.len() > 4096 {
+        if is_last || (ends_line && self.attributes.len() > 4096) {
             self.ready.extend(self.attributes.drain(..).as_str().bytes().chain(*b"\n"));
         }
         Ok(!is_last)
+    }
+}
+
+/// Adds the values that a person may have written, and not the cell references, namespaces and revision ids.
+fn collect_attributes(tag: &BytesStart, values: &mut String) {
+    for attribute in tag.attributes().with_checks(false) {
+        let Some(attribute) = attribute.ok_because("the whole tag is scanned in its place") else {
+            values.extend([&**tag, " ; "]);
+            return;
+        };
+        let name = attribute.key.as_ref();
+        let is_bookkeeping =
+            ["r", "ref", "xmlns"].contains(&name) || name.starts_with("xmlns:") || name.contains("rsid");
+        if attribute.value.len() >= 4 && !is_bookkeeping {
+            values.extend([&attribute.value, " ; "]);
+        }
     }
 }
 
@@ -111,5 +116,24 @@ impl<R: BufRead> Read for Text<R> {
             self.is_done = !self.advance().map_err(io::Error::other)?;
         }
         self.ready.read(buffer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn text(xml: &str) -> String {
+        io::read_to_string(Text::of(xml.as_bytes())).unwrap()
+    }
+
+    #[test]
+    fn runs_are_joined_and_attributes_do_not_split_them() {
+        assert_eq!(text(r#"<p><t>Mar</t><ins author="Jane"><t>ta</t></ins></p>"#), "Marta\n\nJane ; \n");
+    }
+
+    #[test]
+    fn a_cells_number_reads_as_it_was_typed() {
+        assert_eq!(text(r#"<c r="AB12"><v>48213.769999999997</v></c>"#).trim(), "48213.77");
     }
 }

@@ -44,23 +44,37 @@ pub fn add_listed(
     for file in roots.iter().flat_map(|root| inputs.written_below(&context.path(root))) {
         into.add_input(&Input::Path(file), Reading::Whole, context, inputs);
     }
+    add_from_dry_run(into, options, roots, &stdin, context, inputs)
+}
+
+fn add_from_dry_run(
+    into: &mut Gathered,
+    options: &[OsString],
+    roots: &[PathBuf],
+    stdin: &[u8],
+    context: &Context,
+    inputs: &Inputs,
+) -> anyhow::Result<()> {
     let nowhere = std::env::temp_dir().join(format!("{NOWHERE}-{}/", std::process::id()));
-    let files_from = options.iter().any(|option| option.as_encoded_bytes().starts_with(b"--files-from="));
+    let has_file_list = options.iter().any(|option| option.as_encoded_bytes().starts_with(b"--files-from="));
     let mut names = Vec::new();
     // `%f` drops a leading slash, so the roots that have one are listed apart from those that do not.
-    for (is_absolute, base) in [(true, Path::new("/")), (false, Path::new(""))] {
-        let roots: Vec<&PathBuf> = roots.iter().filter(|root| root.is_absolute() == is_absolute).collect();
+    let (absolute, relative): (Vec<&PathBuf>, Vec<&PathBuf>) = roots.iter().partition(|root| root.is_absolute());
+    for (roots, top) in [(absolute, Path::new("/")), (relative, Path::new(""))] {
         let Some(first) = roots.first() else { continue };
+        // The paths in a list are relative to the one root.
+        let base = if has_file_list { first } else { top };
         inputs.play_back()?;
         let mut command = exec::helper("rsync", context)?;
         command.args(options).args(["--dry-run", "-8", "--out-format=%i//%f//%n//%L", "--"]).args(&roots).arg(&nowhere);
-        for line in list(&mut command, &stdin)?.lines() {
+        for line in list(&mut command, stdin)?.lines() {
             let [change, path, name, link] = &line.splitn_str(4, "//").map(unescape).collect::<Vec<_>>()[..] else {
                 continue;
             };
             names.extend([name, link, &b"\n;\n"[..]].concat());
-            if change.starts_with(b">f") {
-                let shown = if files_from { first.join(bytes::path(path)) } else { base.join(bytes::path(path)) };
+            let is_file_with_content = change.starts_with(b">f");
+            if is_file_with_content {
+                let shown = base.join(bytes::path(path));
                 into.add_file(&shown, context.path(&shown));
             }
         }

@@ -20,11 +20,17 @@ pub struct Known {
 pub(super) struct Tally<'k> {
     known: &'k Known,
     keeps_all: bool,
+    /// How often each value of the earlier version occurs now.
     counts: HashMap<Fingerprint, usize>,
     kept_counts: HashMap<Fingerprint, usize>,
     kept: Vec<Finding>,
-    /// The first finding of each kind that was not kept, standing for all of them.
-    overflow: Vec<(Finding, usize)>,
+    overflow: Vec<Overflow>,
+}
+
+/// The findings of one kind that were not kept. The first stands for all, with a fingerprint of them all.
+struct Overflow {
+    first: Finding,
+    others: usize,
 }
 
 impl<'k> Tally<'k> {
@@ -54,25 +60,65 @@ impl<'k> Tally<'k> {
         if self.keeps_all || has_room {
             let seen = self.kept_counts.entry(value).or_default();
             *seen += 1;
-            self.kept.extend((self.keeps_all || *seen <= MOST_OF_A_VALUE).then_some(finding));
-        } else if let Some((first, more)) = self.overflow.iter_mut().find(|(first, _)| first.kind == finding.kind) {
-            (first.fingerprint, *more) = (first.fingerprint.and(value), *more + 1);
+            if self.keeps_all || *seen <= MOST_OF_A_VALUE {
+                self.kept.push(finding);
+            }
         } else {
-            self.overflow.push((Finding { issuer: None, ..finding }, 0));
+            self.add_overflow(finding);
         }
     }
 
-    /// A value that occurs no more often than before is no news, though its line was edited.
+    /// Leaves out each value that occurs no more often than before, though its line was edited.
     pub fn finish(mut self) -> Vec<Finding> {
-        let is_news = |finding: &Finding| {
+        let is_new = |finding: &Finding| {
             let before = self.known.counts.get(&finding.fingerprint);
             finding.kind == Kind::Gap || before.is_none_or(|before| self.counts[&finding.fingerprint] > *before)
         };
-        self.kept.retain(is_news);
-        let summaries = self
-            .overflow
-            .into_iter()
-            .map(|(first, more)| Finding { shown: format!("{} and {more} others", first.shown), ..first });
-        self.kept.into_iter().chain(summaries).collect()
+        self.kept.retain(is_new);
+        for Overflow { first, others } in self.overflow {
+            self.kept.push(Finding { shown: format!("{} and {others} others", first.shown), ..first });
+        }
+        self.kept
+    }
+
+    fn add_overflow(&mut self, finding: Finding) {
+        match self.overflow.iter_mut().find(|overflow| overflow.first.kind == finding.kind) {
+            Some(Overflow { first, others }) => {
+                first.fingerprint = first.fingerprint.and(finding.fingerprint);
+                *others += 1;
+            }
+            // It will stand for credentials of any issuer, so it may sign in nowhere.
+            None => self.overflow.push(Overflow { first: Finding { issuer: None, ..finding }, others: 0 }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::finding::Place;
+
+    fn term(number: usize) -> Finding {
+        Finding::new(Kind::Term, "term", number.to_string(), Place::default())
+    }
+
+    #[test]
+    fn a_value_on_an_edited_line_is_new_only_if_it_occurs_more_often() {
+        let known = Known { counts: [(term(1).fingerprint, 1)].into(), ..Known::default() };
+        for (occurrences, reported) in [(1, 0), (2, 2)] {
+            let mut tally = Tally::new(&known, false);
+            (0..occurrences).for_each(|line_hash| tally.add(term(1), line_hash));
+            assert_eq!(tally.finish().len(), reported);
+        }
+    }
+
+    #[test]
+    fn values_past_the_limit_are_counted_in_one_finding() {
+        let known = Known::default();
+        let mut tally = Tally::new(&known, false);
+        (0..MOST_VALUES + 3).for_each(|number| tally.add(term(number), 0));
+        let findings = tally.finish();
+        assert_eq!(findings.len(), MOST_VALUES + 1);
+        assert_eq!(findings[MOST_VALUES].shown, "1000 and 2 others");
     }
 }

@@ -32,17 +32,13 @@ pub fn unpack(
     place: &Place,
     mut packed: &mut dyn BufRead,
 ) -> io::Result<()> {
-    let inner = || {
-        let name = place.innermost().rsplit('/').next().unwrap_or_default();
-        let suffix = [".gz", ".bz2", ".xz", ".zst"].iter().find_map(|suffix| name.strip_suffix(suffix));
-        suffix.map_or(place.clone(), |name| place.member(name))
-    };
+    let inner = || decompressed(place);
     match packing {
         Packing::Gzip => {
-            let mut members = GzipMembers(Some(GzDecoder::new(&mut packed)));
-            let name = members.0.as_ref().and_then(|first| first.header()?.filename()).map(<[u8]>::to_vec);
-            examination.text(&place.member("its stored name"), &mut &name.unwrap_or_default()[..])?;
-            examination.unpacked(&inner(), &mut members)?;
+            let first = GzDecoder::new(&mut packed);
+            let mut stored_name = first.header().and_then(|header| header.filename()).unwrap_or_default();
+            examination.text(&place.member("its stored name"), &mut stored_name)?;
+            examination.unpacked(&inner(), &mut GzipMembers(Some(first)))?;
         }
         Packing::Zlib => examination.unpacked(place, &mut ZlibDecoder::new(&mut packed))?,
         Packing::Bzip2 => examination.unpacked(&inner(), &mut bzip2::bufread::MultiBzDecoder::new(&mut packed))?,
@@ -67,6 +63,15 @@ pub fn unpack(
     }
     // Whatever follows the packed data is sent with it.
     examination.text(place, packed)
+}
+
+/// `a.csv.gz` holds `a.csv`, whose name decides the size limit and more.
+fn decompressed(place: &Place) -> Place {
+    let name = place.innermost().rsplit('/').next().unwrap_or_default();
+    match [".gz", ".bz2", ".xz", ".zst"].iter().find_map(|suffix| name.strip_suffix(suffix)) {
+        Some(inner) => place.member(inner),
+        None => place.clone(),
+    }
 }
 
 fn tar(examination: &mut Examination, place: &Place, packed: &mut dyn BufRead) -> io::Result<()> {
@@ -96,51 +101,73 @@ fn zip(examination: &mut Examination, place: &Place, packed: &mut dyn BufRead) -
 
 fn zip_members(examination: &mut Examination, place: &Place, zip: impl Read + Seek) -> io::Result<()> {
     let mut archive = zip::ZipArchive::new(zip).map_err(damaged)?;
-    let sizes = (0..archive.len()).map(|number| archive.by_index_raw(number).map(|member| member.size()));
-    examination.expect_unpacked(&sizes.collect::<Result<Vec<_>, _>>().map_err(damaged)?)?;
+    let mut sizes = Vec::new();
     for number in 0..archive.len() {
-        let (name, is_encrypted) =
-            archive.by_index_raw(number).map(|raw| (raw.name_raw().to_vec(), raw.encrypted())).map_err(damaged)?;
+        sizes.push(archive.by_index_raw(number).map_err(damaged)?.size());
+    }
+    examination.expect_unpacked(&sizes)?;
+    for number in 0..archive.len() {
+        let (name, is_encrypted) = {
+            let listed = archive.by_index_raw(number).map_err(damaged)?;
+            (listed.name_raw().to_vec(), listed.encrypted())
+        };
         let member = place.member(name.as_bstr());
         examination.text(&member.member("its name"), &mut &name[..])?;
+        if is_encrypted {
+            examination.report(Finding::gap(member, "it is encrypted"));
+            continue;
+        }
         match archive.by_index(number) {
-            _ if is_encrypted => examination.report(Finding::gap(member, "it is encrypted"), 0),
             Ok(mut content) => examination.unpacked(&member, &mut content)?,
-            Err(error) => examination.report(Finding::gap(member, error), 0),
+            Err(error) => examination.report(Finding::gap(member, error)),
         }
     }
     examination.text(&place.member("its comment"), &mut archive.comment())?;
-    // Text that was appended to the archive follows the record that ends it.
     let directory = archive.central_directory_start();
-    let (mut copy, mut end) = (archive.into_inner(), Vec::new());
-    let length = copy.seek(io::SeekFrom::End(0))?;
-    copy.seek(io::SeekFrom::Start(directory.max(length.saturating_sub(1 << 20))))?;
-    copy.read_to_end(&mut end)?;
-    let comment = end.rfind(b"PK\x05\x06").map_or(0, |record| record + 22);
-    let comment_length = end
-        .get(comment.saturating_sub(2)..comment)
-        .map_or(0, |bytes| usize::from(bytes[0]) | usize::from(bytes[1]) << 8);
-    examination.text(place, &mut end.get(comment + comment_length..).unwrap_or_default())
+    let mut zip = archive.into_inner();
+    let length = zip.seek(io::SeekFrom::End(0))?;
+    zip.seek(io::SeekFrom::Start(directory.max(length.saturating_sub(1 << 20))))?;
+    let mut tail = Vec::new();
+    zip.read_to_end(&mut tail)?;
+    examination.text(place, &mut appended_to_zip(&tail))
+}
+
+/// What follows the record that ends a zip. That record has 22 bytes, of which the last two are its comment's length.
+fn appended_to_zip(tail: &[u8]) -> &[u8] {
+    let Some(record) = tail.rfind(b"PK\x05\x06") else { return tail };
+    let Some([low, high, rest @ ..]) = tail.get(record + 20..) else { return &[] };
+    let comment_length = usize::from(u16::from_le_bytes([*low, *high]));
+    rest.get(comment_length..).unwrap_or_default()
 }
 
 /// A pack or bundle, as in a copied `.git`. A delta is scanned for the text that it adds.
 fn git_pack(examination: &mut Examination, place: &Place, mut packed: &mut dyn BufRead) -> io::Result<()> {
+    // The kinds of object, as in gitformat-pack(5).
+    const BLOB: u8 = 3;
+    const DELTA_BY_OFFSET: u8 = 6;
+    const DELTA_BY_ID: u8 = 7;
     let mut refs = Vec::new();
     if packed.fill_buf()?.starts_with(b"#") {
         while !refs.ends_with(b"\n\n") && packed.read_until(b'\n', &mut refs)? > 0 {}
         examination.text(place, &mut &refs[..])?;
     }
-    let mut header = [0; 12];
-    packed.read_exact(&mut header)?;
-    for number in 0..u32::from_be_bytes(header.as_chunks().0[2]) {
+    let mut header = [[0; 4]; 3];
+    packed.read_exact(header.as_flattened_mut())?;
+    let [_signature, _version, count] = header;
+    for number in 0..u32::from_be_bytes(count) {
         let kind = skip_number(packed)? >> 4 & 7;
-        if kind == 6 {
+        if kind == DELTA_BY_OFFSET {
             skip_number(packed)?;
-        } else if kind == 7 {
+        } else if kind == DELTA_BY_ID {
             packed.read_exact(&mut [0; 20])?;
         }
-        let (member, mut object) = (place.member(format!("object {number}")), ZlibDecoder::new(&mut packed));
-        if kind == 3 { examination.unpacked(&member, &mut object) } else { examination.text(&member, &mut object) }?;
+        let member = place.member(format!("object {number}"));
+        let mut object = ZlibDecoder::new(&mut packed);
+        if kind == BLOB {
+            examination.unpacked(&member, &mut object)?;
+        } else {
+            examination.text(&member, &mut object)?;
+        }
     }
     Ok(())
 }
@@ -171,8 +198,28 @@ impl<R: BufRead> Read for GzipMembers<R> {
                 return Ok(read);
             }
             let has_next = member.get_mut().fill_buf()?.starts_with(&[0x1f]);
-            self.0 = self.0.take().filter(|_| has_next).map(|done| GzDecoder::new(done.into_inner()));
+            self.0 = match self.0.take() {
+                Some(done) if has_next => Some(GzDecoder::new(done.into_inner())),
+                _ => None,
+            };
         }
         Ok(0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_after_a_zips_comment_is_found() {
+        let tail = [&b"directoryPK\x05\x06"[..], &[0; 16], b"\x02\0hiappended"].concat();
+        assert_eq!(appended_to_zip(&tail), b"appended");
+        assert_eq!(appended_to_zip(&tail[..20]), b"");
+    }
+
+    #[test]
+    fn text_that_begins_like_zlib_is_not_taken_for_it() {
+        assert!(!confirms(Packing::Zlib, b"x\x01 and then some text"));
     }
 }

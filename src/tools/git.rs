@@ -39,11 +39,11 @@ impl<'a> Split<'a> {
         let parsed = GIT.options.parse(args);
         let only_prints = parsed.has_any(&["help", "version", "html-path", "man-path", "info-path", "list-cmds"])
             || parsed.value("exec-path") == Some(b"");
-        match parsed.operands.first().filter(|_| !only_prints) {
-            Some((at, _)) => {
+        match parsed.operands.first() {
+            Some((at, _)) if !only_prints => {
                 Self { globals: &args[..*at], command: args[*at].as_encoded_bytes(), args: &args[at + 1..], parsed }
             }
-            None => Self { globals: args, command: b"version", args: &[], parsed },
+            _ => Self { globals: args, command: b"version", args: &[], parsed },
         }
     }
 
@@ -129,70 +129,86 @@ fn is_listed(sorted: &[&str], command: &[u8]) -> bool {
 
 pub fn effects(invocation: &Invocation, read: ReadFile) -> Vec<Effect> {
     let split = Split::of(&invocation.args);
-    let mut call = split.call(invocation);
-    if !matches!(split.class(), Class::Guarded | Class::Discarding) {
-        return Vec::new();
+    match split.class() {
+        Class::Guarded => sends(&split, split.call(invocation), read),
+        Class::Discarding => discards(&split, split.call(invocation), read),
+        Class::Silent | Class::Spawning | Class::Other => Vec::new(),
     }
-    if split.class() == Class::Discarding {
-        if split.args.iter().any(|arg| arg == "--recurse-submodules") {
-            call.options.extend(["-c".into(), "submodule.recurse=true".into()]);
-        }
-        return super::git_discard::of(&split, &call, read)
-            .into_iter()
-            .map(|discard| Effect::Discard(call.clone(), discard))
-            .collect();
+}
+
+fn discards(split: &Split, mut call: GitCall, read: ReadFile) -> Vec<Effect> {
+    if split.args.iter().any(|arg| arg == "--recurse-submodules") {
+        call.options.extend(["-c".into(), "submodule.recurse=true".into()]);
     }
+    let discards = super::git_discard::of(split, &call, read);
+    discards.into_iter().map(|discard| Effect::Discard(call.clone(), discard)).collect()
+}
+
+fn sends(split: &Split, call: GitCall, read: ReadFile) -> Vec<Effect> {
     let first = split.args.first().map_or(&[][..], |first| first.as_encoded_bytes());
     let (name, args) = match (split.command, first) {
         (b"stage", _) => (&b"add"[..], split.args),
         (b"lfs", b"push") => (&b"lfs push"[..], &split.args[1..]),
         (b"imap-send", _) => return vec![mail(vec![Source::Input(Input::Stdin, Reading::Whole)])],
-        (b"svn", b"dcommit") | (b"p4", b"submit")
-            if !split.args.iter().any(|arg| arg == "-n" || arg == "--dry-run") =>
-        {
-            let unsent = GitContent::Commits(["HEAD", "--not", "--remotes"].map(OsString::from).into());
-            return vec![send(
-                Route::GitPush,
-                Target::Known(Destination::unknown("another version control system")),
-                vec![Source::Git(call, unsent)],
-            )];
-        }
+        (b"svn", b"dcommit") | (b"p4", b"submit") => return to_other_system(split, call),
         (command, _) => (command, split.args),
     };
-    let Some(parsed) =
-        GIT.command(name).map(|table| table.parse(args)).filter(|parsed| !parsed.has_any(&["help", "dry-run"]))
-    else {
+    let Some(table) = GIT.command(name) else { return Vec::new() };
+    let parsed = table.parse(args);
+    if parsed.has_any(&["help", "dry-run"]) {
         return Vec::new();
-    };
-    // Files that git's options name are relative to where -C leads.
-    let folder = call.context.cwd.clone();
-    let from_there =
-        move |name: &[u8]| if name == b"-" { Input::Stdin } else { Input::Path(folder.join(bytes::path(name))) };
-    let paths = || pathspecs(&parsed, &from_there, read);
-    let mut sources: Vec<Source> = of_unknown_options(&parsed).collect();
-    let route = match name {
-        b"add" => {
-            sources.extend(
-                paths().map_or_else(Some, |paths| Some(Source::Git(call.clone(), add(&call, &parsed, paths)?))),
-            );
-            Route::GitAdd
-        }
-        b"commit" if parsed.has_any(&["short", "porcelain", "long", "null"]) => return Vec::new(),
-        b"commit" => {
-            sources
-                .push(paths().map_or_else(|unread| unread, |paths| Source::Git(call.clone(), commit(&parsed, paths))));
-            sources.extend(message(&call, &parsed, &from_there));
-            Route::GitCommit
-        }
-        b"send-email" => {
-            sources.extend(parsed.options.iter().filter_map(by_role));
-            sources.push(Source::Git(call, GitContent::Patches(patch_arguments(&parsed, args))));
-            sources.extend(parsed.has_any(&["compose", "annotate"]).then_some(Source::Editor(Editing::FromText)));
-            return vec![mail(sources)];
-        }
-        _ => return push(&split, call, &parsed, read),
-    };
-    vec![send(route, Target::Remotes(call), sources)]
+    }
+    match name {
+        b"add" => vec![add_effect(call, &parsed, read)],
+        // These imply `--dry-run`.
+        b"commit" if parsed.has_any(&["short", "porcelain", "long", "null"]) => Vec::new(),
+        b"commit" => vec![commit_effect(call, &parsed, read)],
+        b"send-email" => vec![send_email(call, &parsed, args)],
+        _ => push(split, call, &parsed, read),
+    }
+}
+
+fn to_other_system(split: &Split, call: GitCall) -> Vec<Effect> {
+    if split.args.iter().any(|arg| arg == "-n" || arg == "--dry-run") {
+        return Vec::new();
+    }
+    let unsent = GitContent::Commits(["HEAD", "--not", "--remotes"].map(OsString::from).into());
+    let target = Target::Known(Destination::unknown("another version control system"));
+    vec![send(Route::GitPush, target, vec![Source::Git(call, unsent)])]
+}
+
+fn add_effect(call: GitCall, parsed: &Parsed, read: ReadFile) -> Effect {
+    let mut sources: Vec<Source> = of_unknown_options(parsed).collect();
+    match pathspecs(parsed, &|name| input(&call, name), read) {
+        Ok(paths) => sources.extend(add(&call, parsed, paths).map(|added| Source::Git(call.clone(), added))),
+        Err(unread) => sources.push(unread),
+    }
+    send(Route::GitAdd, Target::Remotes(call), sources)
+}
+
+fn commit_effect(call: GitCall, parsed: &Parsed, read: ReadFile) -> Effect {
+    let mut sources: Vec<Source> = of_unknown_options(parsed).collect();
+    match pathspecs(parsed, &|name| input(&call, name), read) {
+        Ok(paths) => sources.push(Source::Git(call.clone(), commit(parsed, paths))),
+        Err(unread) => sources.push(unread),
+    }
+    sources.extend(message(&call, parsed));
+    send(Route::GitCommit, Target::Remotes(call), sources)
+}
+
+fn send_email(call: GitCall, parsed: &Parsed, args: &[OsString]) -> Effect {
+    let mut sources: Vec<Source> = of_unknown_options(parsed).collect();
+    sources.extend(parsed.options.iter().filter_map(by_role));
+    sources.push(Source::Git(call, GitContent::Patches(patch_arguments(parsed, args))));
+    if parsed.has_any(&["compose", "annotate"]) {
+        sources.push(Source::Editor(Editing::FromText));
+    }
+    mail(sources)
+}
+
+/// A file that an option names is relative to where `-C` leads.
+fn input(call: &GitCall, name: &[u8]) -> Input {
+    if name == b"-" { Input::Stdin } else { Input::Path(call.context.cwd.join(bytes::path(name))) }
 }
 
 fn send(route: Route, target: Target, sources: Vec<Source>) -> Effect {
@@ -230,8 +246,11 @@ fn add(call: &GitCall, parsed: &Parsed, paths: Pathspecs) -> Option<GitContent> 
     let takes_all = parsed.has_any(&["all", "interactive"])
         || matches!(files, Untracked::Left | Untracked::Picked)
         || parsed.last("ignore-removal").is_some_and(|given| !given.is_on);
-    (!parsed.has_any(&["intent-to-add", "refresh"]) && (takes_all || !paths.is_empty()))
-        .then_some(GitContent::Add { paths, files })
+    let takes_no_content = parsed.has_any(&["intent-to-add", "refresh"]);
+    if takes_no_content || (paths.is_empty() && !takes_all) {
+        return None;
+    }
+    Some(GitContent::Add { paths, files })
 }
 
 fn commit(parsed: &Parsed, paths: Pathspecs) -> GitContent {
@@ -245,34 +264,37 @@ fn commit(parsed: &Parsed, paths: Pathspecs) -> GitContent {
     GitContent::Commit { files, amend: parsed.has("amend"), onto: None }
 }
 
-fn message(call: &GitCall, parsed: &Parsed, input: &dyn Fn(&[u8]) -> Input) -> Vec<Source> {
+/// The commit's message, and the names that go on it.
+fn message(call: &GitCall, parsed: &Parsed) -> Vec<Source> {
     let of_commit =
         |name: &[u8]| Source::Git(call.clone(), GitContent::Messages(vec!["--no-walk".into(), bytes::os(name).into()]));
     let mut sources = Vec::new();
     for given in parsed.options.iter().filter(|given| given.is_on) {
         match given.name {
-            "message" | "trailer" => sources.push(
-                match given.value.contains_str("-by: ") && !given.value.contains(&crate::model::effect::UNKNOWN) {
-                    true => Source::Git(call.clone(), GitContent::Message(given.value.clone())),
-                    false => Source::text("the commit message", given.value.clone()),
-                },
-            ),
+            "message" | "trailer" => {
+                let names_people = given.value.contains_str("-by: ");
+                if names_people && !given.value.contains(&crate::model::effect::UNKNOWN) {
+                    sources.push(Source::Git(call.clone(), GitContent::Message(given.value.clone())));
+                } else {
+                    sources.push(Source::text("the commit message", given.value.clone()));
+                }
+            }
             "author" => sources.push(Source::Git(call.clone(), GitContent::Identity(given.value.clone()))),
-            "file" => sources.push(Source::Input(input(&given.value), Reading::Whole)),
+            "file" => sources.push(Source::Input(input(call, &given.value), Reading::Whole)),
             "reuse-message" => sources.push(of_commit(&given.value)),
             _ => {}
         }
     }
-    let variables = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
-    let identities = variables.iter().filter_map(|name| call.context.var(name));
-    sources.extend(
-        identities
-            .map(|identity| Source::Git(call.clone(), GitContent::Identity(identity.as_encoded_bytes().to_vec()))),
-    );
+    for variable in ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"] {
+        if let Some(identity) = call.context.var(variable) {
+            sources.push(Source::Git(call.clone(), GitContent::Identity(identity.as_encoded_bytes().to_vec())));
+        }
+    }
     let is_given = parsed.has_any(&["message", "file", "reuse-message"])
         || parsed.value("fixup").is_some_and(|what| !what.contains(&b':'));
     let edits_nothing = matches!(call.context.text("GIT_EDITOR"), Some("true" | ":" | "cat"));
-    if parsed.last("edit").map_or(!is_given, |given| given.is_on) && !edits_nothing {
+    let opens_editor = parsed.last("edit").map_or(!is_given, |given| given.is_on);
+    if opens_editor && !edits_nothing {
         sources.push(Source::Editor(Editing::FromText));
     } else if parsed.has("amend") && !is_given {
         sources.push(of_commit(b"HEAD"));
@@ -305,29 +327,9 @@ fn push(split: &Split, call: GitCall, parsed: &Parsed, read: ReadFile) -> Vec<Ef
         let sources = refspecs.into_iter().map(|id| Source::Git(call.clone(), GitContent::LargeFile(id))).collect();
         return vec![send(Route::GitPush, Target::Remotes(call), sources)];
     }
-    let refs = match () {
-        () if parsed.has_any(&["delete", "-d", "-D"]) => PushedRefs::Deleted,
-        () if parsed.has("mirror") => PushedRefs::Mirror,
-        () if parsed.has_any(&["all", "branches"]) && refspecs.is_empty() => PushedRefs::Branches,
-        () => PushedRefs::Named,
-    };
-    let command = if split.command == b"push" {
-        let mut rest: Vec<OsString> = [word(split.command)].into_iter().chain(split.args.iter().cloned()).collect();
-        for given in parsed.options.iter().filter(|given| given.name == "no-verify") {
-            rest[1 + given.words.start] = "--verify".into();
-        }
-        PushCommand::Porcelain { globals: split.globals.to_vec(), rest, skips_hook: parsed.has("no-verify") }
-    } else {
-        PushCommand::Plumbing
-    };
-    let has_plus = refspecs.iter().any(|refspec| refspec.as_encoded_bytes().starts_with(b"+"));
-    let force = match () {
-        () if parsed.has("mirror") => Force::Mirror,
-        () if parsed.has("prune") => Force::Pruning,
-        () if has_plus || parsed.has("force") => Force::Yes,
-        () if parsed.has("force-with-lease") => Force::WithLease,
-        () => Force::No,
-    };
+    let refs = pushed_refs(parsed, &refspecs);
+    let force = force(parsed, &refspecs);
+    let command = push_command(split, parsed);
     let options = parsed.options.iter().filter(|given| given.name == "push-option").map(|given| given.value.clone());
     vec![Effect::Push(Box::new(Push {
         call,
@@ -342,4 +344,80 @@ fn push(split: &Split, call: GitCall, parsed: &Parsed, read: ReadFile) -> Vec<Ef
         force,
         prospect: Default::default(),
     }))]
+}
+
+fn pushed_refs(parsed: &Parsed, refspecs: &[OsString]) -> PushedRefs {
+    if parsed.has_any(&["delete", "-d", "-D"]) {
+        PushedRefs::Deleted
+    } else if parsed.has("mirror") {
+        PushedRefs::Mirror
+    } else if parsed.has_any(&["all", "branches"]) && refspecs.is_empty() {
+        PushedRefs::Branches
+    } else {
+        PushedRefs::Named
+    }
+}
+
+fn force(parsed: &Parsed, refspecs: &[OsString]) -> Force {
+    let has_plus = refspecs.iter().any(|refspec| refspec.as_encoded_bytes().starts_with(b"+"));
+    if parsed.has("mirror") {
+        Force::Mirror
+    } else if parsed.has("prune") {
+        Force::Pruning
+    } else if has_plus || parsed.has("force") {
+        Force::Yes
+    } else if parsed.has("force-with-lease") {
+        Force::WithLease
+    } else {
+        Force::No
+    }
+}
+
+/// The push as we would run it, with `--no-verify` turned round so that git calls our `pre-push` hook.
+fn push_command(split: &Split, parsed: &Parsed) -> PushCommand {
+    if split.command != b"push" {
+        return PushCommand::Plumbing;
+    }
+    let mut rest = vec![OsString::from("push")];
+    rest.extend_from_slice(split.args);
+    for given in parsed.options.iter().filter(|given| given.name == "no-verify") {
+        rest[1 + given.words.start] = "--verify".into();
+    }
+    PushCommand::Porcelain { globals: split.globals.to_vec(), rest, skips_hook: parsed.has("no-verify") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tools::testing::{effects_of, words};
+
+    #[test]
+    fn the_subcommand_is_found_past_global_options() {
+        assert_eq!(Split::of(&words("-C push -c a=b status")).class(), Class::Silent);
+        assert_eq!(Split::of(&words("-C status push")).class(), Class::Guarded);
+        assert_eq!(Split::of(&words("--help push")).class(), Class::Silent);
+    }
+
+    #[test]
+    fn the_shortcut_never_calls_silent_what_is_not() {
+        let is_silent = |line: &str| is_plainly_silent(line.split(' ').map(str::as_bytes));
+        assert!(is_silent("-C push status") && is_silent("stash list") && is_silent("branch -a"));
+        assert!(!is_silent("-C status push") && !is_silent("stash drop") && !is_silent("branch -D a"));
+    }
+
+    #[test]
+    fn a_plus_forces_a_push_and_a_dry_run_sends_nothing() {
+        let effects = effects_of("git push origin +main", &[]);
+        assert!(matches!(&effects[..], [Effect::Push(push)] if push.force == Force::Yes));
+        assert!(effects_of("git push -n origin +main", &[]).is_empty());
+    }
+
+    #[test]
+    fn a_list_of_paths_is_read_from_where_git_runs_and_unquoted() {
+        let effects = effects_of("git -C sub add --pathspec-from-file list", &[("sub/list", "\"a\\tb\"\nc\n")]);
+        let [Effect::Send(send)] = &effects[..] else { panic!("{effects:?}") };
+        assert!(
+            matches!(&send.sources[..], [Source::Git(_, GitContent::Add { paths, .. })] if *paths == ["a\tb", "c"])
+        );
+    }
 }

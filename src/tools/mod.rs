@@ -10,6 +10,8 @@ pub mod options;
 mod proxy;
 mod rsync;
 pub mod scp;
+#[cfg(test)]
+mod testing;
 pub mod web;
 mod wget;
 
@@ -19,7 +21,7 @@ use options::{Given, Parsed, Role, ToolTable};
 
 use crate::model::effect::{Effect, Input, Invocation, Reading, Source, Tool};
 use crate::model::finding::Position;
-use crate::sys::files;
+use crate::sys::{bytes, files};
 
 pub use curl::upload_word;
 pub use gh::is_extension as is_gh_extension;
@@ -65,8 +67,10 @@ impl Tool {
 /// What an option sends, where its role says it all.
 fn by_role(given: &Given) -> Option<Source> {
     let text = |position| Source::Text { label: given.label(), text: given.value.clone(), position };
+    if !given.is_on {
+        return None;
+    }
     match given.role {
-        _ if !given.is_on => None,
         Role::Text if PROSE.iter().any(|word| given.name.contains(word)) => Some(text(Position::Content)),
         Role::Text => Some(text(Position::Name)),
         Role::Auth => Some(text(Position::SignIn)),
@@ -77,12 +81,18 @@ fn by_role(given: &Given) -> Option<Source> {
 
 /// A newer version's option may send its value, or the file that it names, so both are scanned.
 fn of_unknown_options(parsed: &Parsed) -> impl Iterator<Item = Source> {
-    parsed.unknown.iter().filter(|(_, value)| !value.is_empty()).flat_map(|(name, value)| {
-        let file = value.strip_prefix(b"@").or(name.contains("file").then_some(value));
-        let file =
-            file.map(|path| Source::Input(Input::Path(crate::sys::bytes::path(path).into()), Reading::RegularFile));
-        [Source::text(format!("argument {name}"), value.clone())].into_iter().chain(file)
-    })
+    let mut sources = Vec::new();
+    for (name, value) in &parsed.unknown {
+        if value.is_empty() {
+            continue;
+        }
+        sources.push(Source::text(format!("argument {name}"), value.clone()));
+        if value.starts_with(b"@") || name.contains("file") {
+            let path = bytes::path(value.strip_prefix(b"@").unwrap_or(value));
+            sources.push(Source::Input(Input::Path(path.into()), Reading::RegularFile));
+        }
+    }
+    sources.into_iter()
 }
 
 /// A file that is absent holds no settings. Any other failure hides what would be sent.
@@ -108,5 +118,5 @@ fn streamed_file(name: &[u8]) -> Source {
 }
 
 fn file_name(path: &[u8]) -> Source {
-    Source::name("the file's name", crate::sys::bytes::path(path).file_name().unwrap_or_default().as_encoded_bytes())
+    Source::name("the file's name", bytes::path(path).file_name().unwrap_or_default().as_encoded_bytes())
 }

@@ -76,12 +76,16 @@ impl ToolTable {
     /// `options`, less those that a later one replaces.
     pub fn in_force<'o>(&self, options: &'o [Given]) -> Vec<&'o Given> {
         let mut seen = Vec::new();
-        let is_last = |given: &&Given| {
-            let is_repeat = seen.contains(&given.name);
-            seen.extend((!is_repeat && self.replaced.contains(&given.name)).then_some(given.name));
-            !is_repeat
-        };
-        let mut kept: Vec<&Given> = options.iter().rev().filter(is_last).collect();
+        let mut kept = Vec::new();
+        for given in options.iter().rev() {
+            if seen.contains(&given.name) {
+                continue;
+            }
+            if self.replaced.contains(&given.name) {
+                seen.push(given.name);
+            }
+            kept.push(given);
+        }
         kept.reverse();
         kept
     }
@@ -100,25 +104,24 @@ impl ToolTable {
 impl Table {
     pub fn parse(&self, args: &[OsString]) -> Parsed {
         let mut parsed = Parsed::default();
-        let (mut at, mut options_ended) = (0, false);
-        while let Some(word) = args.get(at).map(|word| word.as_bytes()) {
-            let next = args.get(at + 1).map(|next| next.as_bytes());
-            let took_next = match word {
-                b"--" if !options_ended => {
-                    options_ended = true;
-                    false
-                }
-                [b'-', b'-', long @ ..] if !options_ended => self.take_long(long, next, at, &mut parsed),
+        let mut options_ended = false;
+        let mut at = 0;
+        while at < args.len() {
+            let word = Word { at, next: args.get(at + 1).map(|next| next.as_bytes()) };
+            match args[at].as_bytes() {
+                b"--" if !options_ended => options_ended = true,
+                [b'-', b'-', long @ ..] if !options_ended => self.take_long(long, word, &mut parsed),
                 [b'-', letters @ ..] if !options_ended && !letters.is_empty() => {
-                    self.take_shorts(letters, next, at, &mut parsed)
+                    self.take_shorts(letters, word, &mut parsed)
                 }
-                _ => {
+                operand => {
                     options_ended |= self.grammar.stops_at_operand;
-                    parsed.operands.push((at, word.to_vec()));
-                    false
+                    parsed.operands.push((at, operand.to_vec()));
                 }
-            };
-            at += 1 + usize::from(took_next);
+            }
+            // The last option may have taken the next word for its value.
+            let taken_to = parsed.options.last().map_or(0, |given| given.words.end);
+            at = taken_to.max(at + 1);
         }
         parsed
     }
@@ -126,69 +129,101 @@ impl Table {
     /// The option that `name` spells, and whether it switches that option on.
     pub fn long(&self, name: &[u8]) -> Option<(&'static Opt, bool)> {
         let name = if self.grammar.any_case { name.to_ascii_lowercase() } else { name.to_vec() };
-        let exact = |name: &[u8]| self.options.iter().find(|option| option.name.as_bytes() == name);
-        // Versions differ in which beginnings are ambiguous. Where this one finds it so, the call fails anyway.
-        let abbreviated = |name: &[u8]| {
-            let begins = |option: &&Opt| self.grammar.abbreviations && option.name.as_bytes().starts_with(name);
-            self.options.iter().filter(begins).max_by_key(|option| (option.role, std::cmp::Reverse(option.name.len())))
+        let opposite = match name.strip_prefix(b"no-") {
+            Some(plain) => plain.to_vec(),
+            None => [b"no-", &name[..]].concat(),
         };
-        let opposite = name.strip_prefix(b"no-").map_or([b"no-", &name[..]].concat(), <[u8]>::to_vec);
-        let (on, off) = (|option| (option, true), |option| self.grammar.negations.then_some((option, false)));
-        let exactly = exact(&name).map(on).or_else(|| exact(&opposite).and_then(off));
-        exactly.or_else(|| abbreviated(&name).map(on)).or_else(|| abbreviated(&opposite).and_then(off))
+        for look_up in [Self::exact, Self::abbreviated] {
+            if let Some(option) = look_up(self, &name) {
+                return Some((option, true));
+            }
+            if self.grammar.negations
+                && let Some(option) = look_up(self, &opposite)
+            {
+                return Some((option, false));
+            }
+        }
+        None
     }
 
-    /// Returns whether the next word was its value.
-    fn take_long(&self, word: &[u8], next: Option<&[u8]>, at: usize, parsed: &mut Parsed) -> bool {
-        let (name, attached) = word.split_once_str("=").map_or((word, None), |(name, value)| (name, Some(value)));
+    fn exact(&self, name: &[u8]) -> Option<&'static Opt> {
+        self.options.iter().find(|option| option.name.as_bytes() == name)
+    }
+
+    /// Of the options that begin with `name`, the one that can send the most. Versions differ in which beginnings are
+    /// ambiguous, and where the installed one finds it so, the call fails anyway.
+    fn abbreviated(&self, name: &[u8]) -> Option<&'static Opt> {
+        if !self.grammar.abbreviations {
+            return None;
+        }
+        let candidates = self.options.iter().filter(|option| option.name.as_bytes().starts_with(name));
+        candidates.max_by_key(|option| (option.role, std::cmp::Reverse(option.name.len())))
+    }
+
+    fn take_long(&self, text: &[u8], word: Word, parsed: &mut Parsed) {
+        let (name, attached) = match text.split_once_str("=") {
+            Some((name, value)) => (name, Some(value)),
+            None => (text, None),
+        };
         match self.long(name) {
-            Some((option, is_on)) => parsed.push(option, is_on, attached, next, at),
-            None => {
-                parsed.unknown.push((format!("--{}", name.as_bstr()), attached.or(next).unwrap_or_default().to_vec()));
-                false
-            }
+            Some((option, true)) => parsed.options.push(word.giving(option, attached)),
+            Some((option, false)) => parsed.options.push(word.negating(option, attached)),
+            None => parsed.unknown.push((format!("--{}", name.as_bstr()), word.possible_value(attached))),
         }
     }
 
-    fn take_shorts(&self, letters: &[u8], next: Option<&[u8]>, at: usize, parsed: &mut Parsed) -> bool {
+    fn take_shorts(&self, letters: &[u8], word: Word, parsed: &mut Parsed) {
         for (index, letter) in letters.iter().enumerate() {
-            let rest = Some(&letters[index + 1..]).filter(|rest| !rest.is_empty());
+            let rest = &letters[index + 1..];
+            let attached = if rest.is_empty() { None } else { Some(rest) };
             match self.options.iter().find(|option| option.short == Some(*letter)) {
-                Some(option) if option.role == Role::Flag && !rest.is_some_and(|rest| rest.starts_with(b"=")) => {
-                    parsed.push(option, true, None, None, at);
+                Some(option) if option.role == Role::Flag && !rest.starts_with(b"=") => {
+                    parsed.options.push(word.giving(option, None));
                 }
-                Some(option) => return parsed.push(option, true, rest, next, at),
+                Some(option) => return parsed.options.push(word.giving(option, attached)),
                 // Reading on keeps a later letter that is known from being missed.
-                None if parsed.unknown.len() < 64 => {
-                    parsed
-                        .unknown
-                        .push((format!("-{}", letter.escape_ascii()), rest.or(next).unwrap_or_default().to_vec()));
+                None if parsed.unknown.len() < MOST_UNKNOWN => {
+                    parsed.unknown.push((format!("-{}", letter.escape_ascii()), word.possible_value(attached)));
                 }
                 None => {}
             }
         }
-        false
+    }
+}
+
+/// Each unknown letter keeps the rest of its word, so a long word of them would take much memory.
+const MOST_UNKNOWN: usize = 64;
+
+/// Where an option stands among the arguments.
+#[derive(Clone, Copy)]
+struct Word<'a> {
+    at: usize,
+    next: Option<&'a [u8]>,
+}
+
+impl Word<'_> {
+    fn giving(self, option: &Opt, attached: Option<&[u8]>) -> Given {
+        let takes_next = option.role > Role::Optional && attached.is_none();
+        let value = if takes_next { self.next } else { attached }.unwrap_or_default();
+        // gh reads `--flag=false` and `-f=false`.
+        let is_false = option.role == Role::Flag
+            && matches!(&*value.trim_start_with(|c| c == '=').to_ascii_lowercase(), b"false" | b"f" | b"0");
+        let words = self.at..self.at + 1 + usize::from(takes_next);
+        Given { name: option.name, role: option.role, value: value.to_vec(), is_on: !is_false, words }
+    }
+
+    /// `--no-name` never takes the next word.
+    fn negating(self, option: &Opt, attached: Option<&[u8]>) -> Given {
+        let value = attached.unwrap_or_default().to_vec();
+        Given { name: option.name, role: option.role, value, is_on: false, words: self.at..self.at + 1 }
+    }
+
+    fn possible_value(self, attached: Option<&[u8]>) -> Vec<u8> {
+        attached.or(self.next).unwrap_or_default().to_vec()
     }
 }
 
 impl Parsed {
-    fn push(&mut self, option: &Opt, is_on: bool, attached: Option<&[u8]>, next: Option<&[u8]>, at: usize) -> bool {
-        let takes_next = is_on && option.role > Role::Optional && attached.is_none();
-        let value = if takes_next { next } else { attached }.unwrap_or_default();
-        // gh reads `--flag=false` and `-f=false`.
-        let is_denied = option.role == Role::Flag
-            && matches!(&*value.trim_start_with(|c| c == '=').to_ascii_lowercase(), b"false" | b"f" | b"0");
-        let words = at..at + 1 + usize::from(takes_next);
-        self.options.push(Given {
-            name: option.name,
-            role: option.role,
-            value: value.to_vec(),
-            is_on: is_on && !is_denied,
-            words,
-        });
-        takes_next
-    }
-
     /// The last word on an option decides.
     pub fn last(&self, name: &str) -> Option<&Given> {
         self.options.iter().rfind(|given| given.name == name)
@@ -215,5 +250,33 @@ impl Given {
     /// How messages name it.
     pub fn label(&self) -> String {
         format!("argument {}{}", if self.name.starts_with('-') { "" } else { "--" }, self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tools::testing::words;
+
+    #[test]
+    fn a_cluster_ends_at_the_first_letter_that_takes_a_value() {
+        let parsed = CURL.options.parse(&words("-sdv -Ld -s url"));
+        let given: Vec<_> = parsed.options.iter().map(|given| (given.name, given.value.to_str().unwrap())).collect();
+        assert_eq!(given, [("silent", ""), ("data", "v"), ("location", ""), ("data", "-s")]);
+        assert_eq!(parsed.operands, [(3, b"url".to_vec())]);
+    }
+
+    #[test]
+    fn an_abbreviated_negation_switches_off_and_takes_no_value() {
+        let parsed = GIT.command(b"commit").unwrap().parse(&words("--mess a --no-mess b -- -m"));
+        assert!(parsed.last("message").is_some() && !parsed.has("message"));
+        assert_eq!(parsed.operands().collect::<Vec<_>>(), [&b"b"[..], b"-m"]);
+    }
+
+    #[test]
+    fn the_word_after_an_unknown_option_is_both_its_value_and_an_operand() {
+        let parsed = CURL.options.parse(&words("--brand-new a"));
+        assert_eq!(parsed.unknown, [("--brand-new".to_string(), b"a".to_vec())]);
+        assert_eq!(parsed.operands().len(), 1);
     }
 }

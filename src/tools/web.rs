@@ -18,7 +18,10 @@ pub fn url(label: &str, url: &[u8]) -> Vec<Source> {
     let address = format!("{host}{path}");
     let is_webhook = WEBHOOK_WORDS.iter().any(|word| address.to_ascii_lowercase().contains(word));
     sources.push(part(label, address.as_bytes(), if is_webhook { Position::Webhook } else { Position::Address }));
-    sources.extend((!userinfo.is_empty()).then(|| part(label, format!("-u {userinfo}").as_bytes(), Position::SignIn)));
+    if !userinfo.is_empty() {
+        // Written as curl's option, which the scanner knows for a login.
+        sources.push(part(label, format!("-u {userinfo}").as_bytes(), Position::SignIn));
+    }
     sources
 }
 
@@ -39,10 +42,14 @@ pub fn body(label: &str, body: &[u8]) -> Vec<Source> {
         collect_logins(&json, &mut logins);
     }
     // The text is scanned as it was written, less one copy of each login field's value.
-    let rest = logins.iter().fold(body.to_vec(), |rest, (_, quoted)| rest.replacen(quoted, "\"\"", 1));
-    let fields =
-        logins.iter().map(|(name, quoted)| part(label, format!("{name}: {quoted}").as_bytes(), Position::SignIn));
-    fields.chain([part(label, &rest, Position::Content)]).collect()
+    let mut rest = body.to_vec();
+    let mut sources = Vec::new();
+    for (name, quoted) in logins {
+        rest = rest.replacen(&quoted, "\"\"", 1);
+        sources.push(part(label, format!("{name}: {quoted}").as_bytes(), Position::SignIn));
+    }
+    sources.push(part(label, &rest, Position::Content));
+    sources
 }
 
 /// One `name=value` whose value may hold anything, `&` included.
@@ -58,10 +65,15 @@ fn form(label: &str, form: &[u8], others: Position) -> Vec<Source> {
             .is_some_and(|(name, value)| is_login_field(name) && !value.iter().any(u8::is_ascii_whitespace))
     };
     let (logins, rest): (Vec<&[u8]>, Vec<&[u8]>) = form.split_str("&").partition(is_login);
-    let rest = Some(rest.join(&b'&')).filter(|rest| !rest.is_empty()).map(|rest| part(label, &rest, others));
-    logins.into_iter().map(|pair| part(label, pair, Position::SignIn)).chain(rest).collect()
+    let mut sources: Vec<Source> = logins.into_iter().map(|pair| part(label, pair, Position::SignIn)).collect();
+    let rest = rest.join(&b'&');
+    if !rest.is_empty() {
+        sources.push(part(label, &rest, others));
+    }
+    sources
 }
 
+/// Adds the name and the quoted value of each login field, at any depth.
 fn collect_logins(json: &Value, logins: &mut Vec<(String, String)>) {
     for (name, value) in json.as_object().into_iter().flatten() {
         match value {
@@ -74,27 +86,47 @@ fn collect_logins(json: &Value, logins: &mut Vec<(String, String)>) {
 }
 
 fn is_login_field(name: &[u8]) -> bool {
-    const OTHERS: [&[u8]; 10] = [
-        b"jwt",
-        b"assertion",
-        b"sig",
-        b"signature",
-        b"code",
-        b"verifier",
-        b"appid",
-        b"session",
-        b"pat",
-        b"awsaccesskeyid",
-    ];
-    let lower = name.to_ascii_lowercase();
+    // In "source_code", a code is not what OAuth means by it, so that counts only as a whole name.
+    const CODE: &[u8] = b"code";
+    const OTHERS: [&[u8]; 9] =
+        [b"jwt", b"assertion", b"sig", b"signature", b"verifier", b"appid", b"session", b"pat", b"awsaccesskeyid"];
     let is_name = name.len() <= 64 && name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.[]%".contains(byte));
-    let ends_like_one =
-        || names::words(name).last().is_some_and(|word| OTHERS.contains(&&lower[word])) || OTHERS.contains(&&lower[..]);
-    // In "source_code", a code is not what OAuth means by it.
-    is_name
-        && (names::secrecy(name) >= Secrecy::Key || ends_like_one() && (lower == b"code" || !lower.ends_with(b"code")))
+    if !is_name {
+        return false;
+    }
+    let lower = name.to_ascii_lowercase();
+    let last_word = names::words(name).last().map_or(&[][..], |word| &lower[word]);
+    names::secrecy(name) >= Secrecy::Key || lower == CODE || OTHERS.contains(&&lower[..]) || OTHERS.contains(&last_word)
 }
 
 fn part(label: &str, text: &[u8], position: Position) -> Source {
     Source::Text { label: label.into(), text: text.to_vec(), position }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tools::testing::describe;
+
+    fn parts(sources: Vec<Source>) -> Vec<String> {
+        sources.iter().map(describe).collect()
+    }
+
+    #[test]
+    fn a_urls_login_and_key_are_set_apart_from_its_query() {
+        let sources = url("", b"https://me:x@a.example/b?q=1&api_key=2#c");
+        assert_eq!(parts(sources), ["SignIn api_key=2", "Name q=1", "Address a.example/b", "SignIn -u me:x"]);
+    }
+
+    #[test]
+    fn a_second_copy_of_a_login_in_a_body_stays_content() {
+        let sources = body("", br#"{"token":"x","note":"x"}"#);
+        assert_eq!(parts(sources), [r#"SignIn token: "x""#, r#"Content {"token":"","note":"x"}"#]);
+    }
+
+    #[test]
+    fn a_code_signs_in_but_source_code_does_not() {
+        assert!(is_login_field(b"code") && is_login_field(b"code_verifier") && is_login_field(b"appId"));
+        assert!(!is_login_field(b"source_code") && !is_login_field(b"my token"));
+    }
 }

@@ -21,25 +21,7 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
         return Vec::new();
     }
     let mut sources: Vec<Source> = of_unknown_options(&parsed).collect();
-    let mut lines = |input: &Input| {
-        let text = read_settings(read, input).unwrap_or_else(|unread| {
-            sources.push(unread);
-            None
-        });
-        text.unwrap_or_default().lines().map(|line| line.trim().to_vec()).collect::<Vec<_>>()
-    };
-    let mut options: Vec<Given> = Vec::new();
-    for file in config_files(call, &parsed) {
-        options.extend(lines(&file).iter().filter_map(|line| command(line)));
-    }
-    for given in std::mem::take(&mut parsed.options) {
-        options.extend(if given.name == "execute" { command(&given.value) } else { Some(given) });
-    }
-    // wget2 has options for its proxies.
-    for (name, value) in parsed.unknown.iter().filter(|(name, _)| name.ends_with("-proxy")) {
-        options.extend(command(&[name.as_bytes(), b"=", value].concat()));
-    }
-    parsed.options = options;
+    parsed.options = all_options(call, &parsed, read, &mut sources);
     let mut urls: Vec<Vec<u8>> = parsed.operands().map(<[u8]>::to_vec).collect();
     let mut targets = Vec::new();
     if let Some(list) = parsed.value("input-file") {
@@ -47,18 +29,14 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
             urls.push(list.to_vec());
             targets.push(Destination::unknown("the addresses in a remote list"));
         } else {
-            urls.extend(lines(&Input::named(list)).into_iter().filter(|url| !url.is_empty()));
+            urls.extend(lines(&Input::named(list), read, &mut sources).into_iter().filter(|url| !url.is_empty()));
         }
         urls.extend(parsed.value("base").map(<[u8]>::to_vec));
     }
     let mut sends = Vec::new();
     for url in &urls {
         let destinations = destinations(&url.to_str_lossy(), &parsed, &call.context);
-        sends.push(Outbound {
-            route: Route::Curl,
-            targets: destinations.iter().cloned().map(Target::Known).collect(),
-            sources: web::url("the URL", url),
-        });
+        sends.push(outbound(&destinations, web::url("the URL", url)));
         targets.extend(destinations);
     }
     if !urls.is_empty() {
@@ -66,13 +44,44 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
     }
     match &mut sends[..] {
         [only] if targets.len() == only.targets.len() => only.sources.extend(sources),
-        _ => sends.push(Outbound {
-            route: Route::Curl,
-            targets: targets.into_iter().map(Target::Known).collect(),
-            sources,
-        }),
+        _ => sends.push(outbound(&targets, sources)),
     }
     sends
+}
+
+fn outbound(destinations: &[Destination], sources: Vec<Source>) -> Outbound {
+    Outbound { route: Route::Curl, targets: destinations.iter().cloned().map(Target::Known).collect(), sources }
+}
+
+/// The settings of the config files, and then those of the command line, all as options.
+fn all_options(call: &Invocation, parsed: &Parsed, read: ReadFile, unread: &mut Vec<Source>) -> Vec<Given> {
+    let mut options = Vec::new();
+    for file in config_files(call, parsed) {
+        options.extend(lines(&file, read, unread).iter().filter_map(|line| command(line)));
+    }
+    for given in &parsed.options {
+        if given.name == "execute" {
+            options.extend(command(&given.value));
+        } else {
+            options.push(given.clone());
+        }
+    }
+    // wget2 has options for its proxies.
+    for (name, value) in parsed.unknown.iter().filter(|(name, _)| name.ends_with("-proxy")) {
+        options.extend(command(&[name.as_bytes(), b"=", value].concat()));
+    }
+    options
+}
+
+/// The trimmed lines of a file. One that cannot be read is added to `unread`.
+fn lines(file: &Input, read: ReadFile, unread: &mut Vec<Source>) -> Vec<Vec<u8>> {
+    match read_settings(read, file) {
+        Ok(text) => text.unwrap_or_default().lines().map(|line| line.trim().to_vec()).collect(),
+        Err(gap) => {
+            unread.push(gap);
+            Vec::new()
+        }
+    }
 }
 
 /// The URL's host and, if that is this machine, the proxies that would take the request elsewhere.
@@ -114,14 +123,17 @@ fn body_file(name: &[u8]) -> Vec<Source> {
 fn shared_sources(parsed: &Parsed) -> Vec<Source> {
     // An empty header clears those before it. Any other option replaces its earlier value, and a header replaces
     // whatever else gives one of its name.
-    let is_header = |given: &&Given| given.name == "header";
-    let headers = parsed.options.iter().rev().filter(is_header).take_while(|given| !given.value.is_empty());
+    let mut sources = Vec::new();
     let mut names = std::collections::HashSet::new();
-    let headers = headers.filter(|given| {
+    for given in parsed.options.iter().rev().filter(|given| given.name == "header") {
+        if given.value.is_empty() {
+            break;
+        }
         let name = given.value.split_str(":").next().unwrap_or_default();
-        name.contains(&UNKNOWN) || names.insert(name.to_ascii_lowercase())
-    });
-    let mut sources: Vec<Source> = headers.map(|given| web::header(&given.label(), &given.value)).collect();
+        if name.contains(&UNKNOWN) || names.insert(name.to_ascii_lowercase()) {
+            sources.push(web::header(&given.label(), &given.value));
+        }
+    }
     for given in WGET.options.options.iter().filter_map(|option| parsed.last(option.name)).filter(|given| given.is_on) {
         match given.name {
             "user-agent" | "referer" if names.contains(given.name.as_bytes()) => {}
@@ -171,4 +183,27 @@ fn command(line: &[u8]) -> Option<Given> {
     let mut known = options.chain(PROXY_SETTINGS.map(|setting| (setting, Role::Local)));
     let (name, role) = known.find(|(known, _)| letters(known.as_bytes()) == name)?;
     Some(Given { name, role, value: value.trim().to_vec(), is_on: true, words: 0..0 })
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::tools::testing::{destinations, sent};
+
+    #[test]
+    fn the_command_line_overrides_the_config_in_any_spelling() {
+        let config = [("/home/.wgetrc", "Post_Data = one")];
+        assert_eq!(sent("wget h", &config), ["Address h", "Content one"]);
+        assert_eq!(sent("wget -e postdata=two h", &config), ["Address h", "Content two"]);
+    }
+
+    #[test]
+    fn a_header_is_replaced_by_its_name_and_cleared_by_an_empty_one() {
+        assert_eq!(sent("wget --header A:1 --header= --header B:2 --header b:3 h", &[]), ["Address h", "Name b:3"]);
+    }
+
+    #[test]
+    fn a_proxy_takes_a_local_request_away_unless_it_is_off() {
+        assert_eq!(destinations("http_proxy=p.example wget localhost"), ["localhost", "p.example"]);
+        assert_eq!(destinations("http_proxy=p.example wget --no-proxy localhost"), ["localhost"]);
+    }
 }

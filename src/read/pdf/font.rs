@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use lopdf::{Dictionary, Document, Encoding, Object, dictionary};
 
-use super::{array, dictionary_of, entry};
+use super::{array, dictionary_of, entry, number};
 use crate::sys::errors::Harmless;
 
 const LARGEST_MAP: usize = 4 << 20;
@@ -46,44 +46,23 @@ impl<'d> Font<'d> {
     }
 
     fn of(document: &'d Document, font: &'d Dictionary) -> Self {
-        let resolved = |object: &'d Object| {
-            let found = document.dereference(object).ok_because("a reference that leads nowhere stands for null");
-            found.map_or(object, |(_, found)| found)
-        };
-        let number = |object: &'d Object| super::number(resolved(object));
-        let list = |of: &'d Dictionary, key: &[u8]| entry(document, of, key).and_then(array).unwrap_or_default();
         let encoding =
             font.get_font_encoding_with_limit(document, LARGEST_MAP).ok_because("`letters` deals with its lack");
         let has_map = matches!(entry(document, font, b"ToUnicode"), Some(Object::Stream(_)));
-        let numbered = |first: f32, widths: &'d [Object]| (first as u32..=0xffff).zip(widths.iter().filter_map(number));
-        let Some(composite) = list(font, b"DescendantFonts").first().and_then(|inner| dictionary_of(resolved(inner)))
-        else {
-            // A Type 3 font has units of its own.
-            let scale = list(font, b"FontMatrix").first().and_then(number).map_or(1.0, |unit| unit * 1000.0);
-            let first = entry(document, font, b"FirstChar").and_then(number).unwrap_or_default();
-            let widths = numbered(first, list(font, b"Widths")).map(|(code, width)| (code, width * scale)).collect();
-            return Self { encoding, has_map, code_length: 1, widths, other_width: USUAL_WIDTH };
-        };
-        // Either a first code and a list of widths, or a first code, a last code and the width of them all.
-        let (mut widths, mut items) = (HashMap::new(), list(composite, b"W").iter().map(resolved));
-        let mut room = 0x10000;
-        while let (Some(first), Some(next)) = (items.next().and_then(number), items.next()) {
-            match (array(next), number(next)) {
-                (Some(each), _) => widths.extend(numbered(first, each)),
-                (_, Some(last)) if let Some(width) = items.next().and_then(number) => {
-                    let codes = (first as u32..=last as u32).take(room);
-                    room -= codes.clone().count();
-                    widths.extend(codes.map(|code| (code, width)));
-                }
-                _ => break,
+        let objects = Objects(document);
+        let descendant = objects.list(font, b"DescendantFonts").first();
+        match descendant.and_then(|inner| dictionary_of(objects.resolved(inner))) {
+            Some(composite) => {
+                let other_width = objects.number_at(composite, b"DW").unwrap_or(1000.0);
+                Self { encoding, has_map, code_length: 2, widths: objects.composite_widths(composite), other_width }
             }
-        }
-        Self {
-            encoding,
-            has_map,
-            code_length: 2,
-            widths,
-            other_width: entry(document, composite, b"DW").and_then(number).unwrap_or(1000.0),
+            None => Self {
+                encoding,
+                has_map,
+                code_length: 1,
+                widths: objects.simple_widths(font),
+                other_width: USUAL_WIDTH,
+            },
         }
     }
 
@@ -106,6 +85,63 @@ impl<'d> Font<'d> {
     pub fn width(&self, code: &[u8]) -> f32 {
         let code = code.iter().fold(0, |code, byte| code << 8 | u32::from(*byte));
         self.widths.get(&code).unwrap_or(&self.other_width) / 1000.0
+    }
+}
+
+/// Reads a font's entries, any of which may be a reference to another object.
+#[derive(Clone, Copy)]
+struct Objects<'d>(&'d Document);
+
+impl<'d> Objects<'d> {
+    fn simple_widths(self, font: &'d Dictionary) -> HashMap<u32, f32> {
+        // A Type 3 font has units of its own.
+        let unit = self.list(font, b"FontMatrix").first().and_then(|unit| self.number(unit));
+        let scale = unit.map_or(1.0, |unit| unit * 1000.0);
+        let first = self.number_at(font, b"FirstChar").unwrap_or_default();
+        self.numbered(first, self.list(font, b"Widths")).map(|(code, width)| (code, width * scale)).collect()
+    }
+
+    /// `W` has either a first code and a list of widths, or a first code, a last code and the width of them all.
+    fn composite_widths(self, font: &'d Dictionary) -> HashMap<u32, f32> {
+        let mut widths = HashMap::new();
+        let mut items = self.list(font, b"W").iter().map(|item| self.resolved(item));
+        let mut room = 0x10000;
+        while let Some(first) = items.next().and_then(number)
+            && let Some(next) = items.next()
+        {
+            if let Some(each) = array(next) {
+                widths.extend(self.numbered(first, each));
+                continue;
+            }
+            let (Some(last), Some(width)) = (number(next), items.next().and_then(number)) else { break };
+            for code in (first as u32..=last as u32).take(room) {
+                widths.insert(code, width);
+                room -= 1;
+            }
+        }
+        widths
+    }
+
+    /// Each width with its code, counted from `first`.
+    fn numbered(self, first: f32, widths: &'d [Object]) -> impl Iterator<Item = (u32, f32)> {
+        (first as u32..=0xffff).zip(widths.iter().filter_map(move |width| self.number(width)))
+    }
+
+    fn list(self, entries: &'d Dictionary, key: &[u8]) -> &'d [Object] {
+        entry(self.0, entries, key).and_then(array).unwrap_or_default()
+    }
+
+    fn number_at(self, entries: &'d Dictionary, key: &[u8]) -> Option<f32> {
+        number(entry(self.0, entries, key)?)
+    }
+
+    fn number(self, object: &'d Object) -> Option<f32> {
+        number(self.resolved(object))
+    }
+
+    fn resolved(self, object: &'d Object) -> &'d Object {
+        let found = self.0.dereference(object).ok_because("a reference that leads nowhere stands for null");
+        found.map_or(object, |(_id, found)| found)
     }
 }
 

@@ -7,7 +7,7 @@ mod text;
 use std::io::{self, Read};
 
 use bstr::ByteSlice;
-use lopdf::{Dictionary, Document, LoadOptions, Object};
+use lopdf::{Dictionary, Document, LoadOptions, Object, ObjectId, Stream};
 
 use super::examine::Examination;
 use crate::model::finding::Place;
@@ -49,43 +49,79 @@ pub fn examine(examination: &mut Examination, place: &Place, content: &mut dyn R
             return if bytes.contains_str("/Filter") { Err(unreadable(cause)) } else { Ok(()) };
         }
     };
-    let (mut fonts, mut forms, mut allowance) = (Fonts::of(&document), Forms::of(&document), LARGEST);
-    let mut spend = |unpack: &dyn Fn(usize) -> lopdf::Result<Vec<u8>>| {
-        unpack(allowance).inspect(|plain| allowance = allowance.saturating_sub(plain.len())).map_err(unreadable)
+    let mut reader = Reader {
+        document: &document,
+        fonts: Fonts::of(&document),
+        forms: Forms::of(&document),
+        allowance: Allowance(LARGEST),
     };
     for (number, page) in document.get_pages() {
+        let text = reader.page_text(page)?;
+        examination.text(&place.member(format!("page {number}")), &mut text.as_bytes())?;
+    }
+    // Forms come after the pages, whose fonts they may use.
+    reader.examine_objects(examination, place)
+}
+
+struct Reader<'d> {
+    document: &'d Document,
+    fonts: Fonts<'d>,
+    forms: Forms<'d>,
+    allowance: Allowance,
+}
+
+/// How many more bytes may be unpacked.
+struct Allowance(usize);
+
+impl Allowance {
+    fn unpack(&mut self, stream: &Stream) -> io::Result<Vec<u8>> {
+        let plain = stream.get_plain_content_with_limit(self.0).map_err(unreadable)?;
+        self.0 = self.0.saturating_sub(plain.len());
+        Ok(plain)
+    }
+}
+
+impl Reader<'_> {
+    fn page_text(&mut self, page: ObjectId) -> io::Result<String> {
+        let document = self.document;
         let mut content = Vec::new();
         for id in document.get_page_contents(page) {
-            let part = match document.objects.get(&id) {
-                Some(Object::Stream(part)) => part,
+            match document.objects.get(&id) {
+                Some(Object::Stream(part)) => {
+                    content.extend(self.allowance.unpack(part)?);
+                    content.push(b'\n');
+                }
                 // lopdf leaves out an object that it cannot parse.
                 None if document.reference_table.get(id.0).is_some_and(|listed| listed.is_normal()) => {
                     return Err(unreadable(lopdf::Error::ObjectNotFound(id)));
                 }
-                _ => continue,
-            };
-            content.extend(spend(&|most| part.get_plain_content_with_limit(most))?);
-            content.push(b'\n');
+                _ => {}
+            }
         }
         let named = document.get_page_fonts(page).map_err(unreadable)?;
-        let drawn = text::of(&content, None, &mut |name| Some(fonts.get(named.get(name)?)))?;
-        examination.text(&place.member(format!("page {number}")), &mut drawn.text.as_bytes())?;
-        forms.may_borrow(named);
+        let drawn = text::of(&content, None, &mut |name| Some(self.fonts.get(named.get(name)?)))?;
+        self.forms.may_borrow(named);
+        Ok(drawn.text)
     }
-    let mut written = String::new();
-    for object in document.objects.values() {
-        collect_written(object, &mut written);
-        let Object::Stream(stream) = object else { continue };
-        let mut content = || spend(&|most| stream.get_plain_content_with_limit(most));
-        if stream.dict.has_type(b"EmbeddedFile") {
-            examination.unpacked(&place.member("an attachment"), &mut &content()?[..])?;
-        } else if stream.dict.has_type(b"Metadata") {
-            written += &content()?.to_str_lossy();
-        } else if matches!(entry(&document, &stream.dict, b"Subtype"), Some(Object::Name(kind)) if kind == b"Form") {
-            written += &forms.text(&stream.dict, &mut content, &mut fonts)?;
+
+    /// Everything but the pages: attachments, metadata, forms, fields and comments.
+    fn examine_objects(&mut self, examination: &mut Examination, place: &Place) -> io::Result<()> {
+        let mut written = String::new();
+        for object in self.document.objects.values() {
+            collect_written(object, &mut written);
+            let Object::Stream(stream) = object else { continue };
+            let subtype = entry(self.document, &stream.dict, b"Subtype");
+            let mut content = || self.allowance.unpack(stream);
+            if stream.dict.has_type(b"EmbeddedFile") {
+                examination.unpacked(&place.member("an attachment"), &mut &content()?[..])?;
+            } else if stream.dict.has_type(b"Metadata") {
+                written += &content()?.to_str_lossy();
+            } else if matches!(subtype, Some(Object::Name(kind)) if kind == b"Form") {
+                written += &self.forms.text(&stream.dict, &mut content, &mut self.fonts)?;
+            }
         }
+        examination.text(&place.member("its fields, comments and inserts"), &mut written.as_bytes())
     }
-    examination.text(&place.member("its fields, comments and inserts"), &mut written.as_bytes())
 }
 
 fn collect_written(object: &Object, written: &mut String) {

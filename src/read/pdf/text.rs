@@ -122,11 +122,14 @@ impl Pen<'_> {
 
     /// What stands between the last piece and one that begins here.
     fn separator(&self) -> Option<char> {
-        let (Some([end_x, end_y]), [x, y], [a, b, ..]) = (self.last_end, self.point(self.along, 0.0), self.line) else {
-            return Some('\n');
-        };
+        let Some([end_x, end_y]) = self.last_end else { return Some('\n') };
+        let [x, y] = self.point(self.along, 0.0);
+        let (moved_x, moved_y) = (x - end_x, y - end_y);
+        // The move along the line and across it, as shares of the font's size.
+        let [a, b, ..] = self.line;
         let unit = (a * a + b * b) * self.style.size.abs();
-        let (ahead, aside) = (((x - end_x) * a + (y - end_y) * b) / unit, ((y - end_y) * a - (x - end_x) * b) / unit);
+        let ahead = (moved_x * a + moved_y * b) / unit;
+        let aside = (moved_y * a - moved_x * b) / unit;
         if aside.abs() > LINE_GAP {
             return Some('\n');
         }
@@ -138,5 +141,25 @@ impl Pen<'_> {
     fn point(&self, x: f32, y: f32) -> [f32; 2] {
         let [a, b, c, d, e, f] = self.line;
         [a * x + c * y + e, b * x + d * y + f]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn drawn(content: &str) -> io::Result<String> {
+        Ok(of(content.as_bytes(), None, &mut |_| None)?.text)
+    }
+
+    #[test]
+    fn distance_tells_kerning_from_a_space_and_a_new_line() {
+        let text = drawn("BT /F 10 Tf [(Mar) 20 (ta) -300 (Okonkwo)] TJ 0 -12 Td (owes) Tj ET").unwrap();
+        assert_eq!(text, "Marta Okonkwo\nowes\n");
+    }
+
+    #[test]
+    fn content_that_cannot_be_read_to_its_end_is_an_error() {
+        assert!(drawn("BT (one) Tj (two").unwrap_err().to_string().contains("cannot be read"));
     }
 }

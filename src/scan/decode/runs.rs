@@ -22,7 +22,6 @@ const NOT_UPPER: u8 = 8;
 const BEFORE_PADDING: u8 = 16;
 
 /// The bits above that each byte has.
-
 static CLASS: [u8; 256] = {
     let mut table = [0; 256];
     let mut index = 0;

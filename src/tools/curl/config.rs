@@ -1,7 +1,7 @@
 //! All of a curl call's options in the order curl reads them: its default config, then the arguments, with each
 //! `-K` file in its place.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
@@ -40,7 +40,7 @@ pub fn settings<'a>(call: &'a Invocation, read: ReadFile<'a>) -> Settings<'a> {
     // Only as the very first argument does -q count.
     let first = call.args.first().map_or(&[][..], |first| first.as_encoded_bytes());
     if !(first.starts_with(b"-q") || first == b"--disable") {
-        default_configs(&call.context).any(|path| settings.take_file(&Input::Usual(path), 0));
+        settings.take_default_config();
     }
     settings.take_words(&call.args, 0);
     settings
@@ -59,64 +59,94 @@ fn default_configs(context: &Context) -> impl Iterator<Item = PathBuf> {
 }
 
 impl Settings<'_> {
-    fn take_words(&mut self, words: &[OsString], depth: usize) {
-        // `--expand-data` is `--data` with variables filled in.
-        let expanded =
-            |word: &OsString| word.as_encoded_bytes().strip_prefix(b"--expand-").map(|name| [b"--", name].concat());
-        let plain: Vec<OsString> =
-            words.iter().map(|word| expanded(word).map_or(word.clone(), |name| bytes::os(&name).into())).collect();
-        let mut parsed = CURL.options.parse(&plain);
-        let made_up = |name, role, value, at: usize| Given { name, role, value, is_on: true, words: at..at + 1 };
-        let mut options = std::mem::take(&mut parsed.options);
-        options.extend(parsed.operands.iter().map(|(at, url)| made_up("url", Role::Special, url.clone(), *at)));
-        options.sort_by_key(|given| given.words.start);
-        for (_, value) in &parsed.unknown {
-            self.options.push(made_up(UNLISTED, Role::Special, value.clone(), 0));
-        }
-        for mut given in options {
-            if expanded(&words[given.words.start]).is_some() {
-                given.value = self.variables.fill_in(&given.value);
-            }
-            match (given.name, &given.value[..]) {
-                ("config", name) => _ = self.take_file(&Input::named(name), depth + 1),
-                ("variable", definition) => {
-                    self.unread.extend(self.variables.define(definition, self.context, self.read).err());
-                }
-                ("url", [b'@', name @ ..]) => {
-                    let urls = self.file(&Input::named(name)).unwrap_or_default();
-                    let urls =
-                        urls.lines().map(ByteSlice::trim).filter(|url| !url.is_empty() && !url.starts_with(b"#"));
-                    self.options.extend(urls.map(|url| Given { value: url.to_vec(), ..given.clone() }));
-                }
-                _ => self.options.push(given),
+    /// curl reads the first that exists.
+    fn take_default_config(&mut self) {
+        for file in default_configs(self.context).map(Input::Usual) {
+            if let Some(text) = self.file(&file) {
+                return self.take_config(&file, &text, 0);
             }
         }
     }
 
-    /// Returns whether the file exists.
-    fn take_file(&mut self, input: &Input, depth: usize) -> bool {
-        let Some(text) = self.file(input) else { return false };
-        if depth > MAX_NESTING {
-            self.unread.push(Source::gap(input.label(), "config files name each other too deeply"));
-        } else if self.unread.is_empty() {
-            text.lines().filter_map(line_words).for_each(|words| self.take_words(&words, depth));
+    fn take_words(&mut self, words: &[OsString], depth: usize) {
+        let plain: Vec<OsString> = words.iter().map(|word| without_expand(word).unwrap_or(word.clone())).collect();
+        let parsed = CURL.options.parse(&plain);
+        let made_up =
+            |name, value, at: usize| Given { name, role: Role::Special, value, is_on: true, words: at..at + 1 };
+        let mut options = parsed.options;
+        options.extend(parsed.operands.into_iter().map(|(at, url)| made_up("url", url, at)));
+        options.sort_by_key(|given| given.words.start);
+        for (_, value) in parsed.unknown {
+            self.options.push(made_up(UNLISTED, value, 0));
         }
-        true
+        for mut given in options {
+            if without_expand(&words[given.words.start]).is_some() {
+                given.value = self.variables.fill_in(&given.value);
+            }
+            self.take_option(given, depth);
+        }
+    }
+
+    fn take_option(&mut self, given: Given, depth: usize) {
+        match (given.name, &given.value[..]) {
+            ("config", name) => {
+                let file = Input::named(name);
+                if let Some(text) = self.file(&file) {
+                    self.take_config(&file, &text, depth + 1);
+                }
+            }
+            ("variable", definition) => {
+                if let Err(unread) = self.variables.define(definition, self.context, self.read) {
+                    self.unread.push(unread);
+                }
+            }
+            ("url", [b'@', name @ ..]) => {
+                let list = self.file(&Input::named(name)).unwrap_or_default();
+                let urls = list.lines().map(ByteSlice::trim).filter(|url| !url.is_empty() && !url.starts_with(b"#"));
+                self.options.extend(urls.map(|url| Given { value: url.to_vec(), ..given.clone() }));
+            }
+            _ => self.options.push(given),
+        }
+    }
+
+    fn take_config(&mut self, file: &Input, text: &[u8], depth: usize) {
+        if depth > MAX_NESTING {
+            self.unread.push(Source::gap(file.label(), "config files name each other too deeply"));
+        }
+        // Stopping here also ends files that name each other in a circle.
+        if !self.unread.is_empty() {
+            return;
+        }
+        for words in text.lines().filter_map(line_words) {
+            self.take_words(&words, depth);
+        }
     }
 
     fn file(&mut self, input: &Input) -> Option<Vec<u8>> {
-        read_settings(self.read, input).unwrap_or_else(|unread| {
-            self.unread.push(unread);
-            None
-        })
+        match read_settings(self.read, input) {
+            Ok(text) => text,
+            Err(unread) => {
+                self.unread.push(unread);
+                None
+            }
+        }
     }
+}
+
+/// `--data` for `--expand-data`, which is the same option with variables filled in.
+fn without_expand(word: &OsStr) -> Option<OsString> {
+    let name = word.as_encoded_bytes().strip_prefix(b"--expand-")?;
+    Some(bytes::os(&[b"--", name].concat()).into())
 }
 
 /// Reads `name value`, `name = value` or `name: value`. Dashes are optional, and a quoted value takes escapes.
 fn line_words(line: &[u8]) -> Option<Vec<OsString>> {
     let line = line.trim_ascii();
-    let has_dashes = *line.first().filter(|first| !b"#/*".contains(first))? == b'-';
-    let separates = |byte: &u8| byte.is_ascii_whitespace() || !has_dashes && b"=:".contains(byte);
+    if matches!(line, [] | [b'#' | b'/' | b'*', ..]) {
+        return None;
+    }
+    let has_dashes = line.starts_with(b"-");
+    let separates = |byte: &u8| byte.is_ascii_whitespace() || (!has_dashes && b"=:".contains(byte));
     let (name, rest) = line.split_at(line.iter().position(separates).unwrap_or(line.len()));
     let name = if has_dashes { name.to_vec() } else { [b"--", name].concat() };
     let value = match &rest[rest.iter().take_while(|byte| separates(byte)).count()..] {
@@ -127,12 +157,47 @@ fn line_words(line: &[u8]) -> Option<Vec<OsString>> {
     Some([name].into_iter().chain(value).map(|word| bytes::os(&word).into()).collect())
 }
 
+/// The text up to the closing quote.
 fn unquote(quoted: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::new();
     let mut bytes = quoted.iter().copied();
-    let next = || match bytes.next()? {
-        b'"' => None,
-        b'\\' => bytes.next().map(|escaped| b"tnrv".find_byte(escaped).map_or(escaped, |at| b"\t\n\r\x0b"[at])),
-        plain => Some(plain),
-    };
-    std::iter::from_fn(next).collect()
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => break,
+            b'\\' => match bytes.next() {
+                Some(b't') => plain.push(b'\t'),
+                Some(b'n') => plain.push(b'\n'),
+                Some(b'r') => plain.push(b'\r'),
+                Some(b'v') => plain.push(0x0b),
+                other => plain.extend(other),
+            },
+            _ => plain.push(byte),
+        }
+    }
+    plain
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tools::testing::sent;
+
+    #[test]
+    fn a_line_is_an_option_and_at_most_one_value() {
+        assert_eq!(line_words(br#"data = "a\t\"b" c"#).unwrap(), ["--data", "a\t\"b"]);
+        assert_eq!(line_words(b" -d a=b c").unwrap(), ["-d", "a=b"]);
+        assert_eq!(line_words(b"# data = a"), None);
+    }
+
+    #[test]
+    fn the_default_config_is_skipped_only_by_a_leading_q() {
+        let config = [("/home/.curlrc", "data = a")];
+        assert_eq!(sent("curl h -q", &config), ["Address h", "Content a"]);
+        assert_eq!(sent("curl -q h", &config), ["Address h"]);
+    }
+
+    #[test]
+    fn a_config_that_names_itself_is_a_gap() {
+        assert_eq!(sent("curl -K a", &[("a", "config = a")]), ["gap"]);
+    }
 }

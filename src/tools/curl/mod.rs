@@ -18,22 +18,36 @@ use crate::model::finding::Position;
 use crate::sys::context::Context;
 
 pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
-    let mut settings = config::settings(call, read);
-    if settings.options.iter().any(|given| ["help", "manual", "version"].contains(&given.name) && given.is_on) {
+    let config::Settings { options, unread, .. } = config::settings(call, read);
+    if options.iter().any(|given| ["help", "manual", "version"].contains(&given.name) && given.is_on) {
         return Vec::new();
     }
-    let unread = (!settings.unread.is_empty()).then(|| Outbound {
-        route: Route::Curl,
-        targets: vec![Target::Known(Destination::unknown("wherever its config says"))],
-        sources: std::mem::take(&mut settings.unread),
-    });
-    // curl 7 carries the options over a `--next` that has no URL before it.
+    let mut sends = Vec::new();
+    for options in split_at_next(&options) {
+        sends.extend(Transfer { options, context: &call.context }.sends(read));
+    }
+    if !unread.is_empty() {
+        sends.push(outbound(vec![Destination::unknown("wherever its config says")], unread));
+    }
+    sends
+}
+
+/// curl 7 carries the options over a `--next` that has no URL before it.
+fn split_at_next(options: &[Given]) -> Vec<&[Given]> {
+    let mut parts = Vec::new();
+    let mut start = 0;
     let mut has_url = false;
-    let transfers = settings.options.split(|given| {
-        has_url |= given.name == "url";
-        given.name == "next" && std::mem::take(&mut has_url)
-    });
-    transfers.flat_map(|options| transfer(options, &call.context, read)).chain(unread).collect()
+    for (at, given) in options.iter().enumerate() {
+        if given.name == "url" {
+            has_url = true;
+        } else if given.name == "next" && has_url {
+            parts.push(&options[start..at]);
+            start = at + 1;
+            has_url = false;
+        }
+    }
+    parts.push(&options[start..]);
+    parts
 }
 
 /// The number of the argument that ends in `name` and has curl upload that file.
@@ -43,72 +57,109 @@ pub fn upload_word(args: &[OsString], name: &[u8]) -> Option<usize> {
     Some(upload.words.end - 1)
 }
 
-/// The options up to a `--next`. Data goes to every URL, but the first upload goes to the first URL, and so on.
-fn transfer(options: &[Given], context: &Context, read: ReadFile) -> Vec<Outbound> {
-    let last = |name: &str| options.iter().rfind(|given| given.name == name).filter(|given| given.is_on);
-    let all = |name: &'static str| options.iter().filter(move |given| given.name == name).map(|given| &given.value[..]);
-    let expand =
-        |pattern: &[u8]| if last("globoff").is_some() { Some(vec![pattern.to_vec()]) } else { glob::expand(pattern) };
-    let socket = last("unix-socket").or(last("abstract-unix-socket"));
+/// The options up to a `--next`.
+struct Transfer<'a> {
+    options: &'a [Given],
+    context: &'a Context,
+}
 
-    let mut uploads = all("upload-file");
-    let (mut sends, mut all_targets) = (Vec::new(), Vec::new());
-    for pattern in all("url") {
-        let urls = expand(pattern).unwrap_or_else(|| vec![pattern.to_vec()]);
-        let mut destinations: Vec<Destination> = match socket {
-            Some(socket) => vec![Destination::local(socket.value.to_str_lossy())],
-            None => urls.iter().flat_map(|url| peers::of(&url.to_str_lossy(), options, context)).collect(),
-        };
+impl Transfer<'_> {
+    /// Data goes to every URL, but the first upload goes to the first URL, and so on.
+    fn sends(&self, read: ReadFile) -> Vec<Outbound> {
+        let mut uploads = self.all("upload-file");
+        let (mut sends, mut all_destinations) = (Vec::new(), Vec::new());
+        for pattern in self.all("url") {
+            let upload = uploads.next();
+            let text = pattern.to_str_lossy();
+            let scheme = self.scheme_of(&text);
+            if scheme == b"file" && !text.contains('{') {
+                continue;
+            }
+            let urls = self.expand(pattern).unwrap_or_else(|| vec![pattern.to_vec()]);
+            let destinations = self.destinations(&urls);
+            let mut sources: Vec<Source> = urls.iter().flat_map(|url| web::url("the URL", url)).collect();
+            if let Some(upload) = upload {
+                let Some(names) = self.expand(upload) else {
+                    let gap = Source::gap("argument --upload-file", "its glob names too many files");
+                    return vec![outbound(destinations, vec![gap])];
+                };
+                sources.extend(names.iter().flat_map(|name| upload_sources(name, &text)));
+            } else if scheme == b"telnet" {
+                sources.push(Source::Stream);
+            }
+            all_destinations.extend(destinations.iter().cloned());
+            sends.push(outbound(destinations, sources));
+        }
+        let shared = self.shared_sources(read);
+        match &mut sends[..] {
+            [] => {}
+            [only] => only.sources.extend(shared),
+            _ => sends.push(outbound(all_destinations, shared)),
+        }
+        sends
+    }
+
+    fn destinations(&self, urls: &[Vec<u8>]) -> Vec<Destination> {
+        if let Some(socket) = self.value("unix-socket").or(self.value("abstract-unix-socket")) {
+            return vec![Destination::local(socket.to_str_lossy())];
+        }
+        let peers = urls.iter().flat_map(|url| peers::of(&url.to_str_lossy(), self.options, self.context));
+        let mut destinations: Vec<Destination> = peers.collect();
         destinations.dedup();
-        let text = pattern.to_str_lossy();
-        let scheme = Some(Url::split(&text).scheme.as_bytes()).filter(|scheme| !scheme.is_empty());
-        let scheme =
-            scheme.or(last("proto-default").map(|given| &given.value[..])).unwrap_or_default().to_ascii_lowercase();
-        if scheme == b"file" && !text.contains('{') {
-            uploads.next();
-            continue;
-        }
-        let mut sources: Vec<Source> = urls.iter().flat_map(|url| web::url("the URL", url)).collect();
-        if let Some(upload) = uploads.next() {
-            let Some(names) = expand(upload) else {
-                return vec![outbound(
-                    destinations,
-                    vec![Source::gap("argument --upload-file", "its glob names too many files")],
-                )];
-            };
-            // curl adds the file's name to a URL that ends in a folder.
-            let names_file = Url::split(&text).path.rsplit('/').next().is_none_or(str::is_empty);
-            sources.extend(names.iter().flat_map(|name| upload_sources(name, names_file)));
-        } else if scheme == b"telnet" {
-            sources.push(Source::Stream);
-        }
-        all_targets.extend(destinations.iter().cloned());
-        sends.push(outbound(destinations, sources));
+        destinations
     }
-    // `-G` puts the data in place of the query that `--url-query` has built.
-    let has_data = options.iter().any(|given| given.name.starts_with("data") || given.name == "json");
-    let is_sent = |given: &&Given| given.is_on && !(given.name == "url-query" && has_data && last("get").is_some());
-    let sent = CURL.in_force(options).into_iter().filter(is_sent);
-    let shared: Vec<Source> = sent.flat_map(|given| sources_of(given, read)).collect();
-    match &mut sends[..] {
-        [] => {}
-        [only] => only.sources.extend(shared),
-        _ => sends.push(outbound(all_targets, shared)),
+
+    /// What goes to every URL.
+    fn shared_sources(&self, read: ReadFile) -> Vec<Source> {
+        // `-G` puts the data in place of the query that `--url-query` has built.
+        let has_data = self.options.iter().any(|given| given.name.starts_with("data") || given.name == "json");
+        let drops_query = has_data && self.value("get").is_some();
+        let mut sources = Vec::new();
+        for given in CURL.in_force(self.options) {
+            let is_dropped = drops_query && given.name == "url-query";
+            if given.is_on && !is_dropped {
+                sources.extend(sources_of(given, read));
+            }
+        }
+        sources
     }
-    sends
+
+    fn scheme_of(&self, url: &str) -> Vec<u8> {
+        match Url::split(url).scheme {
+            "" => self.value("proto-default").unwrap_or_default().to_ascii_lowercase(),
+            scheme => scheme.as_bytes().to_ascii_lowercase(),
+        }
+    }
+
+    fn expand(&self, pattern: &[u8]) -> Option<Vec<Vec<u8>>> {
+        if self.value("globoff").is_some() { Some(vec![pattern.to_vec()]) } else { glob::expand(pattern) }
+    }
+
+    /// The last value of an option that is on.
+    fn value(&self, name: &str) -> Option<&[u8]> {
+        let last = self.options.iter().rfind(|given| given.name == name)?;
+        last.is_on.then_some(&last.value)
+    }
+
+    fn all(&self, name: &str) -> impl Iterator<Item = &[u8]> {
+        self.options.iter().filter(move |given| given.name == name).map(|given| &given.value[..])
+    }
 }
 
 fn outbound(destinations: Vec<Destination>, sources: Vec<Source>) -> Outbound {
     Outbound { route: Route::Curl, targets: destinations.into_iter().map(Target::Known).collect(), sources }
 }
 
-fn upload_sources(name: &[u8], sends_name: bool) -> Vec<Source> {
+fn upload_sources(name: &[u8], url: &str) -> Vec<Source> {
+    let path = Url::split(url).path;
     match name {
         b"" => Vec::new(),
         b"-" => vec![streamed_file(name)],
         // This is standard input too, read without blocking so that the two sides can talk.
         b"." => vec![Source::Stream],
-        _ => [streamed_file(name)].into_iter().chain(sends_name.then(|| file_name(name))).collect(),
+        // curl adds the file's name to a URL that ends in a folder.
+        _ if path.is_empty() || path.ends_with('/') => vec![streamed_file(name), file_name(name)],
+        _ => vec![streamed_file(name)],
     }
 }
 
@@ -121,23 +172,51 @@ fn sources_of(given: &Given, read: ReadFile) -> Vec<Source> {
         ("data-binary" | "json" | config::UNLISTED, [b'@', name @ ..]) => vec![file(name)],
         ("data" | "data-ascii" | "data-binary" | "data-raw" | "json" | config::UNLISTED, _)
         | ("url-query", [b'+', ..]) => web::body(label, value),
-        ("data-urlencode" | "url-query", _) => match value.split_once_str("@").filter(|_| !value.contains(&b'=')) {
-            Some((name, path)) => vec![Source::text(label, name), file(path)],
-            None => vec![web::field(label, value)],
+        ("data-urlencode" | "url-query", _) => match value.split_once_str("@") {
+            Some((name, path)) if !value.contains(&b'=') => vec![Source::text(label, name), file(path)],
+            _ => vec![web::field(label, value)],
         },
         ("form", _) => form::sources(label, value),
         ("form-string", _) => vec![web::field(label, value)],
-        ("header" | "proxy-header", [b'@', name @ ..]) => match super::read_settings(read, &Input::named(name)) {
-            Ok(text) => {
-                text.unwrap_or_default().lines().map(|line| web::header(&Input::named(name).label(), line)).collect()
-            }
-            Err(unread) => vec![unread],
-        },
+        ("header" | "proxy-header", [b'@', name @ ..]) => headers_in(&Input::named(name), read),
         ("header" | "proxy-header", _) => vec![web::header(label, value)],
         ("cookie", _) if value.contains(&b'=') => {
             vec![Source::Text { label: label.clone(), text: value.to_vec(), position: Position::SignIn }]
         }
         // Of a cookie jar, only what the site itself set goes back to it.
         _ => by_role(given).into_iter().collect(),
+    }
+}
+
+fn headers_in(file: &Input, read: ReadFile) -> Vec<Source> {
+    match super::read_settings(read, file) {
+        Ok(text) => text.unwrap_or_default().lines().map(|line| web::header(&file.label(), line)).collect(),
+        Err(unread) => vec![unread],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::tools::testing::{effects_of, sent};
+
+    #[test]
+    fn each_upload_goes_to_its_own_url_and_its_name_only_to_a_folder() {
+        let sources = sent("curl -T a -T b -T c file:///x h/ h/d", &[]);
+        assert_eq!(sources, ["Address h/", "file b", "Name b", "Address h/d", "file c"]);
+    }
+
+    #[test]
+    fn next_starts_afresh_only_after_a_url() {
+        assert_eq!(effects_of("curl -d x a.example --next b.example", &[]).len(), 2);
+        assert_eq!(sent("curl -d x --next h", &[]), ["Address h", "Content x"]);
+    }
+
+    #[test]
+    fn an_at_sign_names_a_file_only_where_curl_reads_it_so() {
+        assert_eq!(sent("curl h --data-urlencode a@b", &[]), ["Address h", "Content a", "file b"]);
+        assert_eq!(
+            sent("curl h --data-urlencode a=b@c --data-raw @d", &[]),
+            ["Address h", "Content a=b@c", "Content @d"]
+        );
     }
 }

@@ -78,3 +78,21 @@ fn last(options: &[Given], names: &[&str]) -> Option<String> {
 fn variable<'n>(context: &Context, names: impl IntoIterator<Item = &'n str>) -> Option<String> {
     names.into_iter().find_map(|name| context.var(name)).map(|value| value.to_string_lossy().into())
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::tools::testing::destinations;
+
+    #[test]
+    fn a_proxy_is_a_destination_only_of_what_would_have_stayed_local() {
+        assert_eq!(destinations("http_proxy=p.example curl localhost"), ["localhost", "p.example"]);
+        assert_eq!(destinations("http_proxy=p.example no_proxy=localhost curl localhost"), ["localhost"]);
+        assert_eq!(destinations("http_proxy=p.example curl a.example"), ["a.example"]);
+    }
+
+    #[test]
+    fn a_rule_diverts_only_the_host_that_it_names() {
+        assert_eq!(destinations("curl --connect-to localhost::a.example: localhost"), ["localhost", "a.example"]);
+        assert_eq!(destinations("curl --connect-to b.example::a.example: localhost"), ["localhost"]);
+    }
+}

@@ -36,8 +36,11 @@ pub fn find(call: &Invocation, read: ReadFile) -> Result<Option<Command>, Source
     let mut args = call.args.clone();
     // An alias may name another.
     for _ in 0..10 {
-        let Some((command, unknown)) = descend(args) else { return Ok(None) };
-        let Some(at) = unknown else { return Ok(Some(command)) };
+        let (command, at) = match descend(args) {
+            Descent::SendsNothing => return Ok(None),
+            Descent::Known(command) => return Ok(Some(command)),
+            Descent::Unknown { so_far, word } => (so_far, word),
+        };
         let word = command.args[at].to_string_lossy();
         let Some(alias) = aliases(&call.context, read)?.remove(format!("{} {word}", command.name).trim_start()) else {
             return Ok(Some(command));
@@ -50,27 +53,43 @@ pub fn find(call: &Invocation, read: ReadFile) -> Result<Option<Command>, Source
         given.remove(at);
         args = expand(&alias, given);
     }
-    Ok(descend(args).map(|(command, _)| command))
+    match descend(args) {
+        Descent::SendsNothing => Ok(None),
+        Descent::Known(command) | Descent::Unknown { so_far: command, .. } => Ok(Some(command)),
+    }
 }
 
-/// Follows the words down the tree of commands, and says where one stands that is no command.
-fn descend(mut args: Vec<OsString>) -> Option<(Command, Option<usize>)> {
+enum Descent {
+    SendsNothing,
+    Known(Command),
+    /// The argument number `word` is no command of gh's own: an alias, an extension or something new.
+    Unknown {
+        so_far: Command,
+        word: usize,
+    },
+}
+
+/// Follows the words down the tree of commands.
+fn descend(mut args: Vec<OsString>) -> Descent {
     let mut name = String::new();
     while let Some(at) = first_word(&args) {
         let word = args[at].to_string_lossy();
         let word = SYNONYMS.iter().find(|(short, _)| *short == word).map_or(&*word, |(_, full)| full);
         let longer = format!("{name} {word}").trim_start().to_string();
         if GH.silent.contains(&&*longer) {
-            return None;
+            return Descent::SendsNothing;
         }
         if !GH.leads_to_command(&longer) {
-            let is_complete = GH.command(name.as_bytes()).is_some();
-            return Some((Command { name, args }, (!is_complete).then_some(at)));
+            if GH.command(name.as_bytes()).is_some() {
+                break;
+            }
+            return Descent::Unknown { so_far: Command { name, args }, word: at };
         }
         args.remove(at);
         name = longer;
     }
-    GH.command(name.as_bytes()).map(|_| (Command { name, args }, None))
+    // A group alone only prints its help.
+    if GH.command(name.as_bytes()).is_some() { Descent::Known(Command { name, args }) } else { Descent::SendsNothing }
 }
 
 /// Before it knows the subcommand, gh takes any lone option to have a value.
@@ -116,4 +135,24 @@ fn aliases(context: &Context, read: ReadFile) -> Result<BTreeMap<String, String>
     let config = serde_saphyr::from_slice::<Option<Config>>(&text)
         .map_err(|_quotes_the_file| Source::gap(file.label(), "its aliases cannot be read as YAML"))?;
     Ok(config.and_then(|config| config.aliases).unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::tools::testing::sent;
+
+    const CONFIG: &str = "/home/.config/gh/config.yml";
+
+    #[test]
+    fn an_alias_is_expanded_with_its_arguments() {
+        let config = [(CONFIG, "aliases:\n  bug: issue new -t $1\n")];
+        assert_eq!(sent("gh bug one -b two", &config), ["Content one", "Content two"]);
+    }
+
+    #[test]
+    fn unreadable_aliases_are_a_gap_only_for_a_word_that_may_be_one() {
+        let config = [(CONFIG, "aliases: [")];
+        assert_eq!(sent("gh bug", &config), ["gap"]);
+        assert_eq!(sent("gh -R a/b issue create -b one", &config), ["Content one"]);
+    }
 }

@@ -15,6 +15,19 @@ use crate::sys::bytes;
 use crate::sys::errors::Harmless;
 use command::Command;
 
+/// The commands that offer an editor when they are given no text.
+const PROMPT_FOR_BODY: [&str; 9] = [
+    "issue create",
+    "issue comment",
+    "issue edit",
+    "pr create",
+    "pr comment",
+    "pr edit",
+    "pr review",
+    "pr merge",
+    "release create",
+];
+
 pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
     let Command { name, args } = match command::find(call, read) {
         Ok(Some(command)) => command,
@@ -28,35 +41,47 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
     if parsed.has("help") {
         return Vec::new();
     }
-    // gh reads `-b=text` as `-b text`.
+    drop_equals_signs(&mut parsed, &args);
+    let mut sources: Vec<Source> = of_unknown_options(&parsed).collect();
+    for given in GH.in_force(&parsed.options) {
+        if !is_overridden(given, &parsed) {
+            sources.extend(option_sources(&name, given));
+        }
+    }
+    sources.extend(operand_sources(&name, &parsed));
+    sources.extend(implied_source(call, &name, &parsed));
+    sources.extend(editing(&name, &parsed).map(Source::Editor));
+    vec![Outbound { route: Route::Gh, targets: target::of(call, &name, &parsed), sources }]
+}
+
+/// gh reads `-b=text` as `-b text`.
+fn drop_equals_signs(parsed: &mut Parsed, args: &[OsString]) {
     for given in &mut parsed.options {
-        if given.words.len() == 1
-            && !args[given.words.start].as_encoded_bytes().starts_with(b"--")
-            && given.value.len() > 1
-            && given.value[0] == b'='
-        {
+        let is_short = !args[given.words.start].as_encoded_bytes().starts_with(b"--");
+        let is_attached = given.words.len() == 1;
+        if is_short && is_attached && matches!(given.value[..], [b'=', _, ..]) {
             given.value.remove(0);
         }
     }
-    let mut sources: Vec<Source> = of_unknown_options(&parsed).collect();
-    let is_overridden = |given: &Given| {
-        let key =
-            |field: &Given| field.value.split_str("=").next().filter(|key| !key.contains(&b'[')).map(<[u8]>::to_vec);
-        let sets_again = |later: &Given| {
-            later.name == given.name && later.words.start > given.words.start && key(later) == key(given)
-        };
-        match given.name {
-            "field" | "raw-field" => key(given).is_some() && parsed.options.iter().any(sets_again),
-            // Where gh takes both, the file wins. Where it does not, the call fails.
-            "body" | "notes" => parsed.value(&format!("{}-file", given.name)).is_some_and(|file| !file.is_empty()),
-            _ => false,
+}
+
+/// Whether another option keeps this one's value from being sent.
+fn is_overridden(given: &Given, parsed: &Parsed) -> bool {
+    match given.name {
+        "field" | "raw-field" => {
+            let key = field_key(given);
+            let adds_to_array = key.contains(&b'[');
+            let mut later = parsed.options.iter().filter(|other| other.words.start > given.words.start);
+            !adds_to_array && later.any(|other| other.name == given.name && field_key(other) == key)
         }
-    };
-    let sent = GH.in_force(&parsed.options).into_iter().filter(|given| !is_overridden(given));
-    sources.extend(sent.flat_map(|given| option_sources(&name, given)));
-    sources.extend(operand_sources(&name, &parsed));
-    sources.extend(implied_sources(call, &name, &parsed));
-    vec![Outbound { route: Route::Gh, targets: target::of(call, &name, &parsed), sources }]
+        // Where gh takes both, the file wins. Where it does not, the call fails.
+        "body" | "notes" => parsed.value(&format!("{}-file", given.name)).is_some_and(|file| !file.is_empty()),
+        _ => false,
+    }
+}
+
+fn field_key(field: &Given) -> &[u8] {
+    field.value.split_str("=").next().unwrap_or_default()
 }
 
 /// Extensions and shell aliases are told where gh is, and would be told of the real one.
@@ -99,67 +124,77 @@ fn operand_sources(command: &str, parsed: &Parsed) -> Vec<Source> {
 }
 
 /// What a command sends that none of its words names.
-fn implied_sources(call: &Invocation, command: &str, parsed: &Parsed) -> Vec<Source> {
+fn implied_source(call: &Invocation, command: &str, parsed: &Parsed) -> Option<Source> {
     let git = |content| Source::Git(GitCall::at(&call.context, ".".as_ref()), content);
-    let word = |value: Option<&[u8]>| value.map(|value| OsString::from(bytes::os(value)));
-    let operands = parsed.operands.len();
-    let stdin = || vec![Source::Input(Input::Stdin, Reading::Whole)];
-    let has_body = parsed.has_any(&["body", "body-file", "notes", "notes-file"]);
+    let word = |value: &[u8]| OsString::from(bytes::os(value));
+    let has_operands = !parsed.operands.is_empty();
+    let stdin = Source::Input(Input::Stdin, Reading::Whole);
     let fills = parsed.has_any(&["fill", "fill-first", "fill-verbose"]);
-    let mut sources = match command {
-        "gist create" | "ssh-key add" | "gpg-key add" if operands == 0 => stdin(),
-        "variable set" if !parsed.has_any(&["body", "env-file"]) => stdin(),
-        "workflow run" if parsed.has("json") => stdin(),
-        "codespace ssh" if operands > 0 => vec![Source::Stream],
-        "pr create" if fills && !(has_body && parsed.has("title")) => {
-            let head = parsed.value("head").and_then(|head| head.rsplit_str(":").next());
-            vec![git(GitContent::Proposal {
-                base: word(parsed.value("base")),
-                head: word(head).unwrap_or("HEAD".into()),
-            })]
+    let source = match command {
+        "gist create" | "ssh-key add" | "gpg-key add" if !has_operands => stdin,
+        "variable set" if !parsed.has_any(&["body", "env-file"]) => stdin,
+        "workflow run" if parsed.has("json") => stdin,
+        "codespace ssh" if has_operands => Source::Stream,
+        "pr create" if fills && !(has_body(parsed) && parsed.has("title")) => {
+            // The head may be `owner:branch`.
+            let head = parsed.value("head").and_then(|head| head.rsplit_str(":").next()).unwrap_or(b"HEAD");
+            git(GitContent::Proposal { base: parsed.value("base").map(word), head: word(head) })
         }
         "release create" if parsed.has("notes-from-tag") => {
-            word(parsed.operands().next()).map(GitContent::TagMessage).map(git).into_iter().collect()
+            git(GitContent::TagMessage(word(parsed.operands().next()?)))
         }
         // The repository is made before the push is, so the push's own check would come late.
         "repo create" if parsed.has("push") => {
             let source = GitCall::at(&call.context, bytes::path(parsed.value("source").unwrap_or(b".")));
-            vec![Source::Git(source, GitContent::Commits(vec!["HEAD".into()]))]
+            Source::Git(source, GitContent::Commits(vec!["HEAD".into()]))
         }
         _ if target::makes_public(command, parsed) => {
-            vec![git(GitContent::Hosted(target::named_repository(call, parsed).map(Box::new)))]
+            git(GitContent::Hosted(target::named_repository(call, parsed).map(Box::new)))
         }
-        _ => Vec::new(),
+        _ => return None,
     };
-    let takes_body = [
-        "issue create",
-        "issue comment",
-        "issue edit",
-        "pr create",
-        "pr comment",
-        "pr edit",
-        "pr review",
-        "pr merge",
-        "release create",
-    ];
-    let may_prompt = (takes_body.contains(&command) || command.starts_with("discussion "))
-        && parsed.options.iter().all(|given| given.name == "repo" || given.name == "title");
-    let edits_gist = command == "gist edit" && operands < 2 && !parsed.has_any(&["add", "remove"]);
-    let starts_blank =
-        command.ends_with(" comment") && parsed.has("editor") && !has_body && !parsed.has_any(&["edit-last", "web"]);
-    let editing = if starts_blank {
-        Editing::FromBlank
-    } else if parsed.has("editor") || edits_gist {
-        Editing::FromText
-    } else {
-        Editing::IfPrompted
-    };
-    sources.extend((may_prompt || editing != Editing::IfPrompted).then_some(Source::Editor(editing)));
-    sources
+    Some(source)
+}
+
+/// How the command may open an editor, if at all.
+fn editing(command: &str, parsed: &Parsed) -> Option<Editing> {
+    if parsed.has("editor") {
+        let is_new_comment = command.ends_with(" comment") && !parsed.has_any(&["edit-last", "web"]);
+        return Some(if is_new_comment && !has_body(parsed) { Editing::FromBlank } else { Editing::FromText });
+    }
+    if command == "gist edit" && parsed.operands.len() < 2 && !parsed.has_any(&["add", "remove"]) {
+        return Some(Editing::FromText);
+    }
+    let takes_body = PROMPT_FOR_BODY.contains(&command) || command.starts_with("discussion ");
+    let is_told_no_more = parsed.options.iter().all(|given| given.name == "repo" || given.name == "title");
+    (takes_body && is_told_no_more).then_some(Editing::IfPrompted)
+}
+
+fn has_body(parsed: &Parsed) -> bool {
+    parsed.has_any(&["body", "body-file", "notes", "notes-file"])
 }
 
 /// `path#label`. Newer versions expand a glob in the path.
 fn labelled_file(operand: &[u8]) -> Vec<Source> {
     let (path, label) = operand.split_once_str("#").filter(|(path, _)| !path.is_empty()).unwrap_or((operand, b""));
     vec![Source::Glob(bytes::path(path).into()), Source::text("the file's label", label)]
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::tools::testing::sent;
+
+    #[test]
+    fn a_value_that_another_option_overrides_is_not_sent() {
+        assert_eq!(sent("gh issue create -b old -F=notes.md", &[]), ["file notes.md"]);
+        let fields = sent("gh api x -f a=1 -f a=2 -f b[]=3 -f b[]=4", &[]);
+        assert_eq!(fields, ["Content a=2", "Content b[]=3", "Content b[]=4", "Address x"]);
+    }
+
+    #[test]
+    fn standard_input_and_the_editor_count_where_no_word_names_them() {
+        assert_eq!(sent("gh gist create", &[]), ["file standard input"]);
+        assert_eq!(sent("gh issue comment 1 --editor", &[]), ["Name 1", "Editor(FromBlank)"]);
+        assert_eq!(sent("gh issue comment 1", &[]), ["Name 1", "Editor(IfPrompted)"]);
+    }
 }
