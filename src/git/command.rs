@@ -55,13 +55,10 @@ impl Repo {
         Ok(git)
     }
 
-    /// Whether git is asked with all of the call's settings, so that what stops a question stops the call too.
-    pub(super) fn is_asked_as_called(&self) -> bool {
-        !exec::inert::withholds_from_git(&self.call.options, &self.call.context)
-    }
+    
 
     /// Whether the call reads pathspecs in another way than the usual.
-    pub(super) fn alters_pathspecs(&self) -> bool {
+    pub fn alters_pathspecs(&self) -> bool {
         self.call.options.iter().any(is_pathspec_option)
             || PATHSPEC_VARIABLES.iter().any(|name| self.call.context.var(name).is_some())
     }
@@ -69,7 +66,7 @@ impl Repo {
 
 /// The real git, for a question of our own. Its pathspecs mean what they usually do.
 pub fn command(call: &GitCall) -> anyhow::Result<Command> {
-    let mut options = exec::inert::git_options(&call.options, &call.context);
+    let mut options = Vec::from_iter(&call.options);
     options.retain(|option| !is_pathspec_option(option));
     let mut git = command_with(options, &call.context)?;
     for name in PATHSPEC_VARIABLES {
@@ -80,7 +77,7 @@ pub fn command(call: &GitCall) -> anyhow::Result<Command> {
 
 /// The real git, for a question that has the call's own pathspecs in it.
 pub fn command_as_called(call: &GitCall) -> anyhow::Result<Command> {
-    command_with(exec::inert::git_options(&call.options, &call.context), &call.context)
+    command_with(call.options.iter().collect(), &call.context)
 }
 
 fn command_with(options: Vec<&OsString>, context: &Context) -> anyhow::Result<Command> {

@@ -162,9 +162,4 @@ pub fn spare_folders(context: &Context) -> impl Iterator<Item = PathBuf> {
     in_home.chain([Some("/tmp".into())]).chain(in_repository).flatten()
 }
 
-/// A path as git quotes it in lists.
-pub fn unquote(path: &[u8]) -> Vec<u8> {
-    gix::quote::ansi_c::undo(path.as_bstr())
-        .ok_because("git neither writes nor accepts a badly quoted path")
-        .map_or(path.to_vec(), |(plain, _)| plain.to_vec())
-}
+

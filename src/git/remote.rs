@@ -188,10 +188,6 @@ pub fn ls_remote(repo: &Repo, options: &[&str], url: &OsStr) -> anyhow::Result<V
     exec::output(repo.command()?.arg("ls-remote").args(options).arg("--").arg(url), b"")
 }
 
-fn id(hex: &str) -> Option<ObjectId> {
-    ObjectId::from_hex(hex.as_bytes()).ok_because("a bad old id excuses nothing, and a bad new one is reported")
-}
-
 /// The branch on the remote that a tracking ref stands for.
 fn branch_of(tracking: &[u8]) -> Vec<u8> {
     [b"refs/heads/", tracking.splitn_str(4, "/").last().unwrap_or_default()].concat()

@@ -28,7 +28,7 @@ pub struct Repo {
     pub programs: Programs,
     /// Settings that git need not be asked for. A `*` stands for any name.
     pub known_unset: &'static [&'static str],
-    pub(super) call: GitCall,
+    pub call: GitCall,
     pub(super) hash: gix::hash::Kind,
     pub(super) storage: Storage,
     pub(super) handles: HandlePool,

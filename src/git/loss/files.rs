@@ -183,7 +183,7 @@ impl Loss {
                 is_folder && GENERATED.has(name.as_encoded_bytes()) && is_sure(name)
                     || GENERATED_EXTENSIONS.has(extension.as_encoded_bytes()) && is_sure(extension)
             };
-            for path in listed.lines().filter_map(|line| line.strip_prefix(b"Would remove ")).map(crate::git::unquote) {
+            for path in listed.lines().filter_map(|line| line.strip_prefix(b"Would remove ")).map(crate::sys::text::unquote) {
                 let root = crate::sys::files::normalized(&repo.call.context.path(bytes::path(&path)));
                 self.files.extend(files_at(repo, &root, is_generated)?);
             }

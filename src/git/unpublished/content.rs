@@ -27,7 +27,7 @@ impl Filter {
     pub fn of(repo: &Repo, change: &Change) -> anyhow::Result<Self> {
         let file = match &change.now {
             Node::OnDisk(file) => Some(file.clone()),
-            Node::Foreseen(_) => repo.file(&change.path),
+            
             _ => None,
         };
         let Some(file) = file else { return Ok(Self::None) };
@@ -49,17 +49,7 @@ pub fn open<'c>(objects: &Objects, change: &'c Change, filter: &Filter) -> anyho
     let repo = objects.repo;
     let reader: Box<dyn Read> = match &change.now {
         Node::Blob(id) => return objects.file(*id).map(Some),
-        Node::Foreseen(bodies) if *filter != Filter::None => {
-            let mut file = crate::read::scratch_file()?;
-            for body in bodies {
-                io::copy(&mut body.reader()?, &mut file)?;
-            }
-            file.rewind()?;
-            cleaned(repo, file, &change.path, filter)?
-        }
-        Node::Foreseen(bodies) => bodies.iter().try_fold(Box::new(io::empty()) as Box<dyn Read>, |all, body| {
-            body.reader().map(|next| Box::new(all.chain(next)) as _)
-        })?,
+        
         Node::OnDisk(path) => match files::entry_at(path)? {
             Some(found) if found.is_symlink() => link_target(path)?,
             Some(found) if found.is_file() => cleaned(repo, File::open(path)?, &change.path, filter)?,
