@@ -221,7 +221,7 @@ impl Inspector {
     }
 
     pub fn examine(&self, size_limit: Option<u64>, work: impl FnOnce(Examiner) -> Vec<Finding>) -> Vec<Finding> {
-        let excuses = |finding: &Finding| self.config.excuses(finding, &self.scanner);
+        let excuses = |finding: &Finding| self.config.is_allowlisted(finding, &self.scanner);
         work(Examiner { scanner: &self.scanner, excuses: &excuses, size_limit, keeps_all: false, progress: None })
     }
 

@@ -11,26 +11,39 @@ use crate::sys::errors::Harmless;
 /// Whether the call's repository lies under the temporary folder, and is no project of the user's.
 pub fn is_throwaway(call: &GitCall, config: &Config) -> bool {
     let context = &call.context;
-    let Some(temporary) = real(&context.cwd).and_then(|cwd| temporary_folder_of(&cwd, context)) else { return false };
-    let Some(repo) = Repo::open(call).ok_because("it is then judged like any other").flatten() else { return false };
+    let Some(cwd) = real(&context.cwd) else { return false };
+    let Some(temporary) = temporary_folder_of(&cwd, context) else { return false };
     let is_temporary =
-        |folder: &Path| folder != temporary && temporary_folder_of(folder, context) == Some(temporary.clone());
-    let Some(top) = repo.worktree.as_ref().filter(|top| is_temporary(top) && is_temporary(&repo.common_dir)) else {
+        |folder: &Path| folder != temporary && temporary_folder_of(folder, context).as_ref() == Some(&temporary);
+
+    let Some(Some(repo)) = Repo::open(call).ok_because("it is then judged like any other") else { return false };
+    let Some(top) = &repo.worktree else { return false };
+    if !is_temporary(top) || !is_temporary(&repo.common_dir) {
         return false;
-    };
-    let worked_in = config::start_folders(context).map(PathBuf::from).chain(config::roots(context));
-    let mut projects = worked_in.chain(config.project_folders().map(PathBuf::from)).filter_map(|folder| real(&folder));
-    !projects.any(|project| is_temporary(&project) && (top.starts_with(&project) || project.starts_with(top)))
+    }
+    let overlaps = |project: &PathBuf| is_temporary(project) && (top.starts_with(project) || project.starts_with(top));
+    !users_folders(context, config).iter().any(overlaps)
+}
+
+/// Where the agent works, and the folders that have a config.
+fn users_folders(context: &Context, config: &Config) -> Vec<PathBuf> {
+    let mut folders: Vec<PathBuf> = config::roots(context).collect();
+    folders.extend(config::start_folders(context).chain(config.project_folders()).map(PathBuf::from));
+    folders.iter().filter_map(|folder| real(folder)).collect()
 }
 
 /// The temporary folder that `path` is in. What is in a home is not temporary, wherever that home is.
 fn temporary_folder_of(path: &Path, context: &Context) -> Option<PathBuf> {
     let named = |variable| context.var(variable).and_then(|folder| real(folder.as_ref()));
     let (home, chosen) = (named("HOME"), named("TMPDIR"));
+    let mut candidates = Vec::from_iter(chosen);
     // With TMPDIR inside /tmp, the rest of /tmp is where a sandbox keeps its whole world.
-    let usual = real("/tmp".as_ref()).filter(|usual| !chosen.as_ref().is_some_and(|chosen| chosen.starts_with(usual)));
-    let folder =
-        chosen.into_iter().chain(usual).find(|folder| path.starts_with(folder) && folder.parent().is_some())?;
+    if let Some(usual) = real("/tmp".as_ref())
+        && !candidates.iter().any(|chosen| chosen.starts_with(&usual))
+    {
+        candidates.push(usual);
+    }
+    let folder = candidates.into_iter().find(|folder| path.starts_with(folder) && folder.parent().is_some())?;
     let is_in_home = home.is_some_and(|home| home.starts_with(&folder) && path.starts_with(home));
     (!is_in_home).then_some(folder)
 }

@@ -1,15 +1,15 @@
 //! The secrets that are known with no config at all: those in the environment and in the project's `.env` files.
 
 use std::collections::BTreeSet;
-use std::fs::DirEntry;
-use std::io;
+use std::fs::{self, DirEntry, File};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context as _, ensure};
 
 use super::Layer;
-use super::sources::{env, read_bytes};
+use super::sources::{env, without_byte_order_mark};
 use crate::scan::names::{self, Secrecy};
 use crate::scan::{KnownValue, random};
 use crate::sys::context::Context;
@@ -21,6 +21,8 @@ const MOST_SUBFOLDERS: usize = 48;
 
 /// Each is read on every send.
 const LARGEST_FILE: u64 = 16 << 20;
+/// A file up to this size is read whatever it is, so that a stray byte in a real one hides no secret.
+const ALWAYS_READ: u64 = 64 << 10;
 
 pub fn values(context: &Context, starts: &[PathBuf], layers: &[Arc<Layer>]) -> anyhow::Result<Vec<KnownValue>> {
     let mut known = Vec::new();
@@ -53,8 +55,19 @@ fn read_env(file: &Path) -> anyhow::Result<String> {
     if !found.is_file() {
         return Ok(String::new());
     }
+    // What is called just `.env` is no archive, however it begins.
+    if found.len() > ALWAYS_READ && !file.ends_with(".env") && !begins_as_text(file)? {
+        return Ok(String::new());
+    }
     ensure!(found.len() <= LARGEST_FILE, "it is larger than {} MiB", LARGEST_FILE >> 20);
-    Ok(env::text_of_file(&read_bytes(file)?))
+    Ok(env::text_of_file(&without_byte_order_mark(&fs::read(file)?)?))
+}
+
+/// By git's rule: text has no zero byte in its first 8000. An archive such as `.env.zip` does.
+fn begins_as_text(file: &Path) -> anyhow::Result<bool> {
+    let mut beginning = Vec::new();
+    File::open(file)?.take(8000).read_to_end(&mut beginning)?;
+    Ok(!without_byte_order_mark(&beginning)?.contains(&0))
 }
 
 /// Whether a look at a path failed because nothing is there, or because the folder is another user's, as a database's
@@ -97,36 +110,44 @@ fn sounds_secret(name: &str) -> bool {
 fn env_files(starts: &[PathBuf], layers: &[Arc<Layer>]) -> anyhow::Result<BTreeSet<PathBuf>> {
     let (mut files, mut listed) = (BTreeSet::new(), BTreeSet::new());
     for start in starts {
-        let is_root = |folder: &Path| folder.join(".git").exists() || layers.iter().any(|layer| layer.folder == folder);
-        let depth = start.ancestors().position(is_root);
-        for (level, folder) in
-            start.ancestors().take(depth.unwrap_or(0) + 1).enumerate().filter(|(_, folder)| listed.insert(*folder))
-        {
-            let mut subfolders = Vec::new();
+        let has_config = |folder: &Path| layers.iter().any(|layer| layer.checkouts.iter().any(|own| own == folder));
+        let root = start.ancestors().find(|folder| folder.join(".git").exists() || has_config(folder));
+        let outermost = root.unwrap_or(start);
+        for folder in start.ancestors().take_while(|folder| folder.starts_with(outermost)) {
+            if !listed.insert(folder) {
+                continue;
+            }
             let entries = listing(folder)?;
             // A folder may let its files be read without letting them be listed.
             if entries.is_empty() {
                 files.insert(folder.join(".env"));
             }
-            for entry in entries {
-                if is_env_name(&entry.file_name().to_string_lossy()) {
-                    files.insert(entry.path());
-                } else if Some(level) == depth && entry.file_name() != ".git" && is_folder(&entry)? {
-                    subfolders.push(entry.path());
+            let (named, others): (Vec<_>, Vec<_>) =
+                entries.into_iter().partition(|entry| is_env_name(&entry.file_name().to_string_lossy()));
+            files.extend(named.iter().map(DirEntry::path));
+            if root == Some(folder) {
+                for subfolder in subfolders(&others)?.iter().take(MOST_SUBFOLDERS) {
+                    files.extend([subfolder.join(".env"), subfolder.join(".env.local")]);
                 }
-            }
-            let mut packages = Vec::new();
-            for subfolder in &subfolders {
-                if ["apps", "packages", "services"].iter().any(|name| subfolder.ends_with(name)) {
-                    packages.extend(listing(subfolder)?.iter().map(DirEntry::path));
-                }
-            }
-            for subfolder in subfolders.iter().chain(&packages).take(MOST_SUBFOLDERS) {
-                files.extend([subfolder.join(".env"), subfolder.join(".env.local")]);
             }
         }
     }
     Ok(files)
+}
+
+/// The folders among a root's entries, and then the packages of a monorepo.
+fn subfolders(entries: &[DirEntry]) -> anyhow::Result<Vec<PathBuf>> {
+    let (mut subfolders, mut packages) = (Vec::new(), Vec::new());
+    for entry in entries {
+        if entry.file_name() == ".git" || !is_folder(entry)? {
+            continue;
+        }
+        subfolders.push(entry.path());
+        if ["apps", "packages", "services"].iter().any(|name| entry.file_name() == *name) {
+            packages.extend(listing(&entry.path())?.iter().map(DirEntry::path));
+        }
+    }
+    Ok([subfolders, packages].concat())
 }
 
 fn listing(folder: &Path) -> anyhow::Result<Vec<DirEntry>> {

@@ -6,7 +6,8 @@ use anyhow::Context;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
 
-use super::projects::Project;
+use super::layer::GLOBAL_CONFIG;
+use super::record::Project;
 use super::schema::{self, SYNTAX, Settings};
 use super::{CONFIG_NAME, LIST_NAME, sources};
 use crate::sys::home;
@@ -16,8 +17,6 @@ pub const TEMPLATE: &str =
 
 /// A config that is open for changes. Others wait until it is dropped.
 pub struct Editor {
-    /// Where its relative paths start.
-    pub folder: PathBuf,
     pub file: PathBuf,
     root: CstRootNode,
     _lock: std::fs::File,
@@ -25,22 +24,22 @@ pub struct Editor {
 
 impl Editor {
     pub fn of_store(project: &Project) -> anyhow::Result<Self> {
-        Self::open(&project.folder, project.store.join(CONFIG_NAME))
+        Self::open(&project.store, CONFIG_NAME)
     }
 
     pub fn in_project(folder: &Path) -> anyhow::Result<Self> {
-        Self::open(folder, folder.join(CONFIG_NAME))
+        Self::open(folder, CONFIG_NAME)
     }
 
-    pub fn users_own() -> anyhow::Result<Self> {
-        Self::open(&home::path("")?, home::path("config.json")?)
+    pub(super) fn global() -> anyhow::Result<Self> {
+        Self::open(&home::path("")?, GLOBAL_CONFIG)
     }
 
-    fn open(folder: &Path, file: PathBuf) -> anyhow::Result<Self> {
-        let lock = home::lock(file.parent().unwrap_or(folder))?;
+    fn open(folder: &Path, name: &str) -> anyhow::Result<Self> {
+        let (lock, file) = (home::lock(folder)?, folder.join(name));
         let text = text_if_present(&file)?.unwrap_or(TEMPLATE.into());
         schema::parse::<Settings>(&text).with_context(|| file.display().to_string())?;
-        Ok(Self { folder: folder.into(), root: CstRootNode::parse(&text, &SYNTAX)?, file, _lock: lock })
+        Ok(Self { root: CstRootNode::parse(&text, &SYNTAX)?, file, _lock: lock })
     }
 
     pub fn is_untouched(&self) -> bool {
@@ -87,12 +86,14 @@ impl Editor {
     /// Takes from the list at `key` what `is_it` accepts, and says whether there was any.
     pub fn remove(&self, key: &str, is_it: impl Fn(&Value) -> bool) -> bool {
         let elements = self.root.object_value_or_set().array_value(key).map(|list| list.elements()).unwrap_or_default();
-        elements
-            .into_iter()
-            .filter(|element| element.to_serde_value().is_some_and(|value| is_it(&value)))
-            .map(|element| element.remove())
-            .count()
-            > 0
+        let mut was_there = false;
+        for element in elements {
+            if element.to_serde_value().is_some_and(|value| is_it(&value)) {
+                element.remove();
+                was_there = true;
+            }
+        }
+        was_there
     }
 
     pub fn set(&self, keys: &[&str], value: &Value) {
@@ -142,9 +143,11 @@ impl Editor {
     /// Says whether the list had it. The other terms of its line stay.
     pub fn remove_term(&self, term: &str) -> anyhow::Result<bool> {
         let text = self.list_text()?;
-        let without = |line: &str| match sources::txt::terms(line).any(|listed| listed == term) {
-            true => sources::txt::terms(line).filter(|other| !other.contains(term)).map(|other| other + "\n").collect(),
-            false => line.to_string(),
+        let without = |line: &str| {
+            if !sources::txt::terms(line).any(|listed| listed == term) {
+                return line.to_string();
+            }
+            sources::txt::terms(line).filter(|other| !other.contains(term)).map(|other| other + "\n").collect()
         };
         let rest: String = text.split_inclusive('\n').map(without).collect();
         if rest != text {

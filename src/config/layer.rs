@@ -1,34 +1,46 @@
 //! One config with its list.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, ensure};
 
+use super::homes::Home;
 use super::projects::{Kinship, Match};
-use super::schema::{self, Settings};
+use super::record::Folder;
+use super::schema::{self, PathGlob, Settings};
 use super::{CONFIG_NAME, LIST_NAME, cache, sources};
 use crate::sys::errors::Harmless;
 use crate::sys::files;
 
+pub const GLOBAL_CONFIG: &str = "config.json";
+/// Says that we have written the global config and its list, so that they cannot be lost in silence.
+pub const GLOBAL_MARK: &str = "known/.global";
 /// A config above this size is mostly `values`, and the rest of it is cached.
 const LARGE: u64 = 32 * 1024;
 
+#[derive(Clone)]
 pub struct Layer {
-    /// Where its relative paths start.
+    /// The folder that it was written for, or where that was last seen. Its relative paths start here.
     pub folder: PathBuf,
+    /// The folders that it has been found to apply to. A stored one may apply to several clones.
+    pub checkouts: Vec<PathBuf>,
     pub file: PathBuf,
     pub list: PathBuf,
     pub has_file: bool,
     pub origin: Origin,
-    pub settings: Settings,
+    pub settings: Arc<Settings>,
+    home: Home,
+    folder_is_gone: bool,
+    sources_elsewhere: BTreeMap<String, Folder>,
     has_values_loaded: bool,
     may_loosen: OnceLock<bool>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Origin {
     /// `~/.looselips/config.json`, which is the user's even if their dotfiles are in git.
     User,
@@ -38,25 +50,43 @@ pub enum Origin {
 }
 
 impl Layer {
+    /// The global config in `folder`, whatever has become of its list.
     pub fn users_own(folder: &Path) -> anyhow::Result<Option<Self>> {
-        Self::load(Origin::User, folder, folder.join("config.json"))
+        Self::load(Origin::User, folder, folder.join(GLOBAL_CONFIG))
+    }
+
+    pub(super) fn global(home: &Home) -> anyhow::Result<Option<Self>> {
+        let folder = home.path("")?;
+        if is_there(&home.path(GLOBAL_MARK)?)? {
+            ensure_whole(&folder, GLOBAL_CONFIG)?;
+        }
+        Ok(Self::users_own(&folder)?.map(|layer| Self { home: home.clone(), ..layer }))
     }
 
     pub fn in_project(folder: &Path) -> anyhow::Result<Option<Self>> {
-        Self::load(Origin::InProject, folder, folder.join(CONFIG_NAME))
+        let layer = Self::load(Origin::InProject, folder, folder.join(CONFIG_NAME))?;
+        Ok(layer.map(|layer| Self { checkouts: vec![folder.into()], ..layer }))
     }
 
-    pub fn stored(Match { project, kinship }: &Match) -> anyhow::Result<Self> {
-        ensure_whole(&project.store)?;
-        let layer = Self::load(Origin::Stored(*kinship), &project.folder, project.store.join(CONFIG_NAME))?;
-        layer.with_context(|| format!("{} is gone", project.store.display()))
+    pub fn stored(found: &Match) -> anyhow::Result<Self> {
+        let (project, own_folder) = (&found.project, found.own_folder());
+        let folder = own_folder.unwrap_or(&project.folder.path);
+        ensure_whole(&project.store, CONFIG_NAME).with_context(|| format!("the project {}", folder.display()))?;
+        let layer = Self::load(Origin::Stored(found.kinship.clone()), folder, project.store.join(CONFIG_NAME))?;
+        Ok(Self {
+            checkouts: vec![found.folder.clone()],
+            home: project.home.clone(),
+            folder_is_gone: own_folder.is_none(),
+            sources_elsewhere: project.sources_elsewhere.clone(),
+            ..layer.with_context(|| format!("{} is gone", project.store.display()))?
+        })
     }
 
-    /// A config that git tracks came from someone else.
+    /// Whether its exceptions count. A config that git tracks came from someone else.
     pub fn may_loosen(&self) -> bool {
-        *self.may_loosen.get_or_init(|| match self.origin {
-            Origin::User => true,
-            Origin::Stored(kinship) => kinship != Kinship::Relative,
+        *self.may_loosen.get_or_init(|| match &self.origin {
+            Origin::User => self.home == Home::Current,
+            Origin::Stored(kinship) => *kinship == Kinship::Same,
             Origin::InProject => crate::git::tracks(&self.file).ok_because("it then only tightens") == Some(false),
         })
     }
@@ -64,6 +94,53 @@ impl Layer {
     /// For a config that is tracked by a repository which its own folder does not show.
     pub fn distrust(&self) {
         self.may_loosen.get_or_init(|| false);
+    }
+
+    /// Whether it belongs to the installation, while HOME is elsewhere.
+    pub fn is_of_another_home(&self) -> bool {
+        self.home != Home::Current
+    }
+
+    /// Every copy of the files that `path` names: in the checkout that it was added in, which must have them for as
+    /// long as it is there, and in each other one that has them.
+    pub fn files(&self, path: &str) -> anyhow::Result<Vec<PathBuf>> {
+        if let Some(below) = path.strip_prefix("~/") {
+            return sources::files(&self.home.user_folder()?, below);
+        }
+        let own_folder = (!self.folder_is_gone).then_some(&self.folder);
+        let added_in = match self.sources_elsewhere.get(path) {
+            Some(checkout) => checkout.is_there().then_some(&checkout.path),
+            None => own_folder,
+        };
+        let mut found = match added_in {
+            Some(folder) => sources::files(folder, path)?,
+            None => Vec::new(),
+        };
+        for folder in own_folder.into_iter().chain(&self.checkouts).filter(|folder| Some(*folder) != added_in) {
+            for file in sources::present_files(folder, path)? {
+                if !found.contains(&file) {
+                    found.push(file);
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// Whether one of the globs names `file`, in any checkout that the layer applies to.
+    pub(super) fn covers(&self, globs: &[PathGlob], file: &Path) -> bool {
+        let own_folder = (!self.folder_is_gone).then_some(&self.folder);
+        self.checkouts.iter().chain(own_folder).any(|folder| globs.iter().any(|glob| glob.covers(folder, file)))
+    }
+
+    pub(super) fn add_checkouts_of(&mut self, other: Self) {
+        if self.folder_is_gone && !other.folder_is_gone {
+            (self.folder, self.folder_is_gone) = (other.folder, false);
+        }
+        for checkout in other.checkouts {
+            if !self.checkouts.contains(&checkout) {
+                self.checkouts.push(checkout);
+            }
+        }
     }
 
     pub fn values(&self) -> anyhow::Result<Cow<'_, [String]>> {
@@ -93,14 +170,26 @@ impl Layer {
         } else {
             Settings::default()
         };
-        let (folder, has_values_loaded, may_loosen) = (folder.into(), !is_large, OnceLock::new());
-        Ok(Some(Self { folder, file, list, has_file, origin, settings, has_values_loaded, may_loosen }))
+        Ok(Some(Self {
+            folder: folder.into(),
+            checkouts: Vec::new(),
+            file,
+            list,
+            has_file,
+            origin,
+            settings: settings.into(),
+            home: Home::Current,
+            folder_is_gone: false,
+            sources_elsewhere: BTreeMap::new(),
+            has_values_loaded: !is_large,
+            may_loosen: OnceLock::new(),
+        }))
     }
 }
 
-/// We write both files of a store, and neither is ever empty. So one that is missing or empty has been lost.
-pub fn ensure_whole(store: &Path) -> anyhow::Result<()> {
-    for file in [CONFIG_NAME, LIST_NAME].map(|name| store.join(name)) {
+/// We write both a config and its list, and neither is ever empty. So one that is missing or empty has been lost.
+pub fn ensure_whole(folder: &Path, config_name: &str) -> anyhow::Result<()> {
+    for file in [config_name, LIST_NAME].map(|name| folder.join(name)) {
         ensure!(
             is_there(&file)? && size_of(&file)? > 0,
             "{} is gone or empty, and the private terms with it; \

@@ -1,28 +1,23 @@
-//! The projects that the user has set up, and which of them a folder belongs to.
+//! Answers "which project is this". It only reads, and takes no lock, so anything may ask at any time.
 //!
-//! A project's config and list are stored in a folder of `~/.looselips/projects`, where no packer takes them. Beside
-//! them, `project.json` says how to know the project again: by its folder, also after a move, or as a clone.
+//! Terms spread to every folder that may be the project. Exceptions and edits go only to one that surely is.
 
-use std::fs;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::Context as _;
-use serde::{Deserialize, Serialize};
 
+use super::homes::Home;
+use super::record::{Folder, Project};
 use super::{CONFIG_NAME, LIST_NAME};
-use crate::git::lineage::{Checkout, Lineage};
+use crate::git::lineage::Checkout;
 use crate::git::{self, Repo};
 use crate::model::effect::GitCall;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
-use crate::sys::{files, home};
+use crate::sys::home;
 
-const STORES: &str = "projects";
-const RECORD: &str = "project.json";
-/// The folders that must have a config. Kept apart from the stores, so that losing one is a gap and not silence.
-const EXPECTED: &str = "projects.json";
+/// The folders that the first release set up, which have their config inside them until `init` moves it out.
+pub(super) const EXPECTED: &str = "projects.json";
 
 #[derive(Default)]
 pub struct Projects {
@@ -30,105 +25,76 @@ pub struct Projects {
     expected: Vec<PathBuf>,
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Project {
-    /// The folder that holds its config and list.
-    #[serde(skip)]
-    pub store: PathBuf,
-    /// Where it was set up. Its sources are read from here, since a clone lacks the files that git ignores.
-    pub folder: PathBuf,
-    folder_id: Option<FolderId>,
-    /// The way from the top of its repository to its folder.
-    below: PathBuf,
-    lineage: Lineage,
-}
-
 /// A project that applies to a folder.
 pub struct Match {
     pub project: Project,
     pub kinship: Kinship,
+    /// The folder that was asked about.
+    pub folder: PathBuf,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Kinship {
-    /// It was set up in this folder.
-    Own,
-    /// This folder is a clone of it, and has no other.
-    Clone,
-    /// It is one of several for this repository, so it lends its terms and no exceptions.
-    Relative,
+    /// The folder surely is the project.
+    Same,
+    /// It may be.
+    Related,
+    /// It may be any, since git cannot read its repository. With the cause.
+    Unknown(String),
 }
 
-/// What stays the same when a folder is renamed. An inode alone is soon given to another.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-struct FolderId {
-    inode: u64,
-    created: SystemTime,
+/// What ties a folder to a project, from the weakest up.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Tie {
+    Unreadable(String),
+    /// A commit, a remote or a path in common.
+    Resemblance,
+    Clone,
+    Worktree,
+    OwnFolder,
 }
 
 impl Projects {
     pub fn load() -> anyhow::Result<Self> {
-        let Some(stores) = home::path(STORES).ok_because("with no home, nothing has been stored") else {
-            return Ok(Self::default());
-        };
-        let mut all = Vec::new();
-        for entry in files::entries(&stores).with_context(|| format!("cannot read {}", stores.display()))? {
-            // Hidden ones are half made, or forgotten.
-            if !entry.file_name().as_encoded_bytes().starts_with(b".") {
-                all.push(Project::read(entry.path())?);
-            }
-        }
-        all.sort_by(|a, b| a.store.cmp(&b.store));
-        Ok(Self { all, expected: expected()? })
+        Self::of(&Home::all()?)
     }
 
-    /// The folders of all projects, as far as they are still there.
-    pub fn folders(&self) -> Vec<PathBuf> {
-        let stored = self.all.iter().map(|project| &project.folder);
-        let mut folders: Vec<_> = stored.chain(&self.expected).filter(|folder| folder.is_dir()).cloned().collect();
-        folders.sort();
-        folders.dedup();
-        folders
+    pub(super) fn of(homes: &[Home]) -> anyhow::Result<Self> {
+        let mut projects = Self::default();
+        for home in homes {
+            projects.all.extend(Project::all_in(home)?);
+            projects.expected.extend(expected_in(home)?);
+        }
+        Ok(projects)
     }
 
-    pub fn expects_config_in(&self, folder: &Path) -> bool {
-        self.expected.iter().any(|expected| expected == folder)
-    }
-
-    /// The projects whose own folder is `folder`, or is the same folder of another clone. The closest kin comes last.
-    pub fn at(&self, folder: &Path) -> anyhow::Result<Vec<Match>> {
-        if self.all.is_empty() {
-            return Ok(Vec::new());
-        }
-        let matched = |project: &Project, kinship| Match { project: project.seen_from(folder), kinship };
-        let id = FolderId::of(folder);
-        let by_id = self.all.iter().find(|project| id.is_some() && project.folder_id == id);
-        if let Some(own) = by_id.or_else(|| self.all.iter().find(|project| project.folder == folder)) {
-            let own = own.brought_up_to_date(if by_id.is_some() { folder } else { &own.folder });
-            let is_relative = |other: &&Project| {
-                other.store != own.store
-                    && other.below == own.below
-                    && other.lineage.shares_first_commit_with(&own.lineage)
-            };
-            let relatives = self.all.iter().filter(is_relative).map(|other| matched(other, Kinship::Relative));
-            return Ok(relatives.chain([matched(&own, Kinship::Own)]).collect());
-        }
-        let originals = self.cloned_to(folder)?;
-        let kinship = if originals.len() == 1 { Kinship::Clone } else { Kinship::Relative };
-        Ok(originals.iter().map(|project| matched(project, kinship)).collect())
+    pub(super) fn among(all: Vec<Project>) -> Self {
+        Self { all, expected: Vec::new() }
     }
 
     /// The folder of the project that a call is in: the nearest that has a config, else the top of its working tree,
     /// else its own.
     pub fn nearest(&self, context: &Context) -> anyhow::Result<PathBuf> {
+        if let Some(folder) = self.configured_above(&context.cwd)? {
+            return Ok(folder);
+        }
+        if let Some(main) = git::main_worktree(&context.cwd)
+            && self.has_config_in(&main)?
+        {
+            return Ok(main);
+        }
         let repo = Repo::open(&GitCall::at(context, Path::new("")))?;
-        let main_worktree = git::main_worktree(&context.cwd);
-        for folder in context.cwd.ancestors().chain(main_worktree.as_deref()) {
+        Ok(repo.and_then(|repo| repo.worktree).unwrap_or_else(|| context.cwd.clone()))
+    }
+
+    /// The nearest folder at or above `start` that has a config.
+    pub fn configured_above(&self, start: &Path) -> anyhow::Result<Option<PathBuf>> {
+        for folder in start.ancestors() {
             if self.has_config_in(folder)? {
-                return Ok(folder.into());
+                return Ok(Some(folder.into()));
             }
         }
-        Ok(repo.and_then(|repo| repo.worktree).unwrap_or_else(|| context.cwd.clone()))
+        Ok(None)
     }
 
     /// Whether `folder` has a config, or is meant to.
@@ -137,153 +103,175 @@ impl Projects {
         Ok(is_in_project || self.expects_config_in(folder) || !self.at(folder)?.is_empty())
     }
 
-    fn cloned_to(&self, folder: &Path) -> anyhow::Result<Vec<Project>> {
-        let here = Checkout::at(folder)?;
-        let mut originals = Vec::new();
-        for project in self.all.iter().filter(|project| folder.ends_with(&project.below)) {
-            let depth = project.below.components().count();
-            let above = match folder.ancestors().nth(depth) {
-                Some(top) if depth > 0 => Checkout::at(top)?,
-                _ => None,
+    pub fn expects_config_in(&self, folder: &Path) -> bool {
+        self.expected.iter().any(|expected| expected == folder)
+    }
+
+    /// The folders of all projects, as far as they are still there.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        let stored = self.all.iter().map(|project| &project.folder.path);
+        let mut folders: Vec<_> = stored.chain(&self.expected).filter(|folder| folder.is_dir()).cloned().collect();
+        folders.sort();
+        folders.dedup();
+        folders
+    }
+
+    /// The projects that `folder` is or may be. At most one is the same, and it comes last.
+    pub fn at(&self, folder: &Path) -> anyhow::Result<Vec<Match>> {
+        if self.all.is_empty() {
+            return Ok(Vec::new());
+        }
+        let ties = self.ties_of(folder)?;
+        let same = the_same(&ties);
+        let mut matches = Vec::new();
+        for (number, (project, tie)) in ties.into_iter().enumerate() {
+            let kinship = match tie {
+                _ if same == Some(number) => Kinship::Same,
+                Tie::Unreadable(cause) => Kinship::Unknown(cause),
+                _ => Kinship::Related,
             };
-            let Some(checkout) = (if depth == 0 { &here } else { &above }) else { continue };
-            let project = project.brought_up_to_date(&project.folder);
-            if project.was_cloned_to(checkout)? {
-                originals.push(project);
-            }
+            matches.push(Match { project: project.clone(), kinship, folder: folder.into() });
         }
-        Ok(originals)
+        matches.sort_by_key(|found| found.kinship == Kinship::Same);
+        Ok(matches)
+    }
+
+    /// The project that `folder` surely is.
+    pub fn same_as(&self, folder: &Path) -> anyhow::Result<Option<Match>> {
+        Ok(self.at(folder)?.into_iter().find(|found| found.kinship == Kinship::Same))
+    }
+
+    fn ties_of(&self, folder: &Path) -> anyhow::Result<Vec<(&Project, Tie)>> {
+        let here = Folder::at(folder);
+        let own = self.all.iter().find(|project| project.folder.is(&here));
+        let mut tops = Tops::default();
+        let mut ties = Vec::new();
+        for project in &self.all {
+            let tie = if project.folder.is(&here) {
+                Some(Tie::OwnFolder)
+            } else if let Some(own) = own {
+                // Both are on record, so no repository need be opened.
+                (own.below == project.below && own.lineage.overlaps(&project.lineage)).then_some(Tie::Resemblance)
+            } else {
+                match tops.above(folder, &project.below) {
+                    Top::None => None,
+                    Top::Unreadable(cause) => Some(Tie::Unreadable(cause.clone())),
+                    Top::Checkout(checkout) => tie_to(project, checkout, &here)?,
+                }
+            };
+            // Another folder at its path may be a copy from a backup, or may have nothing to do with it.
+            let by_path = (project.folder.path == here.path).then_some(Tie::Resemblance);
+            ties.extend(tie.or(by_path).map(|tie| (project, tie)));
+        }
+        Ok(ties)
     }
 }
 
-impl Project {
-    /// Makes a store that holds `files`, whole or not at all.
-    pub fn create(folder: &Path, files: &[(&str, &str)]) -> anyhow::Result<Self> {
-        let stores = home::path(STORES)?;
-        home::create_private_folder(&stores).with_context(|| format!("cannot write {}", stores.display()))?;
-        let name = folder.file_name().unwrap_or("root".as_ref()).to_string_lossy();
-        let draft =
-            tempfile::Builder::new().prefix(".").permissions(fs::Permissions::from_mode(0o700)).tempdir_in(&stores)?;
-        let mut project = Self {
-            store: draft.path().into(),
-            folder: PathBuf::new(),
-            folder_id: None,
-            below: PathBuf::new(),
-            lineage: Lineage::default(),
-        };
-        project.record(folder)?;
-        for (name, text) in files {
-            home::write_atomically(&project.store.join(name), text.as_bytes())?;
+impl Match {
+    /// Whether the project was set up in this very folder.
+    pub fn is_own_folder(&self) -> bool {
+        self.project.folder.is(&Folder::at(&self.folder))
+    }
+
+    /// Where the folder that the project was set up in is now, if that is known.
+    pub fn own_folder(&self) -> Option<&Path> {
+        if self.project.folder.is_there() {
+            Some(&self.project.folder.path)
+        } else if self.is_own_folder() {
+            Some(&self.folder)
+        } else {
+            None
         }
-        let name: String = name.trim_start_matches('.').chars().take(40).collect();
-        project.store = stores.join(format!("{name}-{}", &crate::sys::random::nonce()[..6]));
-        fs::rename(draft.path(), &project.store)?;
-        home::sync(&stores)?;
-        Ok(project)
-    }
-
-    /// Notes that the project is at `folder`, and what its repository is like now.
-    pub fn record(&mut self, folder: &Path) -> anyhow::Result<()> {
-        if let Some(top) = git::top_of(folder)
-            && let Some(checkout) = Checkout::at(top)?
-        {
-            self.below = as_text(folder.strip_prefix(top)?);
-            self.lineage.extend(checkout.lineage()?);
-        }
-        let before = std::mem::replace(&mut self.folder, as_text(folder));
-        self.folder_id = FolderId::of(folder);
-        home::write_atomically(&self.store.join(RECORD), &serde_json::to_vec_pretty(self)?)?;
-        if before != self.folder && expected()?.contains(&before) {
-            stop_expecting(&before)?;
-            expect_config_in(folder)?;
-        }
-        Ok(())
-    }
-
-    /// Sets the store aside, and returns where it is now.
-    pub fn forget(&self) -> anyhow::Result<PathBuf> {
-        let name = self.store.file_name().unwrap_or_default().display();
-        let aside = self.store.with_file_name(format!(".forgotten-{name}"));
-        fs::rename(&self.store, &aside).with_context(|| format!("cannot move {}", self.store.display()))?;
-        stop_expecting(&self.folder)?;
-        Ok(aside)
-    }
-
-    fn read(store: PathBuf) -> anyhow::Result<Self> {
-        let file = store.join(RECORD);
-        let read = || anyhow::Ok(serde_json::from_slice::<Self>(&fs::read(&file)?)?);
-        let project = read().with_context(|| {
-            format!("cannot read {}; the user can restore it, or move its folder away", file.display())
-        })?;
-        Ok(Self { store, ..project })
-    }
-
-    /// A project may have moved, or have got its first commit, since it was recorded.
-    fn brought_up_to_date(&self, folder: &Path) -> Self {
-        let has_first_commit = || {
-            let has_commits = self.checkout()?.map(|checkout| checkout.has_commits()).transpose()?;
-            anyhow::Ok(has_commits == Some(true))
-        };
-        let has_moved = as_text(folder) != self.folder && FolderId::of(&self.folder) != self.folder_id;
-        let lacks_commit = self.lineage.first_commits.is_empty()
-            && has_first_commit().ok_because("a repository that cannot be read has no new clones") == Some(true);
-        let mut project = self.clone();
-        if has_moved || lacks_commit {
-            project.record(folder).ignore_because("it holds for this call, and is worked out again for the next");
-        }
-        project
-    }
-
-    fn was_cloned_to(&self, checkout: &Checkout) -> anyhow::Result<bool> {
-        if checkout.descends_from(&self.lineage)? {
-            return Ok(true);
-        }
-        // It may have come from a remote that the project has got since.
-        Ok(checkout.is_shallow() && self.checkout()?.is_some_and(|own| own.shares_address_with(checkout)))
-    }
-
-    fn checkout(&self) -> anyhow::Result<Option<Checkout>> {
-        git::top_of(&self.folder).map_or(Ok(None), Checkout::at)
-    }
-
-    /// Once the project's own folder is gone, its sources can only be in the clone.
-    fn seen_from(&self, folder: &Path) -> Self {
-        let folder = if self.folder.is_dir() { &self.folder } else { folder };
-        Self { folder: folder.into(), ..self.clone() }
     }
 }
 
-impl FolderId {
-    fn of(folder: &Path) -> Option<Self> {
-        let found = folder.metadata().ok_because("the path and the lineage still identify it")?;
-        Some(Self { inode: found.ino(), created: found.created().ok_because("not every file system keeps that")? })
+/// The number of the project with the strongest tie, if that is a sure one and no other project has it too.
+fn the_same(ties: &[(&Project, Tie)]) -> Option<usize> {
+    let is_sure = |project: &Project, tie: &Tie| project.home == Home::Current && *tie >= Tie::Clone;
+    let sure = || ties.iter().enumerate().filter(|(_, (project, tie))| is_sure(project, tie));
+    let (number, (_, strongest)) = sure().max_by_key(|(_, (_, tie))| tie)?;
+    let has_rival = sure().any(|(other, (_, tie))| other != number && tie == strongest);
+    (!has_rival || *strongest == Tie::OwnFolder).then_some(number)
+}
+
+/// The project's repository is looked at as it is now, since it may have changed where no guard saw it.
+fn tie_to(project: &Project, checkout: &Checkout, here: &Folder) -> anyhow::Result<Option<Tie>> {
+    let addresses = checkout.addresses();
+    let own = project.checkout();
+    if own.as_ref().is_some_and(|own| own.is_linked_to(checkout)) {
+        return Ok(Some(Tie::Worktree));
+    }
+    let current = match &own {
+        Some(own) => own.addresses(),
+        None => project.lineage.without_places(),
+    };
+    if addresses.has_origin_of(&current) {
+        return Ok(Some(Tie::Clone));
+    }
+    if checkout.holds_any(&project.lineage.first_commits)? {
+        let is_restored = project.folder.path == here.path && addresses.origin == current.origin;
+        return Ok(Some(if is_restored { Tie::Clone } else { Tie::Resemblance }));
+    }
+    if addresses.overlaps(&project.lineage) || addresses.overlaps(&current) {
+        return Ok(Some(Tie::Resemblance));
+    }
+    let tips = own.and_then(|own| own.branch_tips().ok_because("nothing can be cloned from refs that cannot be read"));
+    Ok(checkout.holds_any(&tips.unwrap_or_default())?.then_some(Tie::Resemblance))
+}
+
+/// The repositories that have been opened for one folder, by how far above it they are.
+#[derive(Default)]
+struct Tops(std::collections::HashMap<usize, Top>);
+
+enum Top {
+    None,
+    Unreadable(String),
+    Checkout(Box<Checkout>),
+}
+
+impl Tops {
+    /// The repository in which `folder` has the path `below`.
+    fn above(&mut self, folder: &Path, below: &Path) -> &Top {
+        let depth = below.components().count();
+        let Some(top) = folder.ancestors().nth(depth) else { return &Top::None };
+        if !folder.ends_with(below) {
+            return &Top::None;
+        }
+        self.0.entry(depth).or_insert_with(|| match Checkout::at(top) {
+            Ok(Some(checkout)) => Top::Checkout(checkout.into()),
+            Ok(None) => Top::None,
+            Err(cause) => Top::Unreadable(format!("the repository in {} cannot be read ({cause:#})", top.display())),
+        })
     }
 }
 
-pub fn expect_config_in(folder: &Path) -> anyhow::Result<()> {
-    change_expected(folder, |folders| folders.push(as_text(folder)))
-}
-
-pub fn stop_expecting(folder: &Path) -> anyhow::Result<()> {
-    change_expected(folder, |_| {})
-}
-
-fn change_expected(folder: &Path, change: impl FnOnce(&mut Vec<PathBuf>)) -> anyhow::Result<()> {
-    let _lock = home::lock(&home::path("")?)?;
-    let mut folders = expected()?;
-    folders.retain(|other| *other != as_text(folder));
-    change(&mut folders);
-    home::write_atomically(&home::path(EXPECTED)?, &serde_json::to_vec_pretty(&folders)?)
-}
-
-fn expected() -> anyhow::Result<Vec<PathBuf>> {
-    let path = home::path(EXPECTED)?;
+pub(super) fn expected_in(home: &Home) -> anyhow::Result<Vec<PathBuf>> {
+    let path = home.path(EXPECTED)?;
     let Some(json) = home::read_if_present(&path)? else { return Ok(Vec::new()) };
     serde_json::from_slice(&json)
         .with_context(|| format!("{} is damaged; the user can restore it, or delete it", path.display()))
 }
 
-/// JSON holds only text. A folder whose name is none is still known by its id.
-fn as_text(path: &Path) -> PathBuf {
-    path.to_string_lossy().into_owned().into()
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn same_among(ties: &[Tie]) -> Option<usize> {
+        let project = Project::default();
+        the_same(&ties.iter().map(|tie| (&project, tie.clone())).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn the_strongest_sure_tie_decides_unless_two_projects_have_it() {
+        assert_eq!(same_among(&[Tie::Resemblance, Tie::Clone]), Some(1));
+        assert_eq!(same_among(&[Tie::Worktree, Tie::Clone]), Some(0));
+        assert_eq!(same_among(&[Tie::Clone, Tie::Clone]), None);
+        assert_eq!(same_among(&[Tie::Resemblance]), None);
+    }
+
+    #[test]
+    fn a_project_of_another_home_is_never_the_same() {
+        let project = Project { home: Home::Installed("/home/me/.looselips".into()), ..Project::default() };
+        assert_eq!(the_same(&[(&project, Tie::OwnFolder)]), None);
+    }
 }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
 
-use super::schema::Format;
-use super::{Config, ambient, cache, sources};
+use super::schema::{Format, TermSource};
+use super::{Config, Layer, ambient, cache, sources};
 use crate::scan::terms::Index;
 use crate::scan::{CustomRules, KnownValues, Scanner};
 use crate::sys::bytes::Storage;
@@ -28,10 +28,9 @@ impl Config {
                 values.extend(sources::load(layer, source)?.values);
             }
             for name in &layer.settings.rules.files {
-                for file in sources::files(&layer.folder, name)? {
-                    scanner.custom_rules.push(
-                        CustomRules::parse(&sources::read_text(&file)?).with_context(|| file.display().to_string())?,
-                    );
+                for file in layer.files(name)? {
+                    let rules = CustomRules::parse(&sources::read_text(&file)?);
+                    scanner.custom_rules.push(rules.with_context(|| file.display().to_string())?);
                 }
             }
         }
@@ -39,51 +38,72 @@ impl Config {
     }
 
     fn term_index(&self) -> anyhow::Result<Option<Index>> {
-        let term_sources = || {
-            self.layers.iter().flat_map(|layer| {
-                sources::of(layer).filter(|source| source.format != Format::Env).map(move |source| (layer, source))
-            })
-        };
-        let mut files: Vec<PathBuf> =
-            self.layers.iter().flat_map(|layer| [layer.file.clone(), layer.list.clone()]).collect();
-        let (mut is_slow, mut reads_clock) = (false, false);
-        for (layer, source) in term_sources() {
-            for file in sources::files(&layer.folder, &source.path)? {
-                // SQLite keeps its log beside the database itself, not beside a link to it.
-                let real = file.canonicalize().ok_because("reading the file reports it").unwrap_or(file.clone());
-                let log = PathBuf::from(format!("{}-wal", real.display()));
-                files.push(file);
-                if source.format == Format::Sqlite && size_of(&log) > 0 {
-                    files.push(log);
-                }
-            }
-            is_slow |= matches!(source.format, Format::Sqlite | Format::Xlsx);
-            let query = source.query.as_deref().unwrap_or_default().to_lowercase();
-            reads_clock |= ["now", "current_", "random", "date()", "time()", "unixepoch()", "julianday()"]
-                .iter()
-                .any(|word| query.contains(word));
-        }
-        let make = || {
-            let mut terms = Vec::new();
-            for layer in &self.layers {
-                terms.extend(layer.values()?.iter().map(|value| value.trim().to_string()));
-                terms.extend(sources::listed(layer)?);
-            }
-            for (layer, source) in term_sources() {
-                terms.extend(sources::load(layer, source)?.terms);
-            }
-            Index::build(terms.iter().map(String::as_str).filter(|term| term.chars().nth(1).is_some()))
-        };
-        let size: u64 = files.iter().map(|file| size_of(file)).sum();
-        let (bytes, start) = if (is_slow || size > WORTH_CACHING) && !reads_clock {
-            let recipe = format!("{:?}", term_sources().map(|(_, source)| source).collect::<Vec<_>>());
-            cache::Entry::of("terms", &files, &recipe).get_or_make(make)?
+        let files = self.term_files()?;
+        let term_sources: Vec<&TermSource> = self.layers.iter().flat_map(|layer| term_sources(layer)).collect();
+        let is_slow = term_sources.iter().any(|source| matches!(source.format, Format::Sqlite | Format::Xlsx));
+        let is_large = files.iter().map(|file| size_of(file)).sum::<u64>() > WORTH_CACHING;
+        let may_change_unseen = term_sources.iter().filter_map(|source| source.query.as_deref()).any(reads_clock);
+        let (bytes, start) = if (is_slow || is_large) && !may_change_unseen {
+            cache::Entry::of("terms", &files, &format!("{term_sources:?}")).get_or_make(|| self.build_index())?
         } else {
-            (Box::new(make()?) as Storage, 0)
+            (Box::new(self.build_index()?) as Storage, 0)
         };
         let index = Index::open(bytes, start).context("the index of the private terms is cut short")?;
         Ok((!index.is_empty()).then_some(index))
     }
+
+    fn build_index(&self) -> anyhow::Result<Vec<u8>> {
+        let mut terms = Vec::new();
+        for layer in &self.layers {
+            terms.extend(layer.values()?.iter().map(|value| value.trim().to_string()));
+            terms.extend(sources::listed(layer)?);
+        }
+        for layer in &self.layers {
+            for source in term_sources(layer) {
+                terms.extend(sources::load(layer, source)?.terms);
+            }
+        }
+        Index::build(terms.iter().map(String::as_str).filter(|term| term.chars().nth(1).is_some()))
+    }
+
+    /// Every file that the terms depend on.
+    fn term_files(&self) -> anyhow::Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        for layer in &self.layers {
+            files.extend([layer.file.clone(), layer.list.clone()]);
+            for source in term_sources(layer) {
+                let copies = layer.files(&source.path)?;
+                if copies.is_empty() {
+                    files.push(sources::kept::file(layer));
+                }
+                if source.format == Format::Sqlite {
+                    files.extend(copies.iter().filter_map(|database| write_ahead_log(database)));
+                }
+                files.extend(copies);
+            }
+        }
+        Ok(files)
+    }
+}
+
+/// An env source gives credentials instead.
+fn term_sources(layer: &Layer) -> impl Iterator<Item = &TermSource> {
+    sources::of(layer).filter(|source| source.format != Format::Env)
+}
+
+/// Whether a query may give other rows from the same database.
+fn reads_clock(query: &str) -> bool {
+    let query = query.to_lowercase();
+    ["now", "current_", "random", "date()", "time()", "unixepoch()", "julianday()"]
+        .iter()
+        .any(|word| query.contains(word))
+}
+
+/// SQLite keeps it beside the database itself, not beside a link to it.
+fn write_ahead_log(database: &Path) -> Option<PathBuf> {
+    let real = database.canonicalize().ok_because("reading the file reports it")?;
+    let log = PathBuf::from(format!("{}-wal", real.display()));
+    (size_of(&log) > 0).then_some(log)
 }
 
 fn size_of(file: &Path) -> u64 {

@@ -291,6 +291,20 @@ impl TryFrom<String> for Trusted {
 }
 
 impl Trusted {
+    /// An address as it was pasted, less its login and its query. They may hold a credential, and never count.
+    pub fn without_login(address: &str) -> String {
+        let (scheme, rest) = address.split_at(address.find("://").map_or(0, |at| at + "://".len()));
+        let authority = rest.split('/').next().unwrap_or(rest);
+        let rest = match authority.rsplit_once('@') {
+            // As in git@host:owner/repo.
+            Some((user, _)) if scheme.is_empty() && user == "git" => rest,
+            Some((login, _)) => &rest[login.len() + 1..],
+            None => rest,
+        };
+        let query = rest.find(['?', '#']).filter(|at| !scheme.is_empty() || rest[*at..].contains('='));
+        format!("{scheme}{}", &rest[..query.unwrap_or(rest.len())])
+    }
+
     /// A host covers all that is on it, and an owner all its repositories.
     pub fn covers(&self, destination: &Destination) -> bool {
         let covers_on = |host: &String| {
@@ -336,5 +350,36 @@ impl PathGlob {
             .filter_map(|start| below(&file, start))
             .chain(self.written.starts_with('/').then_some(&*file));
         paths.any(|path| path.ancestors().any(|named| matcher.is_match(named)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_trusted_address_loses_its_login_and_query_and_nothing_else() {
+        for (pasted, kept) in [
+            ("https://me:word@ok.example/a", "https://ok.example/a"),
+            ("me:word@ok.example", "ok.example"),
+            ("https://ok.example/a?key=word", "https://ok.example/a"),
+            ("git@forge.example:me/app", "git@forge.example:me/app"),
+            ("registry.example/@me/app-?", "registry.example/@me/app-?"),
+        ] {
+            assert_eq!(Trusted::without_login(pasted), kept);
+        }
+    }
+
+    #[test]
+    fn an_owner_covers_its_repositories_and_no_others() {
+        let trusted = Trusted::try_from("forge.example/me".to_string()).unwrap();
+        assert!(trusted.covers(&Destination::of_remote("git@forge.example:Me/app.git")));
+        assert!(!trusted.covers(&Destination::of_remote("https://forge.example/meg/app")));
+    }
+
+    #[test]
+    fn an_error_does_not_repeat_the_value() {
+        let error = parse::<Settings>(r#"{"values": "Quillfern"}"#).err().unwrap().to_string();
+        assert!(error.contains("expected a sequence") && !error.contains("Quillfern"), "{error}");
     }
 }

@@ -29,7 +29,7 @@ pub fn with_redactor<T>(
     work: impl FnOnce(&mut Redactor) -> T,
 ) -> anyhow::Result<(T, usize)> {
     let scanner = config.map(|config| config.credential_scanner(context)).transpose()?.unwrap_or_default();
-    let excuses = |finding: &_| config.is_some_and(|config| config.excuses(finding, &scanner));
+    let excuses = |finding: &_| config.is_some_and(|config| config.is_allowlisted(finding, &scanner));
     let mut redactor = Redactor { scanner: &scanner, excuses: &excuses, count: 0 };
     Ok((work(&mut redactor), redactor.count))
 }

@@ -134,3 +134,16 @@ fn explain_says_what_goes_where_and_runs_nothing() {
     assert!(explained("git status").stdout.contains("sends nothing"));
     assert!(sandbox.outside() == before);
 }
+
+#[test]
+fn editing_a_config_prints_no_credential_and_trust_stores_no_login() {
+    let sandbox = Sandbox::new();
+    let token = &sandbox.env["GHP"];
+    let printed = sandbox.passes(r#"looselips trust "https://me:$GHP@ok.example/?key=$GHP" && looselips trust"#);
+    assert!(!printed.contains(token) && printed.ends_with("\nhttps://ok.example/\n"), "{printed}");
+    assert!(!sandbox.sh("find ~/.looselips -type f -exec cat {} +").contains(token));
+    sandbox.passes(r#"curl -sd "$ACCT" http://ok.example/ && looselips remove "https://me:$GHP@ok.example/""#);
+
+    let printed = sandbox.passes("looselips add $GHP Quillfern && looselips list && looselips remove $GHP");
+    assert!(!printed.contains(token) && printed.contains("Added term \"Quillfern\""), "{printed}");
+}

@@ -53,7 +53,7 @@ fn files(sandbox: &Sandbox, filter: &str) -> Vec<PathBuf> {
 fn a_damaged_store_refuses_sends_names_the_file_and_fails_check() {
     let sandbox = Sandbox::new();
     sandbox.passes("looselips init && looselips add Quillfern");
-    for file in files(&sandbox, "-path '*/projects/*'") {
+    for file in files(&sandbox, "-path '*/projects/*' ! -name project.json") {
         for damage in Damage::ALL {
             damage.during(&file, || {
                 let refusal = sandbox.stops(CLEAN);
@@ -64,6 +64,63 @@ fn a_damaged_store_refuses_sends_names_the_file_and_fails_check() {
         }
     }
     sandbox.passes(CLEAN);
+}
+
+#[test]
+fn either_copy_of_a_projects_record_serves_and_init_mends_the_other() {
+    let sandbox = Sandbox::new();
+    sandbox.passes("looselips init && looselips add Quillfern; git clone -q $PUBLIC ../again; git init -q ../other");
+    for file in files(&sandbox, r"\( -name project.json -o -path '*/known/*' \)") {
+        for damage in Damage::ALL {
+            damage.during(&file, || {
+                assert!(sandbox.stops(&format!("cd ../again; {LEAK}")).contains("\"Quillfern\""), "{damage:?}");
+                sandbox.passes(&format!("{CLEAN} && cd ../other && {LEAK}"));
+            });
+        }
+        std::fs::write(&file, "").unwrap();
+        sandbox.passes("looselips init");
+        assert!(std::fs::read_to_string(&file).unwrap().contains("first_commits"));
+    }
+}
+
+#[test]
+fn a_lost_store_refuses_in_every_clone_and_in_no_other_repository() {
+    let sandbox = Sandbox::new();
+    sandbox.passes("looselips init; git clone -q $PUBLIC ../again; mv ~/.looselips/projects ~/elsewhere");
+    assert!(sandbox.stops(&format!("cd ../again; {CLEAN}")).contains("is gone"));
+    sandbox.passes(&format!("git init -q ../other; cd ../other; {CLEAN}"));
+    sandbox.passes(&format!("looselips init --forget && {CLEAN}"));
+}
+
+#[test]
+fn a_lost_global_list_refuses_until_the_user_starts_it_anew() {
+    let sandbox = Sandbox::new();
+    sandbox.passes("looselips init");
+    for loss in [": > .looselips-guard.list", "rm .looselips-guard.list", "rm .looselips-guard.list config.json"] {
+        sandbox.passes(&format!("looselips add --global Quillfern; cd ~/.looselips; {loss}"));
+        sandbox.guarded("LOOSELIPS_AGENT=1 looselips init; looselips add --global Harrowgate");
+        assert!(sandbox.stops(CLEAN).contains("is gone or empty"), "{loss}");
+        assert_eq!(sandbox.guarded("looselips check").status, 1);
+        sandbox.passes(&format!("looselips init && {CLEAN}"));
+    }
+    sandbox.passes(&format!("looselips add --global Quillfern && looselips remove --global Quillfern && {LEAK}"));
+}
+
+#[test]
+fn a_checkout_that_git_cannot_read_may_be_any_project() {
+    for (made, cause) in [
+        ("git clone -q $PUBLIC ../again; echo '[[[' >> ../again/.git/config", "bad config line"),
+        ("git clone -q $PUBLIC ../again; rm ../again/.git/HEAD", "not a git repository"),
+        ("git worktree add -q ../again; mv ~/project ~/moved; mkdir ~/project", "not a git repository"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.passes("looselips init && looselips add Quillfern && looselips trust a.example");
+        sandbox.sh(made);
+        sandbox.stops(&format!("cd ../again; {LEAK}"));
+        sandbox.passes(&format!("cd ../again; {CLEAN}; mkdir -p ../plain/.git; cd ../plain; {LEAK}"));
+        let checked = sandbox.guarded("cd ../again; looselips check");
+        assert!(checked.stdout.contains(cause), "{checked:?}");
+    }
 }
 
 #[test]

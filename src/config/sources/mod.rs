@@ -1,6 +1,7 @@
 //! Reads private terms from the user's own files. A source that is missing, unreadable or emptied is an error.
 
 pub mod env;
+pub mod kept;
 mod sqlite;
 mod table;
 pub mod txt;
@@ -45,22 +46,29 @@ pub fn listed(layer: &Layer) -> anyhow::Result<Vec<String>> {
 }
 
 pub fn load(layer: &Layer, source: &TermSource) -> anyhow::Result<Loaded> {
-    load_from(&layer.folder, source).with_context(|| format!("the source {} of {}", source.path, layer.file.display()))
+    let load = || {
+        let copies = layer.files(&source.path)?;
+        if copies.is_empty() {
+            return Ok(Loaded { terms: kept::terms(layer, &source.path)?, ..Loaded::default() });
+        }
+        load_files(&copies, source)
+    };
+    load().with_context(|| format!("the source {} of {}", source.path, layer.file.display()))
 }
 
-pub fn load_from(folder: &Path, source: &TermSource) -> anyhow::Result<Loaded> {
+pub fn load_files(files: &[PathBuf], source: &TermSource) -> anyhow::Result<Loaded> {
     let mut loaded = Loaded::default();
     let mut has_cells = false;
-    for file in files(folder, &source.path)? {
+    for file in files {
         let cells = match source.format {
-            Format::Txt => txt::terms(&filled(read_text(&file)?, &file)?).collect(),
-            Format::Csv => table::of_csv(&filled(read_text(&file)?, &file)?, &source.column.0)?,
-            Format::Xlsx => table::of_workbook(&file, source)?,
+            Format::Txt => txt::terms(&filled(read_text(file)?, file)?).collect(),
+            Format::Csv => table::of_csv(&filled(read_text(file)?, file)?, &source.column.0)?,
+            Format::Xlsx => table::of_workbook(file, source)?,
             Format::Sqlite => {
-                sqlite::values(&file, source.query.as_deref().context("a sqlite source needs a \"query\"")?)?
+                sqlite::values(file, source.query.as_deref().context("a sqlite source needs a \"query\"")?)?
             }
             Format::Env => {
-                env::load(&filled(env::text_of_file(&read_bytes(&file)?), &file)?, &source.path, &mut loaded);
+                env::load(&filled(env::text_of_file(&read_bytes(file)?), file)?, &source.path, &mut loaded);
                 continue;
             }
         };
@@ -83,6 +91,23 @@ fn filled(text: String, file: &Path) -> anyhow::Result<String> {
 
 /// The files that a path names, with `~` and globs. It must name at least one.
 pub fn files(folder: &Path, path: &str) -> anyhow::Result<Vec<PathBuf>> {
+    let found = expand(folder, path)?;
+    ensure!(!found.is_empty(), "no file matches {}", folder.join(path).display());
+    Ok(found)
+}
+
+/// The same, as far as there are any.
+pub fn present_files(folder: &Path, path: &str) -> anyhow::Result<Vec<PathBuf>> {
+    let mut present = Vec::new();
+    for file in expand(folder, path)? {
+        if crate::sys::files::entry_at(&file).with_context(|| format!("cannot read {}", file.display()))?.is_some() {
+            present.push(file);
+        }
+    }
+    Ok(present)
+}
+
+fn expand(folder: &Path, path: &str) -> anyhow::Result<Vec<PathBuf>> {
     let (folder, path) = match path.strip_prefix("~/") {
         Some(path) => (home::user_home()?, path),
         None => (folder.into(), path),
@@ -93,15 +118,15 @@ pub fn files(folder: &Path, path: &str) -> anyhow::Result<Vec<PathBuf>> {
     }
     let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(path);
     let mut found = glob::glob(&pattern.to_string_lossy())?.collect::<Result<Vec<_>, _>>()?;
-    // Editors leave a lock file beside an open one. A link that leads nowhere stays, to be reported.
-    found.retain(|file| {
-        !file.is_dir()
-            && !file.file_name().is_some_and(|name| {
-                [&b"~$"[..], b".~lock", b"._", b".#"].iter().any(|mark| name.as_encoded_bytes().starts_with(mark))
-            })
-    });
-    ensure!(!found.is_empty(), "no file matches {}", literal.display());
+    // A link that leads nowhere stays, to be reported.
+    found.retain(|file| !file.is_dir() && !is_lock_file(file));
     Ok(found)
+}
+
+/// Editors leave one beside a file that is open.
+fn is_lock_file(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    ["~$", ".~lock", "._", ".#"].iter().any(|mark| name.starts_with(mark))
 }
 
 /// UTF-8, or UTF-16 with a byte-order mark.
@@ -129,9 +154,13 @@ pub fn read_bytes(file: &Path) -> anyhow::Result<Vec<u8>> {
     );
     let bytes = std::fs::read(file).with_context(|| format!("cannot read {name}"))?;
     ensure!(!bytes.starts_with(b"PK\x03\x04"), "{name} is a workbook, not text; give it the type \"xlsx\"");
+    without_byte_order_mark(&bytes)
+}
+
+pub fn without_byte_order_mark(bytes: &[u8]) -> anyhow::Result<Vec<u8>> {
     let mut decoded = Vec::with_capacity(bytes.len());
     let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    decoder.utf8_passthru(true).strip_bom(true).build_with_buffer(&bytes[..], [0; 1024])?.read_to_end(&mut decoded)?;
+    decoder.utf8_passthru(true).strip_bom(true).build_with_buffer(bytes, [0; 1024])?.read_to_end(&mut decoded)?;
     Ok(decoded)
 }
 

@@ -7,12 +7,13 @@ use anyhow::Context as _;
 use bstr::ByteSlice;
 use clap::Args;
 
+use super::old_reports;
 use super::settings::format_of;
-use crate::config::Config;
 use crate::config::edit::Editor;
-use crate::config::projects::{self, Project, Projects};
+use crate::config::projects::{Kinship, Match, Projects};
 use crate::config::store::{self, IfLost};
-use crate::git::Repo;
+use crate::config::{Config, Layer, sources};
+use crate::git::{self, Repo};
 use crate::hook::hosts::{HOSTS, Host, Shims};
 use crate::install::journal::Edit;
 use crate::install::{self, canary};
@@ -57,36 +58,29 @@ impl Init {
             return self.wire(&hosts, &folder, self.redact, out);
         }
         let is_project = !self.global || folder.join(".git").exists() || projects.has_config_in(&folder)?;
-        let project = if is_project { Some(set_up(&folder, &context, out)?) } else { None };
-        let editor = match &project {
-            Some(project) if !self.global => Editor::of_store(project)?,
-            _ => Editor::users_own()?,
-        };
-        if self.redact {
-            editor.set(&["redact"], &true.into());
+        let if_lost = if Caller::of(&context) == Caller::Agent { IfLost::Fail } else { IfLost::StartAnew };
+        let project = if is_project { Some(set_up(&folder, if_lost, out)?) } else { None };
+        if project.is_none() || store::has_global_list()? {
+            let global = store::open_global(if_lost)?;
+            if project.is_none() {
+                writeln!(out, "Your config is {}, which applies everywhere.", global.file.display())?;
+            }
         }
-        if self.redact || project.is_none() {
+        if self.redact {
+            let editor = match &project {
+                Some(found) if !self.global => Editor::of_store(&found.project)?,
+                _ => store::open_global(if_lost)?,
+            };
+            editor.set(&["redact"], &true.into());
             editor.save()?;
         }
-        if project.is_none() {
-            writeln!(out, "Your config is {}, which applies everywhere.", editor.file.display())?;
-        }
-        // The next step wants the same lock.
-        drop(editor);
         let bin = install::bin()?;
         if install::present_tools().any(|name| !bin.join(name).exists()) || !install::is_whole() {
             install::install()?;
         }
         let config = Config::load(&context)?;
         let status = self.wire(&hosts, &folder, config.redacts(), out)?;
-        writeln!(out, "\nCredentials and database dumps are guarded already. Name what else is private:\n")?;
-        writeln!(out, "  looselips add \"Acct-99001122\" \"Jane Roe\"")?;
-        for command in source_suggestions(&context, &folder, &config)? {
-            writeln!(out, "  {}", crate::sys::text::printable(&command))?;
-        }
-        let (_, args) = canary::call(Tool::Curl, &canary::token(), "");
-        writeln!(out, "\nTo see a refusal, try this. The token is made up and the host does not exist:\n")?;
-        writeln!(out, "  looselips run -- curl {}", shell_words::join(args))?;
+        suggest_next_steps(&context, &folder, &config, out)?;
         Ok(status)
     }
 
@@ -112,20 +106,16 @@ impl Init {
                 status = 1;
                 continue;
             }
-            let launch =
-                format!("Start it with `looselips run -- {}`, so that its commands meet the shims.", host.program);
-            let steps = [host.next_step, if host.shims == Shims::ByLaunch { &launch } else { "" }];
-            writeln!(
-                out,
-                "{}",
-                format!(
-                    "{}: {} {}",
-                    host.title,
-                    if self.dry_run { "not changed." } else { "set up." },
-                    steps.join(" ").trim()
-                )
-                .trim_end()
-            )?;
+            let mut sentences = vec![if self.dry_run { "not changed." } else { "set up." }.to_string()];
+            if !host.next_step.is_empty() {
+                sentences.push(host.next_step.into());
+            }
+            if host.shims == Shims::ByLaunch {
+                let program = host.program;
+                sentences
+                    .push(format!("Start it with `looselips run -- {program}`, so that its commands meet the shims."));
+            }
+            writeln!(out, "{}: {}", host.title, sentences.join(" "))?;
         }
         if hosts.is_empty() {
             writeln!(
@@ -137,7 +127,7 @@ impl Init {
     }
 
     fn wire_one(&self, host: &Host, project: &Path, redacts: bool, out: &mut dyn Write) -> anyhow::Result<()> {
-        let edits = install::wiring::edits(host, Some(project).filter(|_| !self.global), redacts)?;
+        let edits = install::wiring::edits(host, if self.global { None } else { Some(project) }, redacts)?;
         for edit in edits.into_iter().filter(Edit::changes_anything) {
             let (title, path) = (host.title, edit.path.clone());
             if self.dry_run {
@@ -147,55 +137,93 @@ impl Init {
             let (is_new, names_this_machine) = (edit.before.is_none(), install::wiring::is_wired(&edit.after));
             edit.apply()?;
             files::if_present(std::fs::remove_file(install::heard(host, project)?))?;
-            let remark = match files::below(&path, project) {
-                Some(below)
-                    if names_this_machine
-                        && !self.global
-                        && project.join(".git").exists()
-                        && !crate::git::ignores(project, &path) =>
-                {
-                    if is_new && keep_out_of_git(project, below).ok_because("the user is told instead").is_some() {
-                        ", which git now ignores"
-                    } else {
-                        "; do not commit the hook"
-                    }
-                }
-                _ => "",
+            let remark = if !names_this_machine || self.global || !could_be_committed(&path, project) {
+                ""
+            } else if is_new && keep_out_of_git(project, &path).ok_because("the user is told instead").is_some() {
+                ", which git now ignores, since it names a path on this machine"
+            } else {
+                "; do not commit the hook, since it names a path on this machine"
             };
-            let reason = if remark.is_empty() { "" } else { ", since it names a path on this machine" };
-            writeln!(out, "{title}: edited {}{remark}{reason}", path.display())?;
+            writeln!(out, "{title}: edited {}{remark}", path.display())?;
         }
         Ok(())
     }
 }
 
-fn keep_out_of_git(project: &Path, file: &Path) -> anyhow::Result<()> {
-    let repo = Repo::open(&GitCall::at(&Context::of_this_process(), project))?.context("it is no repository")?;
-    Edit::appending(&repo.common_dir.join("info/exclude"), &format!("/{}", file.display()))?.apply()
+/// The project may be a folder deep in its repository.
+fn could_be_committed(file: &Path, project: &Path) -> bool {
+    file.starts_with(project) && git::top_of(project).is_some_and(|top| !git::ignores(top, file))
 }
 
-/// Gives the project a store, and moves into it the terms that lie where a packer would take them.
-fn set_up(folder: &Path, context: &Context, out: &mut dyn Write) -> anyhow::Result<Project> {
+fn keep_out_of_git(project: &Path, file: &Path) -> anyhow::Result<()> {
+    let top = git::top_of(project).context("it is in no repository")?;
+    let repo = Repo::at(top)?.context("it is no repository")?;
+    Edit::appending(&repo.common_dir.join("info/exclude"), &ignore_pattern(file.strip_prefix(top)?))?.apply()
+}
+
+/// A line for `info/exclude` that names exactly this path from the top.
+fn ignore_pattern(path: &Path) -> String {
+    let mut pattern = String::from("/");
+    for letter in path.to_string_lossy().chars() {
+        if "\\*?[".contains(letter) {
+            pattern.push('\\');
+        }
+        pattern.push(letter);
+    }
+    pattern
+}
+
+/// Gives the project a store, and moves into it what lies where a packer would take it.
+fn set_up(folder: &Path, if_lost: IfLost, out: &mut dyn Write) -> anyhow::Result<Match> {
     let moved = store::untracked_files(folder)?;
-    let if_lost = if Caller::of(context) == Caller::Agent { IfLost::Fail } else { IfLost::StartAnew };
-    let project = if moved.is_empty() { store::open(folder, if_lost)? } else { store::move_out(folder)? };
+    let found = if moved.is_empty() { store::open(folder, if_lost)? } else { store::move_out(folder, if_lost)? };
+    sources::kept::update(&Layer::stored(&found)?)?;
     for file in moved {
         writeln!(out, "Moved {} out of the project, where a package or an image would take it.", file.display())?;
     }
-    writeln!(out, "This project's config and terms are in {}, for all its clones.", project.store.display())?;
-    Ok(project)
+    for report in old_reports::find(folder)? {
+        let moved = old_reports::move_out(&report, &found.project.store)?;
+        writeln!(out, "Moved {} to {}, where no package or image takes it.", report.display(), moved.display())?;
+    }
+    writeln!(out, "This project's config and terms are in {}, for all its clones.", found.project.store.display())?;
+    for aside in store::forgotten(folder)? {
+        writeln!(out, "The terms that `init --forget` set aside are not guarded. They are in {}.", aside.display())?;
+    }
+    Ok(found)
 }
 
 fn forget(projects: &Projects, context: &Context, out: &mut dyn Write) -> anyhow::Result<()> {
     let folder = projects.nearest(context)?;
-    let stored = projects.at(&folder)?.pop();
-    anyhow::ensure!(stored.is_some() || projects.expects_config_in(&folder), "no project is recorded here");
-    projects::stop_expecting(&folder)?;
-    writeln!(out, "Forgot the project {}.", folder.display())?;
-    if let Some(found) = stored {
-        writeln!(out, "Its config and terms are set aside in {}.", found.project.forget()?.display())?;
+    let (same, others): (Vec<_>, Vec<_>) =
+        projects.at(&folder)?.into_iter().partition(|found| found.kinship == Kinship::Same);
+    let project = same.first().map(|found| &found.project);
+    let others: Vec<_> = others.iter().map(|found| found.project.folder.path.display().to_string()).collect();
+    let others = others.join(" and ");
+    if project.is_none() && !projects.expects_config_in(&folder) {
+        anyhow::ensure!(others.is_empty(), "this folder has no config of its own; its terms are those of {others}");
+        anyhow::bail!("no project is recorded here");
+    }
+    let aside = store::forget(&folder, project)?;
+    let own_folder = same.first().map_or(&*folder, |found| found.own_folder().unwrap_or(&found.project.folder.path));
+    writeln!(out, "Forgot the project {}, with its clones and worktrees.", own_folder.display())?;
+    if let Some(aside) = aside {
+        writeln!(out, "Its config and terms are set aside in {}.", aside.display())?;
+    }
+    if !others.is_empty() {
+        writeln!(out, "The terms of {others} may still apply here; `looselips list` shows them.")?;
     }
     Ok(())
+}
+
+fn suggest_next_steps(context: &Context, folder: &Path, config: &Config, out: &mut dyn Write) -> anyhow::Result<()> {
+    writeln!(out, "\nCredentials and database dumps are guarded already. Name what else is private:\n")?;
+    writeln!(out, "  looselips add \"Acct-99001122\" \"Jane Roe\"")?;
+    for command in source_suggestions(context, folder, config)? {
+        writeln!(out, "  {}", crate::sys::text::printable(&command))?;
+    }
+    let (_, args) = canary::call(Tool::Curl, &canary::token(), "");
+    writeln!(out, "\nTo see a refusal, try this. The token is made up and the host does not exist:\n")?;
+    Ok(writeln!(out, "  looselips run -- curl {}", shell_words::join(args))?)
 }
 
 /// The nearest project inside this working tree, else the tree's top, else this folder.
@@ -203,12 +231,12 @@ fn own_project(projects: &Projects, context: &Context) -> anyhow::Result<PathBuf
     let nearest = projects.nearest(context)?;
     let top = Repo::open(&GitCall::at(context, Path::new("")))?.and_then(|repo| repo.worktree);
     let outermost = top.unwrap_or_else(|| context.cwd.clone());
+    if nearest.starts_with(&outermost) {
+        return Ok(nearest);
+    }
+    // A config that is gone from a folder above refuses the sends here, so that is the one to start anew.
     let is_lost = projects.expects_config_in(&nearest) && projects.at(&nearest)?.is_empty();
-    Ok(if nearest.starts_with(&outermost) || is_lost && context.cwd.starts_with(&nearest) {
-        nearest
-    } else {
-        outermost
-    })
+    Ok(if is_lost && context.cwd.starts_with(&nearest) { nearest } else { outermost })
 }
 
 /// Data files that git ignores are likely to be the private ones.
@@ -245,4 +273,14 @@ fn source_suggestions(context: &Context, folder: &Path, config: &Config) -> anyh
         Some(format!("looselips add --source {}{rest}", shell_words::quote(path)))
     };
     Ok(files.filter_map(suggestion).take(MOST).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_ignore_pattern_names_one_path_even_if_that_looks_like_a_glob() {
+        assert_eq!(ignore_pattern("apps/[id]/.claude/settings.json".as_ref()), r"/apps/\[id]/.claude/settings.json");
+    }
 }

@@ -7,6 +7,7 @@ mod explain;
 mod github;
 mod init;
 mod manual;
+mod old_reports;
 mod scan;
 mod settings;
 mod setup;

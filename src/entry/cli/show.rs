@@ -2,19 +2,12 @@
 
 use std::io::Write;
 
+use super::settings::print_masked;
+use crate::config::projects::Kinship;
 use crate::config::{Config, Layer, Origin, sources};
 use crate::model::rules::presets::PRESETS;
 use crate::sys::context::Context;
 use crate::sys::text::printable;
-
-/// Why a config's exceptions do not count, if they do not.
-pub fn why_it_only_tightens(layer: &Layer) -> Option<&'static str> {
-    match layer.origin {
-        _ if layer.may_loosen() => None,
-        Origin::InProject => Some("git tracks it"),
-        _ => Some("it is another clone's"),
-    }
-}
 
 pub fn list(out: &mut dyn Write) -> anyhow::Result<()> {
     let config = Config::load(&Context::of_this_process())?;
@@ -25,29 +18,53 @@ pub fn list(out: &mut dyn Write) -> anyhow::Result<()> {
         )?;
     }
     for layer in config.layers() {
-        let settings = &layer.settings;
-        let limit = why_it_only_tightens(layer).map(|why| format!(" ({why}, so it can only tighten)"));
-        writeln!(out, "{}{}", layer.file.display(), limit.unwrap_or_default())?;
-        let switched_off =
-            settings.routes.iter().filter(|(_, switch)| !switch.0).map(|(route, _)| route.name().to_string());
-        let sections: [(&str, Vec<String>); 9] = [
-            ("term", layer.values()?.iter().cloned().chain(sources::listed(layer)?).collect()),
-            ("pattern", settings.patterns.iter().map(|pattern| pattern.source.clone()).collect()),
-            ("source", sources::of(layer).map(|source| source.path.clone()).collect()),
-            ("rule file", settings.rules.files.clone()),
-            ("allowed", settings.allow.clone()),
-            ("spared path", settings.allow_paths.iter().map(|glob| glob.written.clone()).collect()),
-            ("trusted", settings.trusted.iter().map(|trusted| trusted.written.clone()).collect()),
-            ("rule off", settings.rules.off.clone()),
-            ("route off", switched_off.collect()),
-        ];
-        let lines: String = sections
-            .iter()
-            .flat_map(|(kind, items)| items.iter().map(move |item| format!("  {kind:<12} {}\n", printable(item))))
-            .collect();
-        write!(out, "{}", if lines.is_empty() { "  nothing yet\n" } else { &lines })?;
+        let file = layer.file.display();
+        match why_it_only_tightens(layer) {
+            Some(why) => writeln!(out, "{file} ({}, so it can only tighten)", printable(&why))?,
+            None => writeln!(out, "{file}")?,
+        }
+        print_masked(&contents(layer)?, out)?;
     }
     Ok(())
+}
+
+/// Why a config's exceptions do not count, if they do not.
+pub fn why_it_only_tightens(layer: &Layer) -> Option<String> {
+    if layer.may_loosen() {
+        return None;
+    }
+    if layer.is_of_another_home() {
+        return Some("HOME is not the home that it belongs to".into());
+    }
+    Some(match &layer.origin {
+        Origin::Stored(Kinship::Unknown(cause)) => format!("{cause} and may be any project"),
+        Origin::Stored(_) => format!("it is that of {}, which may be another project", layer.folder.display()),
+        Origin::User | Origin::InProject => "git tracks it".into(),
+    })
+}
+
+fn contents(layer: &Layer) -> anyhow::Result<Vec<String>> {
+    let settings = &layer.settings;
+    let switched_off = settings.routes.iter().filter(|(_, switch)| !switch.0).map(|(route, _)| route.name().into());
+    let sections: [(&str, Vec<String>); 9] = [
+        ("term", layer.values()?.iter().cloned().chain(sources::listed(layer)?).collect()),
+        ("pattern", settings.patterns.iter().map(|pattern| pattern.source.clone()).collect()),
+        ("source", sources::of(layer).map(|source| source.path.clone()).collect()),
+        ("rule file", settings.rules.files.clone()),
+        ("allowed", settings.allow.clone()),
+        ("spared path", settings.allow_paths.iter().map(|glob| glob.written.clone()).collect()),
+        ("trusted", settings.trusted.iter().map(|trusted| trusted.written.clone()).collect()),
+        ("rule off", settings.rules.off.clone()),
+        ("route off", switched_off.collect()),
+    ];
+    let mut lines = Vec::new();
+    for (kind, items) in sections {
+        lines.extend(items.iter().map(|item| format!("  {kind:<12} {item}")));
+    }
+    if lines.is_empty() {
+        lines.push("  nothing yet".into());
+    }
+    Ok(lines)
 }
 
 pub fn presets(out: &mut dyn Write) -> anyhow::Result<()> {

@@ -117,7 +117,7 @@ impl Doctor<'_> {
         }
         for name in &layer.settings.rules.files {
             let verify = |file: &PathBuf| CustomRules::parse(&sources::read_text(file)?)?.verify();
-            let files = sources::files(&layer.folder, name);
+            let files = layer.files(name);
             match files.and_then(|files| files.iter().map(verify).sum::<anyhow::Result<usize>>()) {
                 Ok(rules) => self.good(&format!("{name}: {}", counted(rules, "rule")))?,
                 Err(error) => {
@@ -130,6 +130,10 @@ impl Doctor<'_> {
 
     /// `npm publish`, `COPY . .` and `tar c .` pay no heed to what git excludes.
     fn packable_terms(&mut self, config: &Config) -> anyhow::Result<()> {
+        for report in super::old_reports::find(&config.projects().nearest(&self.context)?)? {
+            let what = format!("{} is a report, and a package or an image would take it", report.display());
+            self.fault(&what, "Run `looselips init`, which moves it out.")?;
+        }
         for layer in self.configs_in_project(config)? {
             if layer.holds_terms().ok_because("it is reported where it applies") != Some(true) {
                 continue;

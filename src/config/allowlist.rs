@@ -1,0 +1,68 @@
+//! The findings, files and tools that the user has exempted.
+
+use std::path::Path;
+use std::sync::PoisonError;
+
+use super::schema::Settings;
+use super::{Config, Layer};
+use crate::git;
+use crate::model::finding::{Finding, Fingerprint, Kind};
+use crate::scan::Scanner;
+use crate::sys::errors::Harmless;
+
+impl Config {
+    /// Whether a finding has been switched off, wherever it is going.
+    pub fn is_allowlisted(&self, finding: &Finding, scanner: &Scanner) -> bool {
+        if self.layers.iter().any(|layer| lists(layer, finding, scanner) && layer.may_loosen()) {
+            return true;
+        }
+        if is_tracked_config(finding) {
+            return true;
+        }
+        // A `.env` that is committed holds defaults for everyone.
+        let env_file = scanner.values.named(&finding.rule).and_then(|known| known.found_in.as_deref());
+        env_file.is_some_and(|file| self.is_committed(file))
+    }
+
+    pub fn spares_from_redaction(&self, file: &Path) -> bool {
+        self.layers.iter().any(|layer| layer.covers(&layer.settings.redact_skip_paths, file) && layer.may_loosen())
+    }
+
+    pub fn spares_tool_from_redaction(&self, tool: &str) -> bool {
+        let names_it = |name: &String| {
+            glob::Pattern::new(name).ok_because("it then spares nothing").is_some_and(|glob| glob.matches(tool))
+        };
+        self.layers.iter().any(|layer| layer.settings.redact_skip_tools.iter().any(names_it) && layer.may_loosen())
+    }
+
+    fn is_committed(&self, file: &Path) -> bool {
+        let mut answers = self.committed.lock().unwrap_or_else(PoisonError::into_inner);
+        let ask = || git::is_committed(file).ok_because("its values then stay secret") == Some(true);
+        *answers.entry(file.into()).or_insert_with(ask)
+    }
+}
+
+fn lists(layer: &Layer, finding: &Finding, scanner: &Scanner) -> bool {
+    let Settings { allow, allow_paths, rules, .. } = &*layer.settings;
+    let names_it = |value: &String| {
+        Fingerprint::of(value.as_bytes()) == finding.fingerprint || *value == finding.fingerprint.to_string()
+    };
+    match finding.kind {
+        Kind::Term | Kind::Pattern | Kind::Credential if rules.allow.iter().any(names_it) => true,
+        Kind::Term => allow.contains(&finding.shown),
+        Kind::Credential => {
+            let is_known_value = scanner.values.named(&finding.rule).is_some();
+            rules.off.contains(&finding.rule) || is_known_value && allow.iter().any(names_it)
+        }
+        Kind::Dump | Kind::Size => finding.place.file.as_ref().is_some_and(|file| layer.covers(allow_paths, file)),
+        _ => false,
+    }
+}
+
+/// A config that git tracks already is meant to be shared.
+fn is_tracked_config(finding: &Finding) -> bool {
+    let is_tracked = |file: &Path| git::tracks(file).ok_because("the finding then stands") == Some(true);
+    finding.rule == Finding::GUARD_FILE
+        && finding.place.members.is_empty()
+        && finding.place.file.as_deref().is_some_and(is_tracked)
+}

@@ -1,0 +1,62 @@
+//! The value that a setting has once all configs are taken together.
+
+use std::cmp::Reverse;
+
+use super::Config;
+use super::schema::{Mode, Settings};
+use crate::model::destination::Destination;
+use crate::model::effect::Route;
+
+const DEFAULT_SIZE_LIMIT: u64 = 512_000;
+
+impl Config {
+    pub fn route_is_on(&self, route: Route) -> bool {
+        self.strictest(true, |settings| settings.routes.get(&route).map(|switch| switch.0))
+    }
+
+    pub fn trusts_local(&self) -> bool {
+        let checks_local = self.strictest(false, |settings| settings.trust_local.map(|trusts| !trusts));
+        !checks_local
+    }
+
+    pub fn trusts(&self, destination: &Destination) -> bool {
+        let is_checked = self.strictest(true, |settings| {
+            let is_trusted = settings.trusted.iter().any(|trusted| trusted.covers(destination));
+            is_trusted.then_some(false)
+        });
+        !is_checked
+    }
+
+    pub fn is_shadow(&self) -> bool {
+        self.strictest(Mode::Enforce, |settings| settings.mode) == Mode::Shadow
+    }
+
+    pub fn logs_allowed(&self) -> bool {
+        self.strictest(false, |settings| settings.log_allowed)
+    }
+
+    pub fn redacts(&self) -> bool {
+        self.strictest(false, |settings| settings.redact)
+    }
+
+    pub fn size_limit(&self) -> u64 {
+        let limit = |settings: &Settings| settings.max_added_file_bytes.map(|limit| Reverse(limit.0));
+        let Reverse(smallest) = self.strictest(Reverse(DEFAULT_SIZE_LIMIT), limit);
+        smallest
+    }
+
+    /// The greatest value is the strictest. Within a project the innermost config decides, if it may loosen; between
+    /// projects, as when a file is sent from another, the strictest does.
+    pub fn strictest<T: Ord + Copy>(&self, default: T, setting: impl Fn(&Settings) -> Option<T>) -> T {
+        let apply = |value: T, number: usize| {
+            let layer = &self.layers[number];
+            match setting(&layer.settings) {
+                Some(set) if set >= value || layer.may_loosen() => set,
+                _ => value,
+            }
+        };
+        let global = (0..self.global_layers).fold(default, apply);
+        let by_project = self.chains.iter().map(|chain| chain.iter().copied().fold(global, apply));
+        by_project.max().unwrap_or(global)
+    }
+}

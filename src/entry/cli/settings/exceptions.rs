@@ -1,0 +1,95 @@
+//! `routes` and `trust`.
+
+use std::io::Write;
+
+use anyhow::ensure;
+use clap::{Args, Subcommand};
+use serde_json::json;
+
+use super::{Scope, print_masked};
+use crate::config::Config;
+use crate::config::schema::Trusted;
+use crate::model::effect::Route;
+use crate::sys::context::Context;
+
+#[derive(Args)]
+pub struct Routes {
+    #[command(subcommand)]
+    change: Option<RouteChange>,
+    #[command(flatten)]
+    scope: Scope,
+}
+
+#[derive(Subcommand)]
+enum RouteChange {
+    /// Check what goes by these routes
+    Enable {
+        #[arg(required = true)]
+        names: Vec<String>,
+    },
+    /// Stop checking what goes by these routes
+    Disable {
+        #[arg(required = true)]
+        names: Vec<String>,
+    },
+}
+
+#[derive(Args)]
+pub struct Trust {
+    /// A host, or host/owner/repo; * stands for any part of a name. With none, shows those that are trusted
+    pub destinations: Vec<String>,
+    #[command(flatten)]
+    scope: Scope,
+}
+
+impl Routes {
+    pub fn disables(&self) -> bool {
+        matches!(self.change, Some(RouteChange::Disable { .. }))
+    }
+
+    pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
+        if let Some(RouteChange::Enable { names } | RouteChange::Disable { names }) = &self.change {
+            let routes = Route::ALL.map(Route::name);
+            let editor = self.scope.target()?.editor()?;
+            for name in names {
+                ensure!(routes.contains(&&**name), "there is no route `{name}`; the routes are {}", routes.join(", "));
+                editor.set(&["routes", name], &json!(!self.disables()));
+            }
+            editor.save()?;
+        }
+        let config = Config::load(&Context::of_this_process())?;
+        for route in Route::ALL {
+            writeln!(out, "{:<11} {}", route.name(), if config.route_is_on(route) { "on" } else { "off" })?;
+        }
+        Ok(())
+    }
+}
+
+impl Trust {
+    pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
+        if self.destinations.is_empty() {
+            return show_trusted(out);
+        }
+        let destinations: Vec<String> = self.destinations.iter().map(|typed| Trusted::without_login(typed)).collect();
+        let editor = self.scope.target()?.editor()?;
+        for destination in &destinations {
+            Trusted::try_from(destination.clone())?;
+            editor.add(&["trusted"], &json!(destination));
+        }
+        editor.save()?;
+        let named = destinations.join(" and ");
+        print_masked(
+            &[format!("Private data may now go to {named}. Credentials still may not, through git or gh.")],
+            out,
+        )
+    }
+}
+
+fn show_trusted(out: &mut dyn Write) -> anyhow::Result<()> {
+    let config = Config::load(&Context::of_this_process())?;
+    let mut lines = Vec::new();
+    for layer in config.layers().iter().filter(|layer| layer.may_loosen()) {
+        lines.extend(layer.settings.trusted.iter().map(|trusted| trusted.written.clone()));
+    }
+    print_masked(&lines, out)
+}
