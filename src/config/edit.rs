@@ -125,17 +125,18 @@ impl Editor {
     pub fn add_terms(&self, terms: &[&str]) -> anyhow::Result<Vec<bool>> {
         let mut text = self.list_text()?;
         let mut listed: std::collections::HashSet<String> = sources::txt::terms(&text).collect();
-        let mut add = |term: &&str| {
+        let mut are_new = Vec::new();
+        for term in terms {
             if !sources::txt::terms(term).eq([*term]) {
-                return self.add(&["values"], &Value::from(*term));
+                are_new.push(self.add(&["values"], &Value::from(*term)));
+                continue;
             }
             let is_new = listed.insert(term.to_string());
             if is_new {
                 text += &format!("{}{term}\n", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" });
             }
-            is_new
-        };
-        let are_new = terms.iter().map(&mut add).collect();
+            are_new.push(is_new);
+        }
         home::write_atomically(&self.list_file(), text.as_bytes())?;
         Ok(are_new)
     }

@@ -270,18 +270,7 @@ impl TryFrom<String> for Trusted {
     type Error = anyhow::Error;
 
     fn try_from(written: String) -> anyhow::Result<Self> {
-        let plain = match written.trim() {
-            address
-                if address.contains(['@', ':'])
-                    && let remote = Destination::of_remote(address)
-                    && remote.reach != Reach::Unknown =>
-            {
-                // In "host:8080", what follows the colon is a port.
-                let is_port = !address.contains('/') && parsed::<u16>(&remote.path).is_some();
-                format!("{}/{}", remote.host, if is_port { "" } else { &remote.path })
-            }
-            address => address.rsplit("://").next().unwrap_or(address).into(),
-        };
+        let plain = host_and_path(written.trim());
         let parts = name_parts(&plain)
             .map(|part| glob::Pattern::new(&part.replace("**", "*")))
             .collect::<Result<Vec<_>, _>>()?;
@@ -314,6 +303,17 @@ impl Trusted {
         };
         destination.reach != Reach::Unknown && [&destination.host].into_iter().chain(&destination.alias).any(covers_on)
     }
+}
+
+/// Also from a URL or a git remote.
+fn host_and_path(address: &str) -> String {
+    let remote = Destination::of_remote(address);
+    if !address.contains(['@', ':']) || remote.reach == Reach::Unknown {
+        return address.rsplit("://").next().unwrap_or(address).into();
+    }
+    // In "host:8080", what follows the colon is a port.
+    let is_port = !address.contains('/') && parsed::<u16>(&remote.path).is_some();
+    format!("{}/{}", remote.host, if is_port { "" } else { &remote.path })
 }
 
 fn name_parts(address: &str) -> impl Iterator<Item = String> {

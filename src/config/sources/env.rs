@@ -82,33 +82,30 @@ pub fn entries(mut text: &str) -> Vec<(String, String)> {
             continue;
         };
         let from_value = &text[line.len() - value.trim_start_matches([' ', '\t']).len()..];
-        let (value, rest) = quoted(if is_comment { value.trim_start() } else { from_value }).map_or_else(
-            || {
-                (
-                    value
-                        .split(" #")
-                        .next()
-                        .unwrap_or_default()
-                        .split("\t#")
-                        .next()
-                        .unwrap_or_default()
-                        .trim()
-                        .trim_matches(['"', '\''])
-                        .into(),
-                    after,
-                )
-            },
-            |(value, rest)| (value, if is_comment || rest.len() > after.len() { after } else { rest }),
-        );
+        // In a comment, a quote does not run on to the next line.
+        let (value, rest) = match quoted(if is_comment { value.trim_start() } else { from_value }) {
+            Some((value, rest)) if !is_comment && rest.len() <= after.len() => (value, rest),
+            Some((value, _)) => (value, after),
+            None => (unquoted(value).into(), after),
+        };
         entries.push((name.trim_end().into(), value));
         text = rest;
     }
     entries
 }
 
+/// A value up to its comment, less any quote that was never closed.
+fn unquoted(value: &str) -> &str {
+    let comment = [" #", "\t#"].iter().filter_map(|mark| value.find(mark)).min();
+    value[..comment.unwrap_or(value.len())].trim().trim_matches(['"', '\''])
+}
+
 /// The password in a connection URL.
 pub fn url_password(value: &str) -> Option<String> {
-    let (_, password) = value.contains("://").then(|| Url::split(value))?.userinfo.split_once(':')?;
+    if !value.contains("://") {
+        return None;
+    }
+    let (_, password) = Url::split(value).userinfo.split_once(':')?;
     let decoded: Vec<u8> = percent_encoding::percent_decode_str(password).collect();
     Some(text_of(&decoded).into())
 }
@@ -139,12 +136,28 @@ fn is_ordinary(value: &str, is_secret: bool) -> bool {
     let is_version = numbers().count() <= 3 && numbers().all(|number| parsed::<u8>(number).is_some());
     let is_local = Destination::of_url(value).reach == Reach::Local
         || value.starts_with(['.', '/']) && !random::looks_random(value.as_bytes());
-    terms::is_trivial(value)
-        || random::is_reference(value.as_bytes())
-        || value.len() < if is_secret { 5 } else { 6 }
-        || !is_secret
-            && (is_words && value.len() < 16 && !random::looks_random(value.as_bytes())
-                || is_region
-                || is_version
-                || is_local)
+    let is_short_word = is_words && value.len() < 16 && !random::looks_random(value.as_bytes());
+    let shortest = if is_secret { 5 } else { 6 };
+    if terms::is_trivial(value) || random::is_reference(value.as_bytes()) || value.len() < shortest {
+        return true;
+    }
+    !is_secret && (is_short_word || is_region || is_version || is_local)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_lose_their_quotes_and_comments_and_an_old_one_still_counts() {
+        let found = entries("export A=one # why\nB=\"two\nlines\"\n# C=old\n# Note: nothing\nD='open\n");
+        let found: Vec<_> = found.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        assert_eq!(found, ["A=one", "B=two\nlines", "C=old", "D=open"]);
+    }
+
+    #[test]
+    fn a_short_word_is_ordinary_unless_its_name_calls_it_a_secret() {
+        assert!(is_ordinary("eu-west-1", false) && is_ordinary("larkspur", false));
+        assert!(!is_ordinary("larkspur", true));
+    }
 }

@@ -177,10 +177,9 @@ impl Loaded {
             let cut = cell.floor_char_boundary(LONGEST_TERM);
             cell.truncate(cell[..cut].rfind(' ').unwrap_or(cut));
         }
-        match cell {
-            cell if cell.is_empty() => {}
-            cell if terms::is_trivial(&cell) => self.dropped.push(cell),
-            cell => self.terms.push(cell),
+        if cell.is_empty() {
+            return;
         }
+        if terms::is_trivial(&cell) { self.dropped.push(cell) } else { self.terms.push(cell) }
     }
 }

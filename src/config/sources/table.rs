@@ -45,13 +45,7 @@ pub fn of_csv(text: &str, wanted: &[Column]) -> anyhow::Result<Vec<String>> {
         let seen = [b',', b';', b'\t'].into_iter().flat_map(top).rev().max_by_key(Vec::len).unwrap_or_default();
         bail!("it has no column {}; {}", names(wanted), described(&seen));
     };
-    // A space before a quote makes the quote part of the cell, and the cell's commas separators.
-    let spaced = format!("{} \"", char::from(separator));
-    if text.contains(&spaced)
-        && !text.contains(&format!("{spaced}\""))
-        && text.matches(&spaced).count() * 2 <= text.matches('"').count()
-    {
-        let closed_up = text.replace(&spaced, &spaced.replace(' ', ""));
+    if let Some(closed_up) = without_spaces_before_quotes(text, separator) {
         return of_csv(&closed_up, wanted);
     }
     let mut cells = Vec::new();
@@ -63,6 +57,15 @@ pub fn of_csv(text: &str, wanted: &[Column]) -> anyhow::Result<Vec<String>> {
         cells.extend(layout.take(&mut row, wanted));
     }
     Ok(cells)
+}
+
+/// A space before a quote makes the quote part of the cell, and the cell's commas separators.
+fn without_spaces_before_quotes(text: &str, separator: u8) -> Option<String> {
+    let spaced = format!("{} \"", char::from(separator));
+    let has_such_cells = text.contains(&spaced)
+        && !text.contains(&format!("{spaced}\""))
+        && text.matches(&spaced).count() * 2 <= text.matches('"').count();
+    has_such_cells.then(|| text.replace(&spaced, &spaced.replace(' ', "")))
 }
 
 /// Every sheet that has the column counts, unless one is named.
@@ -86,11 +89,13 @@ pub fn of_workbook(file: &Path, source: &TermSource) -> anyhow::Result<Vec<Strin
         let rows =
             || sheet.rows().map(|row| margin.iter().cloned().chain(row.iter().map(workbook_cell)).collect::<Row>());
         let top: Vec<Row> = rows().take(TOP_ROWS).collect();
-        match layout(&top, wanted) {
-            Some(layout) => cells
-                .get_or_insert(Vec::new())
-                .extend(rows().skip(layout.first_data_row).flat_map(|mut row| layout.take(&mut row, wanted))),
-            None => seen = top.into_iter().rev().chain([seen]).max_by_key(filled).unwrap_or_default(),
+        let Some(layout) = layout(&top, wanted) else {
+            seen = top.into_iter().rev().chain([seen]).max_by_key(filled).unwrap_or_default();
+            continue;
+        };
+        let cells = cells.get_or_insert(Vec::new());
+        for mut row in rows().skip(layout.first_data_row) {
+            cells.extend(layout.take(&mut row, wanted));
         }
     }
     cells.with_context(|| format!("it has no column {}; {}", names(wanted), described(&seen)))
@@ -98,21 +103,27 @@ pub fn of_workbook(file: &Path, source: &TermSource) -> anyhow::Result<Vec<Strin
 
 /// The header is the widest of the top rows that has all the names, since a title may repeat one of them.
 fn layout(top: &[Row], wanted: &[Column]) -> Option<Layout> {
-    let has_names = wanted.iter().any(|column| matches!(column, Column::Named(_)));
-    let at_row = |(number, row): (usize, &Row)| {
-        let places = |column: &Column| match column {
-            Column::Named(name) => (0..row.len()).filter(|at| same_name(&row[*at], name)).collect(),
-            Column::Numbered(at) => Vec::from_iter((*at < row.len()).then_some(*at)),
+    let layouts = top.iter().enumerate().rev().filter_map(|(number, row)| layout_by(row, number, wanted));
+    layouts.max_by_key(|layout| layout.width)
+}
+
+/// The layout if this row is the header, provided that it has every column.
+fn layout_by(row: &Row, number: usize, wanted: &[Column]) -> Option<Layout> {
+    let mut columns = Vec::new();
+    for column in wanted {
+        let is_it = |at: &usize| match column {
+            Column::Named(name) => same_name(&row[*at], name),
+            Column::Numbered(wanted_at) => at == wanted_at,
         };
-        let columns: Option<Vec<Vec<usize>>> =
-            wanted.iter().map(|column| Some(places(column)).filter(|found| !found.is_empty())).collect();
-        Some(Layout {
-            first_data_row: if has_names { number + 1 } else { 0 },
-            columns: columns?.concat(),
-            width: row.len().min(filled(row) + 1) + filled(row),
-        })
-    };
-    top.iter().enumerate().rev().filter_map(at_row).max_by_key(|layout| layout.width)
+        let places: Vec<usize> = (0..row.len()).filter(is_it).collect();
+        if places.is_empty() {
+            return None;
+        }
+        columns.extend(places);
+    }
+    let has_names = wanted.iter().any(|column| matches!(column, Column::Named(_)));
+    let first_data_row = if has_names { number + 1 } else { 0 };
+    Some(Layout { first_data_row, columns, width: row.len().min(filled(row) + 1) + filled(row) })
 }
 
 impl Layout {
@@ -187,5 +198,17 @@ fn described(row: &Row) -> String {
         format!("its columns are {}", row.join(", "))
     } else {
         "it seems to have no header, so give the column's number, from 0".into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_column_is_found_below_a_title_whatever_the_separator_and_the_case() {
+        let holder = [Column::Named("holder".into())];
+        assert_eq!(of_csv("Holder\n\nid;HOLDER\n1;Varga, Ines\n", &holder).unwrap(), ["Varga, Ines"]);
+        assert!(of_csv("id,name\n1,a\n", &holder).unwrap_err().to_string().contains("its columns are id, name"));
     }
 }
