@@ -9,7 +9,6 @@ use std::path::Path;
 use crate::check::throwaway::is_throwaway;
 use crate::config::{Config, Origin};
 use crate::git::{self, Listed, Repo};
-
 use crate::model::destination::{Destination, Reach};
 use crate::model::effect::{
     Effect, Force, GitCall, GitContent, Input, Invocation, Outbound, Push, Route, Source, Target,
@@ -225,7 +224,7 @@ impl Inspector {
     }
 
     pub fn examine(&self, size_limit: Option<u64>, work: impl FnOnce(Examiner) -> Vec<Finding>) -> Vec<Finding> {
-        let excuses = |finding: &Finding| self.config.excuses(finding, &self.scanner);
+        let excuses = |finding: &Finding| self.config.is_allowlisted(finding, &self.scanner);
         work(Examiner { scanner: &self.scanner, excuses: &excuses, size_limit, keeps_all: false, progress: None })
     }
 

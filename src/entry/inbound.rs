@@ -7,11 +7,9 @@ use serde_json::Value;
 
 use super::hook::Hook;
 use crate::config::Config;
-
 use crate::hook::hosts::event::Action;
 use crate::hook::hosts::reply::Answer;
 use crate::hook::hosts::{Dialect, Host, Redaction, Stage};
-
 use crate::scan::redact::{EXPLANATION, Redactor};
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
@@ -24,7 +22,7 @@ pub fn with_redactor<T>(
     work: impl FnOnce(&mut Redactor) -> T,
 ) -> anyhow::Result<(T, usize)> {
     let scanner = config.map(|config| config.credential_scanner(context)).transpose()?.unwrap_or_default();
-    let excuses = |finding: &_| config.is_some_and(|config| config.excuses(finding, &scanner));
+    let excuses = |finding: &_| config.is_some_and(|config| config.is_allowlisted(finding, &scanner));
     let mut redactor = Redactor { scanner: &scanner, excuses: &excuses, count: 0 };
     Ok((work(&mut redactor), redactor.count))
 }

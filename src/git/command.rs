@@ -55,8 +55,6 @@ impl Repo {
         Ok(git)
     }
 
-    
-
     /// Whether the call reads pathspecs in another way than the usual.
     pub fn alters_pathspecs(&self) -> bool {
         self.call.options.iter().any(is_pathspec_option)

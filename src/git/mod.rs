@@ -161,5 +161,3 @@ pub fn spare_folders(context: &Context) -> impl Iterator<Item = PathBuf> {
     });
     in_home.chain([Some("/tmp".into())]).chain(in_repository).flatten()
 }
-
-

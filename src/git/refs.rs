@@ -55,7 +55,6 @@ impl Repo {
 
     /// The object that a revision names, if any.
     pub(super) fn resolve(&self, revision: &OsStr) -> anyhow::Result<Option<ObjectId>> {
-        
         if revision == "HEAD"
             && let Some(store) = &self.storage.refs
             && let Some(head) = store.find_loose("HEAD").ok_because(GIT_IS_ASKED)

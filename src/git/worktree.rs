@@ -11,7 +11,6 @@ use super::changes::{ChangeSet, Folder, Node, tree_of};
 use super::index::Index;
 use super::{Repo, failure, stat_cache};
 use crate::model::effect::{Committed, Untracked};
-
 use crate::sys::errors::Harmless;
 use crate::sys::exec;
 

@@ -17,7 +17,6 @@ use super::spool::Spool;
 use crate::model::effect::{Input, Reading};
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
-
 use crate::sys::os;
 use crate::sys::text::parsed;
 

@@ -17,7 +17,6 @@ use crate::policy::Judgement;
 use crate::read::Inputs;
 use crate::report::explanation::{self, Circumstances};
 use crate::report::{self, Masker};
-
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::text::printable;

@@ -9,7 +9,6 @@ use gix::ObjectId;
 use super::{Holder, Loss, Tip, names};
 use crate::git::Repo;
 use crate::git::changes::{blob_at, tree_of};
-
 use crate::sys::errors::Harmless;
 use crate::sys::{exec, files, text};
 

@@ -12,13 +12,11 @@ use gix::ObjectId;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Loss, names};
-use crate::git::Programs;
-use crate::git::Repo;
 use crate::git::changes::{Node, blob_at, tree_of};
 use crate::git::index::Index;
 use crate::git::stat_cache::maybe_edited;
 use crate::git::worktree::{hidden_edits, ls_files};
-
+use crate::git::{Programs, Repo};
 use crate::model::rules::files::{ALSO_HANDWRITTEN, GENERATED, GENERATED_EXTENSIONS, HANDWRITTEN_ENDINGS};
 use crate::sys::errors::Harmless;
 use crate::sys::{bytes, exec, files};
@@ -183,7 +181,9 @@ impl Loss {
                 is_folder && GENERATED.has(name.as_encoded_bytes()) && is_sure(name)
                     || GENERATED_EXTENSIONS.has(extension.as_encoded_bytes()) && is_sure(extension)
             };
-            for path in listed.lines().filter_map(|line| line.strip_prefix(b"Would remove ")).map(crate::sys::text::unquote) {
+            for path in
+                listed.lines().filter_map(|line| line.strip_prefix(b"Would remove ")).map(crate::sys::text::unquote)
+            {
                 let root = crate::sys::files::normalized(&repo.call.context.path(bytes::path(&path)));
                 self.files.extend(files_at(repo, &root, is_generated)?);
             }
