@@ -5,7 +5,7 @@ mod throwaway;
 use std::path::Path;
 
 use crate::check::throwaway::is_throwaway;
-use crate::config::{Config, Origin};
+use crate::config::{Config, Judged, Origin};
 use crate::git::{self, Listed, Repo};
 use crate::hook::hazard;
 use crate::model::destination::{Destination, Reach};
@@ -13,7 +13,8 @@ use crate::model::effect::{
     Effect, Force, GitCall, GitContent, Input, Invocation, Outbound, Prospect, Route, Source, Target,
 };
 use crate::model::finding::{Finding, Place};
-use crate::policy::{self, Judgement, Leave, SignIn};
+use crate::model::judgement::{Exemption, Judgement};
+use crate::policy::{self, SignIn};
 use crate::read::{self, Examiner, Gathered, Inputs};
 use crate::scan::Scanner;
 use crate::sys::context::Context;
@@ -38,7 +39,7 @@ impl Check<'_> {
         tools::effects(call, &|input| self.inputs.read(input, self.context))
     }
 
-    pub fn judge_all(&self, effects: &[Effect]) -> Vec<Judgement> {
+    pub fn judge_all(&self, effects: &[Effect]) -> Vec<Judged> {
         let judge = |effect: &Effect| match effect {
             Effect::Send(send) => vec![self.judge(send)],
             Effect::Discard(..) => Vec::new(),
@@ -59,7 +60,7 @@ impl Check<'_> {
     }
 
     /// A push may both send what is private and drop what is there.
-    pub fn judge_push(&self, send: &Outbound, force: Force, prospect: &Prospect) -> Vec<Judgement> {
+    pub fn judge_push(&self, send: &Outbound, force: Force, prospect: &Prospect) -> Vec<Judged> {
         let hazards = send.sources.iter().flat_map(|source| match source {
             Source::Git(call, GitContent::Updates { url, updates, .. }) => {
                 hazard::git::of_push(call, url, updates, force, prospect)
@@ -70,32 +71,36 @@ impl Check<'_> {
             [Source::Git(_, GitContent::Updates { updates, .. })] => updates.iter().all(|update| update.new.is_none()),
             _ => false,
         };
-        let sent =
-            if sends_nothing && !self.explains { Judgement::new(send.route, Vec::new()) } else { self.judge(send) };
+        let sent = if sends_nothing && !self.explains {
+            Judged::new(Judgement::new(send.route, Vec::new()), None)
+        } else {
+            self.judge(send)
+        };
         [sent].into_iter().chain(hazard::judged(hazards.collect(), self.context)).collect()
     }
 
-    pub fn judge(&self, send: &Outbound) -> Judgement {
+    pub fn judge(&self, send: &Outbound) -> Judged {
         self.try_to_judge(send).unwrap_or_else(|cause| {
             // A source may be missing while the config itself can still say that nothing is to be refused.
             let refused = refusal(send.route, Finding::gap(Place::named("the config"), cause));
             let config = Config::load(self.context).ok_because("the refusal names the cause");
-            config.iter().fold(refused, Judgement::under)
+            Judged::new(refused.judgement, config.as_ref())
         })
     }
 
-    fn try_to_judge(&self, send: &Outbound) -> anyhow::Result<Judgement> {
+    fn try_to_judge(&self, send: &Outbound) -> anyhow::Result<Judged> {
         let mut config = self.config_for(send)?;
         // Asking git for a repository's remotes costs more than a small scan, so it waits until there is a finding.
         let is_cheap = self.explains
             || !send.targets.iter().any(|target| matches!(target, Target::Remotes(_) | Target::GhRemote { .. }));
         let mut judgement = Judgement::new(send.route, if is_cheap { self.destinations(send) } else { Vec::new() });
-        judgement.unexamined = policy::leave_for_all(&config, send.route, &judgement.destinations);
+        let settings = config.settings_for(send.route, &judgement.destinations);
+        judgement.unexamined = policy::exemption_of_send(&settings, send.route, &judgement.destinations);
         if is_kept_in_throwaway(send, &config) {
-            judgement.unexamined = Some(Leave::Throwaway);
+            judgement.unexamined = Some(Exemption::Throwaway);
         }
         if judgement.unexamined.is_some() && !self.explains {
-            return Ok(judgement.under(&config));
+            return Ok(Judged::new(judgement, Some(&config)));
         }
 
         let (gathered, listed) = self.gather(send);
@@ -105,11 +110,12 @@ impl Check<'_> {
             judgement.contents = gathered.names().chain(listed.iter().flat_map(Listed::names)).collect();
         }
         if judgement.unexamined.is_some() {
-            return Ok(judgement);
+            return Ok(Judged::new(judgement, None));
         }
 
         let inspector = Inspector::new(config, self.context)?;
-        let findings = inspector.examine(policy::size_limit(&inspector.config, send.route), |examiner| {
+        let size_limit = policy::has_size_limit(send.route).then(|| inspector.config.size_limit());
+        let findings = inspector.examine(size_limit, |examiner| {
             // What a commit has besides its files is its message, which may be of any length.
             let size_limit = if send.route == Route::GitCommit { None } else { examiner.size_limit };
             gathered
@@ -122,7 +128,7 @@ impl Check<'_> {
             judgement.destinations = self.destinations(send);
         }
         inspector.weigh(&mut judgement, findings, self.context);
-        Ok(judgement.under(&inspector.config))
+        Ok(Judged::new(judgement, Some(&inspector.config)))
     }
 
     /// The configs of the call's folder, and of the files and repositories that it names.
@@ -227,12 +233,13 @@ impl Inspector {
 
     pub fn weigh(&self, judgement: &mut Judgement, findings: Vec<Finding>, context: &Context) {
         let remotes = || remotes(&GitCall::at(context, Path::new("")));
-        judgement.weigh(findings, &self.config, &SignIn { context, remotes: &remotes });
+        let settings = self.config.settings_for(judgement.route, &judgement.destinations);
+        policy::weigh(judgement, findings, &settings, &SignIn { context, remotes: &remotes });
     }
 }
 
-pub fn refusal(route: Route, finding: Finding) -> Judgement {
-    Judgement { findings: vec![finding], ..Judgement::new(route, Vec::new()) }
+pub fn refusal(route: Route, finding: Finding) -> Judged {
+    Judged::new(Judgement { findings: vec![finding], ..Judgement::new(route, Vec::new()) }, None)
 }
 
 fn is_kept_in_throwaway(send: &Outbound, config: &Config) -> bool {

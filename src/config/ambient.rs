@@ -27,7 +27,7 @@ pub fn values(context: &Context, starts: &[PathBuf], layers: &[Arc<Layer>]) -> a
     for (name, value) in context.env.iter() {
         let name = name.to_string_lossy();
         if let Some(secret) = secret_in(&name, &env::text_of(value.as_encoded_bytes())) {
-            known.extend(env::known_values(&secret, &format!("${name}"), None));
+            known.extend(env::known_values(&name, &secret, &format!("${name}"), None));
         }
     }
     for file in env_files(starts, layers)? {
@@ -35,7 +35,7 @@ pub fn values(context: &Context, starts: &[PathBuf], layers: &[Arc<Layer>]) -> a
         let text = read_env(&file).with_context(|| format!("the secrets in {shown} are not known"))?;
         for (name, value) in env::entries(&text) {
             if let Some(secret) = secret_in(&name, &value) {
-                known.extend(env::known_values(&secret, &format!("{name} in {shown}"), Some(&file)));
+                known.extend(env::known_values(&name, &secret, &format!("{name} in {shown}"), Some(&file)));
             }
         }
     }

@@ -3,6 +3,7 @@
 mod ambient;
 mod cache;
 pub mod edit;
+mod judged;
 mod layer;
 pub mod projects;
 mod scanner;
@@ -16,6 +17,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use ambient::is_env_name;
 use anyhow::ensure;
+pub use judged::Judged;
 pub use layer::{Layer, Origin};
 use projects::Projects;
 use schema::Settings;

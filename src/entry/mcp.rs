@@ -11,14 +11,13 @@ use serde_json::{Value, json};
 
 use super::gate::{Decision, Gate};
 use crate::check::{self, Check};
-use crate::config::Config;
+use crate::config::{Config, Judged};
 use crate::hook::foresee::tool_call;
 use crate::hook::hazard;
 use crate::model::destination::Destination;
 use crate::model::effect::{Outbound, Route, Source, Target};
 use crate::model::finding::{Finding, Place};
-use crate::oversight::approvals::Layer;
-use crate::policy::Judgement;
+use crate::oversight::approvals::Checkpoint;
 use crate::read::Inputs;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
@@ -154,13 +153,13 @@ fn objection(message: &Value, server: &str, context: &Context) -> Option<String>
         judgements.extend(judge_call(tool, input, server, &check));
     }
     let command = crate::sys::text::printable(call.map_or("a reply to the server", |(tool, _)| tool));
-    match (Gate { command: &command, context, layer: Layer::Shim, may_ask: false }).decide(&judgements) {
+    match (Gate { command: &command, context, checkpoint: Checkpoint::Shim, may_ask: false }).decide(&judgements) {
         Decision::Pass => None,
         Decision::Ask(reason, _) | Decision::Refuse(reason) => Some(reason),
     }
 }
 
-fn judge_call(tool: &str, input: &Value, server: &str, check: &Check) -> Vec<Judgement> {
+fn judge_call(tool: &str, input: &Value, server: &str, check: &Check) -> Vec<Judged> {
     let config = match Config::load(check.context) {
         Ok(config) => config,
         // Only the config knows which tools write, and which the user has forbidden.

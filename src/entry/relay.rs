@@ -19,15 +19,16 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use super::{failing_shut, gate};
 use crate::check::{Check, Inspector};
+use crate::config::Judged;
 use crate::model::destination::Destination;
 use crate::model::effect::{Input, Outbound, Reading, Route, Source};
 use crate::model::finding::{Finding, Fingerprint, Kind, Place};
-use crate::policy::{self, Judgement};
+use crate::model::judgement::Judgement;
 use crate::read::{Flow, Known, Pipe, Spool};
 use crate::scan::{dumps, packing};
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
-use crate::tools;
+use crate::{policy, tools};
 
 const PIECE: usize = 192 * 1024;
 /// How much of what has gone is judged again with what follows.
@@ -94,7 +95,9 @@ impl Relays {
         let Some(place) = Entrance::of(&pipe, input, args) else { return Ok(false) };
         let Some(config) = check.config_for(send).ok_because(JUDGED_WHOLE) else { return Ok(false) };
         let destinations = check.destinations(send);
-        if policy::leave_for_all(&config, send.route, &destinations).is_some() {
+        if policy::exemption_of_send(&config.settings_for(send.route, &destinations), send.route, &destinations)
+            .is_some()
+        {
             return Ok(false);
         }
 
@@ -282,7 +285,7 @@ impl Relay {
         self.settled.extend(findings.iter().map(|finding| finding.fingerprint));
         let mut judgement = Judgement::new(self.route, self.destinations.clone());
         self.inspector.weigh(&mut judgement, findings, &self.context);
-        gate::lets_through(&self.command, &[judgement.under(&self.inspector.config)])
+        gate::lets_through(&self.command, &[Judged::new(judgement, Some(&self.inspector.config))])
     }
 }
 

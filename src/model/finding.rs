@@ -16,6 +16,8 @@ pub struct Finding {
     pub fingerprint: Fingerprint,
     pub place: Place,
     pub issuer: Option<&'static Issuer>,
+    /// The variable that holds the credential, if it is known from the environment or a `.env` file.
+    pub variable: Option<String>,
     pub position: Position,
     pub verdict: Verdict,
 }
@@ -88,6 +90,7 @@ impl Finding {
             fingerprint,
             place,
             issuer: None,
+            variable: None,
             position: Position::Content,
             verdict: Verdict::Block,
         }

@@ -1,8 +1,11 @@
 //! Plain data: what a call would do, where to, what was found in it, and the settings that it is judged by.
 
+pub mod caller;
 pub mod destination;
 pub mod effect;
 pub mod finding;
 pub mod hazard;
+pub mod judgement;
+pub mod log;
 pub mod rules;
 pub mod settings;

@@ -1,6 +1,7 @@
 //! What keeps the user in charge: who is calling, approvals, the snooze, the emergency stop, the log and its alerts.
 
 pub mod approvals;
+mod claims;
 pub mod log;
 mod notes;
 pub mod notify;
@@ -8,28 +9,17 @@ pub mod switches;
 
 use std::io::IsTerminal;
 
-use serde::{Deserialize, Serialize};
-
-use crate::hook::hosts::HOSTS;
+pub use crate::model::caller::Caller;
+use crate::model::caller::markers;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Caller {
-    Agent,
-    User,
-    Script,
-}
-
 impl Caller {
     pub fn of(context: &Context) -> Self {
-        let markers = HOSTS.iter().flat_map(|host| host.markers).chain(&["LOOSELIPS_AGENT", "AI_AGENT"]);
-        if markers.into_iter().any(|marker| context.var(marker).is_some()) {
+        if markers::all().any(|marker| context.var(marker).is_some()) {
             return Self::Agent;
         }
-        let has_terminal = || std::fs::File::open("/dev/tty").ok_because("there is then nobody to ask").is_some();
-        if (std::io::stdin().is_terminal() || std::io::stderr().is_terminal()) && has_terminal() {
+        if is_at_terminal() {
             return Self::User;
         }
         // Editors set this in the person's own terminal too, so it counts only away from one.
@@ -37,6 +27,7 @@ impl Caller {
     }
 }
 
-fn now() -> i64 {
-    jiff::Timestamp::now().as_second()
+fn is_at_terminal() -> bool {
+    let has_stream = std::io::stdin().is_terminal() || std::io::stderr().is_terminal();
+    has_stream && std::fs::File::open("/dev/tty").ok_because("there is then nobody to ask").is_some()
 }

@@ -28,29 +28,51 @@ impl<'a> Note<'a> {
 
     /// Writes it in the user's own folder, or else in each of the others that can be written.
     pub fn write(&self, context: &Context) -> anyhow::Result<()> {
-        let write = |folder: &Path, content| home::write_atomically(&folder.join(self.name), content);
-        let Err(cause) = home::path("state").and_then(|folder| write(&folder, self.content)) else { return Ok(()) };
-        let mut attempts: Vec<_> = temporary_folders().iter().map(|folder| write(folder, self.content)).collect();
-        attempts.extend(project_folder(context).map(|folder| {
-            home::write_atomically(&folder.join(".gitignore"), b"*\n")?;
-            write(&folder, self.packable)
-        }));
-        let mut written = attempts.into_iter().filter_map(|attempt| attempt.ok_because("one place is enough"));
-        written.next().ok_or(cause)
+        let Err(cause) = home::path("state").and_then(|folder| self.write_in(&folder)) else { return Ok(()) };
+        let mut attempts: Vec<_> = temporary_folders().iter().map(|folder| self.write_in(folder)).collect();
+        if let Some(folder) = project_folder(context) {
+            attempts.push(self.write_in_project(&folder));
+        }
+        let is_written = attempts.into_iter().any(|attempt| attempt.ok_because("one place is enough").is_some());
+        if is_written { Ok(()) } else { Err(cause) }
+    }
+
+    fn write_in(&self, folder: &Path) -> anyhow::Result<()> {
+        home::write_atomically(&folder.join(self.name), self.content)
+    }
+
+    fn write_in_project(&self, folder: &Path) -> anyhow::Result<()> {
+        home::write_atomically(&folder.join(".gitignore"), b"*\n")?;
+        home::write_atomically(&folder.join(self.name), self.packable)
     }
 }
 
-/// The notes whose names begin with `prefix`, from every place, the best first. Only the user's own count.
-pub fn named(context: &Context, prefix: &str) -> Vec<PathBuf> {
-    let mut notes = Vec::new();
-    for folder in shared_folders().into_iter().chain(project_folder(context)) {
-        let entries = files::entries(&folder).ok_because("no call can have left a note where none can be read");
-        let paths = entries.into_iter().flatten().map(|entry| entry.path());
-        let has_prefix =
-            |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix));
-        notes.extend(paths.filter(|path| has_prefix(path) && is_own(path)));
+/// Every place where a call's notes may be, the best first.
+pub struct Folders(Vec<PathBuf>);
+
+impl Folders {
+    /// This looks up the call's project, so hold no lock while calling it.
+    pub fn of(context: &Context) -> Self {
+        Self(shared_folders().into_iter().chain(project_folder(context)).collect())
     }
-    notes
+
+    /// The notes whose names begin with `prefix`. Only the user's own count.
+    pub fn named(&self, prefix: &str) -> Vec<PathBuf> {
+        let mut notes = Vec::new();
+        for folder in &self.0 {
+            let entries = files::entries(folder).ok_because("no call can have left a note where none can be read");
+            for entry in entries.unwrap_or_default() {
+                if entry.file_name().to_string_lossy().starts_with(prefix) && is_own(&entry.path()) {
+                    notes.push(entry.path());
+                }
+            }
+        }
+        notes
+    }
+}
+
+pub fn named(context: &Context, prefix: &str) -> Vec<PathBuf> {
+    Folders::of(context).named(prefix)
 }
 
 /// The places that do not depend on the call's folder, the best first.

@@ -24,13 +24,29 @@ pub fn snooze(project: &Path, length: Duration) -> anyhow::Result<()> {
 
 /// How much of a snooze is left here. One that is unreadable, endless or came with a clone is none.
 pub fn snooze_left(context: &Context) -> Option<Duration> {
-    let left = || {
-        let file = snooze_file(context)?;
-        let until = Duration::try_from_secs_f64(fs::read_to_string(&file)?.trim().parse()?)?;
-        let left = until.saturating_sub(SystemTime::now().duration_since(SystemTime::UNIX_EPOCH)?);
-        anyhow::Ok((!left.is_zero() && left <= LONGEST_SNOOZE && !crate::git::tracks(&file)?).then_some(left))
-    };
-    left().ok_because("without a snooze, the guard is on").flatten()
+    read_snooze(context).ok_because("without a snooze, the guard is on")?
+}
+
+fn read_snooze(context: &Context) -> anyhow::Result<Option<Duration>> {
+    let file = snooze_file(context)?;
+    let until = Duration::try_from_secs_f64(fs::read_to_string(&file)?.trim().parse()?)?;
+    let left = until.saturating_sub(SystemTime::now().duration_since(SystemTime::UNIX_EPOCH)?);
+    if left.is_zero() || left > LONGEST_SNOOZE || crate::git::tracks(&file)? {
+        return Ok(None);
+    }
+    Ok(Some(left))
+}
+
+/// Ends every snooze that could apply here.
+pub fn end_snooze(context: &Context) -> anyhow::Result<()> {
+    let above = context.cwd.ancestors().map(|folder| folder.join(SNOOZE_NAME));
+    for file in above.chain([snooze_file(context)?]) {
+        // On a read-only file system, removing even what is not there is an error.
+        if files::entry_at(&file)?.is_some() {
+            fs::remove_file(&file)?;
+        }
+    }
+    Ok(())
 }
 
 /// The nearest one that is in the call's own project.
@@ -58,7 +74,9 @@ fn stop_notes(context: &Context) -> anyhow::Result<Vec<PathBuf>> {
     if let Some(own) = home::path("state").ok_because("with no home, the stop is in the temporary folder") {
         let note = own.join(STOPPED);
         let entry = files::entry_at(&note).with_context(|| format!("cannot read {}", own.display()))?;
-        found.extend(entry.map(|_| note));
+        if entry.is_some() {
+            found.push(note);
+        }
     }
     let others = notes::temporary_folders().into_iter().chain(notes::folders_above(context));
     found.extend(others.map(|folder| folder.join(STOPPED)).filter(|note| notes::is_own(note)));

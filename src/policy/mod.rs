@@ -1,114 +1,137 @@
-//! Findings, destinations and config in, verdict out. Nothing here reads anything.
+//! Decides which findings may go where they are going. It is given findings, destinations and settings, and reads nothing.
 
 mod sign_in;
 
 pub use sign_in::SignIn;
 
-use crate::config::Config;
 use crate::model::destination::{Destination, Reach};
 use crate::model::effect::Route;
-use crate::model::finding::{Finding, Kind, Verdict};
+use crate::model::finding::{Finding, Kind};
+use crate::model::judgement::{Exemption, Judgement};
+use crate::model::settings::SendSettings;
 
-/// Why something may go where it is going.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Leave {
-    RouteOff,
-    Local,
-    Trusted,
-    SignsIn,
-    /// It is only added or committed, in a repository that is about to be deleted.
-    Throwaway,
-}
-
-/// One send, judged.
-#[derive(Clone)]
-pub struct Judgement {
-    pub route: Route,
-    pub destinations: Vec<Destination>,
-    /// What stands against it.
-    pub findings: Vec<Finding>,
-    pub passed: Vec<(Finding, Leave)>,
-    /// Why nothing was looked at, if nothing was.
-    pub unexamined: Option<Leave>,
-    /// What it would send, by name. Only `explain` asks for this.
-    pub contents: Vec<String>,
-    /// The step of a shell command that it is about.
-    pub command: String,
-    /// The configs that had a say, and what they say about the outcome.
-    pub config: Option<Config>,
-    pub is_shadow: bool,
-    pub logs_allowed: bool,
-    /// A shim is going to judge the same call.
-    pub is_checked_again: bool,
-}
-
-impl Judgement {
-    pub fn new(route: Route, destinations: Vec<Destination>) -> Self {
-        Self {
-            route,
-            destinations,
-            findings: Vec::new(),
-            passed: Vec::new(),
-            unexamined: None,
-            contents: Vec::new(),
-            command: String::new(),
-            config: None,
-            is_shadow: false,
-            logs_allowed: false,
-            is_checked_again: false,
+/// Adds each finding to the judgement: as passed if it may go to every destination, and otherwise as standing against it.
+pub fn weigh(judgement: &mut Judgement, findings: Vec<Finding>, settings: &SendSettings, sign_in: &SignIn) {
+    for finding in findings {
+        let exemption = for_every(&judgement.destinations, |destination| {
+            exemption_of_finding(&finding, judgement.route, destination, settings, sign_in)
+        });
+        match exemption {
+            Some(exemption) => judgement.passed.push((finding, exemption)),
+            None => judgement.findings.push(finding),
         }
     }
-
-    pub fn under(self, config: &Config) -> Self {
-        Self {
-            config: Some(config.clone()),
-            is_shadow: config.is_shadow(),
-            logs_allowed: config.logs_allowed(),
-            ..self
-        }
-    }
-
-    pub fn verdict(&self) -> Verdict {
-        self.findings.iter().map(|finding| finding.verdict).max().unwrap_or(Verdict::Allow)
-    }
-
-    /// Sorts findings into those that may go to every destination, and those that may not.
-    pub fn weigh(&mut self, findings: Vec<Finding>, config: &Config, sign_in: &SignIn) {
-        let standings: Vec<_> =
-            self.destinations.iter().map(|destination| (destination, standing(config, destination))).collect();
-        for finding in findings {
-            let leave = |(destination, standing): &(&Destination, Option<Leave>)| {
-                match standing {
-                    Some(Leave::Trusted) if finding.kind == Kind::Credential && self.route.reaches_repository() => None,
-                    standing => *standing,
-                }
-                .or_else(|| sign_in.allows(&finding, destination).then_some(Leave::SignsIn))
-            };
-            match standings.iter().map(leave).collect::<Option<Vec<_>>>().and_then(|leaves| leaves.first().copied()) {
-                Some(leave) => self.passed.push((finding, leave)),
-                None => self.findings.push(finding),
-            }
-        }
-        self.findings.sort_by_key(|finding| finding.kind == Kind::Gap);
-    }
+    // A message lists only the first few, and what was found matters more than what could not be read.
+    judgement.findings.sort_by_key(|finding| finding.kind == Kind::Gap);
 }
 
-/// Why a send needs no look, if it needs none.
-pub fn leave_for_all(config: &Config, route: Route, destinations: &[Destination]) -> Option<Leave> {
-    let is_free = |leave: &Leave| *leave == Leave::Local || !route.reaches_repository();
-    let leaves: Option<Vec<Leave>> =
-        destinations.iter().map(|destination| standing(config, destination).filter(is_free)).collect();
-    if config.route_is_on(route) { leaves?.first().copied() } else { Some(Leave::RouteOff) }
+/// Why a send need not be examined at all, if it need not.
+pub fn exemption_of_send(settings: &SendSettings, route: Route, destinations: &[Destination]) -> Option<Exemption> {
+    if !settings.route_is_on {
+        return Some(Exemption::RouteOff);
+    }
+    for_every(destinations, |destination| match exemption_of_destination(destination, settings) {
+        // It must still be searched for credentials.
+        Some(Exemption::Trusted) if route.reaches_repository() => None,
+        exemption => exemption,
+    })
 }
 
 /// The size limit is meant for data that comes into a repository or is copied to a server.
-pub fn size_limit(config: &Config, route: Route) -> Option<u64> {
-    matches!(route, Route::GitAdd | Route::GitCommit | Route::Scp).then(|| config.size_limit())
+pub fn has_size_limit(route: Route) -> bool {
+    matches!(route, Route::GitAdd | Route::GitCommit | Route::Scp)
 }
 
-fn standing(config: &Config, destination: &Destination) -> Option<Leave> {
-    match destination.reach {
-        Reach::Local if config.trusts_local() => Some(Leave::Local),
-        _ => config.trusts(destination).then_some(Leave::Trusted),
+fn exemption_of_finding(
+    finding: &Finding,
+    route: Route,
+    destination: &Destination,
+    settings: &SendSettings,
+    sign_in: &SignIn,
+) -> Option<Exemption> {
+    let stores_credential = finding.kind == Kind::Credential && route.reaches_repository();
+    match exemption_of_destination(destination, settings) {
+        Some(Exemption::Local) => Some(Exemption::Local),
+        Some(Exemption::Trusted) if !stores_credential => Some(Exemption::Trusted),
+        _ if sign_in.allows(finding, destination) => Some(Exemption::SignsIn),
+        _ => None,
+    }
+}
+
+fn exemption_of_destination(destination: &Destination, settings: &SendSettings) -> Option<Exemption> {
+    if destination.reach == Reach::Local && settings.trusts_local {
+        Some(Exemption::Local)
+    } else if settings.trusted.contains(destination) {
+        Some(Exemption::Trusted)
+    } else {
+        None
+    }
+}
+
+/// The first destination's exemption, if every destination has one. With no destination known, there is none.
+fn for_every(destinations: &[Destination], exemption: impl Fn(&Destination) -> Option<Exemption>) -> Option<Exemption> {
+    let mut first = None;
+    for destination in destinations {
+        first.get_or_insert(exemption(destination)?);
+    }
+    first
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::finding::{Place, Verdict};
+    use crate::sys::context::Context;
+
+    fn trusting(host: &str) -> SendSettings {
+        SendSettings { route_is_on: true, trusts_local: true, trusted: vec![Destination::host(host)] }
+    }
+
+    fn hosts(names: &[&str]) -> Vec<Destination> {
+        names.iter().map(|name| Destination::host(name)).collect()
+    }
+
+    fn weighed(kinds: &[Kind], route: Route, to: &[&str]) -> Judgement {
+        let findings = kinds.iter().map(|kind| Finding::new(*kind, "rule", "value".into(), Place::named("file")));
+        let mut judgement = Judgement::new(route, hosts(to));
+        let sign_in = SignIn { context: &Context::default(), remotes: &Vec::new };
+        weigh(&mut judgement, findings.collect(), &trusting("mine.example"), &sign_in);
+        judgement
+    }
+
+    #[test]
+    fn a_finding_passes_only_if_it_may_go_to_every_destination() {
+        let verdict = |to| weighed(&[Kind::Term], Route::Curl, to).verdict();
+        assert_eq!(verdict(&["mine.example", "localhost"]), Verdict::Allow);
+        assert_eq!(verdict(&["mine.example", "other.example"]), Verdict::Block);
+        assert_eq!(verdict(&[]), Verdict::Block);
+    }
+
+    #[test]
+    fn a_trusted_repository_takes_terms_and_no_credentials() {
+        let verdict = |kind, route| weighed(&[kind], route, &["mine.example"]).verdict();
+        assert_eq!(verdict(Kind::Term, Route::GitPush), Verdict::Allow);
+        assert_eq!(verdict(Kind::Credential, Route::GitPush), Verdict::Block);
+        assert_eq!(verdict(Kind::Credential, Route::Scp), Verdict::Allow);
+    }
+
+    #[test]
+    fn gaps_come_after_what_was_found() {
+        let judgement = weighed(&[Kind::Gap, Kind::Term], Route::Curl, &["other.example"]);
+        assert_eq!(judgement.findings[0].kind, Kind::Term);
+    }
+
+    #[test]
+    fn a_send_goes_unexamined_only_where_nothing_in_it_could_be_refused() {
+        let settings = trusting("mine.example");
+        let exemption = |settings: &SendSettings, route, host| exemption_of_send(settings, route, &hosts(&[host]));
+        assert_eq!(exemption(&settings, Route::Curl, "mine.example"), Some(Exemption::Trusted));
+        assert_eq!(exemption(&settings, Route::GitPush, "mine.example"), None);
+        assert_eq!(exemption(&settings, Route::GitPush, "localhost"), Some(Exemption::Local));
+
+        let wary = SendSettings { trusts_local: false, ..settings.clone() };
+        assert_eq!(exemption(&wary, Route::Curl, "localhost"), None);
+        let off = SendSettings { route_is_on: false, ..settings };
+        assert_eq!(exemption(&off, Route::Curl, "other.example"), Some(Exemption::RouteOff));
     }
 }

@@ -204,6 +204,7 @@ impl Examination<'_> {
             }
         };
         let fingerprint = Fingerprint::of(&hit.value);
+        let variable = self.examiner.scanner.values.named(&rule).map(|known| known.variable.clone());
         self.report(
             Finding {
                 kind,
@@ -212,6 +213,7 @@ impl Examination<'_> {
                 fingerprint,
                 place,
                 issuer,
+                variable,
                 position: Default::default(),
                 verdict: crate::model::finding::Verdict::Block,
             },

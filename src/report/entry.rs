@@ -3,40 +3,37 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::Masker;
+use super::{MaskedCall, Masker};
 use crate::model::finding::{Finding, Fingerprint, Kind, mask};
-use crate::oversight::log::{Entry, Noted};
-use crate::policy::Judgement;
+use crate::model::log::{Entry, LoggedFinding};
 use crate::sys::errors::Harmless;
 
 /// Of findings, destinations and configs.
 const MOST: usize = 20;
 const LONGEST_TEXT: usize = 300;
 
-/// Fills `entry` in.
-pub fn about(entry: Entry, judgements: &[Judgement], folder: &Path, masker: &Masker) -> Entry {
-    let destinations = judgements.iter().flat_map(|judgement| &judgement.destinations);
-    let findings = judgements.iter().flat_map(|judgement| &judgement.findings);
-    let layers = judgements.iter().flat_map(|judgement| &judgement.config).flat_map(|config| config.layers());
-    let files: BTreeSet<&Path> = layers.map(|layer| layer.file.as_path()).collect();
+/// `blank`, filled in with a call that was made in `folder`.
+pub fn about(call: &MaskedCall, folder: &Path, blank: Entry) -> Entry {
+    let masker = &call.masker;
+    let destinations = call.judgements.iter().flat_map(|judgement| &judgement.destinations);
     Entry {
-        command: masker.without_terms(&entry.command).unwrap_or(entry.command.clone()),
+        command: masker.without_terms(&call.command).unwrap_or(call.command.clone()),
         folder: masked(&folder.to_string_lossy(), masker),
-        routes: distinct(judgements.iter().map(|judgement| judgement.route.name().into())),
+        routes: distinct(call.judgements.iter().map(|judgement| judgement.route.name().into())),
         destinations: distinct(destinations.take(MOST).map(|to| masked(&to.to_string(), masker))),
-        findings: findings.take(MOST).map(|finding| noted(finding, masker)).collect(),
-        configs: distinct(files.into_iter().map(|file| config(file, masker))),
-        ..entry
+        findings: call.findings().take(MOST).map(|finding| logged(finding, masker)).collect(),
+        configs: distinct(call.config_files.iter().map(|file| config(file, masker))),
+        ..blank
     }
 }
 
-fn noted(finding: &Finding, masker: &Masker) -> Noted {
+fn logged(finding: &Finding, masker: &Masker) -> LoggedFinding {
     let is_private = matches!(finding.kind, Kind::Term | Kind::Pattern) && finding.rule != Finding::GUARD_FILE;
     let rule = match finding.kind {
         Kind::Pattern => "pattern".into(),
         _ => masker.without_terms(&finding.rule).unwrap_or(finding.rule.clone()),
     };
-    Noted {
+    LoggedFinding {
         kind: finding.kind,
         rule,
         found: if is_private { mask(finding.shown.as_bytes()) } else { masked(&finding.shown, masker) },

@@ -2,7 +2,7 @@
 
 use super::{heading_for, line};
 use crate::model::finding::Verdict;
-use crate::policy::{Judgement, Leave};
+use crate::model::judgement::{Exemption, Judgement};
 use crate::sys::text::printable;
 
 const LISTED: usize = 50;
@@ -39,8 +39,10 @@ pub fn of(command: &str, judgements: &[Judgement], circumstances: &Circumstances
         if !judgement.findings.is_empty() || !judgement.passed.is_empty() {
             lines.push("Found:".into());
         }
-        let passed =
-            judgement.passed.iter().map(|(finding, leave)| format!("{} (passes: {})", line(finding), reason(*leave)));
+        let passed = judgement
+            .passed
+            .iter()
+            .map(|(finding, exemption)| format!("{} (passes: {})", line(finding), reason(*exemption)));
         list(&mut lines, judgement.findings.iter().map(line).chain(passed).collect());
     }
     if !circumstances.unguarded.is_empty() {
@@ -52,14 +54,14 @@ pub fn of(command: &str, judgements: &[Judgement], circumstances: &Circumstances
 }
 
 fn verdict(command: &str, judgements: &[Judgement], circumstances: &Circumstances) -> String {
-    let leave = judgements
+    let exemption = judgements
         .iter()
-        .find_map(|judgement| judgement.unexamined.or(judgement.passed.first().map(|(_, leave)| *leave)));
+        .find_map(|judgement| judgement.unexamined.or(judgement.passed.first().map(|(_, exemption)| *exemption)));
     let strictest = judgements.iter().map(Judgement::verdict).max();
     if circumstances.is_stopped && strictest.is_some() {
         return "block. Everything is stopped until `looselips resume`.".into();
     }
-    match (strictest, circumstances.waiver, leave) {
+    match (strictest, circumstances.waiver, exemption) {
         (Some(Verdict::Ask | Verdict::Block), Some(waiver), _) => format!("block, but it would go through: {waiver}."),
         (Some(Verdict::Block), ..) => "block. It would be refused for what was found.".into(),
         (Some(Verdict::Ask), ..) => "ask. It needs the user's yes.".into(),
@@ -67,7 +69,7 @@ fn verdict(command: &str, judgements: &[Judgement], circumstances: &Circumstance
             "not guarded. It would run, and what it sends is not checked.".into()
         }
         (None, ..) => format!("allow. `{command}` sends nothing."),
-        (_, _, Some(leave)) => format!("allow, because {}.", reason(leave)),
+        (_, _, Some(exemption)) => format!("allow, because {}.", reason(exemption)),
         _ => "allow. Nothing private was found.".into(),
     }
 }
@@ -77,12 +79,12 @@ fn list(lines: &mut Vec<String>, items: Vec<String>) {
     lines.extend((items.len() > LISTED).then(|| format!("  … and {} more", items.len() - LISTED)));
 }
 
-fn reason(leave: Leave) -> &'static str {
-    match leave {
-        Leave::RouteOff => "the route is switched off",
-        Leave::Local => "the destination is local to this machine",
-        Leave::Trusted => "the destination is trusted",
-        Leave::SignsIn => "it signs in to the service that it belongs to",
-        Leave::Throwaway => "the repository is a throwaway one in the temporary folder; a push is still checked",
+fn reason(exemption: Exemption) -> &'static str {
+    match exemption {
+        Exemption::RouteOff => "the route is switched off",
+        Exemption::Local => "the destination is local to this machine",
+        Exemption::Trusted => "the destination is trusted",
+        Exemption::SignsIn => "it signs in to the service that it belongs to",
+        Exemption::Throwaway => "the repository is a throwaway one in the temporary folder; a push is still checked",
     }
 }

@@ -1,8 +1,9 @@
 //! The one place where credentials are masked on their way to a message, the log, a request or an alert.
 
-use crate::config::Config;
+use crate::config::{Config, Judged};
+use crate::model::destination::Destination;
 use crate::model::finding::{Finding, Kind};
-use crate::policy::Judgement;
+use crate::model::judgement::Judgement;
 use crate::scan::{Scanner, mask};
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
@@ -15,7 +16,6 @@ pub struct Masker {
     terms: Terms,
 }
 
-#[derive(PartialEq)]
 enum Terms {
     Known,
     /// The config is broken, so no text can be known to be free of them.
@@ -24,9 +24,11 @@ enum Terms {
 
 impl Masker {
     /// Knows what the call's own configs know, and those that the judgements were made under.
-    pub fn of(context: &Context, judgements: &[&Judgement]) -> Self {
+    pub fn of(context: &Context, judged: &[&Judged]) -> Self {
         let scanner = Config::load(context).and_then(|mut config| {
-            judgements.iter().flat_map(|judgement| &judgement.config).for_each(|other| config.add_terms_of(other));
+            for other in judged.iter().flat_map(|judged| &judged.config) {
+                config.add_terms_of(other);
+            }
             config.scanner(context)
         });
         match scanner.ok_because("the refusal reports it") {
@@ -54,23 +56,34 @@ impl Masker {
 
     /// For what is kept or sent on. Nothing, if the terms are not known.
     pub fn without_terms(&self, text: &str) -> Option<String> {
-        (self.terms == Terms::Known).then(|| mask::terms(&self.scanner, &self.text(text)))
+        match self.terms {
+            Terms::Known => Some(mask::terms(&self.scanner, &self.text(text))),
+            Terms::Unknown => None,
+        }
     }
 
-    /// Its fingerprints stay as they were, so an approval is for what was really found.
+    /// For a URL or its path, where more is taken for a key than in other text.
+    pub fn address(&self, address: &str) -> String {
+        mask::address(&self.scanner, address)
+    }
+
+    pub fn destination(&self, destination: &Destination) -> Destination {
+        Destination {
+            reach: destination.reach,
+            host: self.text(&destination.host),
+            path: self.address(&destination.path),
+            alias: destination.alias.as_deref().map(|alias| self.text(alias)),
+        }
+    }
+
     pub fn judgement(&self, judgement: &Judgement) -> Judgement {
         let mut masked = judgement.clone();
         for finding in masked.findings.iter_mut().chain(masked.passed.iter_mut().map(|(finding, _)| finding)) {
             self.finding(finding);
         }
-        for destination in &mut masked.destinations {
-            destination.host = self.text(&destination.host);
-            destination.alias = destination.alias.as_deref().map(|alias| self.text(alias));
-            destination.path = mask::address(&self.scanner, &destination.path);
-        }
-        for text in masked.contents.iter_mut().chain([&mut masked.command]) {
-            *text = self.text(text);
-        }
+        masked.destinations = judgement.destinations.iter().map(|destination| self.destination(destination)).collect();
+        masked.contents = judgement.contents.iter().map(|name| self.text(name)).collect();
+        masked.command = self.text(&judgement.command);
         masked
     }
 
@@ -79,7 +92,7 @@ impl Masker {
         for text in [&mut finding.shown, &mut place.path].into_iter().chain(&mut place.members) {
             *text = self.text(text);
         }
-        // Only now, since the beginning of a credential is not known for one.
+        // Cut only after masking, since a credential that is cut short would not be recognised.
         if finding.kind == Kind::Hazard && place.path.len() > LONGEST_SUBJECT && place.path.ends_with('`') {
             place.path.truncate(place.path.floor_char_boundary(LONGEST_SUBJECT));
             place.path += "…`";

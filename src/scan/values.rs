@@ -10,6 +10,7 @@ use super::{Evidence, Hit, random};
 #[derive(Clone, Debug)]
 pub struct KnownValue {
     pub value: Vec<u8>,
+    pub variable: String,
     /// Says which variable it is, and where that is set.
     pub rule: String,
     /// The `.env` file that it came from unasked, which counts only if git does not track it.

@@ -26,7 +26,7 @@ pub fn load(text: &str, path: &str, into: &mut Loaded) {
             if is_ordinary(&value, is_secret) {
                 into.dropped.push(if is_secret { name.clone() } else { value });
             } else {
-                into.values.extend(known_values(&value, &format!("{name} in {path}"), None));
+                into.values.extend(known_values(&name, &value, &format!("{name} in {path}"), None));
             }
         }
     }
@@ -51,7 +51,7 @@ pub fn text_of_file(bytes: &[u8]) -> String {
 }
 
 /// A value's own bytes and, if they are not UTF-8, the same letters in UTF-8, as an editor would copy them.
-pub fn known_values(value: &str, rule: &str, found_in: Option<&Path>) -> Vec<KnownValue> {
+pub fn known_values(variable: &str, value: &str, rule: &str, found_in: Option<&Path>) -> Vec<KnownValue> {
     let mut own = Vec::new();
     for letter in value.chars() {
         match u32::from(letter).checked_sub(ODD_BYTES) {
@@ -60,7 +60,12 @@ pub fn known_values(value: &str, rule: &str, found_in: Option<&Path>) -> Vec<Kno
         }
     }
     let copied = utf8(&own).is_none().then(|| super::western_text(&own).into_bytes());
-    let known = |value| KnownValue { value, rule: rule.into(), found_in: found_in.map(Path::to_path_buf) };
+    let known = |value| KnownValue {
+        value,
+        variable: variable.into(),
+        rule: rule.into(),
+        found_in: found_in.map(Path::to_path_buf),
+    };
     [own].into_iter().chain(copied).map(known).collect()
 }
 

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use anyhow::Context as _;
 use clap::{Args, Subcommand};
 
-use crate::oversight::log::{self, Entry, Event};
+use crate::model::log::{Entry, EntryKind};
+use crate::oversight::log;
 use crate::report;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
@@ -55,7 +56,7 @@ struct Filter {
     since: Option<String>,
     /// Only this kind of entry
     #[arg(long, alias = "verdict")]
-    event: Option<Event>,
+    event: Option<EntryKind>,
     /// Only this route
     #[arg(long)]
     route: Option<String>,
@@ -98,7 +99,7 @@ impl Log {
 
 impl Report {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
-        let page = report::log::page(&self.filter.entries()?);
+        let page = report::page::of(&self.filter.entries()?);
         let output = self.output.map_or_else(|| crate::sys::home::path("report.html"), Ok)?;
         if output.as_os_str() == "-" {
             return Ok(out.write_all(page.as_bytes())?);
@@ -125,7 +126,7 @@ impl Filter {
         entries.retain(|entry| {
             since.is_none_or(|since| {
                 parsed(&entry.time).is_some_and(|time: jiff::Timestamp| time.as_second() >= since.as_second())
-            }) && self.event.is_none_or(|event| event == entry.event)
+            }) && self.event.is_none_or(|event| event == entry.kind)
                 && self.route.as_ref().is_none_or(|route| entry.routes.contains(route))
                 && self.rule.as_ref().is_none_or(|rule| entry.findings.iter().any(|noted| noted.rule == *rule))
                 && self

@@ -12,8 +12,8 @@ use crate::hook::hazard;
 use crate::model::effect::{Effect, Invocation, Source, Tool};
 use crate::model::finding::Verdict;
 use crate::model::hazard::Guard;
+use crate::model::judgement::Judgement;
 use crate::oversight::switches;
-use crate::policy::Judgement;
 use crate::read::Inputs;
 use crate::report::explanation::{self, Circumstances};
 use crate::report::{self, Masker};
@@ -58,7 +58,7 @@ impl Explain {
         };
         judgements.extend(hazard::judged(hazards, &context));
         let masker = Masker::of(&context, &judgements.iter().collect::<Vec<_>>());
-        let judgements: Vec<_> = judgements.iter().map(|judgement| masker.judgement(judgement)).collect();
+        let judgements: Vec<_> = judgements.iter().map(|judged| masker.judgement(&judged.judgement)).collect();
         let mut unguarded: Vec<String> =
             plan.steps.iter().filter_map(why_unguarded).map(|why| masker.text(&why)).collect();
         unguarded.dedup();

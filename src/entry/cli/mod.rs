@@ -1,7 +1,7 @@
 //! The `looselips` command line.
 
 mod audit;
-mod charge;
+mod controls;
 mod doctor;
 mod explain;
 mod github;
@@ -21,8 +21,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::{failing_shut, hook, inbound, mcp};
 use crate::config::Config;
 use crate::hook::hosts::Host;
-use crate::oversight::log::{self, Entry, Event};
-use crate::oversight::{Caller, switches};
+use crate::model::log::EntryKind;
+use crate::oversight::{Caller, log};
 use crate::report;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
@@ -80,9 +80,9 @@ enum Command {
     #[command(alias = "doctor")]
     Check,
     /// Review a refusal, and let exactly that through
-    Approve(charge::Approve),
+    Approve(controls::Approve),
     /// Let everything through in this project for a few minutes
-    Snooze(charge::Snooze),
+    Snooze(controls::Snooze),
     /// Refuse every send and every hooked tool call, until `resume`
     Stop,
     /// End a `stop`
@@ -125,7 +125,7 @@ enum Command {
 
 pub fn run(argv: Vec<OsString>) -> u8 {
     failing_shut(ERROR, || {
-        let name = argv.get(1).map(|name| format!("looselips {}", name.display()));
+        let name = format!("looselips {}", argv.get(1).cloned().unwrap_or_default().display());
         let command = match Cli::try_parse_from(argv) {
             Ok(cli) => cli.command,
             Err(usage) if usage.use_stderr() => {
@@ -138,8 +138,8 @@ pub fn run(argv: Vec<OsString>) -> u8 {
             }
         };
         let out = &mut Output(io::stdout());
-        if let Some(name) = &name.filter(|_| command.loosens() || matches!(command, Command::Stop)) {
-            admit(name, command.loosens())?;
+        if command.loosens() {
+            admit_loosening(&command, name)?;
         }
         let status = dispatch(command, out)?;
         out.flush()?;
@@ -168,7 +168,6 @@ fn unless_reader_left<T>(written: io::Result<T>, instead: T) -> io::Result<T> {
 }
 
 fn dispatch(command: Command, out: &mut dyn Write) -> anyhow::Result<u8> {
-    let context = Context::of_this_process();
     match command {
         Command::Install(install) => install.run(out)?,
         Command::Uninstall => setup::uninstall(out)?,
@@ -185,18 +184,13 @@ fn dispatch(command: Command, out: &mut dyn Write) -> anyhow::Result<u8> {
         Command::Check => return doctor::run(out),
         Command::Approve(approve) => return approve.run(out),
         Command::Snooze(snooze) => snooze.run(out)?,
-        Command::Stop => switches::stop(&context)
-            .and_then(|()| Ok(writeln!(out, "Stopped. Nothing guarded runs until `looselips resume`.")?))?,
-        Command::Resume => switches::resume(&context).and_then(|()| Ok(writeln!(out, "Resumed.")?))?,
+        Command::Stop => controls::stop(out)?,
+        Command::Resume => controls::resume(out)?,
         Command::Undo(undo) => undo.run(out)?,
         Command::Log(log) => return log.run(out),
         Command::Report(report) => report.run(out)?,
         Command::Redact { quiet } => {
-            let config = Config::load(&context)?;
-            let (copied, count) = inbound::with_redactor(Some(&config), &context, |redactor| {
-                redactor.stream(&mut io::stdin(), &mut crate::sys::os::duplicate(1)?)
-            })?;
-            unless_reader_left(copied, ())?;
+            let count = redact_input()?;
             if count > 0 && !quiet {
                 report::complain(&format!("redacted {}", counted(count, "credential")));
             }
@@ -213,6 +207,17 @@ fn dispatch(command: Command, out: &mut dyn Write) -> anyhow::Result<u8> {
         Command::Man => manual::write(Cli::command(), out)?,
     }
     Ok(0)
+}
+
+/// Returns how many credentials were replaced.
+fn redact_input() -> anyhow::Result<usize> {
+    let context = Context::of_this_process();
+    let config = Config::load(&context)?;
+    let (copied, count) = inbound::with_redactor(Some(&config), &context, |redactor| {
+        redactor.stream(&mut io::stdin(), &mut crate::sys::os::duplicate(1)?)
+    })?;
+    unless_reader_left(copied, ())?;
+    Ok(count)
 }
 
 /// The host and `--shimmed` of a hook call in the form that `init` writes.
@@ -248,21 +253,17 @@ impl Command {
     }
 }
 
-/// Logs a change to the guard, and refuses an agent one that loosens it.
-fn admit(name: &str, loosens: bool) -> anyhow::Result<()> {
+/// Logs a command that loosens the guard, and refuses it to an agent.
+fn admit_loosening(command: &Command, name: String) -> anyhow::Result<()> {
     let context = Context::of_this_process();
     let caller = Caller::of(&context);
-    let is_refused = loosens && caller == Caller::Agent;
-    // An approval has an entry of its own, and uninstalling must not leave a new file behind.
-    if is_refused || !["looselips approve", "looselips uninstall"].contains(&name) {
-        log::record(
-            Entry::new(if is_refused { Event::Refused } else { Event::Changed }, caller, name.into()),
-            &context,
-        );
+    if caller == Caller::Agent {
+        log::record(log::entry(EntryKind::Refused, caller, name.clone()), &context);
+        anyhow::bail!("refused `{name}`: it loosens the guard, which only the user may do. Stop and ask them.");
     }
-    anyhow::ensure!(
-        !is_refused,
-        "refused `{name}`: it loosens the guard, which only the user may do. Stop and ask them."
-    );
+    // An approval has an entry of its own, and uninstalling must not leave a new file behind.
+    if !matches!(command, Command::Approve(_) | Command::Uninstall) {
+        log::record(log::entry(EntryKind::Changed, caller, name), &context);
+    }
     Ok(())
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::cover::Cover;
 use super::{Hook, set_if_late};
 use crate::check::{self, Check};
-use crate::config::Config;
+use crate::config::{Config, Judged};
 use crate::entry::gate::{self, Decision, Gate};
 use crate::entry::{cli, inbound};
 use crate::hook::foresee::{Plan, scripts, tool_call};
@@ -19,8 +19,7 @@ use crate::install::wiring;
 use crate::model::effect::{Outbound, Route};
 use crate::model::finding::{Finding, Place, Verdict};
 use crate::model::hazard::{Guard, Hazard};
-use crate::oversight::approvals::{Layer, PASS_VARIABLE, Request};
-use crate::policy::Judgement;
+use crate::oversight::approvals::{Checkpoint, PASS_VARIABLE, Request};
 use crate::read::Inputs;
 use crate::shell::{Step, SyntaxError};
 use crate::sys::errors::Harmless;
@@ -29,7 +28,7 @@ use crate::sys::exec;
 /// What was found in a call.
 #[derive(Default)]
 struct Review {
-    judgements: Vec<Judgement>,
+    judgements: Vec<Judged>,
     hazards: Vec<Hazard>,
     /// The first program that the call runs, if it is a command.
     program: Option<String>,
@@ -56,7 +55,7 @@ impl Hook {
         }
         let mut judgements = review.judgements;
         judgements.extend(hazard::judged(review.hazards, &self.context));
-        let is_blocked = judgements.iter().any(|judgement| judgement.verdict() == Verdict::Block);
+        let is_blocked = judgements.iter().any(|judged| judged.judgement.verdict() == Verdict::Block);
         if let Err(cause) = &loaded
             && review.depends_on_config
             && !is_blocked
@@ -65,9 +64,9 @@ impl Hook {
         }
 
         let command = review.program.map_or(self.event.tool.clone(), |first| name_of(&judgements, &first));
-        let layer = Layer::Hook(self.event.call_id.as_deref());
+        let checkpoint = Checkpoint::Hook(self.event.call_id.as_deref());
         let may_ask = self.host.asks && !self.is_cursors_general_event();
-        match (Gate { command: &command, context: &self.context, layer, may_ask }).decide(&judgements) {
+        match (Gate { command: &command, context: &self.context, checkpoint, may_ask }).decide(&judgements) {
             Decision::Refuse(reason) => Ok(Answer::Refuse(reason)),
             Decision::Ask(reason, request) => {
                 let prefixes = review.prefix.into_iter().chain(pass_for_shim(&judgements, &request)).collect();
@@ -263,8 +262,8 @@ fn loosening(step: &Step) -> Option<Hazard> {
 }
 
 /// The shim asks about a force push too. This shell text tells it that the user has said yes.
-fn pass_for_shim(judgements: &[Judgement], request: &Request) -> Option<String> {
-    let mut findings = judgements.iter().flat_map(|judgement| &judgement.findings);
+fn pass_for_shim(judgements: &[Judged], request: &Request) -> Option<String> {
+    let mut findings = judgements.iter().flat_map(|judged| &judged.judgement.findings);
     if !findings.any(|finding| finding.rule == Guard::ForcePush.name()) {
         return None;
     }
@@ -273,7 +272,8 @@ fn pass_for_shim(judgements: &[Judgement], request: &Request) -> Option<String> 
 }
 
 /// The step that is objected to, or else the first.
-fn name_of(judgements: &[Judgement], first_program: &str) -> String {
+fn name_of(judgements: &[Judged], first_program: &str) -> String {
+    let judgements: Vec<_> = judgements.iter().map(|judged| &judged.judgement).collect();
     let objected = judgements.iter().find(|judgement| !judgement.findings.is_empty() && !judgement.command.is_empty());
     let named = objected.or(judgements.first()).map(|judgement| &*judgement.command);
     crate::sys::text::printable(named.filter(|command| !command.is_empty()).unwrap_or(first_program))

@@ -11,11 +11,12 @@ pub mod tool_call;
 mod unshimmed;
 
 use crate::check::Check;
+use crate::config::Judged;
 use crate::git::alias::{self, Expansion};
 use crate::hook::hazard;
 use crate::model::effect::{Effect, Invocation, Route, Source, Tool};
 use crate::model::finding::Finding;
-use crate::policy::Judgement;
+use crate::model::judgement::Judgement;
 use crate::read::Inputs;
 use crate::shell::{self, Step, SyntaxError};
 use crate::sys::context::Context;
@@ -88,13 +89,14 @@ impl Plan {
         !self.steps.iter().all(scripts::is_local)
     }
 
-    pub fn judge(&self, explains: bool) -> Vec<Judgement> {
+    pub fn judge(&self, explains: bool) -> Vec<Judged> {
         let (mut judgements, mut earlier) = (Vec::new(), git::Earlier::default());
         for step in &self.steps {
             earlier.come_to(step);
-            judgements.extend(unshimmed::send_of(step).map(|send| Judgement {
-                command: step.program().into(),
-                ..Check { context: &step.context, inputs: &step.inputs, explains }.judge(&send)
+            judgements.extend(unshimmed::send_of(step).map(|send| {
+                let mut judged = Check { context: &step.context, inputs: &step.inputs, explains }.judge(&send);
+                judged.judgement.command = step.program().into();
+                judged
             }));
             let Some(mut call) = call_of(step) else { continue };
             let is_shimmed = reaches_shim(step);
@@ -119,14 +121,14 @@ impl Plan {
             let mut hazards: Vec<_> = pushes.flat_map(|push| hazard::of_push(push)).collect();
             effects.retain(|effect| !(leaves_git && matches!(effect, Effect::Push(push) if !push.may_drop_commits())));
             let mut judged = check.judge_all(&effects);
-            for judgement in judged.iter_mut().filter(|_| is_shimmed) {
+            for Judged { judgement, .. } in judged.iter_mut().filter(|_| is_shimmed) {
                 let is_left = |finding: &Finding| {
                     finding.rule == Finding::NOT_YET_KNOWN || leaves_git && judgement.route == Route::GitPush
                 };
                 judgement.findings =
                     std::mem::take(&mut judgement.findings).into_iter().filter(|finding| !is_left(finding)).collect();
             }
-            for Judgement { route, findings, .. } in &mut judged {
+            for Judged { judgement: Judgement { route, findings, .. }, .. } in &mut judged {
                 let is_kept_out = |finding: &Finding| {
                     *route == Route::GitCommit && earlier.staging.has_unstaged(&call, finding, &step.inputs)
                         || matches!(route, Route::GitAdd | Route::GitCommit)
@@ -134,17 +136,17 @@ impl Plan {
                 };
                 findings.retain(|finding| !is_kept_out(finding));
             }
-            judgements.extend(judged.into_iter().map(|judgement| Judgement {
-                command: crate::report::command_name(&call),
-                is_checked_again: is_shimmed,
-                ..judgement
-            }));
+            for Judged { judgement, .. } in &mut judged {
+                judgement.command = crate::report::command_name(&call);
+                judgement.is_checked_again = is_shimmed;
+            }
+            judgements.extend(judged);
             if call.tool == Tool::Git {
                 hazards.extend(earlier.hazards_of(&call, &effects));
-                judgements.extend(
-                    hazard::judged(hazards, &call.context)
-                        .map(|judgement| Judgement { command: crate::report::command_name(&call), ..judgement }),
-                );
+                judgements.extend(hazard::judged(hazards, &call.context).map(|mut judged| {
+                    judged.judgement.command = crate::report::command_name(&call);
+                    judged
+                }));
                 earlier.note(&call, &effects);
             }
         }

@@ -7,11 +7,11 @@ use bstr::ByteSlice;
 
 use super::Plan;
 use crate::check::refusal;
+use crate::config::Judged;
 use crate::install::shells::leads_to_shims;
 use crate::model::effect::{Route, Tool};
 use crate::model::finding::{Finding, Place};
 use crate::model::rules::programs::{HARMLESS, LOCAL, READING, SELECTING, WRAPPERS};
-use crate::policy::Judgement;
 use crate::shell::Step;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
@@ -55,11 +55,11 @@ pub fn names_a_sender(text: &str) -> bool {
 }
 
 /// Judges the sends of each shell script for which the command takes away the shims that `start` has, as `sudo` does.
-pub fn judge_uncovered(plan: &Plan, start: &Context) -> Vec<Judgement> {
+pub fn judge_uncovered(plan: &Plan, start: &Context) -> Vec<Judged> {
     judge_below(plan, start, 0)
 }
 
-fn judge_below(plan: &Plan, start: &Context, depth: usize) -> Vec<Judgement> {
+fn judge_below(plan: &Plan, start: &Context, depth: usize) -> Vec<Judged> {
     let mut judgements = Vec::new();
     for step in plan.steps.iter().filter(|step| has_lost_shims(step, start)) {
         let Some((file, args)) = file_run_by(step) else { continue };
@@ -74,7 +74,7 @@ fn judge_below(plan: &Plan, start: &Context, depth: usize) -> Vec<Judgement> {
     judgements
 }
 
-fn judge_script(file: &Path, args: &str, step: &Step, start: &Context, depth: usize) -> anyhow::Result<Vec<Judgement>> {
+fn judge_script(file: &Path, args: &str, step: &Step, start: &Context, depth: usize) -> anyhow::Result<Vec<Judged>> {
     let Some(text) = shell_text(file, step)? else { return Ok(Vec::new()) };
     let read = Plan::of(&format!("set -- {args}\n{text}"), &step.context);
     let plan = if names_a_sender(&text) {
@@ -84,7 +84,7 @@ fn judge_script(file: &Path, args: &str, step: &Step, start: &Context, depth: us
     };
     let mut judgements = plan.judge(false);
     // A shim would have judged the sends, and not what else the script does.
-    judgements.retain(|judgement| judgement.route != Route::Hazard);
+    judgements.retain(|judgement| judgement.judgement.route != Route::Hazard);
     if depth < DEEPEST {
         judgements.extend(judge_below(&plan, start, depth + 1));
     }

@@ -14,13 +14,13 @@ mod statements;
 mod user_rules;
 mod words;
 
-use crate::config::Config;
+use crate::config::{Config, Judged};
 use crate::hook::foresee::Plan;
 use crate::hook::hosts::edits::{FileEdit, patch_edits};
 use crate::model::effect::{Input, Route};
 use crate::model::finding::{Finding, Fingerprint, Kind, Place};
 use crate::model::hazard::{Guard, Hazard};
-use crate::policy::Judgement;
+use crate::model::judgement::Judgement;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 
@@ -68,7 +68,7 @@ pub fn of_edits(edits: &[FileEdit], context: &Context) -> Vec<Hazard> {
 }
 
 /// Those whose guards are on. With a broken config, the guards run on their defaults.
-pub fn judged(mut hazards: Vec<Hazard>, context: &Context) -> Option<Judgement> {
+pub fn judged(mut hazards: Vec<Hazard>, context: &Context) -> Option<Judged> {
     if hazards.is_empty() {
         return None;
     }
@@ -89,5 +89,5 @@ pub fn judged(mut hazards: Vec<Hazard>, context: &Context) -> Option<Judgement> 
         findings: hazards.into_iter().map(finding).collect(),
         ..Judgement::new(Route::Hazard, Vec::new())
     };
-    Some(config.iter().fold(judgement, Judgement::under))
+    Some(Judged::new(judgement, config.as_ref()))
 }

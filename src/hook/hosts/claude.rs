@@ -1,13 +1,14 @@
 //! Claude Code. A `SessionStart` hook sets PATH through the file that `CLAUDE_ENV_FILE` names.
 
 use super::{CLAUDE_EVENTS, FAIL_SHUT_HANDLER, Host, Redaction, Shims, Wiring};
+use crate::model::caller::markers;
 
 pub static HOST: Host = Host {
     name: "claude",
     title: "Claude Code",
     program: "claude",
     traces: &[".claude", ".claude.json"],
-    markers: &["CLAUDE_CODE_CHILD_SESSION"],
+    markers: markers::CLAUDE,
     project_file: Some(".claude/settings.json"),
     user_file: ".claude/settings.json",
     moved_by: "CLAUDE_CONFIG_DIR",

@@ -4,13 +4,14 @@
 //! command is sure to put the shims first. A shell that the model then types into inherits them.
 
 use super::{CLAUDE_EVENTS, Dialect, FAIL_SHUT_HANDLER, Host, Redaction, Shims, Wiring};
+use crate::model::caller::markers;
 
 pub static HOST: Host = Host {
     name: "codex",
     title: "Codex",
     program: "codex",
     traces: &[".codex"],
-    markers: &["CODEX_THREAD_ID", "CODEX_CI"],
+    markers: markers::CODEX,
     project_file: Some(".codex/hooks.json"),
     user_file: ".codex/hooks.json",
     moved_by: "CODEX_HOME",

@@ -1,13 +1,14 @@
 //! GitHub Copilot CLI. It puts a login shell's PATH first, and drops the reason of a hook that exits with 2.
 
 use super::{CLAUDE_EVENTS, Dialect, Host, PLAIN_HANDLER, Redaction, Shims, Wiring};
+use crate::model::caller::markers;
 
 pub static HOST: Host = Host {
     name: "copilot",
     title: "Copilot CLI",
     program: "copilot",
     traces: &[".copilot", ".github/hooks"],
-    markers: &["COPILOT_CLI"],
+    markers: markers::COPILOT,
     // It skips a project's hooks when it runs unattended, so ours go in the user's folder.
     user_file: ".copilot/hooks/looselips.json",
     moved_by: "COPILOT_HOME",

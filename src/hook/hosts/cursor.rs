@@ -1,13 +1,14 @@
 //! Cursor. With `failClosed` it wants an answer to every event, and only its shell and MCP events can ask.
 
 use super::{Dialect, Host, Redaction, Shims, Stage, Wiring};
+use crate::model::caller::markers;
 
 pub static HOST: Host = Host {
     name: "cursor",
     title: "Cursor",
     program: "cursor",
     traces: &[".cursor"],
-    markers: &["CURSOR_AGENT"],
+    markers: markers::CURSOR,
     project_file: Some(".cursor/hooks.json"),
     user_file: ".cursor/hooks.json",
     wiring: Wiring::Json {

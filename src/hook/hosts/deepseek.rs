@@ -1,13 +1,14 @@
 //! DeepSeek Harness, which runs Claude Code's hooks through a bridge that a patch file loads.
 
 use super::{CLAUDE_EVENTS, Host, PLAIN_HANDLER, Wiring};
+use crate::model::caller::markers;
 
 pub static HOST: Host = Host {
     name: "deepseek",
     title: "DeepSeek Harness",
     program: "dsh",
     traces: &[".dsh"],
-    markers: &["DSH_SHELL"],
+    markers: markers::DEEPSEEK,
     user_file: ".dsh/looselips-hooks.json",
     wiring: Wiring::Json {
         under: Some("hooks"),

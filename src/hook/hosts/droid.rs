@@ -1,13 +1,14 @@
 //! Factory Droid. Its hooks file has the events at the top, and hides any hooks in `settings.json`.
 
 use super::{CLAUDE_EVENTS, Host, PLAIN_HANDLER, Redaction, Shims, Wiring};
+use crate::model::caller::markers;
 
 pub static HOST: Host = Host {
     name: "droid",
     title: "Factory Droid",
     program: "droid",
     traces: &[".factory"],
-    markers: &["FACTORY_SESSION_ID"],
+    markers: markers::DROID,
     project_file: Some(".factory/hooks.json"),
     user_file: ".factory/hooks.json",
     wiring: Wiring::Json {

@@ -1,13 +1,14 @@
 //! Gemini CLI. Its timeouts are in milliseconds, and nothing in its settings can change PATH.
 
 use super::{Dialect, Host, Redaction, Shims, Stage, Wiring};
+use crate::model::caller::markers;
 
 pub static HOST: Host = Host {
     name: "gemini",
     title: "Gemini CLI",
     program: "gemini",
     traces: &[".gemini/settings.json", ".gemini/installation_id"],
-    markers: &["GEMINI_CLI"],
+    markers: markers::GEMINI,
     project_file: Some(".gemini/settings.json"),
     user_file: ".gemini/settings.json",
     wiring: Wiring::Json {

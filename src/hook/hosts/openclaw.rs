@@ -1,13 +1,14 @@
 //! OpenClaw, which loads a plugin from a folder that it has been told of.
 
 use super::{Host, Redaction, Wiring};
+use crate::model::caller::markers;
 
 pub static HOST: Host = Host {
     name: "openclaw",
     title: "OpenClaw",
     program: "openclaw",
     traces: &[".openclaw"],
-    markers: &["OPENCLAW_SHELL"],
+    markers: markers::OPENCLAW,
     user_file: ".openclaw/extensions/looselips/index.mjs",
     wiring: Wiring::Plugin {
         source: include_str!("../../../installer/plugins/openclaw.mjs"),

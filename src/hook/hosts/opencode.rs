@@ -1,13 +1,14 @@
 //! opencode, which has plugins instead of hooks.
 
 use super::{Host, Redaction, Shims, Wiring};
+use crate::model::caller::markers;
 
 pub static HOST: Host = Host {
     name: "opencode",
     title: "opencode",
     program: "opencode",
     traces: &[".config/opencode", ".opencode", "opencode.json"],
-    markers: &["OPENCODE"],
+    markers: markers::OPENCODE,
     project_file: Some(".opencode/plugins/looselips.js"),
     user_file: ".config/opencode/plugins/looselips.js",
     moved_by: "XDG_CONFIG_HOME",

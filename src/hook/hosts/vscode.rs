@@ -1,13 +1,14 @@
 //! Copilot in VS Code. It reads Copilot CLI's folders, and ignores matchers.
 
 use super::{CLAUDE_EVENTS, Host, PLAIN_HANDLER, Redaction, Shims, Wiring};
+use crate::model::caller::markers;
 
 pub static HOST: Host = Host {
     name: "vscode",
     title: "VS Code",
     program: "code",
     traces: &[".config/Code", "Library/Application Support/Code", ".vscode-server"],
-    markers: &["COPILOT_AGENT"],
+    markers: markers::VSCODE,
     project_file: Some(".github/hooks/looselips-vscode.json"),
     user_file: ".copilot/hooks/looselips-vscode.json",
     wiring: Wiring::Json {

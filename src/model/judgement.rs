@@ -1,0 +1,60 @@
+//! The outcome of checking one send, or the hazards of one command.
+
+use super::destination::Destination;
+use super::effect::Route;
+use super::finding::{Finding, Verdict};
+
+#[derive(Clone, Debug)]
+pub struct Judgement {
+    pub route: Route,
+    pub destinations: Vec<Destination>,
+    /// What stands against it.
+    pub findings: Vec<Finding>,
+    /// What was found, and may go where it is going.
+    pub passed: Vec<(Finding, Exemption)>,
+    /// Why nothing was looked at, if nothing was.
+    pub unexamined: Option<Exemption>,
+    /// What it would send, by name. Only `explain` asks for this.
+    pub contents: Vec<String>,
+    /// The step of a shell command that it is about.
+    pub command: String,
+    /// Whether its findings are only to be logged.
+    pub is_shadow: bool,
+    /// Whether it is to be logged even if nothing stands against it.
+    pub logs_allowed: bool,
+    /// Whether a shim is going to judge the same call.
+    pub is_checked_again: bool,
+}
+
+/// Why something may go where it is going.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exemption {
+    RouteOff,
+    Local,
+    Trusted,
+    SignsIn,
+    /// It is only added or committed, in a repository that is about to be deleted.
+    Throwaway,
+}
+
+impl Judgement {
+    pub fn new(route: Route, destinations: Vec<Destination>) -> Self {
+        Self {
+            route,
+            destinations,
+            findings: Vec::new(),
+            passed: Vec::new(),
+            unexamined: None,
+            contents: Vec::new(),
+            command: String::new(),
+            is_shadow: false,
+            logs_allowed: false,
+            is_checked_again: false,
+        }
+    }
+
+    /// The strictest of its findings' verdicts.
+    pub fn verdict(&self) -> Verdict {
+        self.findings.iter().map(|finding| finding.verdict).max().unwrap_or(Verdict::Allow)
+    }
+}

@@ -1,0 +1,167 @@
+//! A judged call in the form that may be shown, and the messages about it. None names a way round the guard.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
+
+use super::{Masker, heading_for, line};
+use crate::config::Judged;
+use crate::model::effect::Route;
+use crate::model::finding::{Finding, Kind};
+use crate::model::judgement::Judgement;
+use crate::sys::context::Context;
+
+/// How many findings a refusal lists before it counts the rest.
+const LISTED: usize = 6;
+
+/// A call, or the part of it that is objected to, with its credentials masked.
+pub struct MaskedCall {
+    pub masker: Masker,
+    pub command: String,
+    pub judgements: Vec<Judgement>,
+    /// The files of the configs that had a say.
+    pub(super) config_files: BTreeSet<PathBuf>,
+}
+
+impl MaskedCall {
+    pub fn of(command: &str, judged: &[&Judged], context: &Context) -> Self {
+        let masker = Masker::of(context, judged);
+        let layers = judged.iter().flat_map(|judged| &judged.config).flat_map(|config| config.layers());
+        Self {
+            command: masker.text(command),
+            judgements: judged.iter().map(|judged| masker.judgement(&judged.judgement)).collect(),
+            config_files: layers.map(|layer| layer.file.clone()).collect(),
+            masker,
+        }
+    }
+
+    /// What was found, where, where it was going, and how to put it right.
+    pub fn refusal(&self) -> String {
+        format!("looselips: refused {}\n{}", self.summary(), self.advice())
+    }
+
+    /// The same, for a host's prompt.
+    pub fn question(&self) -> String {
+        format!("looselips: please confirm {}\n{}", self.summary(), self.advice())
+    }
+
+    /// For a refusal that has nothing to do with what was found.
+    pub fn refusal_because(&self, reason: &str) -> String {
+        format!("looselips: refused `{}`: {}\n", self.command, self.masker.text(reason))
+    }
+
+    /// A headline, and the first few findings.
+    pub fn summary(&self) -> String {
+        let destinations = heading_for(&Vec::from_iter(&self.judgements));
+        let mut text = format!("`{}`: {}{destinations}.\n\n", self.command, self.headline());
+        // One value in one place is one thing to fix, however often and in however many readings it occurs.
+        let mut seen = HashSet::new();
+        let mut findings: Vec<&Finding> = self.findings().collect();
+        findings.retain(|finding| seen.insert((finding.fingerprint, &finding.place.path, &finding.place.members)));
+        for finding in findings.iter().take(LISTED) {
+            text += &format!("  {}\n", line(finding));
+        }
+        if findings.len() > LISTED {
+            text += &format!("  … and {} more\n", findings.len() - LISTED);
+        }
+        text
+    }
+
+    pub(super) fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.judgements.iter().flat_map(|judgement| &judgement.findings)
+    }
+
+    fn headline(&self) -> &'static str {
+        let only_takes_in =
+            self.judgements.iter().all(|judgement| matches!(judgement.route, Route::GitAdd | Route::GitCommit));
+        match self.findings().map(|finding| finding.kind).min() {
+            Some(Kind::Hazard) | None => "it could do harm that is hard to undo",
+            Some(Kind::Gap) => "cannot tell what it would send",
+            Some(_) if only_takes_in => "it would put private data in the repository, on its way",
+            Some(_) => "it would send private data",
+        }
+    }
+
+    fn advice(&self) -> String {
+        let only_destroys = self.findings().all(|finding| finding.kind == Kind::Hazard);
+        let verb = if only_destroys { "run" } else { "go" };
+        let mut lines = Vec::from_iter(self.advice_on_data());
+        lines.extend(self.advice_on_gaps().map(String::from));
+        lines.push(format!("If this needs to {verb} as it is, stop and ask the user."));
+        lines.join("\n") + "\n"
+    }
+
+    fn advice_on_data(&self) -> Option<String> {
+        let takes = |route: Route| self.judgements.iter().any(|judgement| judgement.route == route);
+        if takes(Route::GitPush)
+            && let Some(commit) = self.findings().find_map(|finding| finding.place.commit.as_ref())
+        {
+            return Some(format!(
+                "A push sends every commit, so deleting this in a new commit is not enough: it must come out of the \
+                 commits named.\n\
+                 For the last commit, fix the files, stage them and run `git commit --amend`. For an earlier one, run\n\
+                 `git reset --soft {commit}^`, fix and restage the files, and commit again (or use `git rebase -i`)."
+            ));
+        }
+        if !self.findings().any(|finding| finding.kind < Kind::Gap) {
+            return None;
+        }
+        let advice = if takes(Route::GitCommit) {
+            "Take it out and stage the file again, or unstage the file with `git restore --staged FILE`."
+        } else if takes(Route::GitAdd) {
+            "Take it out of the file, or leave the file out: add it to .gitignore if it should stay private."
+        } else {
+            "Take it out, or put a made-up value in its place, and run the command again."
+        };
+        Some(advice.into())
+    }
+
+    fn advice_on_gaps(&self) -> Option<&'static str> {
+        if self.findings().any(|finding| finding.rule == Finding::NOT_YET_KNOWN) {
+            Some("Write the content to a file in one command, then send that file by its plain name in the next.")
+        } else if self.findings().any(|finding| finding.kind == Kind::Gap) {
+            Some("What cannot be read is not sent. Mend the cause above if it is yours to mend.")
+        } else {
+            None
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::destination::Destination;
+    use crate::model::finding::Place;
+    use crate::scan::Scanner;
+
+    fn curl(findings: Vec<Finding>) -> MaskedCall {
+        let judgement = Judgement { findings, ..Judgement::new(Route::Curl, vec![Destination::host("a.example")]) };
+        let masker = Masker::with(Scanner::default());
+        MaskedCall { masker, command: "curl".into(), judgements: vec![judgement], config_files: BTreeSet::new() }
+    }
+
+    fn term(file: impl std::fmt::Display) -> Finding {
+        Finding::new(Kind::Term, "term", "Quillfern".into(), Place::named(file))
+    }
+
+    #[test]
+    fn a_refusal_says_what_was_found_where_and_what_to_do() {
+        assert_eq!(
+            curl(vec![term("notes.md"), term("notes.md")]).refusal(),
+            "looselips: refused `curl`: it would send private data to a.example.\n\n  \
+             notes.md: private term \"Quillfern\"\n\n\
+             Take it out, or put a made-up value in its place, and run the command again.\n\
+             If this needs to go as it is, stop and ask the user.\n"
+        );
+    }
+
+    #[test]
+    fn a_gap_is_not_called_private_data() {
+        let refusal = curl(vec![Finding::gap(Place::named("notes.md"), "it is locked")]).refusal();
+        assert!(refusal.contains("cannot tell what it would send") && !refusal.contains("Take it out"), "{refusal}");
+    }
+
+    #[test]
+    fn findings_beyond_the_first_few_are_counted() {
+        assert!(curl((0..LISTED + 2).map(term).collect()).summary().ends_with("  … and 2 more\n"));
+    }
+}
