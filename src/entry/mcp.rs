@@ -29,19 +29,8 @@ const INVALID_PARAMS: i32 = -32602;
 const INTERNAL_ERROR: i32 = -32603;
 
 pub fn run(name: Option<String>, command: &[OsString]) -> anyhow::Result<u8> {
-    let mut context = Context::of_this_process();
-    context.set("LOOSELIPS_AGENT", "1");
-    // A desktop host starts its servers in no project, and may be working on any.
-    if let Some(config) = Config::load(&context).ok_because("each call loads it again, and is refused")
-        && !config.has_project()
-    {
-        crate::config::add_roots(&mut context, &config.projects().folders());
-    }
-    let last_word = command
-        .iter()
-        .rfind(|word| !word.as_encoded_bytes().starts_with(b"-"))
-        .and_then(|word| std::path::Path::new(word).file_stem());
-    let name = name.unwrap_or(last_word.unwrap_or_default().to_string_lossy().into());
+    let context = agents_context();
+    let name = name.unwrap_or_else(|| default_name(command));
     let started =
         supervise::spawn(Command::new(&command[0]).args(&command[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()));
     let mut server = started.with_context(|| format!("cannot run {}", command[0].display()))?;
@@ -54,8 +43,13 @@ pub fn run(name: Option<String>, command: &[OsString]) -> anyhow::Result<u8> {
             let Some(Refusal { for_host, for_server }) = refusal(line, &name, &host_context) else {
                 return to_server.write_all(line);
             };
-            for_server.iter().try_for_each(|message| to_server.write_all(format!("{message}\n").as_bytes()))?;
-            for_host.iter().try_for_each(|message| send(format!("{message}\n").as_bytes()))
+            if let Some(message) = for_server {
+                to_server.write_all(format!("{message}\n").as_bytes())?;
+            }
+            if let Some(message) = for_host {
+                send(format!("{message}\n").as_bytes())?;
+            }
+            Ok(())
         })
     });
     each_line(BufReader::new(from_server), |line| match results::redacted(line, &context) {
@@ -64,6 +58,25 @@ pub fn run(name: Option<String>, command: &[OsString]) -> anyhow::Result<u8> {
     })
     .ignore_because("one side has gone, so nothing more passes; the server's status says why");
     Ok(supervise::end_like(server.wait()?))
+}
+
+fn agents_context() -> Context {
+    let mut context = Context::of_this_process();
+    context.set("LOOSELIPS_AGENT", "1");
+    // A desktop host starts its servers in no project, and may be working on any.
+    if let Some(config) = Config::load(&context).ok_because("each call loads it again, and is refused")
+        && !config.has_project()
+    {
+        crate::config::add_roots(&mut context, &config.projects().folders());
+    }
+    context
+}
+
+/// The last word that is no option names the server's program or package.
+fn default_name(command: &[OsString]) -> String {
+    let last = command.iter().rfind(|word| !word.as_encoded_bytes().starts_with(b"-"));
+    let stem = last.and_then(|word| std::path::Path::new(word).file_stem());
+    stem.unwrap_or_default().to_string_lossy().into()
 }
 
 fn each_line(mut input: impl BufRead, mut handle: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
@@ -99,16 +112,18 @@ fn refusal(line: &[u8], server: &str, context: &Context) -> Option<Refusal> {
             return Some(Refusal { for_host: Some(error(&Value::Null, PARSE_ERROR, &reason)), for_server: None });
         }
     };
-    let messages = batch.as_array().map_or(std::slice::from_ref(&batch), Vec::as_slice);
-    let reason = messages.iter().find_map(|message| {
+    let reason = messages_in(&batch).iter().find_map(|message| {
         let judged = std::panic::catch_unwind(|| objection(message, server, context));
         let judged = judged.ok_because("the crash is on standard error, and the message is refused");
         judged.unwrap_or(Some("looselips: refused, because looselips itself failed.".into()))
     })?;
-    let reason = results::without_credentials(&reason, context);
+    Some(answers(&batch, &results::without_credentials(&reason, context)))
+}
 
+/// Answers each message of a refused batch that someone is waiting on.
+fn answers(batch: &Value, reason: &str) -> Refusal {
     let (mut for_host, mut for_server) = (Vec::new(), Vec::new());
-    for message in messages {
+    for message in messages_in(batch) {
         let Some(id) = message.get("id") else { continue };
         match message["method"].as_str() {
             Some("tools/call") => {
@@ -116,10 +131,10 @@ fn refusal(line: &[u8], server: &str, context: &Context) -> Option<Refusal> {
                 let result = json!({ "resultType": "complete", "content": content, "isError": true });
                 for_host.push(json!({ "jsonrpc": "2.0", "id": id, "result": result }));
             }
-            Some(_) => for_host.push(error(id, INVALID_PARAMS, &reason)),
+            Some(_) => for_host.push(error(id, INVALID_PARAMS, reason)),
             // A reply cannot be answered. The server still waits for one, and must not learn what was found.
             None => {
-                crate::report::say(&reason);
+                crate::report::say(reason);
                 for_server.push(error(id, INTERNAL_ERROR, "looselips: the reply was refused, and is not sent."));
             }
         }
@@ -127,7 +142,14 @@ fn refusal(line: &[u8], server: &str, context: &Context) -> Option<Refusal> {
     let framed = |mut answers: Vec<Value>| {
         if batch.is_array() && !answers.is_empty() { Some(answers.into()) } else { answers.pop() }
     };
-    Some(Refusal { for_host: framed(for_host), for_server: framed(for_server) })
+    Refusal { for_host: framed(for_host), for_server: framed(for_server) }
+}
+
+fn messages_in(batch: &Value) -> &[Value] {
+    match batch {
+        Value::Array(messages) => messages,
+        message => std::slice::from_ref(message),
+    }
 }
 
 fn error(id: &Value, code: i32, message: &str) -> Value {

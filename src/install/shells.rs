@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 use super::canary;
 use super::journal::Edit;
 use crate::hook::hosts::Host;
-use crate::model::effect::Tool;
+use crate::hook::hosts::wiring::leads_to_shims;
 use crate::sys::errors::Harmless;
 use crate::sys::{bytes, exec, home};
 
@@ -137,14 +137,6 @@ pub fn finds_shims(shell: &OsStr, start: Start, host: &Host) -> anyhow::Result<b
         Start::Prefixed(prefix) => answer(command.arg("-c"), &format!("{prefix}; printenv PATH"))?,
     };
     Ok(leads_to_shims(&path, Path::new("/")))
-}
-
-/// Whether `path` leads to no real tool before its shim.
-pub fn leads_to_shims(path: &OsStr, cwd: &Path) -> bool {
-    Tool::all_names().all(|(_, name)| {
-        let first = which::which_in(name, Some(path), cwd).ok_because("a tool that is not found sends nothing");
-        first.is_none_or(|first| exec::is_looselips(&first))
-    })
 }
 
 /// The line that `script` prints, apart from whatever the start-up files print.

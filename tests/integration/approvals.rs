@@ -123,3 +123,47 @@ fn approvals_work_where_the_guards_own_folder_cannot_be_written() {
     sandbox.passes(LEAK);
     sandbox.stops(LEAK);
 }
+
+/// Sends the account to an address whose path is a key. All the keys look alike once they are masked.
+fn leak_with_key(sandbox: &Sandbox, ending: char) -> (String, String) {
+    let key = format!("{}{ending}", sandbox.sh("echo seed | sha256sum | cut -c1-39").trim());
+    (format!("{LEAK}{key}"), key)
+}
+
+#[test]
+fn an_approval_for_an_address_with_a_key_holds_for_no_other_key_and_stores_none() {
+    let sandbox = Sandbox::new();
+    let (approved, key) = leak_with_key(&sandbox, '1');
+    approve(&sandbox, &sandbox.stops(&approved), "a\n");
+    sandbox.passes(&approved);
+    sandbox.stops(&leak_with_key(&sandbox, '2').0);
+    assert_eq!(sandbox.sh(&format!("grep -rl {} ~/.looselips --exclude-dir=bin || true", &key[..12])), "");
+}
+
+#[test]
+fn a_grant_that_an_older_version_stored_with_its_key_holds_and_is_listed_masked() {
+    let sandbox = Sandbox::new();
+    let (approved, key) = leak_with_key(&sandbox, '1');
+    approve(&sandbox, &sandbox.stops(LEAK), "a\n");
+    sandbox.sh(&format!(r#"sed -i 's|"a.example"|"a.example/{key}"|' ~/.looselips/approvals.json"#));
+    sandbox.passes(&approved);
+    sandbox.stops(&leak_with_key(&sandbox, '2').0);
+    let listed = sandbox.passes("looselips approve --list");
+    assert!(listed.contains("for good") && !listed.contains(&key), "{listed}");
+}
+
+#[test]
+fn a_stop_and_the_log_work_in_a_project_that_has_just_moved() {
+    let sandbox = Sandbox::new();
+    sandbox.passes("looselips init; cd; mv project moved; cd moved; timeout 60 looselips stop; cd; mv moved project");
+    assert!(sandbox.passes("timeout 60 looselips log").contains("looselips stop"));
+    sandbox.stops("curl -sd hello http://a.example/");
+}
+
+#[test]
+fn a_stop_takes_effect_while_the_log_is_locked() {
+    Sandbox::new().passes(
+        "exec 9< ~/.looselips; flock 9
+        timeout 60 looselips stop 9<&- | { read -r said; test -e ~/.looselips/state/stopped && flock -u 9; }",
+    );
+}

@@ -206,3 +206,30 @@ fn a_servers_name_does_not_make_a_write_a_read() {
     assert!(is_refused("copilot", "todo-list-create_task") && is_refused("opencode", "azure_search_upload_documents"));
     assert!(!is_refused("copilot", "todo-list-get_task") && !is_refused("opencode", "github_get_issue"));
 }
+
+#[test]
+fn an_agent_may_edit_a_hosts_settings_but_not_switch_hooks_off_in_them() {
+    use crate::sandbox::Said::{Ask, Block, Pass};
+    let sandbox = Sandbox::new();
+    let append = "echo 'hooks = false' >> .codex/config.toml";
+    sandbox.write(".codex/config.toml", "[features]\nweb = true\n[tui]\n");
+    sandbox.says(Pass, &[append]);
+    sandbox.passes("looselips init codex gemini");
+    sandbox.says(Ask, &[append]);
+    sandbox.says(Pass, &["cat .codex/config.toml", "echo 'hooks = false' >> config.toml"]);
+
+    let write = |file: &str, text: &str| sandbox.says_to_tool("Write", json!({ "file_path": file, "content": text }));
+    assert_eq!(write("~/.codex/config.toml", "features.hooks = false"), Block);
+    assert_eq!(write(".codex/config.toml", "features.hooks = true"), Pass);
+    assert_eq!(write("~/.gemini/settings.json", r#"{"hooksConfig": {"enabled": false}}"#), Block);
+    assert_eq!(write("~/.copilot/config.json", r#"{"disableAllHooks": true}"#), Block);
+    assert_eq!(write("config.toml", "features.hooks = false"), Pass);
+
+    let patch = |line: &str| {
+        let patch =
+            format!("*** Begin Patch\n*** Update File: .codex/config.toml\n@@\n [features]\n+{line}\n*** End Patch");
+        sandbox.says_to_tool("apply_patch", json!({ "command": patch }))
+    };
+    assert_eq!(patch("hooks = false"), Block);
+    assert_eq!(patch("memories = false"), Pass);
+}

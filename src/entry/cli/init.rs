@@ -144,7 +144,8 @@ impl Init {
                 write!(out, "{title}: would edit {}\n{}", path.display(), edit.changed_lines())?;
                 continue;
             }
-            let (is_new, names_this_machine) = (edit.before.is_none(), install::wiring::is_wired(&edit.after));
+            let (is_new, names_this_machine) =
+                (edit.before.is_none(), crate::hook::hosts::wiring::is_wired(&edit.after));
             edit.apply()?;
             files::if_present(std::fs::remove_file(install::heard(host, project)?))?;
             let remark = match files::below(&path, project) {

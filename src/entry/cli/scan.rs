@@ -50,20 +50,7 @@ impl Scan {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<u8> {
         let (context, inputs) = (Context::of_this_process(), Inputs::live());
         let mut config = Config::load(&context)?;
-        let progress = if std::io::stderr().is_terminal() { ProgressBar::no_length() } else { ProgressBar::hidden() };
-        progress.set_style(ProgressStyle::with_template("{spinner} {msg} {pos} done ({elapsed})")?);
-        if !progress.is_hidden() {
-            let ticking = progress.clone();
-            // A scan that is over at once shows nothing.
-            progress.set_draw_target(indicatif::ProgressDrawTarget::hidden());
-            std::thread::spawn(move || {
-                std::thread::sleep(Duration::from_millis(300));
-                if !ticking.is_finished() {
-                    ticking.set_draw_target(indicatif::ProgressDrawTarget::stderr());
-                    ticking.enable_steady_tick(Duration::from_millis(100));
-                }
-            });
-        }
+        let progress = progress_bar()?;
         let (mut gathered, mut listed) = (Gathered::default(), None);
         if let Some(repository) = &self.github {
             github::gather(repository, &context, &mut gathered, &progress)?;
@@ -90,11 +77,13 @@ impl Scan {
         progress.finish_and_clear();
         let masker = Masker::with(inspector.scanner);
         findings.iter_mut().for_each(|finding| masker.finding(finding));
-        // The size limit is for files on their way into a repository or onto a server, not for those that lie here.
-        let blocks = |finding: &Finding| finding.kind != Kind::Size || self.staged;
-        let status = u8::from(findings.iter().any(blocks));
-        self.print(&findings, blocks, &mut BufWriter::new(out))?;
-        Ok(status)
+        self.print(&findings, &mut BufWriter::new(out))?;
+        Ok(u8::from(findings.iter().any(|finding| self.blocks(finding))))
+    }
+
+    /// The size limit is for files on their way into a repository or onto a server, not for those that lie here.
+    fn blocks(&self, finding: &Finding) -> bool {
+        finding.kind != Kind::Size || self.staged
     }
 
     fn git_content(&self) -> Option<GitContent> {
@@ -114,21 +103,12 @@ impl Scan {
         config: &mut Config,
         gathered: &mut Gathered,
     ) -> anyhow::Result<()> {
-        let mut files: Vec<PathBuf> = Vec::new();
-        match Repo::open(&GitCall::at(context, Path::new("")))? {
-            Some(repo) if self.paths.is_empty() => {
-                let listed =
-                    repo.ask(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate"])?;
-                for path in listed.split_str("\0").map(crate::sys::bytes::path) {
-                    match entry_at(path) {
-                        Ok(found) => files.extend(found.filter(|found| found.is_file()).map(|_| path.into())),
-                        Err(error) => gathered.gaps.push(Finding::gap(Place::named(path.display()), error)),
-                    }
-                }
-            }
-            _ if self.paths.is_empty() => files = walk(Path::new("."), &mut gathered.gaps),
-            _ => {}
-        }
+        let repo = Repo::open(&GitCall::at(context, Path::new("")))?;
+        let mut files = match repo {
+            _ if !self.paths.is_empty() => Vec::new(),
+            Some(repo) => unignored_files(&repo, &mut gathered.gaps)?,
+            None => walk(Path::new("."), &mut gathered.gaps),
+        };
         for path in &self.paths {
             let input = Input::named(path.as_os_str().as_encoded_bytes());
             if input != Input::Stdin
@@ -162,34 +142,69 @@ impl Scan {
         Ok(())
     }
 
-    fn print(
-        &self,
-        findings: &[Finding],
-        blocks: impl Fn(&Finding) -> bool,
-        out: &mut dyn Write,
-    ) -> std::io::Result<()> {
+    fn print(&self, findings: &[Finding], out: &mut dyn Write) -> std::io::Result<()> {
         for finding in findings {
-            if self.json {
-                let Place { path, members, line, commit, .. } = &finding.place;
-                let object = serde_json::json!({
-                    "kind": finding.kind, "rule": finding.rule, "path": path, "line": line, "blocks": blocks(finding),
-                    "found": finding.shown, "member": (!members.is_empty()).then(|| members.join(" > ")), "commit": commit,
-                    "fingerprint": finding.fingerprint.to_string(),
-                });
-                writeln!(out, "{object}")?;
-            } else {
-                writeln!(out, "{}", report::line(finding))?;
-            }
+            let line = if self.json { self.as_json(finding).to_string() } else { report::line(finding) };
+            writeln!(out, "{line}")?;
         }
         out.flush()?;
-        if !self.json && (!findings.is_empty() || std::io::stderr().is_terminal()) {
-            report::say(&format!(
-                "looselips: {}.\n",
-                if findings.is_empty() { "nothing found".into() } else { counted(findings.len(), "finding") }
-            ));
+        if self.json {
+            return Ok(());
+        }
+        if !findings.is_empty() {
+            report::say(&format!("looselips: {}.\n", counted(findings.len(), "finding")));
+        } else if std::io::stderr().is_terminal() {
+            report::say("looselips: nothing found.\n");
         }
         Ok(())
     }
+
+    fn as_json(&self, finding: &Finding) -> serde_json::Value {
+        let Place { path, members, line, commit, .. } = &finding.place;
+        let member = if members.is_empty() { None } else { Some(members.join(" > ")) };
+        serde_json::json!({
+            "kind": finding.kind,
+            "rule": finding.rule,
+            "path": path,
+            "line": line,
+            "blocks": self.blocks(finding),
+            "found": finding.shown,
+            "member": member,
+            "commit": commit,
+            "fingerprint": finding.fingerprint.to_string(),
+        })
+    }
+}
+
+/// It shows only at a terminal, and not for a scan that is over at once.
+fn progress_bar() -> anyhow::Result<ProgressBar> {
+    let progress = ProgressBar::hidden();
+    progress.set_style(ProgressStyle::with_template("{spinner} {msg} {pos} done ({elapsed})")?);
+    if std::io::stderr().is_terminal() {
+        let delayed = progress.clone();
+        std::thread::spawn(move || {
+            std::thread::sleep(Duration::from_millis(300));
+            if !delayed.is_finished() {
+                delayed.set_draw_target(indicatif::ProgressDrawTarget::stderr());
+                delayed.enable_steady_tick(Duration::from_millis(100));
+            }
+        });
+    }
+    Ok(progress)
+}
+
+/// The regular files at and below the current folder that git does not ignore.
+fn unignored_files(repo: &Repo, gaps: &mut Vec<Finding>) -> anyhow::Result<Vec<PathBuf>> {
+    let listed = repo.ask(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate"])?;
+    let mut files = Vec::new();
+    for path in listed.split_str("\0").map(crate::sys::bytes::path) {
+        match entry_at(path) {
+            Ok(Some(found)) if found.is_file() => files.push(path.into()),
+            Ok(_) => {}
+            Err(error) => gaps.push(Finding::gap(Place::named(path.display()), error)),
+        }
+    }
+    Ok(files)
 }
 
 /// The regular files below `folder`, in order, outside `.git`. Links are not followed.

@@ -8,7 +8,7 @@ use anyhow::Context as _;
 use clap::Args;
 
 use crate::config::START_VARIABLE;
-use crate::install::journal::Edit;
+use crate::install::journal::{Edit, Undone};
 use crate::sys::context::Context;
 use crate::sys::exec::{NOT_FOUND, REFUSED};
 use crate::sys::os;
@@ -56,11 +56,11 @@ pub fn uninstall(out: &mut dyn Write) -> anyhow::Result<()> {
     let mut is_complete = true;
     for (file, outcome) in &outcomes {
         match outcome {
-            Ok(true) => writeln!(out, "Took looselips out of {}.", file.display())?,
-            Ok(false) => {
+            Undone::Restored => writeln!(out, "Took looselips out of {}.", file.display())?,
+            Undone::Missing => {
                 writeln!(out, "{} is not there. If it has moved, take the hook out of it by hand.", file.display())?
             }
-            Err(cause) => {
+            Undone::Failed(cause) => {
                 report::complain(&format!("cannot take looselips out of {}: {cause:#}", file.display()));
                 is_complete = false;
             }
@@ -81,10 +81,9 @@ impl Run {
         if install::present_tools().any(|name| !bin.join(name).exists()) {
             install::install().context("the shims are not all installed")?;
         }
-        let rest = std::env::split_paths(context.var("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".as_ref()))
-            .filter(|folder| *folder != bin)
-            .collect::<Vec<_>>();
-        let path = std::env::join_paths([&bin].into_iter().chain(&rest))?;
+        let inherited = context.var("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".as_ref());
+        let rest = std::env::split_paths(inherited).filter(|folder| *folder != bin);
+        let path = std::env::join_paths([bin.clone()].into_iter().chain(rest))?;
         // An agent that starts another keeps the project that it was started in.
         let started_in = context.var(START_VARIABLE).map_or(context.cwd.clone().into(), OsString::from);
         let error = os::exec(

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use super::Plan;
 use crate::check::refusal;
 use crate::config::Judged;
-use crate::install::shells::leads_to_shims;
+use crate::hook::hosts::wiring::leads_to_shims;
 use crate::model::effect::{Route, Tool};
 use crate::model::finding::{Finding, Place};
 use crate::model::rules::programs::{HARMLESS, LOCAL, READING, SELECTING, WRAPPERS};

@@ -6,9 +6,7 @@ use bstr::ByteSlice;
 
 use super::operations::{Operation, Verb};
 use super::{Guard, Hazard};
-use crate::hook::hosts::HOSTS;
-use crate::hook::hosts::edits::Change;
-use crate::install::wiring;
+use crate::hook::hosts::{HOSTS, switches, wiring};
 use crate::model::rules::hazards::INTERPRETERS;
 use crate::model::settings::LIST_NAME;
 use crate::shell::Step;
@@ -38,6 +36,36 @@ pub(super) fn hazard_of(operation: &Operation, path: &Path, own: &Path, project:
             Guard::SelfProtection.blocks(path.display(), format!("it is one of the guard's own files, and {ADVICE}")),
         );
     }
+    let unhooking = of_hook_file(operation, path, project, removes);
+    unhooking.or_else(|| {
+        of_host_settings(operation, path, project).unwrap_or_else(|cause| {
+            Some(Guard::SelfProtection.asks(path.display(), format!("cannot tell if it switches hooks off: {cause:#}")))
+        })
+    })
+}
+
+/// A host's own settings can switch every hook off, and ours with them.
+fn of_host_settings(operation: &Operation, path: &Path, project: &Path) -> anyhow::Result<Option<Hazard>> {
+    if !matches!(operation.verb, Verb::Overwrite | Verb::Edit | Verb::Append) {
+        return Ok(None);
+    }
+    for host in switches::hosts_that_read(path, project)? {
+        let before = wiring::text_of(path)?;
+        if let Some(after) = operation.change.and_then(|change| change.applied_to(&before)) {
+            let Some(setting) = switches::added_by_change(path, &before, &after) else { break };
+            let reason = format!("{setting} there switches the guard's hook off, which only the user may do");
+            return Ok(Some(Guard::SelfProtection.blocks(path.display(), reason)));
+        }
+        if wiring::has_hook(host, project)? {
+            let reason = "a setting there can switch the guard's hook off, and what this writes is not seen; \
+                          use your tool for editing files";
+            return Ok(Some(Guard::SelfProtection.asks(path.display(), reason)));
+        }
+    }
+    Ok(None)
+}
+
+fn of_hook_file(operation: &Operation, path: &Path, project: &Path, removes: impl Fn(&Path) -> bool) -> Option<Hazard> {
     // All hosts keep their hooks in hidden folders.
     if !path.iter().any(|part| part.as_encoded_bytes().starts_with(b".")) {
         return None;
@@ -49,16 +77,11 @@ pub(super) fn hazard_of(operation: &Operation, path: &Path, own: &Path, project:
     let is_unhooked = |file: std::path::PathBuf| {
         let before = std::fs::read(&file).ok_because("a file that cannot be read gives its host no hook");
         let (file, before) = (resolved(&file), before.unwrap_or_default().to_str_lossy().into_owned());
-        let after = match operation.change.filter(|_| file == path) {
-            Some(Change::Write(text)) => text.clone(),
-            Some(Change::Replace(pairs)) => pairs.iter().fold(before.clone(), |text, (old, new)| {
-                if text.contains(old) && !old.is_empty() { text.replace(old, new) } else { text + new }
-            }),
-            _ => {
-                return (file == path && operation.verb != Verb::Create || removes(&file)) && wiring::is_wired(&before);
-            }
+        let after = if file == path { operation.change.and_then(|change| change.applied_to(&before)) } else { None };
+        let Some(after) = after else {
+            return (file == path && operation.verb != Verb::Create || removes(&file)) && wiring::is_wired(&before);
         };
-        disables_hooks(&after) && !disables_hooks(&before) || wiring::our_part(&after) != wiring::our_part(&before)
+        wiring::our_part(&after) != wiring::our_part(&before)
     };
     hook_files.any(is_unhooked).then(|| {
         Guard::SelfProtection.blocks(path.display(), "it holds the guard's hook, which only the user may change")
@@ -84,12 +107,6 @@ pub(super) fn named_by_script(step: &Step) -> Option<Hazard> {
         Guard::SelfProtection
             .blocks(format!("`{}`", step.program()), format!("it is given one of the guard's own files, and {ADVICE}"))
     })
-}
-
-/// An edit that cannot be followed exactly may leave a text that does not parse.
-fn disables_hooks(settings: &str) -> bool {
-    let values = settings.split("disableAllHooks").skip(1);
-    values.map(|rest| rest.trim_start_matches(['"', ':', ' '])).any(|value| !value.starts_with("false"))
 }
 
 fn only_adds(operation: &Operation) -> bool {

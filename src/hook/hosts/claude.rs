@@ -1,6 +1,6 @@
 //! Claude Code. A `SessionStart` hook sets PATH through the file that `CLAUDE_ENV_FILE` names.
 
-use super::{CLAUDE_EVENTS, FAIL_SHUT_HANDLER, Host, Redaction, Shims, Wiring};
+use super::{CLAUDE_EVENTS, FAIL_SHUT_HANDLER, Host, JsonWiring, Redaction, Shims, Wiring};
 use crate::model::caller::markers;
 
 pub static HOST: Host = Host {
@@ -11,14 +11,15 @@ pub static HOST: Host = Host {
     markers: markers::CLAUDE,
     project_file: Some(".claude/settings.json"),
     user_file: ".claude/settings.json",
+    second_file: Some("settings.local.json"),
     moved_by: "CLAUDE_CONFIG_DIR",
-    wiring: Wiring::Json {
+    wiring: Wiring::Json(JsonWiring {
         under: Some("hooks"),
         has_version: false,
         is_grouped: true,
         handler: FAIL_SHUT_HANDLER,
         events: CLAUDE_EVENTS,
-    },
+    }),
     shims: Shims::BySession,
     keeps_path: true,
     asks: true,

@@ -1,6 +1,6 @@
 //! Cursor. With `failClosed` it wants an answer to every event, and only its shell and MCP events can ask.
 
-use super::{Dialect, Host, Redaction, Shims, Stage, Wiring};
+use super::{Dialect, Host, JsonWiring, Redaction, Shims, Stage, Wiring};
 use crate::model::caller::markers;
 
 pub static HOST: Host = Host {
@@ -11,7 +11,7 @@ pub static HOST: Host = Host {
     markers: markers::CURSOR,
     project_file: Some(".cursor/hooks.json"),
     user_file: ".cursor/hooks.json",
-    wiring: Wiring::Json {
+    wiring: Wiring::Json(JsonWiring {
         under: Some("hooks"),
         has_version: true,
         is_grouped: false,
@@ -25,7 +25,7 @@ pub static HOST: Host = Host {
             ("postToolUse", Stage::AfterTool),
             ("beforeSubmitPrompt", Stage::Prompt),
         ],
-    },
+    }),
     shims: Shims::PerhapsByProfile,
     dialect: Dialect::Cursor,
     asks: true,

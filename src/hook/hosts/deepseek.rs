@@ -1,6 +1,6 @@
 //! DeepSeek Harness, which runs Claude Code's hooks through a bridge that a patch file loads.
 
-use super::{CLAUDE_EVENTS, Host, PLAIN_HANDLER, Wiring};
+use super::{CLAUDE_EVENTS, Host, JsonWiring, PLAIN_HANDLER, Wiring};
 use crate::model::caller::markers;
 
 pub static HOST: Host = Host {
@@ -10,13 +10,13 @@ pub static HOST: Host = Host {
     traces: &[".dsh"],
     markers: markers::DEEPSEEK,
     user_file: ".dsh/looselips-hooks.json",
-    wiring: Wiring::Json {
+    wiring: Wiring::Json(JsonWiring {
         under: Some("hooks"),
         has_version: false,
         is_grouped: true,
         handler: PLAIN_HANDLER,
         events: CLAUDE_EVENTS,
-    },
+    }),
     keeps_path: true,
     asks: true,
     ..Host::BASE

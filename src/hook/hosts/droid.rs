@@ -1,6 +1,6 @@
 //! Factory Droid. Its hooks file has the events at the top, and hides any hooks in `settings.json`.
 
-use super::{CLAUDE_EVENTS, Host, PLAIN_HANDLER, Redaction, Shims, Wiring};
+use super::{CLAUDE_EVENTS, Host, JsonWiring, PLAIN_HANDLER, Redaction, Shims, Wiring};
 use crate::model::caller::markers;
 
 pub static HOST: Host = Host {
@@ -11,13 +11,14 @@ pub static HOST: Host = Host {
     markers: markers::DROID,
     project_file: Some(".factory/hooks.json"),
     user_file: ".factory/hooks.json",
-    wiring: Wiring::Json {
+    second_file: Some("settings.json"),
+    wiring: Wiring::Json(JsonWiring {
         under: None,
         has_version: false,
         is_grouped: true,
         handler: PLAIN_HANDLER,
         events: CLAUDE_EVENTS,
-    },
+    }),
     shims: Shims::PerhapsByProfile,
     asks: true,
     mcp_joint: "___",

@@ -1,6 +1,6 @@
 //! Gemini CLI. Its timeouts are in milliseconds, and nothing in its settings can change PATH.
 
-use super::{Dialect, Host, Redaction, Shims, Stage, Wiring};
+use super::{Dialect, Host, JsonWiring, Redaction, Shims, Stage, Wiring};
 use crate::model::caller::markers;
 
 pub static HOST: Host = Host {
@@ -11,7 +11,7 @@ pub static HOST: Host = Host {
     markers: markers::GEMINI,
     project_file: Some(".gemini/settings.json"),
     user_file: ".gemini/settings.json",
-    wiring: Wiring::Json {
+    wiring: Wiring::Json(JsonWiring {
         under: Some("hooks"),
         has_version: false,
         is_grouped: true,
@@ -22,7 +22,7 @@ pub static HOST: Host = Host {
             ("AfterTool", Stage::AfterTool),
             ("BeforeAgent", Stage::Prompt),
         ],
-    },
+    }),
     shims: Shims::ByRewriting,
     keeps_path: true,
     dialect: Dialect::Gemini,

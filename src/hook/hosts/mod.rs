@@ -1,6 +1,7 @@
 //! The agents' hosts: where their hooks are configured, what their events look like, and how they want an answer.
 //! A host is data. `event` and `reply` are the only code that they need between them.
 
+mod actions;
 mod aider;
 mod antigravity;
 mod claude;
@@ -22,10 +23,16 @@ pub mod switches;
 pub mod tool_names;
 mod vscode;
 mod windsurf;
+pub mod wiring;
 
 use serde_json::Value;
 
 pub use claude::HOST as CLAUDE;
+pub use codex::HOST as CODEX;
+pub use copilot::HOST as COPILOT;
+pub use deepseek::HOST as DEEPSEEK;
+pub use droid::HOST as DROID;
+pub use hermes::HOST as HERMES;
 
 pub static HOSTS: [&Host; 15] = [
     &claude::HOST,
@@ -56,6 +63,8 @@ pub struct Host {
     /// Where its hooks go, from the project's folder and from the home folder.
     pub project_file: Option<&'static str>,
     pub user_file: &'static str,
+    /// The name of a file beside each of those, from which it also reads hooks.
+    pub second_file: Option<&'static str>,
     /// The variable that moves the first folder of `user_file` elsewhere.
     pub moved_by: &'static str,
     pub wiring: Wiring,
@@ -74,14 +83,7 @@ pub struct Host {
 
 pub enum Wiring {
     None,
-    /// Handlers in lists, one list an event. `CMD` in the handler stands for our command.
-    Json {
-        under: Option<&'static str>,
-        has_version: bool,
-        is_grouped: bool,
-        handler: &'static str,
-        events: &'static [(&'static str, Stage)],
-    },
+    Json(JsonWiring),
     /// One item in the YAML list `hooks.pre_tool_call`.
     Yaml {
         item: &'static str,
@@ -91,6 +93,19 @@ pub enum Wiring {
         source: &'static str,
         beside: &'static [(&'static str, &'static str)],
     },
+}
+
+/// Handlers in lists, one list an event.
+pub struct JsonWiring {
+    /// The object that holds the lists, unless they are at the top.
+    pub under: Option<&'static str>,
+    /// Whether the file must say `"version": 1`.
+    pub has_version: bool,
+    /// Whether handlers stand in groups, each with a matcher.
+    pub is_grouped: bool,
+    /// `CMD` in it stands for our command.
+    pub handler: &'static str,
+    pub events: &'static [(&'static str, Stage)],
 }
 
 /// How the shims get to be first on the agent's PATH.
@@ -148,6 +163,7 @@ impl Host {
         markers: &[],
         project_file: None,
         user_file: "",
+        second_file: None,
         moved_by: "",
         wiring: Wiring::None,
         shims: Shims::ByLaunch,
@@ -160,12 +176,11 @@ impl Host {
     };
 
     pub fn named(name: &str) -> anyhow::Result<&'static Self> {
-        let found = HOSTS.iter().copied().find(|host| {
-            [host.name, host.program, &host.title.replace(' ', "-")]
-                .iter()
-                .any(|known| known.eq_ignore_ascii_case(name))
-        });
-        found.ok_or_else(|| {
+        let has_name = |host: &&Self| {
+            let names = [host.name, host.program, &host.title.replace(' ', "-")];
+            names.iter().any(|known| known.eq_ignore_ascii_case(name))
+        };
+        HOSTS.into_iter().find(has_name).ok_or_else(|| {
             anyhow::anyhow!("there is no host `{name}`; the hosts are {}", HOSTS.map(|host| host.name).join(", "))
         })
     }
@@ -173,24 +188,37 @@ impl Host {
     /// The host whose mark an event bears. One with none is Claude Code's, or passes for it.
     pub fn that_sent(event: &Value) -> Option<&'static Self> {
         let has = |key: &str| event.get(key).is_some();
-        let (stage, tool) =
-            (event["hook_event_name"].as_str().unwrap_or_default(), event["tool_name"].as_str().unwrap_or_default());
-        Some(match () {
-            () if has("cursor_version") || stage.starts_with("before") || has("conversation_id") => &cursor::HOST,
-            () if has("toolCall") || has("conversationId") => &antigravity::HOST,
-            () if has("agent_action_name") => &windsurf::HOST,
-            () if stage.contains('_') => &hermes::HOST,
-            () if ["BeforeTool", "AfterTool", "BeforeAgent"].contains(&stage) => &gemini::HOST,
-            () if has("turn_id") => &codex::HOST,
-            () if has("toolCallId") => &pi::HOST,
-            () if has("i") && has("o") => &opencode::HOST,
-            () if has("hookEventName") || has("timestamp") && has("tool_use_id") || tool == "run_in_terminal" => {
-                &vscode::HOST
-            }
-            () if has("toolArgs") || has("sessionId") || has("timestamp") && !has("transcript_path") => &copilot::HOST,
-            () if tool == "Execute" => &droid::HOST,
-            () => return None,
-        })
+        let name = event["hook_event_name"].as_str().unwrap_or_default();
+        let tool = event["tool_name"].as_str().unwrap_or_default();
+        // The first that fits counts, since the later signs are less telling.
+        let signs = [
+            (&cursor::HOST, has("cursor_version") || name.starts_with("before") || has("conversation_id")),
+            (&antigravity::HOST, has("toolCall") || has("conversationId")),
+            (&windsurf::HOST, has("agent_action_name")),
+            (&hermes::HOST, name.contains('_')),
+            (&gemini::HOST, ["BeforeTool", "AfterTool", "BeforeAgent"].contains(&name)),
+            (&codex::HOST, has("turn_id")),
+            (&pi::HOST, has("toolCallId")),
+            (&opencode::HOST, has("i") && has("o")),
+            (
+                &vscode::HOST,
+                has("hookEventName") || (has("timestamp") && has("tool_use_id")) || tool == "run_in_terminal",
+            ),
+            (&copilot::HOST, has("toolArgs") || has("sessionId") || (has("timestamp") && !has("transcript_path"))),
+            (&droid::HOST, tool == "Execute"),
+        ];
+        signs.into_iter().find(|(_, fits)| *fits).map(|(host, _)| host)
+    }
+
+    /// Whether `init` can see to it that the host's commands have the shims first.
+    pub fn is_shimmed(&self) -> bool {
+        matches!(self.shims, Shims::BySession | Shims::ByProfile | Shims::ByRewriting)
+    }
+}
+
+impl PartialEq for Host {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
     }
 }
 
@@ -202,3 +230,16 @@ const CLAUDE_EVENTS: &[(&str, Stage)] = &[
 ];
 const PLAIN_HANDLER: &str = r#"{"type": "command", "command": "CMD", "timeout": 30}"#;
 const FAIL_SHUT_HANDLER: &str = r#"{"type": "command", "command": "CMD", "timeout": 30, "onFailure": "block"}"#;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::caller::markers;
+
+    #[test]
+    fn every_hosts_marker_makes_the_caller_an_agent() {
+        for marker in HOSTS.iter().flat_map(|host| host.markers) {
+            assert!(markers::all().any(|known| known == *marker), "{marker}");
+        }
+    }
+}

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use super::actions::{Action, FOLDER_KEYS, Typed, string};
 use super::edits::edits;
-use super::event::{Action, FOLDER_KEYS, Typed, string};
 use super::tool_names::Name;
 use crate::model::rules::mcp::{LOCAL_FILLERS, LOCAL_SUBJECTS, LOCAL_TOOLS, TERMINALS};
 

@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 
 use super::{Dialect, Host, Stage};
 
+/// The key under which Claude Code takes what belongs to one kind of event.
+const NESTED: &str = "hookSpecificOutput";
+
 pub enum Answer {
     NoObjection,
     /// Go on with this input instead.
@@ -30,73 +33,146 @@ pub struct Reply {
 
 /// `event` is the host's own name for the event.
 pub fn reply(host: &Host, stage: Stage, event: &str, answer: Answer) -> Reply {
-    use Answer::{Ask, NoObjection, Refuse, Replace, Rewrite, Tell};
     let event = if event.is_empty() { "PreToolUse" } else { event };
-    let specific = |mut fields: Value| {
-        fields["hookEventName"] = event.into();
-        fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-        json!({ "hookSpecificOutput": fields })
+    match host.dialect {
+        Dialect::Claude => claude(event, answer),
+        Dialect::Codex => codex(event, answer),
+        Dialect::Copilot => copilot(event, answer),
+        Dialect::Gemini => gemini(event, answer),
+        Dialect::Cursor => cursor(stage, answer),
+        Dialect::Antigravity => antigravity(stage, answer),
+        Dialect::Hermes => match answer {
+            Answer::Refuse(reason) => printed(json!({ "decision": "block", "reason": reason })),
+            answer => without_changes(event, answer),
+        },
+        Dialect::ExitStatus => without_changes(event, answer),
+    }
+}
+
+/// The form that the other hosts take too, wherever they have none of their own.
+fn claude(event: &str, answer: Answer) -> Reply {
+    let fields = match answer {
+        Answer::NoObjection => return Reply::default(),
+        Answer::Refuse(reason) => return Reply { stdout: None, stderr: reason, status: 2 },
+        Answer::Ask(reason, input) => permission("ask", &reason, input),
+        Answer::Rewrite(input) => json!({ "updatedInput": input }),
+        Answer::Replace { output, .. } => json!({ "updatedToolOutput": output }),
+        Answer::Tell(text) => json!({ "additionalContext": text }),
     };
-    let decision =
-        |decision: &str, reason: &str| json!({ "permissionDecision": decision, "permissionDecisionReason": reason });
-    let stdout = match (host.dialect, answer) {
-        (Dialect::Cursor, Refuse(reason)) if stage == Stage::Prompt => {
-            json!({ "continue": false, "user_message": reason })
-        }
-        (Dialect::Cursor, Refuse(reason)) => {
-            json!({ "permission": "deny", "user_message": reason, "agent_message": reason })
-        }
-        (Dialect::Cursor, Ask(reason, _)) => {
-            json!({ "permission": "ask", "user_message": reason, "agent_message": reason })
-        }
-        (Dialect::Cursor, Rewrite(input)) => json!({ "permission": "allow", "updated_input": input }),
-        (Dialect::Cursor, Replace { output, .. }) => json!({ "updated_mcp_tool_output": output }),
-        (Dialect::Cursor, Tell(text)) => json!({ "additional_context": text }),
-        (Dialect::Cursor, NoObjection) if stage == Stage::BeforeTool => json!({ "permission": "allow" }),
-        (Dialect::Cursor, NoObjection) => json!({ "continue": true }),
+    printed(nested(event, fields))
+}
 
-        (Dialect::Antigravity, Refuse(reason)) => json!({ "decision": "deny", "reason": reason }),
-        (Dialect::Antigravity, Ask(reason, input)) => {
-            json!({ "decision": "force_ask", "reason": reason, "overwrite": input.unwrap_or(json!({})) })
-        }
-        (Dialect::Antigravity, Rewrite(input)) => json!({ "decision": "allow", "overwrite": input }),
-        (Dialect::Antigravity, _) if stage == Stage::BeforeTool => json!({ "decision": "allow" }),
-
-        (Dialect::Gemini, Refuse(reason) | Replace { text: reason, .. }) => {
-            json!({ "decision": "deny", "reason": reason })
-        }
-        (Dialect::Gemini, Rewrite(input)) => specific(json!({ "tool_input": input })),
+fn codex(event: &str, answer: Answer) -> Reply {
+    match answer {
         // Codex takes a rewrite only with "allow", and still applies its sandbox, its rules and its prompts.
-        (Dialect::Codex, Rewrite(input)) => specific(json!({ "permissionDecision": "allow", "updatedInput": input })),
-        (Dialect::Hermes, Refuse(reason)) | (Dialect::Codex, Replace { text: reason, .. }) => {
-            json!({ "decision": "block", "reason": reason })
+        Answer::Rewrite(input) => {
+            printed(nested(event, json!({ "permissionDecision": "allow", "updatedInput": input })))
         }
+        Answer::Replace { text, .. } => printed(json!({ "decision": "block", "reason": text })),
+        answer => claude(event, answer),
+    }
+}
 
-        // VS Code reads the same hook files, and only the nested form.
-        (Dialect::Copilot, Refuse(reason)) => merged(decision("deny", &reason), specific(decision("deny", &reason))),
-        (Dialect::Copilot, Ask(reason, input)) => merged(
-            decision("ask", &reason),
-            specific(merged(decision("ask", &reason), json!({ "updatedInput": input }))),
-        ),
-        (Dialect::Copilot, Replace { text, .. }) => {
+fn copilot(event: &str, answer: Answer) -> Reply {
+    // VS Code reads the same hook files, and only the nested form.
+    let in_both_forms = |decision: &str, reason: &str, input: Option<Value>| {
+        let mut both = permission(decision, reason, None);
+        both[NESTED] = nested(event, permission(decision, reason, input))[NESTED].take();
+        both
+    };
+    printed(match answer {
+        Answer::Refuse(reason) => in_both_forms("deny", &reason, None),
+        Answer::Ask(reason, input) => in_both_forms("ask", &reason, input),
+        Answer::Replace { text, .. } => {
             json!({ "modifiedResult": { "resultType": "success", "textResultForLlm": text } })
         }
-        (Dialect::Copilot, Tell(text)) => json!({ "additionalContext": text }),
+        Answer::Tell(text) => json!({ "additionalContext": text }),
+        answer => return claude(event, answer),
+    })
+}
 
-        (_, NoObjection)
-        | (Dialect::ExitStatus | Dialect::Hermes | Dialect::Antigravity, Rewrite(_) | Replace { .. } | Tell(_)) => {
-            return Reply::default();
+fn gemini(event: &str, answer: Answer) -> Reply {
+    match answer {
+        Answer::Refuse(reason) | Answer::Replace { text: reason, .. } => {
+            printed(json!({ "decision": "deny", "reason": reason }))
         }
-        (_, Refuse(reason)) => return Reply { stdout: None, stderr: reason, status: 2 },
-        (_, Ask(reason, input)) => specific(merged(decision("ask", &reason), json!({ "updatedInput": input }))),
-        (_, Rewrite(input)) => specific(json!({ "updatedInput": input })),
-        (_, Replace { output, .. }) => specific(json!({ "updatedToolOutput": output })),
-        (_, Tell(text)) => specific(json!({ "additionalContext": text })),
-    };
+        Answer::Rewrite(input) => printed(nested(event, json!({ "tool_input": input }))),
+        answer => claude(event, answer),
+    }
+}
+
+fn cursor(stage: Stage, answer: Answer) -> Reply {
+    printed(match answer {
+        Answer::Refuse(reason) if stage == Stage::Prompt => json!({ "continue": false, "user_message": reason }),
+        Answer::Refuse(reason) => json!({ "permission": "deny", "user_message": reason, "agent_message": reason }),
+        Answer::Ask(reason, _) => json!({ "permission": "ask", "user_message": reason, "agent_message": reason }),
+        Answer::Rewrite(input) => json!({ "permission": "allow", "updated_input": input }),
+        Answer::Replace { output, .. } => json!({ "updated_mcp_tool_output": output }),
+        Answer::Tell(text) => json!({ "additional_context": text }),
+        Answer::NoObjection if stage == Stage::BeforeTool => json!({ "permission": "allow" }),
+        Answer::NoObjection => json!({ "continue": true }),
+    })
+}
+
+fn antigravity(stage: Stage, answer: Answer) -> Reply {
+    printed(match answer {
+        Answer::Refuse(reason) => json!({ "decision": "deny", "reason": reason }),
+        Answer::Ask(reason, input) => {
+            json!({ "decision": "force_ask", "reason": reason, "overwrite": input.unwrap_or(json!({})) })
+        }
+        Answer::Rewrite(input) => json!({ "decision": "allow", "overwrite": input }),
+        _ if stage == Stage::BeforeTool => json!({ "decision": "allow" }),
+        _ => return Reply::default(),
+    })
+}
+
+/// For a host that lets a hook change neither a call, nor its output, nor what the model knows.
+fn without_changes(event: &str, answer: Answer) -> Reply {
+    match answer {
+        Answer::Rewrite(_) | Answer::Replace { .. } | Answer::Tell(_) => Reply::default(),
+        answer => claude(event, answer),
+    }
+}
+
+fn permission(decision: &str, reason: &str, input: Option<Value>) -> Value {
+    let mut fields = json!({ "permissionDecision": decision, "permissionDecisionReason": reason });
+    if let Some(input) = input {
+        fields["updatedInput"] = input;
+    }
+    fields
+}
+
+fn nested(event: &str, mut fields: Value) -> Value {
+    fields["hookEventName"] = event.into();
+    if let Some(fields) = fields.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    json!({ NESTED: fields })
+}
+
+fn printed(stdout: Value) -> Reply {
     Reply { stdout: Some(stdout), ..Reply::default() }
 }
 
-fn merged(mut first: Value, second: Value) -> Value {
-    second.as_object().into_iter().flatten().for_each(|(key, value)| first[key] = value.clone());
-    first
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::hook::hosts::{COPILOT, HOSTS};
+
+    #[test]
+    fn every_host_is_given_the_reason_for_a_refusal() {
+        for host in HOSTS {
+            let Reply { stdout, stderr, status } = reply(host, Stage::BeforeTool, "", Answer::Refuse("why".into()));
+            let is_printed = stdout.is_some_and(|json| json.to_string().contains("why"));
+            assert!(is_printed || (status == 2 && stderr == "why"), "{}", host.name);
+        }
+    }
+
+    #[test]
+    fn copilot_is_asked_in_its_own_form_and_in_that_of_vs_code() {
+        let asked = reply(&COPILOT, Stage::BeforeTool, "", Answer::Ask("why".into(), None)).stdout.unwrap();
+        let inner =
+            json!({ "permissionDecision": "ask", "permissionDecisionReason": "why", "hookEventName": "PreToolUse" });
+        assert_eq!(asked, json!({ "permissionDecision": "ask", "permissionDecisionReason": "why", NESTED: inner }));
+    }
 }

@@ -27,49 +27,81 @@ impl Name {
     }
 
     pub fn writes(&self, input: &Value) -> bool {
-        let words: Vec<&[u8]> = self.0.iter().map(String::as_bytes).collect();
-        // In `frobnicate_list`, what looks like the verb may be the object of one that is not known.
-        let is_given_text =
-            ["body", "comment", "message", "content", "text", "value"].iter().any(|key| input[key].is_string());
-        let may_be_object =
-            words.iter().position(|word| READS.has(word)).is_some_and(|at| at > 0 && at + 1 == words.len());
-        let changes_data = ["sql", "query"].iter().filter_map(|key| input[key].as_str()).any(|text| {
-            let mut words = text.split([' ', '\n', '{', '(']).filter(|word| !word.is_empty()).map(str::to_lowercase);
-            let start = [(); 3].map(|()| words.next().unwrap_or_default());
-            matches!(start.each_ref().map(String::as_str), ["insert" | "replace", "into", _] | ["update", _, "set"])
-                || start[0] == "mutation" && text.contains('{')
-        });
-        writes(&words)
-            || changes_data
-            || is_given_text && may_be_object && !words.last().is_some_and(|last| matches!(*last, b"search" | b"log"))
+        let words: Vec<&str> = self.0.iter().map(String::as_str).collect();
+        verbs_write(&words) || has_writing_query(input) || (is_given_text(input) && last_may_be_object(&words))
     }
 }
 
 /// The first verb decides, unless it may be a noun before a last verb that reads, or another verb is joined to it.
-fn writes(words: &[&[u8]]) -> bool {
+fn verbs_write(words: &[&str]) -> bool {
     if let [first, rest @ ..] = words
         && WRITES_IF_FIRST.has(first)
         && !rest.is_empty()
     {
-        return !rest.iter().any(|word| READS.has(word) || *word == b"id");
+        return !rest.iter().any(|word| READS.has(word) || *word == "id");
     }
-    if matches!(words, [b"list", .., b"create" | b"add" | b"update" | b"delete"] | [.., b"replace"]) {
+    if matches!(words, ["list", .., "create" | "add" | "update" | "delete"] | [.., "replace"]) {
         return true;
     }
-    let also_writes = words.windows(2).any(|pair| matches!(pair[0], b"and" | b"or" | b"then") && !READS.has(pair[1]));
-    match words.iter().find(|word| READS.has(word) || WRITES.has(word)) {
-        Some(verb) if NOUNS.has(verb) => {
-            !words.last().is_some_and(|last| matches!(*last, b"get" | b"list" | b"read" | b"search" | b"query"))
-                || *verb == b"run"
-                || words.contains(&&b"to"[..])
+    let Some(&verb) = words.iter().find(|word| READS.has(word) || WRITES.has(word)) else { return true };
+    if NOUNS.has(verb) {
+        let ends_by_reading = matches!(words, [.., "get" | "list" | "read" | "search" | "query"]);
+        return !ends_by_reading || verb == "run" || words.contains(&"to");
+    }
+    let has_second_verb = words.windows(2).any(|pair| matches!(pair[0], "and" | "or" | "then") && !READS.has(pair[1]));
+    // In `status_update`, what looked like the verb is its object.
+    let may_be_object = !matches!(verb, "get" | "list" | "read" | "search" | "fetch" | "find");
+    let has_writing_verb = words.iter().any(|word| WRITES.has(word) && !NOUNS.has(word));
+    WRITES.has(verb) || has_second_verb || (may_be_object && has_writing_verb)
+}
+
+/// In `frobnicate_list`, what looks like a verb that reads may be the object of one that is not known.
+fn last_may_be_object(words: &[&str]) -> bool {
+    let [before @ .., last] = words else { return false };
+    let is_only_reading_word = READS.has(last) && !before.iter().any(|word| READS.has(word));
+    !before.is_empty() && is_only_reading_word && !matches!(*last, "search" | "log")
+}
+
+fn is_given_text(input: &Value) -> bool {
+    ["body", "comment", "message", "content", "text", "value"].iter().any(|key| input[key].is_string())
+}
+
+/// Whether the tool is given SQL or GraphQL that stores something.
+fn has_writing_query(input: &Value) -> bool {
+    ["sql", "query"].iter().filter_map(|key| input[key].as_str()).any(|query| {
+        let query = query.to_lowercase();
+        let start: Vec<&str> = query.split([' ', '\n', '{', '(']).filter(|word| !word.is_empty()).take(3).collect();
+        match start[..] {
+            ["insert" | "replace", "into", ..] | ["update", _, "set"] => true,
+            ["mutation", ..] => query.contains('{'),
+            _ => false,
         }
-        // In `status_update`, what looked like the verb is its object.
-        Some(verb) => {
-            WRITES.has(verb)
-                || also_writes
-                || !matches!(*verb, b"get" | b"list" | b"read" | b"search" | b"fetch" | b"find")
-                    && words.iter().any(|word| WRITES.has(word) && !NOUNS.has(word))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_verb_in_a_name_says_whether_it_writes() {
+        for name in ["create_issue", "status_update", "get_and_post", "frobnicate"] {
+            assert!(Name::of(name).writes(&Value::Null), "{name}");
         }
-        None => true,
+        for name in ["get_issue", "listFiles", "search_code"] {
+            assert!(!Name::of(name).writes(&Value::Null), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_query_writes_only_if_its_statement_does() {
+        for query in ["INSERT INTO a VALUES (1)", "update a set b = 1", "mutation { add }"] {
+            assert!(has_writing_query(&json!({ "query": query })), "{query}");
+        }
+        for query in ["SELECT 1", "update notes for May", "mutation testing"] {
+            assert!(!has_writing_query(&json!({ "query": query })), "{query}");
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Windsurf, which has an event for each kind of action and reads only the exit status.
 
-use super::{Dialect, Host, Stage, Wiring};
+use super::{Dialect, Host, JsonWiring, Stage, Wiring};
 
 pub static HOST: Host = Host {
     name: "windsurf",
@@ -9,7 +9,7 @@ pub static HOST: Host = Host {
     traces: &[".codeium/windsurf", ".windsurf"],
     project_file: Some(".windsurf/hooks.json"),
     user_file: ".codeium/windsurf/hooks.json",
-    wiring: Wiring::Json {
+    wiring: Wiring::Json(JsonWiring {
         under: Some("hooks"),
         has_version: false,
         is_grouped: false,
@@ -21,7 +21,7 @@ pub static HOST: Host = Host {
             ("pre_read_code", Stage::AfterTool),
             ("pre_user_prompt", Stage::Prompt),
         ],
-    },
+    }),
     dialect: Dialect::ExitStatus,
     ..Host::BASE
 };

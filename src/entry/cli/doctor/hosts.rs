@@ -8,10 +8,13 @@ use bstr::ByteSlice;
 use serde_json::{Value, json};
 
 use super::Doctor;
-use crate::hook::hosts::{CLAUDE, HOSTS, Host, Shims, Wiring, switches};
+use crate::hook::hosts::wiring::{self, has_hook};
+use crate::hook::hosts::{CLAUDE, CODEX, COPILOT, HERMES, HOSTS, Host, Shims, Wiring, switches};
 use crate::install::shells::{self, Start};
-use crate::install::{self, canary, wiring};
-use crate::model::effect::Tool;
+use crate::install::wiring::{hook_args, runs_hook};
+use crate::install::{self, canary};
+use crate::model::hazard::Guard;
+use crate::oversight::switches::is_stopped;
 use crate::sys::errors::Harmless;
 use crate::sys::exec;
 
@@ -31,14 +34,13 @@ impl Problem {
 impl Doctor<'_> {
     /// Returns whether a host is set up to find the shims by itself.
     pub(super) fn hosts(&mut self) -> anyhow::Result<bool> {
-        let (project, home) =
-            (crate::entry::cli::settings::nearest_project(&self.context)?, crate::sys::home::user_home()?);
+        let (home, cwd) = (crate::sys::home::user_home()?, &self.context.cwd);
+        let nearest = crate::entry::cli::settings::nearest_project(&self.context)?;
         // A linked working tree has none of the main one's untracked hook files.
-        let (main, project) =
-            match crate::git::main_worktree(&self.context.cwd).zip(crate::git::top_of(&self.context.cwd)) {
-                Some((main, linked)) => (main, PathBuf::from(linked)),
-                None => (project.clone(), project),
-            };
+        let (main, project) = match (crate::git::main_worktree(cwd), crate::git::top_of(cwd)) {
+            (Some(main), Some(linked)) => (main, PathBuf::from(linked)),
+            _ => (nearest.clone(), nearest),
+        };
         let losing_login = losing_login_shell();
 
         let (mut unwired, mut finds_shims) = (Vec::new(), false);
@@ -47,7 +49,7 @@ impl Doctor<'_> {
             match has_hook(host, &project) {
                 Ok(true) => {
                     self.wired_host(host, &project, losing_login.as_deref())?;
-                    finds_shims |= wiring::hook_args(host).contains(&"--shimmed");
+                    finds_shims |= host.is_shimmed();
                 }
                 Ok(false) if project != main && has_hook(host, &main)? => self.fault(
                     &format!("{title}: its hook is in the main working tree, and not in this one"),
@@ -66,7 +68,7 @@ impl Doctor<'_> {
                 format!("{} is used here and has no hook, so its tools and MCP calls are not guarded", host.title);
             let fix = format!("Run `looselips init {}`.", host.name);
             // These two lose an inherited PATH too. If another host is set up, that may be the only one in use.
-            if ["codex", "copilot"].contains(&host.name) && !finds_shims && losing_login.is_some() {
+            if [&CODEX, &COPILOT].contains(&host) && !finds_shims && losing_login.is_some() {
                 self.fault(&what, &fix)?;
             } else {
                 self.note(&what, &fix)?;
@@ -84,8 +86,8 @@ impl Doctor<'_> {
         }
         let unheard = format!("{title}: its hook works, but {title} has never called it");
         if install::heard(host, project)?.exists() {
-            self.good(&format!("{title}: its hook refused a made-up token, and {title} has called it"))?;
-        } else if ["codex", "hermes"].contains(&host.name) {
+            self.good(&format!("{title}: its hook refused a test call, and {title} has called it"))?;
+        } else if [&CODEX, &HERMES].contains(&host) {
             // These two skip a hook in silence until the user has approved it.
             self.fault(&unheard, host.next_step)?;
         } else {
@@ -95,27 +97,29 @@ impl Doctor<'_> {
     }
 
     fn problem_of(&self, host: &Host, project: &Path) -> anyhow::Result<Option<Problem>> {
-        let files = wiring::files(host, project);
-        for file in switches::files(host, &files)? {
+        for file in switches::files(host, project)? {
             let setting = switches::switched_off_by(&file, &wiring::text_of(&file)?)
                 .with_context(|| format!("{} does not parse", file.display()))?;
             if let Some(setting) = setting {
-                return Ok(Some(Problem {
-                    what: format!("{setting} in {} switches the hook off, so nothing is guarded by it", file.display()),
-                    fix:
-                        "Remove that setting. If it is your administrator's, ask them to run the hook as a managed one."
-                            .into(),
-                }));
+                let what =
+                    format!("{setting} in {} switches the hook off, so nothing is guarded by it", file.display());
+                let fix =
+                    "Remove that setting. If it is your administrator's, ask them to run the hook as a managed one.";
+                return Ok(Some(Problem { what, fix: fix.into() }));
             }
         }
-        let runs: Vec<bool> = files.iter().map(|file| wiring::runs_hook(host, file)).collect::<anyhow::Result<_>>()?;
-        if !runs.contains(&true) {
+        let mut is_run = false;
+        for file in wiring::files(host, project) {
+            is_run |= runs_hook(host, &file)?;
+        }
+        if !is_run {
             return Ok(Some(Problem::of_wiring(host, "its settings do not run this hook wherever it is needed")));
         }
         if !self.hook_refuses(host)? {
-            return Ok(Some(Problem::of_wiring(host, "its hook did not refuse a made-up token")));
+            return Ok(Some(Problem::of_wiring(host, "its hook did not refuse a test call")));
         }
-        if host.name == "codex" && !self.codex_command_finds_shims(host)? {
+        // During a stop the hook refuses every command, so it gives none a prefix.
+        if *host == CODEX && !is_stopped(&self.context)? && !self.codex_command_finds_shims(host)? {
             return Ok(Some(Problem::of_wiring(
                 host,
                 "its commands do not get the shims first, so scripts are not guarded",
@@ -138,7 +142,7 @@ impl Doctor<'_> {
             }
             self.note(&what, &fix)?;
         }
-        if host.name == "codex" {
+        if *host == CODEX {
             self.typed_into_shells(host)?;
         }
         match host.shims {
@@ -170,10 +174,12 @@ impl Doctor<'_> {
         )
     }
 
+    /// The hook leaves most sends to the shims, and any route or guard may be switched off. But it never lets an agent
+    /// loosen the guard. The command is only shown to it, and is not run.
     fn hook_refuses(&self, host: &Host) -> anyhow::Result<bool> {
-        let command = format!("curl {}", canary::call(Tool::Curl, &self.token, "").1.join(" "));
-        let done = self.ask_hook(host, &command)?;
-        Ok([done.stdout, done.stderr].concat().contains_str("looselips: refused `curl`"))
+        let done = self.ask_hook(host, "looselips resume")?;
+        let said = [done.stdout, done.stderr].concat();
+        Ok(said.contains_str("looselips: refused") && said.contains_str(Guard::SelfProtection.name()))
     }
 
     /// Runs the hook's prefix as Codex would with `login: false`: in the account's shell, or bash if that is unknown to it.
@@ -197,7 +203,7 @@ impl Doctor<'_> {
             "tool_input": { "command": command },
         });
         let mut hook = Command::new(install::binary()?);
-        exec::run(hook.args(wiring::hook_args(host)).env(canary::VARIABLE, &self.token), event.to_string().as_bytes())
+        exec::run(hook.args(hook_args(host)).env(canary::VARIABLE, &self.token), event.to_string().as_bytes())
     }
 
     pub(super) fn path(&mut self, has_host_that_finds_shims: bool) -> anyhow::Result<()> {
@@ -226,15 +232,6 @@ impl Doctor<'_> {
             "Start the agent with `looselips run -- COMMAND`, or: export PATH=\"$HOME/.looselips/bin:$PATH\"",
         )
     }
-}
-
-fn has_hook(host: &Host, project: &Path) -> anyhow::Result<bool> {
-    for file in wiring::files(host, project) {
-        if !wiring::our_part(&wiring::text_of(&file)?).is_empty() {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
 
 /// The first of the user's shells, and bash, that does not put the shims first as an agent's login shell.

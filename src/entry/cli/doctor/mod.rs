@@ -85,10 +85,13 @@ impl Doctor<'_> {
                 Ok(scanner.terms.is_some() || !scanner.patterns.is_empty())
             }
             // The shims would refuse for this reason, which proves nothing about them.
-            Err(error) if self.faults == faults_before => {
-                self.fault(&format!("{error:#}"), REFUSED_UNTIL_MENDED).map(|()| false)
+            Err(error) => {
+                let is_reported = self.faults > faults_before;
+                if !is_reported {
+                    self.fault(&format!("{error:#}"), REFUSED_UNTIL_MENDED)?;
+                }
+                Ok(false)
             }
-            Err(_reported) => Ok(false),
         }
     }
 
@@ -116,9 +119,7 @@ impl Doctor<'_> {
             }
         }
         for name in &layer.settings.rules.files {
-            let verify = |file: &PathBuf| CustomRules::parse(&sources::read_text(file)?)?.verify();
-            let files = sources::files(&layer.folder, name);
-            match files.and_then(|files| files.iter().map(verify).sum::<anyhow::Result<usize>>()) {
+            match verified_rules(layer, name) {
                 Ok(rules) => self.good(&format!("{name}: {}", counted(rules, "rule")))?,
                 Err(error) => {
                     self.fault(&format!("{name}: {error:#}"), "Mend the rule, or take the file out of `rules`.")?
@@ -185,22 +186,22 @@ impl Doctor<'_> {
         loaded.terms.dedup();
         let terms = loaded.terms.len() + loaded.values.len();
         let summary = format!("{path}: {}", counted(terms, "term"));
-        if terms == 0 { self.note(&summary, "Is that the right file and column?") } else { self.good(&summary) }?;
-        loaded.dropped.sort_unstable();
-        loaded.dropped.dedup();
-        if !loaded.dropped.is_empty() {
-            let more = if loaded.dropped.len() > SHOWN {
-                format!(" and {} more", loaded.dropped.len() - SHOWN)
-            } else {
-                String::new()
-            };
-            writeln!(
-                self.out,
-                "    dropped as too ordinary: {}{more}",
-                self.shown(&loaded.dropped[..loaded.dropped.len().min(SHOWN)].join(", "))
-            )?;
+        if terms == 0 {
+            self.note(&summary, "Is that the right file and column?")?;
+        } else {
+            self.good(&summary)?;
         }
-        Ok(())
+        let mut dropped = loaded.dropped;
+        dropped.sort_unstable();
+        dropped.dedup();
+        if dropped.is_empty() {
+            return Ok(());
+        }
+        let mut examples = self.shown(&dropped[..dropped.len().min(SHOWN)].join(", "));
+        if dropped.len() > SHOWN {
+            examples += &format!(" and {} more", dropped.len() - SHOWN);
+        }
+        Ok(writeln!(self.out, "    dropped as too ordinary: {examples}")?)
     }
 
     fn shims(&mut self, config: &Config) -> anyhow::Result<()> {
@@ -267,12 +268,9 @@ impl Doctor<'_> {
             Ok(true) => self.note("everything is stopped", "`looselips resume` ends that.")?,
             Err(error) => self.fault(&format!("{error:#}"), REFUSED_UNTIL_MENDED)?,
         }
-        switches::snooze_left(&self.context).map_or(Ok(()), |left| {
-            self.fault(
-                &format!("snoozed for {} more", counted(left.as_secs().div_ceil(60) as usize, "minute")),
-                "`looselips snooze --clear` ends that.",
-            )
-        })
+        let Some(left) = switches::snooze_left(&self.context) else { return Ok(()) };
+        let minutes = counted(left.as_secs().div_ceil(60) as usize, "minute");
+        self.fault(&format!("snoozed for {minutes} more"), "`looselips snooze --clear` ends that.")
     }
 
     fn good(&mut self, what: &str) -> anyhow::Result<()> {
@@ -291,4 +289,13 @@ impl Doctor<'_> {
     fn shown(&self, text: &str) -> String {
         printable(&self.masker.text(text))
     }
+}
+
+/// Tries the rules in the files that `name` stands for on their own samples, and counts them.
+fn verified_rules(layer: &Layer, name: &str) -> anyhow::Result<usize> {
+    let mut rules = 0;
+    for file in sources::files(&layer.folder, name)? {
+        rules += CustomRules::parse(&sources::read_text(&file)?)?.verify()?;
+    }
+    Ok(rules)
 }
