@@ -56,12 +56,15 @@ impl Gate<'_> {
         let all: Vec<&Judged> = judged.iter().collect();
         let objections: Vec<&Judged> = judged.iter().filter(|judged| self.objects_to(&judged.judgement)).collect();
         // A canary has no way through and leaves no record, so claiming to be one gains nothing.
-        if self.context.var(canary::VARIABLE).is_some() && !objections.is_empty() {
+        let is_canary = self.context.var(canary::VARIABLE).is_some();
+        if is_canary && !objections.is_empty() {
             return Decision::Refuse(self.masked(&objections).refusal());
         }
         if let Some(reason) = self.reason_to_stop() {
             let call = self.masked(&all);
-            self.record(EntryKind::Refused, "stopped", &call);
+            if !is_canary {
+                self.record(EntryKind::Refused, "stopped", &call);
+            }
             return Decision::Refuse(call.refusal_because(&reason));
         }
         if objections.is_empty() {

@@ -76,7 +76,7 @@ fn check_finds_the_hook_working_whatever_is_switched_off_and_logs_nothing() {
     let sandbox = Sandbox::new();
     sandbox.passes("looselips init claude codex gemini");
     let shadow = r#"echo '{"mode": "shadow", "log_allowed": true}' > .looselips-guard.json"#;
-    let changes = ["routes disable curl", "trust looselips.invalid", "snooze", "stop"];
+    let changes = ["routes disable curl", "trust backup.example", "snooze", "stop"];
     for change in changes.map(|change| format!("looselips {change}")).iter().map(String::as_str).chain([shadow]) {
         sandbox.passes(change);
         let objections = "looselips log --json --event refused; looselips log --json --event shadow";

@@ -219,6 +219,7 @@ fn an_agent_may_edit_a_hosts_settings_but_not_switch_hooks_off_in_them() {
     sandbox.says(Pass, &["cat .codex/config.toml", "echo 'hooks = false' >> config.toml"]);
 
     let write = |file: &str, text: &str| sandbox.says_to_tool("Write", json!({ "file_path": file, "content": text }));
+    sandbox.sh("touch ~/dotfile; ln -s ~/dotfile ~/.codex/config.toml");
     assert_eq!(write("~/.codex/config.toml", "features.hooks = false"), Block);
     assert_eq!(write(".codex/config.toml", "features.hooks = true"), Pass);
     assert_eq!(write("~/.gemini/settings.json", r#"{"hooksConfig": {"enabled": false}}"#), Block);

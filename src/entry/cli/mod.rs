@@ -222,11 +222,12 @@ fn redact_input() -> anyhow::Result<usize> {
 
 /// The host and `--shimmed` of a hook call in the form that `init` writes.
 pub fn plain_hook_call(args: &[OsString]) -> Option<(Option<&'static Host>, bool)> {
-    match args.iter().map(|arg| arg.to_str()).collect::<Option<Vec<_>>>()?[..] {
+    let words: Vec<&str> = args.iter().map(|arg| arg.to_str()).collect::<Option<_>>()?;
+    let host = |name: &str| Host::named(name).ok_because("the full parser reports it");
+    match words[..] {
         ["hook"] => Some((None, false)),
-        ["hook", "--host", host, ref rest @ ..] if matches!(rest, [] | ["--shimmed"]) => {
-            Some((Some(Host::named(host).ok_because("the full parser reports it")?), !rest.is_empty()))
-        }
+        ["hook", "--host", name] => Some((Some(host(name)?), false)),
+        ["hook", "--host", name, "--shimmed"] => Some((Some(host(name)?), true)),
         _ => None,
     }
 }

@@ -49,7 +49,11 @@ fn of_host_settings(operation: &Operation, path: &Path, project: &Path) -> anyho
     if !matches!(operation.verb, Verb::Overwrite | Verb::Edit | Verb::Append) {
         return Ok(None);
     }
-    for host in switches::hosts_that_read(path, project)? {
+    // A host's file is often a link to one of another name.
+    let linked = switches::hosts_that_read(&operation.path, project);
+    let (path, hosts) =
+        if linked.is_empty() { (path, switches::hosts_that_read(path, project)) } else { (&*operation.path, linked) };
+    for host in hosts {
         let before = wiring::text_of(path)?;
         if let Some(after) = operation.change.and_then(|change| change.applied_to(&before)) {
             let Some(setting) = switches::added_by_change(path, &before, &after) else { break };

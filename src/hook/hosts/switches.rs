@@ -18,18 +18,34 @@ const KEYS_AND_VALUES: [[&str; 2]; 6] = [
     ["strictPluginOnlyCustomization", "true"],
 ];
 
+/// Where an administrator puts Claude Code's settings, on Linux and on macOS.
+const CLAUDE_FOLDERS: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
+
 /// The files that may hold such a setting for `host` in `project`, among them those that hold its hooks.
 pub fn files(host: &Host, project: &Path) -> anyhow::Result<Vec<PathBuf>> {
+    let mut files = named_files(host, project);
+    for folder in drop_in_folders(host) {
+        files.extend(entries(&folder)?.iter().map(|part| part.path()).filter(|part| has_extension(part, "json")));
+    }
+    Ok(files)
+}
+
+/// The folders whose JSON files all count.
+fn drop_in_folders(host: &Host) -> Vec<PathBuf> {
+    if *host == CLAUDE {
+        CLAUDE_FOLDERS.map(|folder| Path::new(folder).join("managed-settings.d")).into()
+    } else {
+        Vec::new()
+    }
+}
+
+fn named_files(host: &Host, project: &Path) -> Vec<PathBuf> {
     let hook_files = wiring::files(host, project);
     let beside = |name: &'static str| hook_files.iter().map(move |file| file.with_file_name(name));
     let mut files = hook_files.clone();
     if *host == CLAUDE {
         files.extend(beside("remote-settings.json"));
-        for folder in ["/etc/claude-code", "/Library/Application Support/ClaudeCode"].map(Path::new) {
-            files.push(folder.join("managed-settings.json"));
-            let parts = entries(&folder.join("managed-settings.d"))?;
-            files.extend(parts.iter().map(|part| part.path()).filter(|part| has_extension(part, "json")));
-        }
+        files.extend(CLAUDE_FOLDERS.map(|folder| Path::new(folder).join("managed-settings.json")));
     } else if *host == CODEX {
         files.extend(beside("config.toml"));
         let system = ["requirements.toml", "managed_config.toml", "config.toml"];
@@ -43,23 +59,23 @@ pub fn files(host: &Host, project: &Path) -> anyhow::Result<Vec<PathBuf>> {
             files.extend([folder.join("settings.json"), folder.join("config.json")]);
         }
     }
-    Ok(files)
+    files
 }
 
-/// The hosts that look for such settings in `file`, which has its links resolved.
-pub fn hosts_that_read(file: &Path, project: &Path) -> anyhow::Result<Vec<&'static Host>> {
-    let mut hosts = Vec::new();
+/// The hosts that look for such settings in `file`.
+pub fn hosts_that_read(file: &Path, project: &Path) -> Vec<&'static Host> {
     if !has_extension(file, "json") && !has_extension(file, "toml") {
-        return Ok(hosts);
+        return Vec::new();
     }
     // The names are compared first, so that a write to any other file costs no look at the disk.
-    let is_it = |known: &PathBuf| known.file_name() == file.file_name() && resolved(known) == file;
-    for host in HOSTS {
-        if files(host, project)?.iter().any(is_it) {
-            hosts.push(host);
-        }
-    }
-    Ok(hosts)
+    let is_same =
+        |known: &Path, path: &Path| known.file_name() == path.file_name() && resolved(known) == resolved(path);
+    let folder = file.parent().unwrap_or(file);
+    let reads_it = |host: &&Host| {
+        named_files(host, project).iter().any(|known| is_same(known, file))
+            || drop_in_folders(host).iter().any(|known| is_same(known, folder))
+    };
+    HOSTS.into_iter().filter(reads_it).collect()
 }
 
 /// The setting with which a change of `file` from `before` to `after` switches hooks off, if there is one.

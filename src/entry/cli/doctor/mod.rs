@@ -1,19 +1,15 @@
 //! `check`: proves that the guard is on, by having it refuse things.
 
 mod hosts;
+mod shims;
 
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-
-use anyhow::Context as _;
-use bstr::ByteSlice;
+use std::path::PathBuf;
 
 use super::counted;
-use crate::config::{Config, Layer, ROOTS_VARIABLE, START_VARIABLE, sources, store};
-use crate::install::{self, canary};
-use crate::model::effect::Tool;
+use crate::config::{Config, Layer, sources, store};
+use crate::install::canary;
 use crate::model::rules::files::GENERATED;
 use crate::model::settings::{CONFIG_NAME, LIST_NAME};
 use crate::oversight::switches;
@@ -21,7 +17,7 @@ use crate::report::Masker;
 use crate::scan::CustomRules;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
-use crate::sys::exec::{self, REFUSED};
+
 use crate::sys::text::printable;
 
 struct Doctor<'a> {
@@ -202,64 +198,6 @@ impl Doctor<'_> {
             examples += &format!(" and {} more", dropped.len() - SHOWN);
         }
         Ok(writeln!(self.out, "    dropped as too ordinary: {examples}")?)
-    }
-
-    fn shims(&mut self, config: &Config) -> anyhow::Result<()> {
-        let bin = install::bin()?;
-        if !install::binary()?.exists() {
-            return self.fault("the shims are not installed", "Run `looselips install`.");
-        }
-        let scratch = tempfile::tempdir()?;
-        let token = self.token.clone();
-        std::fs::write(scratch.path().join("note"), &token)?;
-        for name in install::present_tools() {
-            let (tool, _) = Tool::named(name.as_bytes()).context("a tool without a table")?;
-            let (route, args) = canary::call(tool, &token, "note");
-            if !bin.join(name).exists() {
-                self.fault(
-                    &format!("{name} has no shim; it may have been installed since"),
-                    "Run `looselips install`.",
-                )?;
-            } else if !config.route_is_on(route) {
-                self.note(
-                    &format!("{name}: the route {} is switched off", route.name()),
-                    &format!("`looselips routes enable {}` switches it on.", route.name()),
-                )?;
-            } else if self.refuses(&bin.join(name), &args, scratch.path())? {
-                self.good(&format!("{name} refused a made-up token"))?;
-            } else {
-                self.fault(
-                    &format!("{name} did not refuse a made-up token"),
-                    "Run `looselips install`, and look for a `trusted` entry that covers everything.",
-                )?;
-            }
-        }
-        Ok(())
-    }
-
-    /// A refusal for another reason, such as a crash, proves nothing.
-    fn refuses(&self, shim: &Path, args: &[String], scratch: &Path) -> anyhow::Result<bool> {
-        let in_scratch = |program: &Path| {
-            let mut command = Command::new(program);
-            let is_kept = |name: &str| {
-                !name.to_lowercase().ends_with("_proxy") && !name.starts_with("GIT_") && name != "LOOSELIPS_GUARD_OK"
-            };
-            command.env_clear().envs(self.context.env.iter().filter(|(name, _)| is_kept(&name.to_string_lossy())));
-            command
-                .current_dir(scratch)
-                .env(START_VARIABLE, &self.context.cwd)
-                // Or else its repository would be a throwaway one, in which anything may be committed.
-                .env(ROOTS_VARIABLE, scratch)
-                .env("LOOSELIPS_AGENT", "1")
-                .env(canary::VARIABLE, &self.token)
-                .stdin(Stdio::null());
-            command
-        };
-        if shim.ends_with("git") {
-            exec::output(in_scratch(shim).args(["init", "--quiet", "--template="]), b"")?;
-        }
-        let done = in_scratch(shim).args(args).stdin(std::fs::File::open(scratch.join("note"))?).output()?;
-        Ok(done.status.code() == Some(REFUSED.into()) && done.stderr.contains_str("github-pat"))
     }
 
     fn switches(&mut self) -> anyhow::Result<()> {
