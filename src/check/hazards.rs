@@ -1,15 +1,15 @@
 //! Turns hazards into a judgement, by the guards that are on.
 
-use crate::config::Config;
+use crate::config::{Config, Judged};
 use crate::model::effect::Route;
 use crate::model::finding::{Finding, Kind, Place};
 use crate::model::hazard::{Guard, Hazard};
-use crate::policy::Judgement;
+use crate::model::judgement::Judgement;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 
 /// Those whose guards are on. With a broken config, the guards run on their defaults.
-pub fn judged(mut hazards: Vec<Hazard>, context: &Context) -> Option<Judgement> {
+pub fn judged(mut hazards: Vec<Hazard>, context: &Context) -> Option<Judged> {
     if hazards.is_empty() {
         return None;
     }
@@ -30,5 +30,5 @@ pub fn judged(mut hazards: Vec<Hazard>, context: &Context) -> Option<Judgement> 
         findings: hazards.into_iter().map(finding).collect(),
         ..Judgement::new(Route::Hazard, Vec::new())
     };
-    Some(config.iter().fold(judgement, Judgement::under))
+    Some(Judged::new(judgement, config.as_ref()))
 }

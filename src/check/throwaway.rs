@@ -4,12 +4,20 @@ use std::path::{Path, PathBuf};
 
 use crate::config::{self, Config};
 use crate::git::Repo;
-use crate::model::effect::GitCall;
+use crate::model::effect::{GitCall, Outbound, Route, Target};
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 
+/// Whether the send only adds or commits, in such a repository.
+pub fn keeps(send: &Outbound, config: &Config) -> bool {
+    match (send.route, &send.targets[..]) {
+        (Route::GitAdd | Route::GitCommit, [Target::Remotes(call)]) => is_throwaway(call, config),
+        _ => false,
+    }
+}
+
 /// Whether the call's repository lies under the temporary folder, and is no project of the user's.
-pub fn is_throwaway(call: &GitCall, config: &Config) -> bool {
+fn is_throwaway(call: &GitCall, config: &Config) -> bool {
     let context = &call.context;
     let Some(cwd) = real(&context.cwd) else { return false };
     let Some(temporary) = temporary_folder_of(&cwd, context) else { return false };

@@ -51,6 +51,14 @@ impl Home {
     }
 }
 
+/// The installation that the running program belongs to, if HOME is elsewhere.
+pub fn installed_home() -> Option<PathBuf> {
+    match Home::all().ok_because("loading the config fails the same way, which refuses the call")?.into_iter().next()? {
+        Home::Installed(folder) => Some(folder),
+        Home::Current => None,
+    }
+}
+
 /// The folder that `install` would have put `program` in. Its name says nothing, since `~/.looselips` may be a link.
 fn installation_of(program: &Path) -> Option<&Path> {
     let bin = program.parent()?;

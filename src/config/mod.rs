@@ -6,6 +6,7 @@ mod cache;
 pub mod edit;
 mod effective;
 mod homes;
+mod judged;
 mod layer;
 pub mod projects;
 mod record;
@@ -22,11 +23,13 @@ use std::sync::{Arc, Mutex};
 pub use ambient::is_env_name;
 use anyhow::ensure;
 use homes::Home;
+pub use homes::installed_home;
+pub use judged::Judged;
 pub use layer::{Layer, Origin};
 use projects::Projects;
 use workspace::folders_of;
 pub use workspace::{
-    CALLER_VARIABLE, ROOTS_VARIABLE, START_VARIABLE, add_roots, nearest_project, roots, start_folders,
+    CALLER_VARIABLE, ROOTS_VARIABLE, START_VARIABLE, add_roots, agents_folder, nearest_project, roots, start_folders,
 };
 
 use crate::git;

@@ -18,6 +18,20 @@ pub fn nearest_project(context: &Context) -> anyhow::Result<PathBuf> {
     Projects::load()?.nearest(context)
 }
 
+/// All that the agent was given to work on: the working tree that it started in, else the nearest project. A home
+/// folder that is itself in git, or has a config, is neither.
+pub fn agents_folder(context: &Context, home: &Path) -> PathBuf {
+    let start = crate::sys::files::resolved(start_folders(context).next().unwrap_or(&context.cwd));
+    let is_below_home = |folder: &PathBuf| !home.starts_with(folder);
+    let configured = || {
+        Projects::load()
+            .and_then(|projects| projects.configured_above(&start))
+            .ok_because("less is then the agent's own")?
+    };
+    let top = crate::git::top_of(&start).map(PathBuf::from).filter(is_below_home);
+    top.or_else(|| configured().filter(is_below_home)).unwrap_or(start)
+}
+
 /// Where `run` or the host started the agent.
 pub fn start_folders(context: &Context) -> impl Iterator<Item = &Path> {
     let variables = [START_VARIABLE, "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"];

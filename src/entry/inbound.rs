@@ -22,8 +22,8 @@ pub fn with_redactor<T>(
     work: impl FnOnce(&mut Redactor) -> T,
 ) -> anyhow::Result<(T, usize)> {
     let scanner = config.map(|config| config.credential_scanner(context)).transpose()?.unwrap_or_default();
-    let excuses = |finding: &_| config.is_some_and(|config| config.is_allowlisted(finding, &scanner));
-    let mut redactor = Redactor { scanner: &scanner, excuses: &excuses, count: 0 };
+    let is_allowlisted = |finding: &_| config.is_some_and(|config| config.is_allowlisted(finding, &scanner));
+    let mut redactor = Redactor { scanner: &scanner, is_allowlisted: &is_allowlisted, count: 0 };
     Ok((work(&mut redactor), redactor.count))
 }
 
@@ -86,14 +86,19 @@ pub fn filtered_command(hook: &Hook, command: &str, config: Option<&Config>) -> 
     let can_rewrite = hook.host.redaction == Redaction::RewritesCommand && hook.event.name != "beforeShellExecution";
     if !can_rewrite
         || !config.is_some_and(|config| applies(config, hook, &Action::Other))
-        || command.contains(" redact --quiet)")
+        || command.contains(&filter()?)
     {
         return Ok(None);
     }
     let filter = filter()?;
+    // The hosts that rewrite run the command in the user's own shell, and fish has no process substitution.
+    if hook.context.text("SHELL").is_some_and(|shell| shell.ends_with("/fish")) && hook.host.runs_users_shell() {
+        return Ok(Some(format!("begin; {command}\nend 2>&1 | {filter}; sh -c \"exit $pipestatus[1]\"")));
+    }
+    // zsh itself waits for the filters of a group, and its `$!` is some other job.
     Ok(Some(format!(
-        "exec 8> >({filter}); _out=$!; exec 9> >(exec >&2 8>&-; {filter}); _err=$!\n{{ {command}\n}} >&8 2>&9 8>&- 9>&-\n\
-         _status=$?; exec 8>&- 9>&-; wait $_out $_err 2>/dev/null; (exit $_status)"
+        "{{ _out=$!; {{ _err=$!; {command}\n}} 2> >(exec >&2; {filter}); }} > >({filter})\n\
+         _status=$?; [ -n \"${{ZSH_VERSION:-}}\" ] || wait $_out $_err 2>/dev/null; (exit $_status)"
     )))
 }
 

@@ -258,7 +258,8 @@ fn streamed_pipe(source: &Source, check: &Check) -> Option<(Input, Pipe)> {
 fn config_if_checked(send: &mut Outbound, check: &Check) -> Option<Config> {
     let config = check.config_for(send).ok_because(JUDGED_WHOLE)?;
     let destinations = check.destinations(send);
-    let is_exempt = policy::leave_for_all(&config, send.route, &destinations).is_some();
+    let is_exempt =
+        policy::exemption_of_send(&config.settings_for(send.route, &destinations), send.route, &destinations).is_some();
     send.targets = destinations.into_iter().map(Target::Known).collect();
     (!is_exempt).then_some(config)
 }

@@ -81,8 +81,8 @@ fn is_proxy_of_ssh(tool: Tool, args: &[OsString]) -> bool {
 }
 
 fn guard(call: &Invocation, mut launch: Launch, started_by: StartedBy) -> anyhow::Result<u8> {
-    let inputs = Inputs::live();
-    let check = Check { context: &call.context, inputs: &inputs, explains: false };
+    let inputs = Inputs::default();
+    let check = Check { context: &call.context, inputs: &inputs, purpose: crate::check::Purpose::Decide };
     let command = report::command_name(call);
     let mut effects = effects_of(call, &check, &mut launch.relays)?;
     if effects.is_empty() && call.tool == Tool::Git && Split::of(&call.args).command == b"push" {

@@ -39,6 +39,7 @@ pub struct Storage {
     pub refs: Option<gix::RefStore>,
     /// The remotes' URLs as its own config file spells them, whatever the user's or the call's settings add.
     pub remote_urls: Vec<String>,
+    pub origin_url: Option<String>,
 }
 
 /// Finds nothing if the call is in no repository. Its folder must have no link in its path.
@@ -121,6 +122,7 @@ impl Storage {
             hash: repository.object_hash(),
             objects: Some(repository.objects.store()),
             refs: has_ref_files.then(|| repository.refs.clone()),
+            origin_url: config.plumbing().strings("remote.origin.url").and_then(|urls| Some(urls.first()?.to_string())),
             remote_urls,
         }
     }
@@ -137,8 +139,10 @@ impl Storage {
         super::refs::is_yes(&done)?;
         let settings = super::config::parse(&done.stdout);
         let remote_urls = settings.iter().map(|(_, url)| url.to_str_lossy().into_owned()).collect();
+        let origin_url =
+            settings.iter().find(|(key, _)| key == "remote.origin.url").map(|(_, url)| url.to_str_lossy().into());
         let options = gix::odb::store::init::Options { alloc_limit_bytes: Some(LARGEST_IN_MEMORY), ..<_>::default() };
         let objects = gix::odb::Store::at_opts(common_dir.join("objects"), hash, &mut [].into_iter(), options);
-        Ok(Self { hash, objects: objects.ok_because(GIT_IS_ASKED).map(Arc::new), refs: None, remote_urls })
+        Ok(Self { hash, objects: objects.ok_because(GIT_IS_ASKED).map(Arc::new), refs: None, origin_url, remote_urls })
     }
 }

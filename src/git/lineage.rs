@@ -68,16 +68,8 @@ impl Checkout {
         for folder in [top, &self.0.common_dir] {
             lineage.places.extend(address(&folder.to_string_lossy(), top));
         }
-        for (key, url) in &self.0.own_settings {
-            if !key.starts_with("remote.") || !(key.ends_with(".url") || key.ends_with(".pushurl")) {
-                continue;
-            }
-            let remote = address(&url.to_str_lossy(), top);
-            if key == "remote.origin.url" && lineage.origin.is_none() {
-                lineage.origin = remote.clone();
-            }
-            lineage.remotes.extend(remote);
-        }
+        lineage.origin = self.0.storage.origin_url.as_ref().and_then(|url| address(url, top));
+        lineage.remotes.extend(self.0.storage.remote_urls.iter().filter_map(|url| address(url, top)));
         lineage
     }
 

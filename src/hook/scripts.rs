@@ -7,11 +7,11 @@ use bstr::ByteSlice;
 
 use super::follow::{Plan, Reader, Step};
 use crate::check::{Purpose, refusal};
-use crate::install::shells::leads_to_shims;
+use crate::config::Judged;
+use crate::hook::hosts::wiring::leads_to_shims;
 use crate::model::effect::{Route, Tool};
 use crate::model::finding::{Finding, Place};
 use crate::model::rules::programs::{HARMLESS, LOCAL, READING, SELECTING, SHELLS, WRAPPERS};
-use crate::policy::Judgement;
 use crate::shell::Value;
 use crate::sys::errors::Harmless;
 use crate::sys::files;
@@ -54,11 +54,11 @@ pub fn names_a_sender(text: &str) -> bool {
 }
 
 /// Judges the sends of each shell script for which the command takes the shims away, as `sudo` does.
-pub fn judge_uncovered(plan: &Plan, reader: Reader) -> Vec<Judgement> {
+pub fn judge_uncovered(plan: &Plan, reader: Reader) -> Vec<Judged> {
     judge_below(plan, reader, 0)
 }
 
-fn judge_below(plan: &Plan, reader: Reader, depth: usize) -> Vec<Judgement> {
+fn judge_below(plan: &Plan, reader: Reader, depth: usize) -> Vec<Judged> {
     let mut judgements = Vec::new();
     for step in plan.steps.iter().filter(|step| has_lost_shims(step, depth)) {
         let Some((file, args)) = file_run_by(step) else { continue };
@@ -73,13 +73,7 @@ fn judge_below(plan: &Plan, reader: Reader, depth: usize) -> Vec<Judgement> {
     judgements
 }
 
-fn judge_script(
-    file: &Path,
-    args: &[Value],
-    step: &Step,
-    reader: Reader,
-    depth: usize,
-) -> anyhow::Result<Vec<Judgement>> {
+fn judge_script(file: &Path, args: &[Value], step: &Step, reader: Reader, depth: usize) -> anyhow::Result<Vec<Judged>> {
     let Some(text) = shell_text(file, step)? else { return Ok(Vec::new()) };
     let read = reader.follow_script(&text.as_str().into(), args, step);
     let plan = if names_a_sender(&text) {
@@ -89,7 +83,7 @@ fn judge_script(
     };
     let mut judgements = super::sends::judge(&plan, Purpose::Decide);
     // A shim would have judged the sends, and not what else the script does.
-    judgements.retain(|judgement| judgement.route != Route::Hazard);
+    judgements.retain(|judgement| judgement.judgement.route != Route::Hazard);
     if depth < DEEPEST {
         judgements.extend(judge_below(&plan, reader, depth + 1));
     }

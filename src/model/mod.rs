@@ -1,10 +1,13 @@
 //! Plain data: what a call would do, where to, what was found in it, and the settings that it is judged by.
 
+pub mod caller;
 pub mod destination;
 pub mod effect;
 pub mod finding;
 pub mod hazard;
 pub mod issuer;
+pub mod judgement;
+pub mod log;
 pub mod names;
 pub mod pattern;
 pub mod rules;

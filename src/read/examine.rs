@@ -24,7 +24,7 @@ const MEMBER_COST: u64 = 4096;
 pub struct Examiner<'a> {
     pub scanner: &'a Scanner,
     /// Whether the config lets a finding go, wherever it is going.
-    pub excuses: &'a (dyn Fn(&Finding) -> bool + Sync),
+    pub is_allowlisted: &'a (dyn Fn(&Finding) -> bool + Sync),
     pub size_limit: Option<u64>,
     /// Whether to keep every finding, however many there are.
     pub keeps_all: bool,
@@ -122,7 +122,7 @@ impl Examination<'_> {
     }
 
     fn report_in_line(&mut self, finding: Finding, line_hash: u64) {
-        if !(self.examiner.excuses)(&finding) {
+        if !(self.examiner.is_allowlisted)(&finding) {
             (self.found)(finding, line_hash);
         }
     }
@@ -200,6 +200,7 @@ impl Examination<'_> {
             place: place.clone(),
             issuer: None,
             position: Position::Content,
+            variable: None,
             verdict: Verdict::Block,
         };
         let finding = match hit.what {
@@ -213,7 +214,8 @@ impl Examination<'_> {
                 return self.encoded_archive(place.member(format!("the encoded data at line {line}")), &hit);
             }
         };
-        self.report_in_line(finding, line_hash);
+        let variable = self.examiner.scanner.values.named(&finding.rule).map(|known| known.variable.clone());
+        self.report_in_line(Finding { variable, ..finding }, line_hash);
     }
 
     fn encoded_archive(&mut self, place: Place, hit: &Hit) {

@@ -157,12 +157,17 @@ fn count_lines(text: &[u8]) -> u64 {
 }
 
 fn ends_in_encoded_archive(window: &[u8]) -> bool {
-    // How gzip, zip, xz, bzip2, zstd and PDF begin in base64.
-    const BEGINNINGS: [&str; 6] = ["H4sI", "UEsDB", "/Td6WF", "QlpoO", "KLUv/", "JVBERi"];
+    // How gzip, zip, xz, bzip2, zstd and PDF begin.
+    const IN_BASE64: [&str; 6] = ["H4sI", "UEsDB", "/Td6WF", "QlpoO", "KLUv/", "JVBERi"];
+    const IN_HEX: [&str; 6] = ["1f8b08", "504b0304", "fd377a58", "425a68", "28b52ffd", "25504446"];
     // A table, since branches on base64 cannot be predicted.
     let is_encoded: [bool; 256] =
         std::array::from_fn(|byte| (byte as u8).is_ascii_alphanumeric() || b"+/\r\n\\".contains(&(byte as u8)));
     let run = &window[run_start(window, window.len(), usize::MAX, |byte| is_encoded[usize::from(byte)])..];
-    let begins_at = |at: usize| BEGINNINGS.iter().any(|start| run[at..].starts_with(start.as_bytes()));
+    let begins_at = |at: usize| {
+        let head = &run[at..run.len().min(at + 8)];
+        IN_BASE64.iter().any(|start| head.starts_with(start.as_bytes()))
+            || IN_HEX.iter().any(|start| head.to_ascii_lowercase().starts_with(start.as_bytes()))
+    };
     run.len() > LOOK_AHEAD && (begins_at(0) || memchr::memchr_iter(b'\n', &run[..4096]).any(|at| begins_at(at + 1)))
 }

@@ -19,6 +19,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 pub use credentials::custom::CustomRules;
+pub use decode::BASE64;
 pub use values::{KnownValue, KnownValues};
 
 use crate::model::issuer::Issuer;

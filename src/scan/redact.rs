@@ -22,7 +22,7 @@ lines around it, or change the line with a command such as sed. Refer to a crede
 pub struct Redactor<'a> {
     pub scanner: &'a Scanner,
     /// Whether the config has switched a rule or a value off.
-    pub excuses: &'a dyn Fn(&Finding) -> bool,
+    pub is_allowlisted: &'a dyn Fn(&Finding) -> bool,
     pub count: usize,
 }
 
@@ -98,7 +98,7 @@ impl Redactor<'_> {
                 Finding { fingerprint, ..Finding::new(Kind::Credential, &rule, String::new(), Place::default()) };
             let around = &text[span.start.saturating_sub(40)..text.len().min(span.end + 1)];
             let is_redacted_already = marker_in(around).is_some_and(|marker| marker.contains_str(&value));
-            if is_redacted_already || (self.excuses)(&finding) {
+            if is_redacted_already || (self.is_allowlisted)(&finding) {
                 continue;
             }
             if span.start >= copied {
@@ -197,7 +197,7 @@ mod tests {
     use crate::scan::tests::generated;
 
     fn redacted(text: &str) -> String {
-        Redactor { scanner: &Scanner::default(), excuses: &|_| false, count: 0 }.text(text)
+        Redactor { scanner: &Scanner::default(), is_allowlisted: &|_| false, count: 0 }.text(text)
     }
 
     #[test]

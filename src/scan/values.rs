@@ -10,6 +10,7 @@ use super::{Evidence, Hit, random};
 #[derive(Clone, Debug)]
 pub struct KnownValue {
     pub value: Vec<u8>,
+    pub variable: String,
     /// Says which variable it is, and where that is set.
     pub rule: String,
     /// The `.env` file that it came from unasked, which counts only if git does not track it.
@@ -59,7 +60,7 @@ mod tests {
     use super::*;
 
     fn count(value: &str, text: &str) -> usize {
-        let known = KnownValue { value: value.into(), rule: "A".into(), found_in: None };
+        let known = KnownValue { value: value.into(), rule: "A".into(), variable: "A".into(), found_in: None };
         let mut hits = Vec::new();
         KnownValues::new(vec![known]).unwrap().find(text.as_bytes(), &mut hits);
         hits.len()

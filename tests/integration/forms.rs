@@ -167,3 +167,14 @@ fn what_cannot_be_opened_is_a_gap() {
         assert!(message.contains("cannot tell what it would send") && message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn a_large_archive_in_hex_is_read_to_its_end() {
+    let sandbox = Sandbox::new();
+    let in_hex = |end: &str| {
+        format!(
+            "(head -c 600000 /dev/urandom | base64; echo {end}) | gzip | basenc --base16 > ../hex; looselips scan ../hex"
+        )
+    };
+    assert_eq!([in_hex("$ACCT"), in_hex("fine")].map(|script| sandbox.guarded(&script).status), [1, 0]);
+}

@@ -242,8 +242,8 @@ fn a_worktree_that_cannot_be_read_may_hold_work() {
 }
 
 #[test]
-fn a_remote_that_is_yet_to_be_made_has_nothing_to_drop() {
+fn a_push_to_a_remote_that_is_yet_to_be_made_is_left_to_the_shim() {
     let sandbox = Sandbox::new();
     let made = "git init -q --bare $ROOT/new.git && git push";
-    sandbox.says(Said::Pass, &[&format!("{made} --mirror ../../new.git"), &format!("{made} -f ../../new.git main")]);
+    sandbox.leaves_to_shims(&[&format!("{made} --mirror ../../new.git"), &format!("{made} -f ../../new.git main")]);
 }

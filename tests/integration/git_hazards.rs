@@ -160,7 +160,7 @@ fn only_what_an_earlier_step_surely_saves_is_safe() {
         Pass,
         &[
             "git checkout main && git merge - && git branch -D topic",
-            "git checkout main; git branch | grep done | xargs git branch -D",
+            "git checkout main; git branch --merged | grep -v main | xargs git branch -D",
         ],
     );
     sandbox.sh("echo edit >> src/app.py; echo edit >> a; git clone -q . ../other; echo edit >> ../other/a");
@@ -216,7 +216,7 @@ fn a_new_history_may_not_replace_the_published_one() {
             &format!("{orphan} && git push -f origin fresh:main"),
         ],
     );
-    sandbox.says(Pass, &[&format!("{orphan} && git push -f origin fresh")]);
+    sandbox.leaves_to_shims(&[&format!("{orphan} && git push -f origin fresh")]);
 }
 
 #[test]
@@ -226,7 +226,7 @@ fn a_remote_branch_may_go_once_it_is_merged() {
     let deletion = "git push -q origin --delete topic";
     sandbox
         .says(Ask, &[deletion, &format!("git merge topic && {deletion}"), "./list | xargs git push origin --delete"]);
-    sandbox.says(Pass, &[&format!("git merge topic && git push && {deletion}")]);
+    sandbox.leaves_to_shims(&[&format!("git merge topic && git push && {deletion}")]);
     sandbox.says(Ask, &[&format!("git push origin topic && {deletion}")]);
     sandbox.sh("git clone -q $PUBLIC ../other; cd ../other; git merge -q --squash origin/topic; git commit -qm all; git push -q");
     sandbox.says(Pass, &[deletion]);

@@ -126,11 +126,11 @@ fn a_commit_message_may_be_of_any_length() {
 }
 
 #[test]
-fn a_clean_filter_applies_to_a_file_that_the_same_command_writes() {
+fn a_clean_filter_applies_to_what_is_added() {
     let sandbox = Sandbox::new();
     sandbox.sh(r"printf '*.enc filter=hide\n*.txt filter=keep\n' > .gitattributes
         git config filter.hide.clean sha256sum; git config filter.keep.clean cat");
-    sandbox.says(Said::Pass, &["cp data/note.md a.enc && git add a.enc"]);
+    sandbox.passes("cp data/note.md a.enc && git add a.enc");
     sandbox.says(Said::Block, &["cp data/note.md a.txt && git add a.txt", "cp data/note.md a && git add a"]);
 }
 

@@ -104,7 +104,7 @@ fn the_guard_protects_itself() {
 }
 
 #[test]
-fn a_mirror_is_foreseen_as_git_makes_it() {
+fn a_mirror_is_planned_as_git_makes_it() {
     let sandbox = Sandbox::new();
     sandbox.sh("cp data/note.md n; git stash -qu");
     sandbox.says(Pass, &["git push --mirror"]);
@@ -118,7 +118,7 @@ fn a_mirror_is_foreseen_as_git_makes_it() {
 fn a_check_that_overruns_blocks_unless_a_shim_is_behind_it() {
     let sandbox = Sandbox::new();
     sandbox.sh("mkdir ../slow; printf '#!/bin/sh\\nexec sleep 20\\n' > ../slow/git; chmod +x ../slow/git");
-    let event = sandbox.event("Bash", json!({ "command": "git add -A" })).to_string();
+    let event = sandbox.event("Bash", json!({ "command": "git stash clear; git add -A" })).to_string();
     let stalled = |args: &str| sandbox.fed(&format!("PATH=~/slow:$PATH \"$LOOSELIPS\" hook {args}"), &event);
     let [alone, shimmed, gemini, unfinished] = std::thread::scope(|scope| {
         let [alone, shimmed, gemini] =
@@ -156,7 +156,7 @@ fn the_terms_follow_a_command_out_of_the_project() {
 }
 
 #[test]
-fn what_an_edit_puts_in_or_takes_out_is_followed() {
+fn what_an_edit_may_put_in_is_judged() {
     let sandbox = Sandbox::new();
     sandbox.sh(r#"printf 'fine\n%s\n' $ACCT > data/log; echo "{\"id\": \"$ACCT\", \"n\": 1}" > data/a.json
         printf -- '--- a/x\n+++ b/x\n@@ -0,0 +1 @@\n+%s\n' $ACCT > data/adds.patch; sed 's/^+A/-A/' data/adds.patch > data/removes.patch"#);
@@ -178,30 +178,30 @@ fn what_an_edit_puts_in_or_takes_out_is_followed() {
     ];
     sandbox.says(Block, &leaks.each_ref().map(String::as_str));
     let harmless = [
-        "sed -i.bak \"s/$ACCT/X/g\" data/note.md && gh issue create -t x -F data/note.md".into(),
-        "perl -pi -e 's/Acct-[0-9]+/X/g' data/note.md && curl -T data/note.md http://a.example".into(),
-        sent("grep -v $ACCT data/log > body"),
-        sent("head -n 1 data/log > body"),
         sent("jq -n --arg a b '{a: $a}' > body"),
-        "curl -d $(jq .n data/a.json) http://a.example".into(),
         pushed("git apply data/removes.patch"),
         pushed("python3 -c \"print('$ACCT')\""),
     ];
     sandbox.says(Pass, &harmless.each_ref().map(String::as_str));
-    let with_shims = sandbox.event("Bash", json!({ "command": harmless[0] }));
-    assert_eq!(sandbox.hook("--host claude --shimmed", &with_shims).status, 0);
+    sandbox.leaves_to_shims(&[
+        "sed -i.bak \"s/$ACCT/X/g\" data/note.md && gh issue create -t x -F data/note.md",
+        &sent("grep -v $ACCT data/log > body"),
+        "curl -d $(jq .n data/a.json) http://a.example",
+    ]);
 }
 
 #[test]
-fn the_advice_of_a_refusal_can_be_followed_in_one_command() {
+fn with_shims_the_advice_of_a_refusal_can_be_followed_in_one_command() {
     let sandbox = Sandbox::new();
     sandbox.sh("mkdir notes; cp data/note.md notes/a.md");
-    sandbox.says(Pass, &["echo notes/ >> .gitignore && git add -A", "echo '*.md' >> notes/.gitignore; git add ."]);
+    sandbox.leaves_to_shims(&["echo notes/ >> .gitignore && git add -A", "echo '*.md' >> notes/.gitignore; git add ."]);
     sandbox
         .says(Block, &["echo other >> .gitignore && git add -A", "printf '*.md\\n!a.md\\n' >> .gitignore; git add ."]);
     sandbox.sh("git add notes");
-    sandbox
-        .says(Pass, &["git restore --staged notes && git commit -m x", "git reset && git add src && git commit -m x"]);
+    sandbox.leaves_to_shims(&[
+        "git restore --staged notes && git commit -m x",
+        "git reset && git add src && git commit -m x",
+    ]);
     sandbox.says(Block, &["git reset src && git commit -m x", "git reset && git add . && git commit -m x"]);
 }
 
@@ -220,10 +220,8 @@ fn content_from_a_stash_or_another_branch_is_judged() {
             "git worktree add ../new topic && cd ../new && git push origin HEAD",
         ],
     );
-    sandbox.says(
-        Pass,
-        &["git checkout -- src && git push", "git worktree add -b new ../new && git -C ../new push origin HEAD"],
-    );
+    sandbox.says(Pass, &["git checkout -- src && git push", "git switch -c new && git push origin HEAD"]);
+    sandbox.leaves_to_shims(&["git worktree add -b new ../new && git -C ../new push origin HEAD"]);
 }
 
 #[test]
@@ -246,8 +244,6 @@ fn uploads_by_ssh_and_sftp_and_through_runners_are_judged() {
         Pass,
         &[
             "sftp box.example <<< $'get data/note.md\\nput data/clean.md'",
-            "tar czf - -C src . | ssh box.example 'tar xz'",
-            "tar --exclude=data --exclude='.*[a-z]' -czf - . | ssh box.example 'tar xz'",
             "echo box.example | while read host; do ssh $host uptime; done",
             "parallel wc -l ::: data/*.md",
         ],
@@ -255,7 +251,7 @@ fn uploads_by_ssh_and_sftp_and_through_runners_are_judged() {
 }
 
 #[test]
-fn git_settings_are_read_as_git_reads_them_when_a_shim_follows() {
+fn a_push_is_planned_by_the_settings_as_git_reads_them() {
     let sandbox = Sandbox::new();
     sandbox.sh("git switch -qc topic; cp data/note.md a; save a; git switch -q main; cp .git/config plain");
     let push = sandbox.event("Bash", json!({ "command": "git push" }));
@@ -267,7 +263,7 @@ fn git_settings_are_read_as_git_reads_them_when_a_shim_follows() {
     ] {
         sandbox.write("more", "[remote \"origin\"] push = topic");
         sandbox.write(".git/config", sandbox.sh("cat plain") + settings);
-        assert_eq!(sandbox.hook("--host claude --shimmed", &push).status, status, "{settings}");
+        assert_eq!(sandbox.hook("", &push).status, status, "{settings}");
     }
 }
 
@@ -301,17 +297,11 @@ fn a_step_takes_something_away_only_if_that_is_sure() {
             "git rm -n --cached a && git commit -m x",
         ],
     );
-    sandbox.says(
-        Pass,
-        &[
-            "git rm --cached a && echo /a >> .gitignore && git add -A && git commit -m src",
-            "echo /a >> .gitignore && git rm -r --cached . && git add . && git commit -m x",
-        ],
-    );
+    sandbox.leaves_to_shims(&["git rm --cached a && echo /a >> .gitignore && git add -A && git commit -m src"]);
     sandbox.sh("git commit -qm private");
-    sandbox.says(Block, &["git reset --soft HEAD~ && git commit -m x", "git reset a && git commit --amend -m x"]);
     sandbox.says(
-        Pass,
-        &["git rm --cached a && git commit --amend -m x", "git reset HEAD~ && git add src && git commit -m x"],
+        Block,
+        &["git reset --soft HEAD~ && git commit -m x && git push", "git reset a && git commit --amend -m x"],
     );
+    sandbox.leaves_to_shims(&["git rm --cached a && git commit --amend -m x"]);
 }

@@ -22,7 +22,7 @@ impl Read for InPieces<'_> {
 
 fn filtered(input: &mut dyn Read) -> String {
     let mut output = Vec::new();
-    Redactor { scanner: &Scanner::default(), excuses: &|_| false, count: 0 }.stream(input, &mut output).unwrap();
+    Redactor { scanner: &Scanner::default(), is_allowlisted: &|_| false, count: 0 }.stream(input, &mut output).unwrap();
     String::from_utf8(output).unwrap()
 }
 
@@ -97,6 +97,27 @@ fn a_rewritten_command_keeps_its_status_and_folder() {
     assert!(outcome.stderr.starts_with("[looselips:"), "{outcome:?}");
     sandbox.sh("echo $GHP > key");
     assert_eq!(sandbox.hook("--host droid", &sandbox.event("Read", json!({ "file_path": "key" }))).status, 2);
+}
+
+#[test]
+fn a_rewritten_command_works_in_zsh_and_fish_and_waits_for_no_other_job() {
+    let sandbox = Sandbox::new();
+    sandbox.config(json!({ "redact": true }));
+    let event = json!({ "hook_event_name": "preToolUse", "cursor_version": "2", "cwd": sandbox.project, "tool_name": "Shell",
+        "tool_input": { "command": "cd src; echo $GHP; sh -c 'exit 7' # note" } });
+    for (shell, status) in [("zsh", "$?"), ("fish", "$status"), ("bash", "$?")] {
+        let answer = sandbox.fed(&format!("SHELL=/bin/{shell} \"$LOOSELIPS\" hook --host cursor"), event.to_string());
+        let answer: Value = serde_json::from_str(&answer.stdout).unwrap();
+        let command = answer["updated_input"]["command"].as_str().unwrap();
+        // The job ends only once the command has.
+        let job = "sh -c 'until [ -e ~/ended ]; do sleep 0.1; done' >/dev/null 2>&1 &";
+        sandbox.write("../script", format!("{job}\n{command}\necho {status}; pwd; touch ~/ended"));
+        let printed = sandbox.unguarded(&format!("rm -f ~/ended; timeout 60 {shell} ../script; touch ~/ended")).stdout;
+        assert!(
+            printed.starts_with("[looselips:") && printed.contains("]\n7\n") && printed.ends_with("src\n"),
+            "{shell}: {printed}"
+        );
+    }
 }
 
 #[test]

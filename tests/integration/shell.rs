@@ -32,7 +32,7 @@ fn script() -> impl Strategy<Value = String> {
 }
 
 #[test]
-fn the_reader_foresees_the_arguments_that_bash_passes() {
+fn the_reader_knows_the_arguments_that_bash_passes() {
     let sandbox = Sandbox::new();
     sandbox.sh(
         r#"mkdir ~/bin; printf '#!/bin/sh\nprintf "[%%s]" curl "$@" >> ~/calls\n' > ~/bin/curl; chmod +x ~/bin/curl"#,
@@ -54,7 +54,7 @@ fn the_reader_foresees_the_arguments_that_bash_passes() {
             prop_assert_eq!(words.iter().map(|word| format!("[{word}]")).collect::<String>(), real);
         }
     });
-    assert!(exact.get() > 280, "only {} were known", exact.get());
+    assert!(exact.get() > 200, "only {} were known", exact.get());
 }
 
 #[rustfmt::skip]

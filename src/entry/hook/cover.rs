@@ -109,10 +109,7 @@ impl Hook {
     }
 
     fn exports(&self) -> anyhow::Result<String> {
-        let project = [START_VARIABLE, "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"]
-            .iter()
-            .find_map(|name| self.context.var(name))
-            .map_or(&*self.context.cwd, Path::new);
+        let project = crate::config::start_folders(&self.context).next().unwrap_or(&self.context.cwd);
         let [bin, project] =
             [&*install::bin()?, project].map(|path| shell_words::quote(&path.to_string_lossy()).into_owned());
         Ok(format!("export PATH={bin}:\"$PATH\" LOOSELIPS_AGENT=1 {START_VARIABLE}={project}"))

@@ -21,8 +21,8 @@ impl CommandRelay {
     }
 
     pub(super) fn pump(mut self, output: &mut dyn Write) -> io::Result<Outcome> {
-        let inputs = Inputs::live();
-        let check = Check { context: &self.context, inputs: &inputs, explains: false };
+        let inputs = Inputs::default();
+        let check = Check { context: &self.context, inputs: &inputs, purpose: crate::check::Purpose::Decide };
         let (mut commands, mut line) = (BufReader::new(self.input), Vec::new());
         while commands.read_until(b'\n', &mut line)? > 0 {
             let send = self.session.follow(&line, &|input| inputs.read(input, &self.context));

@@ -17,10 +17,10 @@ use crate::entry::gate;
 use crate::model::destination::Destination;
 use crate::model::effect::{Input, Outbound, Route};
 use crate::model::finding::{Finding, Fingerprint, Kind, Place};
-use crate::policy::Judgement;
+use crate::model::judgement::Judgement;
+use crate::read::stream::LARGEST_WINDOW;
 use crate::read::{Flow, Known, Spool};
 use crate::scan::packing;
-use crate::scan::stream::LARGEST_WINDOW;
 use crate::sys::context::Context;
 
 const PIECE: usize = 192 * 1024;
@@ -280,7 +280,8 @@ impl Judge {
         self.settled.extend(findings.iter().map(|finding| finding.fingerprint));
         let mut judgement = Judgement::new(self.route, self.destinations.clone());
         self.inspector.weigh(&mut judgement, findings, &self.context);
-        let passes = gate::lets_through(&self.command, &[judgement.under(&self.inspector.config)]);
+        let passes =
+            gate::lets_through(&self.command, &[crate::config::Judged::new(judgement, Some(&self.inspector.config))]);
         if passes { Outcome::Passed } else { Outcome::Refused }
     }
 }

@@ -1,7 +1,7 @@
 //! What git would store for a changed file, after any clean filter.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read};
 use std::path::Path;
 use std::process::Command;
 

@@ -10,12 +10,11 @@ use super::disk::{is_real_folder, may_exist, may_hold, small_content};
 use super::env_files::{is_copy_of_template, is_kept_in};
 use super::operations::{Operation, Verb};
 use super::{Guard, Hazard, own_files};
-use crate::config::{self, START_VARIABLE};
+use crate::config::{self};
 use crate::hook::follow::Location;
 use crate::hook::hosts::edits::Change;
 use crate::model::rules::files::{ALSO_HANDWRITTEN, GENERATED, GENERATED_EXTENSIONS};
 use crate::model::rules::hazards::{CACHES, DISKS, HOST_FOLDERS, PERSONAL_FOLDERS, STARTUP_FILES};
-use crate::model::settings::CONFIG_NAME;
 use crate::shell::Unknown;
 use crate::shell::fields::fits;
 use crate::sys::context::Context;
@@ -39,27 +38,16 @@ pub struct Places {
 
 impl Places {
     pub fn of(context: &Context) -> Self {
-        let real = |path: &Path| resolved(path);
-        let started_in =
-            [START_VARIABLE, "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"].iter().find_map(|name| context.var(name));
-        let (start, home) = (
-            real(started_in.map_or(&*context.cwd, Path::new)),
-            real(Path::new(context.var("HOME").unwrap_or("/nonexistent".as_ref()))),
-        );
-        // A home folder that is itself in git is no project.
-        let below_home = || start.ancestors().take_while(|folder| !home.starts_with(folder));
-        let root = below_home()
-            .find(|folder| folder.join(".git").exists())
-            .or_else(|| below_home().find(|folder| folder.join(CONFIG_NAME).exists()));
+        let home = resolved(Path::new(context.var("HOME").unwrap_or("/nonexistent".as_ref())));
         let temporary = ["/tmp", "/var/tmp", "/var/folders", "/dev", "/proc"]
             .map(Path::new)
             .into_iter()
             .chain(context.var("TMPDIR").map(Path::new));
         Self {
-            project: root.unwrap_or(&start).into(),
-            roots: config::roots(context).map(|root| real(&root)).collect(),
-            temporary: temporary.map(real).collect(),
-            own: real(&home.join(".looselips")),
+            project: config::agents_folder(context, &home),
+            roots: config::roots(context).map(|root| resolved(&root)).collect(),
+            temporary: temporary.map(resolved).collect(),
+            own: resolved(&home.join(".looselips")),
             home,
             system: OnceCell::new(),
             startup: OnceCell::new(),

@@ -13,8 +13,8 @@ use super::follow::Plan;
 use super::inert;
 use super::repository::GitStep;
 use crate::check::{Check, Purpose};
+use crate::config::Judged;
 use crate::model::effect::{Effect, Tool};
-use crate::policy::Judgement;
 use crate::read::Inputs;
 use crate::report::command_name;
 pub use earlier::may_unignore;
@@ -22,7 +22,7 @@ use push::History;
 use sources::Sender;
 
 /// To explain a command is to judge all its sends, and not only those.
-pub fn judge(plan: &Plan, purpose: Purpose) -> Vec<Judgement> {
+pub fn judge(plan: &Plan, purpose: Purpose) -> Vec<Judged> {
     let (mut judgements, inputs) = (Vec::new(), Inputs::default());
     let mut histories: BTreeMap<PathBuf, History> = BTreeMap::new();
     for (number, step) in plan.steps.iter().enumerate() {
@@ -55,9 +55,8 @@ pub fn judge(plan: &Plan, purpose: Purpose) -> Vec<Judgement> {
         if let Some(git_step) = &git_step {
             history.note(git_step, &sender);
         }
-        judgements.extend(
-            judged.into_iter().map(|judgement| Judgement { command: command_name(&call.invocation), ..judgement }),
-        );
+        judged.iter_mut().for_each(|judged| judged.judgement.command = command_name(&call.invocation));
+        judgements.extend(judged);
     }
     judgements
 }

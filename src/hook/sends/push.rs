@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use super::sources::Sender;
 use crate::check::{self, Check};
+use crate::config::Judged;
 use crate::git::{Repo, plan};
 use crate::hook::call::Call;
 use crate::hook::follow::Disk;
@@ -11,7 +12,6 @@ use crate::hook::repository::{GitStep, Refs, TodaysPush};
 use crate::model::effect::{Force, Outbound, Push, PushedRefs, Route, Source};
 use crate::model::finding::{Finding, Place};
 use crate::model::hazard::Guard;
-use crate::policy::Judgement;
 use crate::shell::Value;
 use crate::sys::bytes;
 use crate::sys::errors::Harmless;
@@ -51,6 +51,10 @@ impl History {
             ("stash", b"pop" | b"apply") => {
                 self.taken_from.push(step.words.get(1).cloned().unwrap_or("refs/stash".into()))
             }
+            // What a reset takes off the branch may be committed again.
+            ("reset", _) if !step.options.has(&["--hard"]) && step.lone_revision().is_some() => {
+                self.taken_from.push(self.refs.revision(&"HEAD".into()))
+            }
             ("commit", _) => self.merged.append(&mut self.taken_from),
             _ => {}
         }
@@ -65,17 +69,19 @@ impl History {
     }
 
     /// The shim would object too, but only the hook can put the question to the user.
-    pub fn force_push_hazard(&self, push: &Push, call: &Call) -> Option<Judgement> {
+    pub fn force_push_hazard(&self, push: &Push, call: &Call) -> Option<Judged> {
         if !push.may_drop_commits() || self.has_unknown_moves {
             return None;
         }
         let push = self.refs.push_in_todays_terms(push, call)?.push;
         let (sends, force) = plan::sends(&push).ok_because("the shim asks git itself when the push runs")?;
         let hazards = sends.iter().flat_map(|send| check::force_push::hazards(send, force)).collect();
-        Some(Judgement { is_checked_again: true, ..check::hazards::judged(hazards, &push.call.context)? })
+        let mut judged = check::hazards::judged(hazards, &push.call.context)?;
+        judged.judgement.is_checked_again = true;
+        Some(judged)
     }
 
-    pub fn judge_push(&self, typed: &Push, call: &Call, check: &Check) -> Vec<Judgement> {
+    pub fn judge_push(&self, typed: &Push, call: &Call, check: &Check) -> Vec<Judged> {
         let not_yet_known =
             || vec![check::refusal(Route::GitPush, Finding::not_yet_known(Place::named("what is pushed")))];
         let Some(TodaysPush { push, mut also, mut lacks_refs }) = self.refs.push_in_todays_terms(typed, call) else {
@@ -112,5 +118,5 @@ impl History {
 
 fn is_missing(repo: &Repo, refspec: &OsString) -> bool {
     let source = refspec.as_encoded_bytes().split(|byte| *byte == b':').next().unwrap_or_default();
-    repo.resolve(bytes::os(source)).ok_because("more is then judged").flatten().is_none()
+    repo.id_of(&String::from_utf8_lossy(source)).ok_because("more is then judged").flatten().is_none()
 }

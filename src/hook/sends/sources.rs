@@ -70,7 +70,9 @@ impl Sender<'_> {
             }
             Source::Stream => Self::content("standard input", &self.call.step.stdin),
             Source::Input(input, reading) => self.input(&input, reading),
-            Source::Tree(ref path) | Source::Glob(ref path) => self.tree(std::slice::from_ref(path), source.clone()),
+            Source::Tree(ref path) | Source::Glob(ref path) | Source::Sftp { pattern: ref path, .. } => {
+                self.tree(std::slice::from_ref(path), source.clone())
+            }
             Source::Rsync { ref args, ref roots, ref lists } => {
                 let is_as_now = |list: &Input| {
                     *list != Input::Stdin

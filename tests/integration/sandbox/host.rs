@@ -51,6 +51,16 @@ impl Sandbox {
         assert!(wrong.is_empty(), "expected {expected:?}: {wrong:#?}");
     }
 
+    /// The hook does not work these out. It objects to each by itself, and leaves it to the shims where there are any.
+    #[track_caller]
+    pub fn leaves_to_shims(&self, commands: &[&str]) {
+        for command in commands {
+            assert_ne!(self.says_to_tool("Bash", json!({ "command": command })), Said::Pass, "{command}");
+            let answer = self.hook("--host claude --shimmed", &self.event("Bash", json!({ "command": command })));
+            assert!(answer.status == 0 && !answer.stdout.contains(r#""ask""#), "{command}: {answer:?}");
+        }
+    }
+
     /// Runs a script behind the shims on a pseudo-terminal, where `typed` is typed. All output is in `stdout`.
     pub fn at_terminal(&self, script: &str, typed: &str) -> Outcome {
         self.write("../typed.sh", script);

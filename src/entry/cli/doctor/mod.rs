@@ -1,19 +1,15 @@
 //! `check`: proves that the guard is on, by having it refuse things.
 
 mod hosts;
+mod shims;
 
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-
-use anyhow::Context as _;
-use bstr::ByteSlice;
+use std::path::PathBuf;
 
 use super::counted;
-use crate::config::{Config, Layer, ROOTS_VARIABLE, START_VARIABLE, sources, store};
-use crate::install::{self, canary};
-use crate::model::effect::Tool;
+use crate::config::{Config, Layer, sources, store};
+use crate::install::canary;
 use crate::model::rules::files::GENERATED;
 use crate::model::settings::{CONFIG_NAME, LIST_NAME};
 use crate::oversight::switches;
@@ -21,7 +17,6 @@ use crate::report::Masker;
 use crate::scan::CustomRules;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
-use crate::sys::exec::{self, REFUSED};
 use crate::sys::text::printable;
 
 struct Doctor<'a> {
@@ -85,10 +80,13 @@ impl Doctor<'_> {
                 Ok(scanner.terms.is_some() || !scanner.patterns.is_empty())
             }
             // The shims would refuse for this reason, which proves nothing about them.
-            Err(error) if self.faults == faults_before => {
-                self.fault(&format!("{error:#}"), REFUSED_UNTIL_MENDED).map(|()| false)
+            Err(error) => {
+                let is_reported = self.faults > faults_before;
+                if !is_reported {
+                    self.fault(&format!("{error:#}"), REFUSED_UNTIL_MENDED)?;
+                }
+                Ok(false)
             }
-            Err(_reported) => Ok(false),
         }
     }
 
@@ -116,9 +114,7 @@ impl Doctor<'_> {
             }
         }
         for name in &layer.settings.rules.files {
-            let verify = |file: &PathBuf| CustomRules::parse(&sources::read_text(file)?)?.verify();
-            let files = layer.files(name);
-            match files.and_then(|files| files.iter().map(verify).sum::<anyhow::Result<usize>>()) {
+            match verified_rules(layer, name) {
                 Ok(rules) => self.good(&format!("{name}: {}", counted(rules, "rule")))?,
                 Err(error) => {
                     self.fault(&format!("{name}: {error:#}"), "Mend the rule, or take the file out of `rules`.")?
@@ -189,81 +185,22 @@ impl Doctor<'_> {
         loaded.terms.dedup();
         let terms = loaded.terms.len() + loaded.values.len();
         let summary = format!("{path}: {}", counted(terms, "term"));
-        if terms == 0 { self.note(&summary, "Is that the right file and column?") } else { self.good(&summary) }?;
-        loaded.dropped.sort_unstable();
-        loaded.dropped.dedup();
-        if !loaded.dropped.is_empty() {
-            let more = if loaded.dropped.len() > SHOWN {
-                format!(" and {} more", loaded.dropped.len() - SHOWN)
-            } else {
-                String::new()
-            };
-            writeln!(
-                self.out,
-                "    dropped as too ordinary: {}{more}",
-                self.shown(&loaded.dropped[..loaded.dropped.len().min(SHOWN)].join(", "))
-            )?;
+        if terms == 0 {
+            self.note(&summary, "Is that the right file and column?")?;
+        } else {
+            self.good(&summary)?;
         }
-        Ok(())
-    }
-
-    fn shims(&mut self, config: &Config) -> anyhow::Result<()> {
-        let bin = install::bin()?;
-        if !install::binary()?.exists() {
-            return self.fault("the shims are not installed", "Run `looselips install`.");
+        let mut dropped = loaded.dropped;
+        dropped.sort_unstable();
+        dropped.dedup();
+        if dropped.is_empty() {
+            return Ok(());
         }
-        let scratch = tempfile::tempdir()?;
-        let token = self.token.clone();
-        std::fs::write(scratch.path().join("note"), &token)?;
-        std::fs::write(scratch.path().join(canary::BATCH_FILE), "put note")?;
-        for name in install::present_tools() {
-            let (tool, _) = Tool::named(name.as_bytes()).context("a tool without a table")?;
-            let (route, args) = canary::call(tool, &token, "note");
-            if !bin.join(name).exists() {
-                self.fault(
-                    &format!("{name} has no shim; it may have been installed since"),
-                    "Run `looselips install`.",
-                )?;
-            } else if !config.route_is_on(route) {
-                self.note(
-                    &format!("{name}: the route {} is switched off", route.name()),
-                    &format!("`looselips routes enable {}` switches it on.", route.name()),
-                )?;
-            } else if self.refuses(&bin.join(name), &args, scratch.path())? {
-                self.good(&format!("{name} refused a made-up token"))?;
-            } else {
-                self.fault(
-                    &format!("{name} did not refuse a made-up token"),
-                    "Run `looselips install`, and look for a `trusted` entry that covers everything.",
-                )?;
-            }
+        let mut examples = self.shown(&dropped[..dropped.len().min(SHOWN)].join(", "));
+        if dropped.len() > SHOWN {
+            examples += &format!(" and {} more", dropped.len() - SHOWN);
         }
-        Ok(())
-    }
-
-    /// A refusal for another reason, such as a crash, proves nothing.
-    fn refuses(&self, shim: &Path, args: &[String], scratch: &Path) -> anyhow::Result<bool> {
-        let in_scratch = |program: &Path| {
-            let mut command = Command::new(program);
-            let is_kept = |name: &str| {
-                !name.to_lowercase().ends_with("_proxy") && !name.starts_with("GIT_") && name != "LOOSELIPS_GUARD_OK"
-            };
-            command.env_clear().envs(self.context.env.iter().filter(|(name, _)| is_kept(&name.to_string_lossy())));
-            command
-                .current_dir(scratch)
-                .env(START_VARIABLE, &self.context.cwd)
-                // Or else its repository would be a throwaway one, in which anything may be committed.
-                .env(ROOTS_VARIABLE, scratch)
-                .env("LOOSELIPS_AGENT", "1")
-                .env(canary::VARIABLE, &self.token)
-                .stdin(Stdio::null());
-            command
-        };
-        if shim.ends_with("git") {
-            exec::output(in_scratch(shim).args(["init", "--quiet", "--template="]), b"")?;
-        }
-        let done = in_scratch(shim).args(args).stdin(std::fs::File::open(scratch.join("note"))?).output()?;
-        Ok(done.status.code() == Some(REFUSED.into()) && done.stderr.contains_str("github-pat"))
+        Ok(writeln!(self.out, "    dropped as too ordinary: {examples}")?)
     }
 
     fn switches(&mut self) -> anyhow::Result<()> {
@@ -272,12 +209,9 @@ impl Doctor<'_> {
             Ok(true) => self.note("everything is stopped", "`looselips resume` ends that.")?,
             Err(error) => self.fault(&format!("{error:#}"), REFUSED_UNTIL_MENDED)?,
         }
-        switches::snooze_left(&self.context).map_or(Ok(()), |left| {
-            self.fault(
-                &format!("snoozed for {} more", counted(left.as_secs().div_ceil(60) as usize, "minute")),
-                "`looselips snooze --clear` ends that.",
-            )
-        })
+        let Some(left) = switches::snooze_left(&self.context) else { return Ok(()) };
+        let minutes = counted(left.as_secs().div_ceil(60) as usize, "minute");
+        self.fault(&format!("snoozed for {minutes} more"), "`looselips snooze --clear` ends that.")
     }
 
     fn good(&mut self, what: &str) -> anyhow::Result<()> {
@@ -296,4 +230,13 @@ impl Doctor<'_> {
     fn shown(&self, text: &str) -> String {
         printable(&self.masker.text(text))
     }
+}
+
+/// Tries the rules in the files that `name` stands for on their own samples, and counts them.
+fn verified_rules(layer: &Layer, name: &str) -> anyhow::Result<usize> {
+    let mut rules = 0;
+    for file in layer.files(name)? {
+        rules += CustomRules::parse(&sources::read_text(&file)?)?.verify()?;
+    }
+    Ok(rules)
 }

@@ -1,0 +1,52 @@
+//! Looks up where a send goes. One that cannot be looked up is unknown, which is the strictest.
+
+use std::path::Path;
+
+use super::{Check, Purpose};
+use crate::git::Repo;
+use crate::model::destination::{Destination, Reach};
+use crate::model::effect::{GitCall, Outbound, Target};
+use crate::read;
+use crate::sys::errors::Harmless;
+
+impl Check<'_> {
+    /// None, if git would have to be asked. That costs more than a small scan, so it waits until there is a finding.
+    pub(super) fn destinations_at_hand(&self, send: &Outbound) -> Vec<Destination> {
+        let needs_git =
+            send.targets.iter().any(|target| matches!(target, Target::Remotes(_) | Target::GhRemote { .. }));
+        if needs_git && self.purpose == Purpose::Decide { Vec::new() } else { self.destinations(send) }
+    }
+
+    pub fn destinations(&self, send: &Outbound) -> Vec<Destination> {
+        let resolve = |target: &Target| match target {
+            Target::Known(destination) => vec![destination.clone()],
+            Target::Ssh { host, options } => vec![read::ssh::destination(host, options, self.context)],
+            Target::Remotes(call) => remotes_elsewhere(call),
+            Target::GhRemote { host } => picked_by_gh(&GitCall::at(self.context, Path::new("")), host.as_deref()),
+        };
+        let mut destinations: Vec<Destination> = send.targets.iter().flat_map(resolve).collect();
+        destinations.sort();
+        destinations.dedup();
+        destinations
+    }
+}
+
+pub fn remotes(call: &GitCall) -> Vec<Destination> {
+    let remotes = Repo::open(call).and_then(|repo| repo.map_or(Ok(Vec::new()), |repo| repo.remotes()));
+    remotes.ok_because("with none known, the destination is unknown, which is the strictest").unwrap_or_default()
+}
+
+fn remotes_elsewhere(call: &GitCall) -> Vec<Destination> {
+    let mut remotes = remotes(call);
+    remotes.retain(|remote| remote.reach != Reach::Local);
+    if remotes.is_empty() { vec![Destination::unknown("wherever this repository is pushed")] } else { remotes }
+}
+
+fn picked_by_gh(call: &GitCall, host: Option<&str>) -> Vec<Destination> {
+    let found = Repo::open(call).and_then(|repo| repo.map_or(Ok(Vec::new()), |repo| repo.gh_default(host)));
+    match found.ok_because("an unknown destination is the strictest") {
+        None => vec![Destination::unknown("whichever repository gh picks")],
+        Some(found) if found.is_empty() => vec![Destination::host(host.unwrap_or("github.com"))],
+        Some(found) => found,
+    }
+}
