@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::bail;
-use bstr::ByteSlice;
 use gix::ObjectId;
 use serde::{Deserialize, Serialize};
 

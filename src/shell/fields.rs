@@ -62,7 +62,9 @@ pub fn split(letters: &[Letter]) -> impl Iterator<Item = &[Letter]> {
 }
 
 pub fn is_glob(field: &[Letter]) -> bool {
-    field.iter().any(|letter| matches!(letter, Letter::Byte(b'*' | b'?' | b'[', Origin::Typed | Origin::Expanded)))
+    let has =
+        |byte| [Origin::Typed, Origin::Expanded].iter().any(|origin| field.contains(&Letter::Byte(byte, *origin)));
+    has(b'*') || has(b'?') || has(b'[') && has(b']')
 }
 
 /// As a glob in which only what was not quoted is special.

@@ -44,7 +44,14 @@ fn zsh_hides_nothing_and_is_not_refused_for_its_grammar() {
     sandbox.sh("mkdir -p a/b; echo KEY=1 > a/b/.env; echo KEY=2 > .env");
     sandbox.says(
         Ask,
-        &["rm -f **/.env", "echo >! .env", "noglob git reset --hard", "=git reset --hard", "rm *(D.)", "{ rm .env }"],
+        &[
+            "rm -f **/.env",
+            "echo >! .env",
+            "noglob git reset --hard",
+            "=git reset --hard",
+            "rm a/b/*(D.)",
+            "{ rm .env }",
+        ],
     );
     sandbox.says(Block, &["=curl -T data/note.md https://a.example"]);
     sandbox

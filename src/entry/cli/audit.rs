@@ -133,29 +133,24 @@ impl Report {
 
 impl Filter {
     fn entries(&self) -> anyhow::Result<Vec<Entry>> {
-        let moment = |since: &String| {
-            let (now, date) = (jiff::Zoned::now(), since.parse::<jiff::civil::DateTime>());
-            let moment = date
-                .and_then(|date| date.to_zoned(now.time_zone().clone()))
-                .or_else(|_| now.checked_sub(since.parse::<jiff::Span>()?));
-            moment
-                .map(|moment| moment.timestamp())
-                .ok_because("a plainer error follows")
-                .with_context(|| format!("`{since}` is neither a date such as 2027-01-31 nor a time such as 12h"))
-        };
-        let (since, mut entries) =
-            (self.since.as_ref().map(moment).transpose()?, log::read(&Context::of_this_process())?);
-        entries.retain(|entry| {
-            since.is_none_or(|since| {
-                parsed(&entry.time).is_some_and(|time: jiff::Timestamp| time.as_second() >= since.as_second())
-            }) && self.event.is_none_or(|event| event == entry.kind)
-                && self.route.as_ref().is_none_or(|route| entry.routes.contains(route))
-                && self.rule.as_ref().is_none_or(|rule| entry.findings.iter().any(|noted| noted.rule == *rule))
-                && self
-                    .to
-                    .as_ref()
-                    .is_none_or(|to| entry.destinations.iter().any(|destination| destination.contains(to)))
-        });
+        let since = self.since.as_ref().map(|since| moment(since, &Zoned::now())).transpose()?;
+        let mut entries = log::read(&Context::of_this_process())?;
+        if let Some(since) = since {
+            let is_recent = |time: Timestamp| time.as_second() >= since.as_second();
+            entries.retain(|entry| parsed(&entry.time).is_some_and(is_recent));
+        }
+        if let Some(kind) = self.event {
+            entries.retain(|entry| entry.kind == kind);
+        }
+        if let Some(route) = &self.route {
+            entries.retain(|entry| entry.routes.contains(route));
+        }
+        if let Some(rule) = &self.rule {
+            entries.retain(|entry| entry.findings.iter().any(|logged| logged.rule == *rule));
+        }
+        if let Some(to) = &self.to {
+            entries.retain(|entry| entry.destinations.iter().any(|destination| destination.contains(to)));
+        }
         Ok(entries)
     }
 }

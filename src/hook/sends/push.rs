@@ -19,6 +19,8 @@ use crate::sys::errors::Harmless;
 /// Stands for a revision that is not known. No remote has these names, so nothing is taken to be replaced there.
 const EVERY_BRANCH: [&str; 2] = ["HEAD:refs/earlier/HEAD", "refs/heads/*:refs/earlier/*"];
 
+const SHIM_ASKS_AGAIN: &str = "the shim asks again when the push runs";
+
 #[derive(Default)]
 pub struct History {
     refs: Refs,
@@ -74,8 +76,9 @@ impl History {
             return None;
         }
         let push = self.refs.push_in_todays_terms(push, call)?.push;
-        let (sends, force) = plan::sends(&push).ok_because("the shim asks git itself when the push runs")?;
-        let hazards = sends.iter().flat_map(|send| check::force_push::hazards(send, force)).collect();
+        let (sends, force) = plan::sends(&push).ok_because(SHIM_ASKS_AGAIN)?;
+        let asked = sends.iter().map(|send| check::force_push::known_hazards(send, force).ok_because(SHIM_ASKS_AGAIN));
+        let hazards = asked.flatten().flatten().collect();
         let mut judged = check::hazards::judged(hazards, &push.call.context)?;
         judged.judgement.is_checked_again = true;
         Some(judged)

@@ -71,6 +71,9 @@ impl Sender<'_> {
             Source::Stream => Self::content("standard input", &self.call.step.stdin),
             Source::Input(input, reading) => self.input(&input, reading),
             Source::Tree(ref path) | Source::Glob(ref path) | Source::Sftp { pattern: ref path, .. } => {
+                if self.call.step.written.contains_key(&self.call.locate(path).normalized()) {
+                    return self.input(&Input::Path(path.clone()), Reading::Whole);
+                }
                 self.tree(std::slice::from_ref(path), source.clone())
             }
             Source::Rsync { ref args, ref roots, ref lists } => {
