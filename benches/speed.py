@@ -49,7 +49,8 @@ def hook(world: World) -> Iterator[Row]:
     """In an environment of the size that a desktop session gives its programs."""
     session = {f"SESSION_SETTING_{number}": ("1", "en_GB.UTF-8 colour", f"/usr/share/program-{number}")[number % 3] for number in range(50)}
     commands = ["ls -la", "gh issue create -t Total -b 'It is off by one'", "curl -d @README.rst https://example.com", "rm -rf build && make"]
-    events = [(command, inputs.repository(world)) for command in [*commands, "git commit -m work", "git add -A"]]
+    commands += ["git commit -m work", "git add -A", "git add -A && git commit -m work && git push"]
+    events = [(command, inputs.repository(world)) for command in commands]
     # Files of the same second as the index cannot be told from edited ones.
     world.sh("sleep 1; git update-index --really-refresh --force-write-index", inputs.history(world, 1000))
     history = [(command, inputs.history(world, 1000)) for command in ("git push origin main", "git reset --hard")]
@@ -57,7 +58,7 @@ def hook(world: World) -> Iterator[Row]:
         stdin = event(world, folder, command)
         calls = {OURS: Call([world.looselips, "hook", "--host", "claude", "--shimmed"], stdin, env=session)}
         calls["looselips-guard"] = Call([world.peers / "bin/looselips-guard"], stdin, env=session)
-        yield Row(f"hook, `{' '.join(command.split()[:3])}`", calls, folder, 200)
+        yield Row(f"hook, `{' '.join(command.split()[:6 if '&& git' in command else 3])}`", calls, folder, 200)
 
 
 def redact(world: World) -> Iterator[Row]:

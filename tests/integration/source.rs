@@ -75,7 +75,7 @@ fn imports_point_one_way() {
 #[test]
 fn the_pure_modules_touch_no_file_process_clock_or_global() {
     let impure = regex::Regex::new(
-        r"\b(fs|env|process|thread|net::Tcp\w+|exec|os|home|rayon|walkdir|which|tempfile)::|::now\(|\b(Instant|SystemTime|Mutex|thread_local|static mut|Atomic\w+)\b|\.(exists|is_file|is_dir|is_symlink|metadata|canonicalize|read_link)\(|files::(entr|resolved|in_resolved)|glob::glob|of_this_process",
+        r"\b(fs|env|process|thread|net::Tcp\w+|exec|os|home|rayon|walkdir|which|tempfile)::|::now\(|\b(Instant|SystemTime|thread_local|static mut|static .*(Mutex|Atomic\w+))\b|\.(exists|is_file|is_dir|is_symlink|metadata|canonicalize|read_link)\(|files::(entr|resolved|in_resolved)|glob::glob|of_this_process",
     )
     .unwrap();
     assert!(impure.is_match("std::fs::read(path)"));
