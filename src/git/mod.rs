@@ -66,7 +66,7 @@ impl Listed {
             // Only the commit shows which hunks were picked.
             GitContent::Add { files: Untracked::Picked, .. } => Vec::new(),
             GitContent::Add { paths, files } => vec![worktree::added(&repo, paths, *files)?],
-            GitContent::Commit { files, amend } => worktree::committed(&repo, files, *amend)?,
+            GitContent::Commit { files, follows } => worktree::committed(&repo, files, *follows)?,
             GitContent::Commits(range) => history::commits(&repo, &repo.rev_list(range, b"")?)?,
             GitContent::Messages(range) => history::messages(&repo, &repo.commits_if_any(range)?)?,
             GitContent::Proposal { base, head } => history::proposal(&repo, base.as_deref(), head)?,
@@ -77,7 +77,7 @@ impl Listed {
             GitContent::LargeFile(id) => vec![ChangeSet::of_file(repo.large_file(id.as_encoded_bytes())?)],
             GitContent::Patches(args) => history::patches(&repo, args)?,
             GitContent::Updates { url, updates } => {
-                remote.insert(remote::Knowledge::new(&repo, url, updates)).news(&repo)?
+                remote.insert(remote::Knowledge::new(&repo, url, updates)).unpublished(&repo)?
             }
         };
         Ok(Some(Self {
@@ -125,7 +125,7 @@ impl Listed {
             if findings.is_empty() || !remote.learn_more(&self.repo) {
                 return Ok(findings);
             }
-            self.sets = remote.news(&self.repo)?;
+            self.sets = remote.unpublished(&self.repo)?;
         }
     }
 

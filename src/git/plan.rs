@@ -129,40 +129,42 @@ impl<'p> Planner<'p> {
         let mut updates = Vec::new();
         let refspecs = self.refspecs()?;
         for refspec in refspecs.iter().filter(|refspec| !refspec.starts_with(b"^")) {
-            let refspec = refspec.strip_prefix(b"+").unwrap_or(refspec);
-            let (source, target) =
-                refspec.rsplit_once_str(":").map_or((refspec, None), |(source, target)| (source, Some(target)));
-            let update = |name: &[u8], id: Option<&ObjectId>| Update {
-                name: name.to_vec(),
-                new: id.map(ObjectId::to_string),
-                old: None,
-            };
-            if refspec == b":" {
-                let there = remote::list(self.repo, url).ok_because("with no answer, every branch is taken to match");
-                let is_there =
-                    |name: &Vec<u8>| there.as_ref().is_none_or(|there| there.iter().any(|(_, theirs)| theirs == name));
-                let matching = self.refs.iter().filter(|(name, _)| name.starts_with(b"refs/heads/") && is_there(name));
-                updates.extend(matching.map(|(name, id)| update(name, Some(id))));
-            } else if source.contains(&b'*') {
-                let renamed = |name: &[u8]| Some(target.unwrap_or(source).replace("*", star(source, name)?));
-                updates.extend(self.refs.iter().filter_map(|(name, id)| Some(update(&renamed(name)?, Some(id)))));
-            } else if source.is_empty() || self.push.refs == PushedRefs::Deleted {
-                updates.push(update(&qualified(target.unwrap_or(source), None), None));
-            } else {
-                let local = self.local(source);
-                let id = match self.refs.iter().find(|(name, _)| Some(&name[..]) == local) {
-                    Some((_, id)) => Some(*id),
-                    None => self.repo.resolve(bytes::os(local.unwrap_or(source)))?,
-                };
-                let name = qualified(target.or(local).unwrap_or(source), local);
-                updates.extend(id.map(|id| update(&name, Some(&id))));
-            }
+            updates.extend(self.updates_by(refspec.strip_prefix(b"+").unwrap_or(refspec), url)?);
         }
         updates.retain(|update| !refspecs.iter().any(|pattern| refspec::excludes(pattern, &update.name)));
         if self.push.follow_tags.map_or_else(|| self.repo.is_set("push.followtags"), Ok)? {
             updates.extend(self.tags_to_follow(&updates)?);
         }
         Ok(updates)
+    }
+
+    fn updates_by(&self, refspec: &[u8], url: &OsStr) -> anyhow::Result<Vec<Update>> {
+        let update = |name: Vec<u8>, id: &ObjectId| Update { name, new: Some(id.to_string()), old: None };
+        let (source, target) = match refspec.rsplit_once_str(":") {
+            Some((source, target)) => (source, Some(target)),
+            None => (refspec, None),
+        };
+        if refspec == b":" {
+            let there = remote::list(self.repo, url).ok_because("with no answer, every branch is taken to match");
+            let is_there =
+                |name: &Vec<u8>| there.as_ref().is_none_or(|there| there.iter().any(|(_, theirs)| theirs == name));
+            let matching = self.refs.iter().filter(|(name, _)| name.starts_with(b"refs/heads/") && is_there(name));
+            return Ok(matching.map(|(name, id)| update(name.clone(), id)).collect());
+        }
+        if source.contains(&b'*') {
+            let renamed = |name: &[u8]| Some(target.unwrap_or(source).replace("*", star(source, name)?));
+            return Ok(self.refs.iter().filter_map(|(name, id)| Some(update(renamed(name)?, id))).collect());
+        }
+        if source.is_empty() || self.push.refs == PushedRefs::Deleted {
+            return Ok(vec![Update { name: qualified(target.unwrap_or(source), None), new: None, old: None }]);
+        }
+        let local = self.local(source);
+        let id = match self.refs.iter().find(|(name, _)| Some(&name[..]) == local) {
+            Some((_, id)) => Some(*id),
+            None => self.repo.resolve(bytes::os(local.unwrap_or(source)))?,
+        };
+        // git itself refuses a source that names nothing.
+        Ok(Vec::from_iter(id.map(|id| update(qualified(target.or(local).unwrap_or(source), local), &id))))
     }
 
     fn refspecs(&self) -> anyhow::Result<Vec<Vec<u8>>> {

@@ -20,7 +20,7 @@ use crate::model::effect::Update;
 use crate::sys::errors::Harmless;
 use crate::sys::exec;
 
-const ALL_IS_NEWS: &str = "what the remote is not known to hold is judged";
+const ALL_IS_JUDGED: &str = "what the remote is not known to hold is judged";
 
 /// Scanning more commits than this takes longer than asking whether the remote has them.
 const MANY_COMMITS: usize = 200;
@@ -54,7 +54,7 @@ impl Knowledge {
         let is_enough = held.len() == updates.len();
         let mut knowledge = Self { url: url.into(), updates, held, names, moved_on: Vec::new(), asked: Asked::Nothing };
         if !is_enough {
-            knowledge.ask_for_refs(repo).ignore_because(ALL_IS_NEWS);
+            knowledge.ask_for_refs(repo).ignore_because(ALL_IS_JUDGED);
         }
         knowledge
     }
@@ -64,7 +64,7 @@ impl Knowledge {
     }
 
     /// All that the push sends and the remote is not known to have.
-    pub fn news(&mut self, repo: &Repo) -> anyhow::Result<Vec<ChangeSet>> {
+    pub fn unpublished(&mut self, repo: &Repo) -> anyhow::Result<Vec<ChangeSet>> {
         let objects = repo.objects();
         let (mut sets, mut tips) = (Vec::new(), Vec::new());
         for update in &self.updates {
@@ -82,7 +82,7 @@ impl Knowledge {
         }
         let commits = self.unpublished_commits(&objects, &tips)?;
         if commits.len() > MANY_COMMITS && self.asked == Asked::Refs && self.learn_more(repo) {
-            return self.news(repo);
+            return self.unpublished(repo);
         }
         sets.extend(history::commits(repo, &commits)?);
         Ok(sets)
@@ -92,10 +92,10 @@ impl Knowledge {
     pub fn learn_more(&mut self, repo: &Repo) -> bool {
         let before = self.amount_known();
         if self.asked == Asked::Nothing {
-            self.ask_for_refs(repo).ignore_because(ALL_IS_NEWS);
+            self.ask_for_refs(repo).ignore_because(ALL_IS_JUDGED);
         }
         if self.amount_known() == before && self.asked == Asked::Refs {
-            self.ask_for_commits(repo).ignore_because(ALL_IS_NEWS);
+            self.ask_for_commits(repo).ignore_because(ALL_IS_JUDGED);
         }
         self.amount_known() > before
     }

@@ -1,6 +1,6 @@
 //! What `git add` would stage and what `git commit` would record.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use bstr::ByteSlice;
@@ -10,7 +10,7 @@ use super::changes::{ChangeSet, Folder, Node, tree_of};
 
 use super::index::Index;
 use super::{Repo, failure, stat_cache};
-use crate::model::effect::{Committed, Untracked};
+use crate::model::effect::{Committed, Follows, Untracked};
 use crate::sys::errors::Harmless;
 use crate::sys::exec;
 
@@ -18,47 +18,57 @@ type Files = BTreeMap<Vec<u8>, Node>;
 
 pub fn added(repo: &Repo, paths: &[OsString], untracked: Untracked) -> anyhow::Result<ChangeSet> {
     let files = working_copies(repo, paths, untracked)?;
-    of_files(repo, parents(repo, false)?, files.iter().map(|(path, node)| (&path[..], node.clone())).collect())
+    of_files(repo, parents(repo, Follows::Head)?, &files)
 }
 
-pub fn committed(repo: &Repo, files: &Committed, amend: bool) -> anyhow::Result<Vec<ChangeSet>> {
-    let (index, parents) = (repo.index()?, parents(repo, amend)?);
-    let staged = |number: usize| index.entry(number);
-    let (Committed::StagedAnd(paths) | Committed::Only(paths)) = files else {
-        return Ok(vec![against(repo, parents, Folder::Listed(&staged, 0..index.len(), index.tree()))?]);
-    };
-    let mut copies = Files::new();
-    if matches!(files, Committed::StagedAnd(_)) || !paths.is_empty() {
-        copies = working_copies(repo, paths, Untracked::Left)?;
-    }
-    let mut sets = Vec::new();
-    if let Committed::Only(_) = files {
-        let named =
-            BTreeSet::from_iter(if paths.is_empty() { Vec::new() } else { ls_files(repo, &["--cached"], paths)? });
-        let hidden = if paths.is_empty() { Vec::new() } else { hidden_edits(repo, &index, paths)? };
-        copies.extend(hidden.into_iter().filter_map(|path| Some((path.clone(), Node::OnDisk(repo.file(&path)?)))));
-        let mut listing: BTreeMap<_, _> = named.iter().filter_map(|path| index.find(path)).map(staged).collect();
-        listing.extend(copies.iter().map(|(path, node)| (&path[..], node.clone())));
-        sets.push(of_files(repo, parents.clone(), listing.into_iter().collect())?);
-        if amend && let Some(head) = repo.resolve("HEAD".as_ref())? {
-            // The rest of the amended commit stays as it is.
-            let mut kept = against(repo, parents, Folder::Tree(tree_of(&repo.objects(), head)?))?;
-            kept.changed.retain(|change| !named.contains(&change.path));
-            sets.push(kept);
+pub fn committed(repo: &Repo, files: &Committed, follows: Follows) -> anyhow::Result<Vec<ChangeSet>> {
+    let (index, parents) = (repo.index()?, parents(repo, follows)?);
+    let entry = |number: usize| index.entry(number);
+    let staged = || against(repo, parents.clone(), Folder::Listed(&entry, 0..index.len(), index.tree()));
+    match files {
+        Committed::Staged => Ok(vec![staged()?]),
+        Committed::StagedAnd(paths) => {
+            let (copies, mut rest) = (working_copies(repo, paths, Untracked::Left)?, staged()?);
+            rest.changed.retain(|change| !copies.contains_key(&change.path));
+            Ok(vec![rest, of_files(repo, parents, &copies)?])
         }
-    } else {
-        let mut rest = against(repo, parents.clone(), Folder::Listed(&staged, 0..index.len(), index.tree()))?;
-        rest.changed.retain(|change| !copies.contains_key(&change.path));
-        sets.extend([
-            rest,
-            of_files(repo, parents, copies.iter().map(|(path, node)| (&path[..], node.clone())).collect())?,
-        ]);
+        Committed::Only(paths) => {
+            let named = tracked_as_they_are(repo, &index, paths)?;
+            let mut sets = vec![of_files(repo, parents.clone(), &named)?];
+            if follows == Follows::ParentsOfHead
+                && let Some(head) = repo.resolve("HEAD".as_ref())?
+            {
+                // The rest of the amended commit stays as it is.
+                let mut kept = against(repo, parents, Folder::Tree(tree_of(&repo.objects(), head)?))?;
+                kept.changed.retain(|change| !named.contains_key(&change.path));
+                sets.push(kept);
+            }
+            Ok(sets)
+        }
     }
-    Ok(sets)
 }
 
-fn of_files(repo: &Repo, parents: Vec<ObjectId>, files: Vec<(&[u8], Node)>) -> anyhow::Result<ChangeSet> {
-    against(repo, parents, Folder::Listed(&|number| files[number].clone(), 0..files.len(), None))
+/// The tracked files under `paths`, each as its working copy where that differs from the index.
+fn tracked_as_they_are(repo: &Repo, index: &Index, paths: &[OsString]) -> anyhow::Result<Files> {
+    let mut files = Files::new();
+    if paths.is_empty() {
+        return Ok(files);
+    }
+    for path in ls_files(repo, &["--cached"], paths)? {
+        let staged = index.find(&path).map_or(Node::Absent, |number| index.entry(number).1);
+        files.insert(path, staged);
+    }
+    files.extend(working_copies(repo, paths, Untracked::Left)?);
+    for path in hidden_edits(repo, index, paths)? {
+        files.extend(repo.file(&path).map(|file| (path, Node::OnDisk(file))));
+    }
+    Ok(files)
+}
+
+fn of_files(repo: &Repo, parents: Vec<ObjectId>, files: &Files) -> anyhow::Result<ChangeSet> {
+    let listed: Vec<(&[u8], &Node)> = files.iter().map(|(path, node)| (&path[..], node)).collect();
+    let entry = |number: usize| (listed[number].0, listed[number].1.clone());
+    against(repo, parents, Folder::Listed(&entry, 0..listed.len(), None))
 }
 
 fn against(repo: &Repo, parents: Vec<ObjectId>, new: Folder) -> anyhow::Result<ChangeSet> {
@@ -71,7 +81,7 @@ fn against(repo: &Repo, parents: Vec<ObjectId>, new: Folder) -> anyhow::Result<C
 }
 
 /// The commits whose content the next one may repeat: its parents, and a published commit that it replaces.
-fn parents(repo: &Repo, amend: bool) -> anyhow::Result<Vec<ObjectId>> {
+fn parents(repo: &Repo, follows: Follows) -> anyhow::Result<Vec<ObjectId>> {
     let noted = |name: &str| {
         let why = "a parent that is not known excuses nothing";
         let text = std::fs::read(repo.git_dir.join(name)).ok_because(why).unwrap_or_default();
@@ -79,7 +89,7 @@ fn parents(repo: &Repo, amend: bool) -> anyhow::Result<Vec<ObjectId>> {
     };
     let (mut parents, mut replaced) = (noted("MERGE_HEAD"), [noted("REBASE_HEAD"), noted("CHERRY_PICK_HEAD")].concat());
     match repo.resolve("HEAD".as_ref())? {
-        Some(head) if amend => {
+        Some(head) if follows == Follows::ParentsOfHead => {
             parents.extend(repo.rev_list(&["--no-walk".into()], format!("{head}^@\n").as_bytes())?);
             replaced.push(head);
         }

@@ -92,7 +92,9 @@ fn of_read(server: &str, tool: &str, input: &Value) -> Vec<Outbound> {
 fn of_write(server: &str, tool: &str, input: &Value, config: Option<&Config>, context: &Context) -> Vec<Outbound> {
     let (name, own, requested) = (Name::of(tool), address_of(server), requested_url(input));
     let (mut rest, mut sources) = (std::borrow::Cow::Borrowed(input), Vec::new());
-    if let Some(headers) = input["headers"].as_object().filter(|_| requested.is_some()) {
+    if requested.is_some()
+        && let Some(headers) = input["headers"].as_object()
+    {
         let header =
             |(name, value): (_, &Value)| format!("{name}: {}", value.as_str().map_or(value.to_string(), Into::into));
         sources.extend(headers.iter().map(|pair| web::header("argument headers", header(pair).as_bytes())));

@@ -197,7 +197,8 @@ impl Gathered {
 impl Item {
     pub fn examine(&self, examiner: &Examiner) -> Vec<Finding> {
         // The size limit is for files, not for a long list of their names.
-        let examiner = &Examiner { size_limit: examiner.size_limit.filter(|_| self.place.file.is_some()), ..*examiner };
+        let size_limit = if self.place.file.is_some() { examiner.size_limit } else { None };
+        let examiner = &Examiner { size_limit, ..*examiner };
         let mut findings = match self.body.reader() {
             Ok(reader) if self.reading == Reading::LinesJoined => {
                 examiner.examine_text(&self.place, &mut LinesJoined(reader))
@@ -209,7 +210,9 @@ impl Item {
         let is_one_line = matches!(&self.body, Body::Bytes(text) if !text.contains(&b'\n'));
         for finding in &mut findings {
             finding.position = self.position;
-            finding.place.line = finding.place.line.filter(|_| !is_one_line);
+            if is_one_line {
+                finding.place.line = None;
+            }
         }
         findings
     }

@@ -8,8 +8,8 @@ use super::options::{GIT, Parsed};
 use super::{ReadFile, by_role, of_unknown_options, read_settings};
 use crate::model::destination::Destination;
 use crate::model::effect::{
-    Committed, Editing, Effect, Force, GitCall, GitContent, Input, Invocation, Outbound, Pathspecs, Push, PushCommand,
-    PushedRefs, Reading, Route, Source, Target, Untracked,
+    Committed, Editing, Effect, Follows, Force, GitCall, GitContent, Input, Invocation, Outbound, Pathspecs, Push,
+    PushCommand, PushedRefs, Reading, Route, Source, Target, Untracked,
 };
 use crate::sys::bytes;
 use crate::sys::errors::Harmless;
@@ -260,7 +260,7 @@ fn commit(parsed: &Parsed, paths: Pathspecs) -> GitContent {
     } else {
         Committed::Staged
     };
-    GitContent::Commit { files, amend: parsed.has("amend") }
+    GitContent::Commit { files, follows: if parsed.has("amend") { Follows::ParentsOfHead } else { Follows::Head } }
 }
 
 /// The commit's message, and the names that go on it.

@@ -15,7 +15,7 @@ use super::{counted, github};
 use crate::check::Inspector;
 use crate::config::Config;
 use crate::git::{Listed, Repo};
-use crate::model::effect::{Committed, GitCall, GitContent, Input, Reading, Source};
+use crate::model::effect::{Committed, Follows, GitCall, GitContent, Input, Reading, Source};
 use crate::model::finding::{Finding, Kind, Place};
 use crate::model::settings::{CONFIG_NAME, LIST_NAME};
 use crate::read::{Examiner, Gathered, Inputs};
@@ -93,7 +93,7 @@ impl Scan {
             self.commits.as_deref()
         };
         let commits = range.map(|range| GitContent::Commits(range.split_whitespace().map(OsString::from).collect()));
-        commits.or(self.staged.then_some(GitContent::Commit { files: Committed::Staged, amend: false }))
+        commits.or(self.staged.then_some(GitContent::Commit { files: Committed::Staged, follows: Follows::Head }))
     }
 
     fn gather_files(

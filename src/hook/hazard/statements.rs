@@ -50,7 +50,7 @@ fn begins(statement: &[u8], phrases: &[&str]) -> bool {
         phrase.split(' ').all(|expected| match words.next() {
             Some(_) if expected == "*" => words.next().is_none(),
             word => word.is_some_and(|word| {
-                word.strip_suffix(b"()").filter(|_| !expected.ends_with(')')).unwrap_or(word) == expected.as_bytes()
+                word == expected.as_bytes() || word.strip_suffix(b"()") == Some(expected.as_bytes())
             }),
         })
     })

@@ -61,8 +61,8 @@ pub fn of_tool_name(tool: &str, input: &Value, config: &Config) -> Vec<Hazard> {
 
 fn matching(config: &Config, spellings: &[String], subject: &str) -> Vec<Hazard> {
     let applies = |rule: &&CommandRule| {
-        let pattern = rule.matches.as_ref().filter(|_| rule.tool.is_none());
-        pattern.is_some_and(|pattern| spellings.iter().any(|spelled| pattern.is_match(spelled)))
+        rule.tool.is_none()
+            && rule.matches.as_ref().is_some_and(|pattern| spellings.iter().any(|spelled| pattern.is_match(spelled)))
     };
     rules(config).filter(applies).map(|rule| by_user(rule, subject)).collect()
 }

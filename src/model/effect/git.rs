@@ -26,7 +26,7 @@ pub enum GitContent {
     },
     Commit {
         files: Committed,
-        amend: bool,
+        follows: Follows,
     },
     /// The commits that `git rev-list` gives for these arguments.
     Commits(Vec<OsString>),
@@ -53,6 +53,14 @@ pub enum GitContent {
         url: OsString,
         updates: Vec<Update>,
     },
+}
+
+/// What a new commit comes after.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Follows {
+    Head,
+    /// It amends the last one.
+    ParentsOfHead,
 }
 
 pub type Pathspecs = Vec<OsString>;
