@@ -6,7 +6,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::syntax::{
-    Assignment, Command, Expansion, Kind, Part, Pipeline, Redirect, Runs, Script, SyntaxError, Target, Word,
+    Assignment, Command, Expansion, Kind, Part, Pipeline, Redirect, Runs, Script, Shape, SyntaxError, Target, Word,
 };
 use crate::sys::errors::Harmless;
 use crate::sys::text::parsed;
@@ -111,7 +111,11 @@ impl<'t> Parser<'t> {
         } else if self.eat("(") {
             Kind::Subshell(self.script_until(")")?)
         } else if self.keyword("{") {
-            Kind::Group(self.script_until("}")?)
+            let mut group = self.script_until("}")?;
+            if self.dialect == Dialect::Zsh && self.keyword("always") {
+                group.push(Pipeline::of(self.nested(Self::command)?));
+            }
+            Kind::Group(group)
         } else if self.keyword("if") {
             self.if_clause()?
         } else if self.keyword("case") {
@@ -179,14 +183,12 @@ impl<'t> Parser<'t> {
             return Ok(None);
         };
         self.rest = &after[subscript + operator.len()..];
-        let is_list = self.rest.starts_with(b"(");
-        let values = if is_list { self.array()? } else { vec![self.word_here()?] };
-        Ok(Some(Assignment {
-            name: name.to_str_lossy().into(),
-            appends: operator != b"=" || subscript > 0,
-            is_array: is_list || subscript > 0,
-            values,
-        }))
+        let (shape, values) = match subscript {
+            _ if self.rest.starts_with(b"(") => (Shape::Array, self.array()?),
+            0 => (Shape::Scalar, vec![self.word_here()?]),
+            _ => (Shape::Element, vec![self.word_here()?]),
+        };
+        Ok(Some(Assignment { name: name.to_str_lossy().into(), appends: operator != b"=", shape, values }))
     }
 
     fn array(&mut self) -> Parsed<Vec<Word>> {

@@ -4,6 +4,9 @@ use bstr::ByteSlice;
 
 use super::value::{Piece, Value};
 
+/// A format is used again for each argument, so a short command could print any amount.
+const LONGEST_PRINTED: usize = 4 << 20;
+
 pub fn echo(args: &[Value]) -> Value {
     let is_option = |arg: &&Value| matches!(arg.known(), Some([b'-', letters @ ..]) if !letters.is_empty() && letters.find_not_byteset(b"neE").is_none());
     let (options, words) = args.split_at(args.iter().take_while(is_option).count());
@@ -16,6 +19,9 @@ pub fn echo(args: &[Value]) -> Value {
 pub fn printf(args: &[Value]) -> Value {
     let Some((format, mut rest)) = args.split_first() else { return Value::default() };
     let Some(format) = format.known().map(unescape) else { return Value::made_from(args) };
+    if format.len() * rest.len() > LONGEST_PRINTED {
+        return Value::made_from(args);
+    }
     let mut printed = Value::default();
     loop {
         let (mut text, before) = (&format[..], rest.len());

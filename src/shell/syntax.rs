@@ -69,8 +69,16 @@ pub enum Kind {
 pub struct Assignment {
     pub name: String,
     pub appends: bool,
-    pub is_array: bool,
+    pub shape: Shape,
     pub values: Vec<Word>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Shape {
+    Scalar,
+    Array,
+    /// `name[index]=…`.
+    Element,
 }
 
 #[derive(Debug)]

@@ -31,8 +31,7 @@ pub enum Unknown {
     File(PathBuf),
     /// Any part of these, in any form.
     MadeFrom(Rc<[Piece]>),
-    /// Any one of these texts, as after a branch. None is empty, or would be split or globbed.
-    OneOf(Rc<[Piece]>),
+
     Download,
     Anything,
 }
@@ -46,29 +45,6 @@ impl Value {
         Unknown::MadeFrom(sources.into()).into()
     }
 
-    /// What a variable holds where two branches meet that have left it as `self` and as `other`.
-    pub fn or(&self, other: &Self) -> Self {
-        let is_choice = |value: &Self| match &value.0[..] {
-            [Piece::Text(text)] => text.find_byteset(b" \t\n*?[").is_none(),
-            pieces => matches!(pieces, [Piece::Unknown(Unknown::OneOf(_))]),
-        };
-        let either = Self::made_from([self, other]);
-        if is_choice(self) && is_choice(other) {
-            Unknown::OneOf(either.sources().cloned().collect()).into()
-        } else {
-            either
-        }
-    }
-
-    pub fn with_choice(&self, open: &Unknown, choice: &Piece) -> Self {
-        let mut chosen = Self::default();
-        for piece in &self.0 {
-            chosen
-                .push(if matches!(piece, Piece::Unknown(unknown) if unknown == open) { choice } else { piece }.clone());
-        }
-        chosen
-    }
-
     pub fn pieces(&self) -> &[Piece] {
         &self.0
     }
@@ -76,7 +52,7 @@ impl Value {
     /// Its pieces, with what each is made from in its place.
     pub fn sources(&self) -> impl Iterator<Item = &Piece> {
         self.0.iter().flat_map(|piece| match piece {
-            Piece::Unknown(Unknown::MadeFrom(sources) | Unknown::OneOf(sources)) => sources,
+            Piece::Unknown(Unknown::MadeFrom(sources)) => sources,
             piece => std::slice::from_ref(piece),
         })
     }

@@ -43,7 +43,10 @@ pub fn sends(call: &Invocation) -> Vec<Outbound> {
     if !call.command.is_empty() {
         sources.push(Source::name("the remote command", call.command.join(&b' ')));
     }
-    if !call.options.has_any(&LEAVING_INPUT_UNREAD) {
+    // ssh keeps the first value of a setting.
+    let lower = |setting: &[u8]| setting.to_ascii_lowercase().replace("=", " ");
+    let stdin_null = call.settings().map(lower).find(|setting| setting.starts_with(b"stdinnull"));
+    if !call.options.has_any(&LEAVING_INPUT_UNREAD) && !stdin_null.is_some_and(|setting| setting.ends_with(b" yes")) {
         sources.push(Source::Stream);
     }
     vec![Outbound { route: Route::Ssh, targets: call.targets(), sources }]
@@ -123,6 +126,10 @@ impl Call {
         // git adds this itself, also where `--receive-pack` has given the service another name.
         if self.settings().any(|setting| setting == b"SendEnv=GIT_PROTOCOL") {
             return true;
+        }
+        // They quote their path, so any of these begins a second command.
+        if command.split_str("'").step_by(2).any(|unquoted| unquoted.find_byteset(b";&|\n").is_some()) {
+            return false;
         }
         let words = shell_words::split(&command.to_str_lossy()).ok_because("the call is then judged");
         let words = words.unwrap_or_default();

@@ -105,3 +105,78 @@ fn with_shims_behind_it_the_hook_starts_no_program_for_a_send() {
     };
     assert!(!asks_git("--host claude --shimmed") && asks_git(""));
 }
+
+#[test]
+fn a_hazard_is_found_on_every_way_through_a_command() {
+    let sandbox = with_edits();
+    sandbox.sh("echo KEY=1 > .env");
+    sandbox.says(
+        Ask,
+        &[
+            "if ./deep; then cd src; fi; git reset --hard",
+            "cd \"$(dirname src/app.py)\" && git checkout .",
+            "git -C \"$ELSEWHERE\" reset --hard",
+            "how=; ./hard && how=--hard; git reset $how",
+            "make clean; if [ -d src ]; then exit 1; fi; git reset --hard",
+            "if make; then git commit -am ok; else git reset --hard; fi",
+            "make && git commit -am ok || git reset --hard",
+            "make || git stash; git reset --hard",
+            "case $1 in save) git stash;; drop) git reset --hard;; esac",
+            "if ./keep; then cp .env .env.bak; else rm .env; fi",
+            "cp .env .env.bak; rm -f .env*",
+            "d=~/users; for x in $LIST; do d=out; done; rm -rf $d",
+            "command cd ~; rm -rf users",
+        ],
+    );
+    sandbox
+        .says(Block, &["sudo=; [ $(id -u) = 0 ] || sudo=sudo; $sudo rm -rf /usr", "$SUDO rm -rf ~", "break; rm -rf ~"]);
+    sandbox.says(
+        Pass,
+        &[
+            "make && git commit -am ok && git reset --hard",
+            "git stash || true; git reset --hard",
+            "if make; then git stash; git reset --hard; fi",
+            "cp .env .env.bak.$(date +%s)",
+            "rm -rf \"$(realpath out)\" $(dirname src/app.py)/out",
+            "cd $(mktemp -d) && git clone -q $PUBLIC . && git reset --hard",
+            "{ make } always { rm -rf out }",
+        ],
+    );
+}
+
+#[test]
+fn a_list_of_files_may_hold_the_hidden_ones() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo KEY=1 > .env; mkdir ~/other; \"$LOOSELIPS\" init");
+    sandbox.says(
+        Ask,
+        &[
+            "find . -mindepth 1 -maxdepth 1 ! -name .git -exec rm -rf {} +",
+            "find . -maxdepth 1 -type f -delete",
+            "find . -type f ! -name '*.py' -delete",
+            "find . -delete -name '*.pyc'",
+            "ls -A | xargs rm -rf",
+            "ls -a | grep -v src | xargs rm -rf",
+            "shopt -s dotglob; rm -rf *",
+            "git ls-files --others --ignored --exclude-standard | xargs rm -f",
+        ],
+    );
+    sandbox.says(
+        Pass,
+        &[
+            "find . -maxdepth 1 -name '*.log' -delete",
+            "find . -type d -empty -delete",
+            "ls -A | grep log | xargs rm",
+            "ls | xargs rm -f",
+        ],
+    );
+}
+
+#[test]
+fn a_short_command_that_would_print_without_end_is_judged_at_once() {
+    let sandbox = Sandbox::new();
+    sandbox.says(
+        Pass,
+        &[&format!("printf '{}%s' {{1..250}}{{1..100}} | wc", "x".repeat(100_000)), "ls /*/*/*/*/*/*/*/*/nothing"],
+    );
+}

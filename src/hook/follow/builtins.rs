@@ -17,9 +17,17 @@ impl Follower<'_> {
         if state.functions.contains_key(name) {
             return self.call(name, argv, stdin);
         }
-        state.status = if state.status == Status::Succeeded { Status::Succeeded } else { Status::Likely };
+        state.status = Status::Likely;
         match (name, args) {
             (b"cd" | b"pushd" | b"popd", _) => self.change_folder(name, args),
+            (b"command" | b"builtin", [cd, rest @ ..]) if cd == "cd" => self.change_folder(b"cd", rest),
+            (b"exec", []) => state.stdin = stdin.clone(),
+            (b"shopt" | b"setopt", _) => {
+                let is_dotglob = |word: &Value| {
+                    ["dotglob", "globdots"].contains(&&*word.to_string().to_lowercase().replace('_', ""))
+                };
+                state.globs_hidden |= args.iter().any(is_dotglob);
+            }
             (b"test" | b"[", _) => state.test(args),
             (b"read" | b"mapfile" | b"readarray", _) => self.read(name, args, stdin)?,
             (b"unset", _) => {
@@ -29,8 +37,13 @@ impl Follower<'_> {
                 }
             }
             (b"set", []) => return Ok(environment(state)),
-            (b"set", [dashes, values @ ..]) if dashes == "--" => {
-                state.positional = [&state.positional[..1], values].concat().into()
+            (b"set", _) => {
+                let (_, values) = Options::leading(&["-o", "+o"], args);
+                if args.contains(&"--".into())
+                    || values.first().is_some_and(|first| !first.beginning().starts_with(b"+"))
+                {
+                    state.positional = [&state.positional[..1], values].concat().into();
+                }
             }
             (b"shift", _) => {
                 let count = args.first().and_then(|count| parsed(count.beginning())).unwrap_or(1usize);
@@ -54,7 +67,7 @@ impl Follower<'_> {
                 state.set(&variable.to_string(), [printing::printf(rest)])
             }
             (b"false", _) => state.status = Status::Unsure,
-            (b":" | b"true" | b"set" | b"trap" | b"wait" | b"shopt" | b"setopt" | b"umask", _) => {}
+            (b":" | b"true" | b"trap" | b"wait" | b"umask", _) => {}
             _ => return self.deeper(|follower| follower.program(argv, stdin)),
         }
         Ok(Value::default())
@@ -80,14 +93,15 @@ impl Follower<'_> {
     /// Of a file that exists, such as `.env` or a virtualenv's `activate`, only the settings are wanted.
     fn source(&mut self, argv: &[Value], content: &Value, stdin: &Value) -> Parsed<Value> {
         self.record(argv, content);
-        let (text, before, steps, disk) =
-            (self.as_words(content)?, self.state.clone(), self.plan.steps.len(), self.disk);
+        let (before, steps, disk) = (self.state.clone(), self.plan.steps.len(), self.disk);
+        let text = self.with_files_read(content)?;
         let printed = self.evaluate(&text, stdin);
         self.land(Jump::Function);
         if !matches!(content.pieces(), [Piece::Unknown(Unknown::File(_))]) {
             return printed;
         }
         self.plan.steps.truncate(steps);
+        self.doubted.retain(|doubted| doubted.start < steps);
         self.disk = disk;
         self.state =
             State { functions: before.functions, status: before.status, has_left: false, ..self.state.clone() };
@@ -126,8 +140,8 @@ impl Follower<'_> {
 
     /// Only whole lines are followed. A field is known to be made from the input, and no more.
     fn read(&mut self, verb: &[u8], args: &[Value], stdin: &Value) -> Parsed<()> {
-        let (options, names) =
-            Options::leading(&["-d", "-a", "-p", "-n", "-t", "-u"][..if verb == b"read" { 6 } else { 1 }], args);
+        let valued: &[&str] = if verb == b"read" { &["-d", "-a", "-p", "-n", "-t", "-u"] } else { &["-d", "-n"] };
+        let (options, names) = Options::leading(valued, args);
         let lines = if stdin.is_empty() { vec![Unknown::Anything.into()] } else { self.as_words(stdin)?.split(b"\n") };
         let is_whole = names.len() <= 1 && !options.has(&["-a"]) && (verb != b"read" || lines.len() == 1);
         let values = if is_whole { lines } else { vec![Value::made_from(&lines)] };
@@ -156,6 +170,7 @@ impl Follower<'_> {
         }
         state.status = if is_there == Some(true) { Status::Succeeded } else { Status::Likely };
         state.folder_stack.extend((verb == b"pushd").then(|| state.folder.clone()));
+        state.set("OLDPWD", [state.folder.spelled()]);
         state.go_to(target);
     }
 }

@@ -5,12 +5,11 @@ use std::rc::Rc;
 use super::Follower;
 use super::state::Status;
 use super::step::{self, Mode, Redirection, Step};
-use crate::shell::syntax::{self, Assignment, Command, Kind, Target, Word};
+use crate::shell::syntax::{self, Assignment, Command, Kind, Shape, Target, Word};
 use crate::shell::{self, Parsed, Unknown, Value};
 
 const COMMAND_COST: usize = 8 << 10;
 const MAX_DEPTH: usize = 100;
-const MOST_WAYS: usize = 16;
 
 impl Follower<'_> {
     /// Reads `text` as a script, as `eval` and `bash -c` do. A part that is not known reads as a word.
@@ -34,8 +33,12 @@ impl Follower<'_> {
     }
 
     pub fn command(&mut self, command: &Command, stdin: &Value) -> Parsed<Value> {
-        self.spend(stdin.size() + 64 * (self.state.variables.len() + self.state.written.len()))?;
-        let (mut stdin, mut outputs) = (stdin.clone(), Vec::new());
+        self.with_each_choice(command, stdin, 1)
+    }
+
+    pub fn redirected(&mut self, command: &Command, stdin: &Value) -> Parsed<Value> {
+        self.spend(stdin.size() + 64 * (self.state.variables.len() + self.state.written.len() + self.doubted.len()))?;
+        let (mut stdin, mut outputs) = (if stdin.is_empty() { &self.state.stdin } else { stdin }.clone(), Vec::new());
         for redirect in &command.redirects {
             let input = match &redirect.to {
                 Target::Read(path) => self.joined(path).map(|path| self.file(&path))?,
@@ -47,7 +50,8 @@ impl Follower<'_> {
                     outputs.push((redirect.descriptor, Redirection { to, mode, content: Unknown::Anything.into() }));
                     continue;
                 }
-                Target::Duplicate(_) => continue,
+                Target::Duplicate(other) if syntax::plain(other) == Some(b"-") => Value::default(),
+                Target::Duplicate(_) => Unknown::Anything.into(),
             };
             if redirect.descriptor == 0 {
                 stdin = input;
@@ -91,7 +95,7 @@ impl Follower<'_> {
             Kind::Case { words, arms } => {
                 self.fields(words)?;
                 let arms: Vec<&[_]> = arms.iter().map(Vec::as_slice).chain([&[][..]]).collect();
-                self.one_of(&arms, |follower, arm| follower.script(arm, stdin))
+                self.one_of(&arms, stdin)
             }
             Kind::While { condition, body } => self.while_loop(condition, body, stdin),
             Kind::For { name, words, body } => {
@@ -122,12 +126,16 @@ impl Follower<'_> {
         }
         let argv = self.fields(words)?;
         let kept = self.state.hidden.len();
-        for Assignment { name, appends, is_array, values } in assignments {
-            let old = if *appends { self.state.get(name).unwrap_or_default() } else { Rc::default() };
-            let new = if *is_array {
-                [&old[..], &self.fields(values)?].concat()
+        for Assignment { name, appends, shape, values } in assignments {
+            let old = if *appends || *shape == Shape::Element {
+                self.state.get(name).unwrap_or_default()
             } else {
-                vec![Value::join(&old, "").followed_by(self.joined(&values[0])?)]
+                Rc::default()
+            };
+            let new = match shape {
+                Shape::Scalar => vec![Value::join(&old, "").followed_by(self.joined(&values[0])?)],
+                Shape::Array => [&old[..], &self.fields(values)?].concat(),
+                Shape::Element => vec![Value::made_from(old.iter().chain([&self.joined(&values[0])?]))],
             };
             // Before a command, an assignment is for that command alone.
             if !argv.is_empty() {
@@ -141,24 +149,11 @@ impl Follower<'_> {
             // `$(< file)` prints it.
             return Ok(if assignments.is_empty() { stdin.clone() } else { Value::default() });
         }
-        let printed = self.with_each_choice(&argv, stdin, 1)?;
+        let printed = self.invoke(&argv, stdin)?;
         if !assignments.is_empty() {
             self.state.reveal(kept);
         }
         Ok(printed)
-    }
-
-    /// Runs the command once for each value that a branch may have left in its words. `ways` is how many there are so far.
-    fn with_each_choice(&mut self, argv: &[Value], stdin: &Value, ways: usize) -> Parsed<Value> {
-        match argv.iter().flat_map(Value::unknowns).find(|unknown| matches!(unknown, Unknown::OneOf(_))) {
-            Some(open @ Unknown::OneOf(choices)) if ways * choices.len() <= MOST_WAYS => {
-                self.one_of(choices, |follower, choice| {
-                    let argv: Vec<Value> = argv.iter().map(|word| word.with_choice(open, choice)).collect();
-                    follower.with_each_choice(&argv, stdin, ways * choices.len())
-                })
-            }
-            _ => self.invoke(argv, stdin),
-        }
     }
 
     pub fn record(&mut self, argv: &[Value], stdin: &Value) -> &mut Step {
@@ -176,6 +171,7 @@ impl Follower<'_> {
             disk: self.disk,
             globbed: std::mem::take(&mut self.globbed),
             chain: self.chain,
+            doubted: self.doubted.clone(),
             if_missing: self.if_missing.clone(),
             login_shell: state.login_shell.clone(),
         })

@@ -32,8 +32,12 @@ impl Follower<'_> {
         Ok(value_of(&with_home(self.letters(word)?, &self.state)))
     }
 
-    /// Output that is about to become words, with its files read.
+    /// Output that is about to become words. Its files are read, unless a program may have changed them.
     pub fn as_words(&mut self, output: &Value) -> Parsed<Value> {
+        if self.disk < super::Disk::FilesChanged { self.with_files_read(output) } else { Ok(output.clone()) }
+    }
+
+    pub fn with_files_read(&mut self, output: &Value) -> Parsed<Value> {
         let mut words = Value::default();
         for piece in output.pieces() {
             let text = match piece {

@@ -1,6 +1,6 @@
-//! Lists, conditions and loops. Every branch is followed. Where they meet again, what differs becomes unknown.
+//! Lists, conditions and loops. Every branch is followed, and the states that they leave are merged.
 
-use super::state::{Jump, State, Status};
+use super::state::{Ending, Jump, State, Status};
 use super::{Follower, listings};
 use crate::shell::syntax::{Kind, Pipeline, Runs, Script};
 use crate::shell::{Parsed, Unknown, Value};
@@ -11,42 +11,50 @@ const MOST_TURNS: usize = 200;
 /// Each of these returns what its commands print.
 impl Follower<'_> {
     pub fn script(&mut self, mut script: &[Pipeline], stdin: &Value) -> Parsed<Value> {
-        let mut printed = Value::default();
-        while let Some(first) = script.first()
-            && !self.state.has_left
-        {
+        let (mut printed, mut has_left, mut list_start) = (Value::default(), false, 0);
+        while let Some(first) = script.first() {
+            // What comes after a jump is followed too, in case it is reached after all.
+            has_left |= std::mem::take(&mut self.state.has_left);
             // All that is joined by `&&` is one branch, so that `test -d a && cd a && rm b` is known to remove `a/b`.
             let joined = script.iter().take_while(|pipeline| pipeline.runs == Runs::OnSuccess).count();
             let (now, rest) = script.split_at(joined.max(1));
-            let skip = |_: &mut Self| Ok(Value::default());
             let more = match first.runs {
-                Runs::Always => self.pipeline(first, stdin)?,
-                Runs::OnFailure => self.either(skip, |follower| follower.pipeline(first, stdin))?,
+                Runs::Always => {
+                    list_start = self.plan.steps.len();
+                    self.pipeline(first, stdin)?
+                }
                 Runs::OnSuccess => self.all_on_success(now, stdin)?,
+                Runs::OnFailure => {
+                    let failed = self.doubted.len();
+                    self.doubted.push(list_start..self.plan.steps.len());
+                    let printed = self.either(|_| Ok(Value::default()), |follower| follower.pipeline(first, stdin))?;
+                    self.doubted.remove(failed);
+                    printed
+                }
             };
             self.chain += usize::from(rest.first().is_some_and(|next| next.runs != Runs::OnSuccess));
             (printed, script) = (printed.followed_by(more), rest);
         }
+        self.state.has_left |= has_left;
         Ok(printed)
     }
 
     fn all_on_success(&mut self, pipelines: &[Pipeline], stdin: &Value) -> Parsed<Value> {
-        let (mut printed, mut stopped) = (Value::default(), Vec::new());
-        let outer = self.if_missing.len();
+        let (mut printed, mut stops, missing) = (Value::default(), Vec::new(), self.if_missing.len());
         for pipeline in pipelines {
-            let before = State { status: Status::Failed, ..self.state.clone() };
-            let status = std::mem::replace(&mut self.state.status, Status::Succeeded);
-            if status == Status::Failed {
-                self.if_missing.extend(self.state.found.clone());
-            }
+            let (before, first_step) = (self.state.clone(), self.plan.steps.len());
+            self.if_missing.extend(before.missing_on(Ending::Success));
             printed = printed.followed_by(self.pipeline(pipeline, stdin)?);
-            // After `make && exit`, the rest is there for when it fails.
-            if matches!(status, Status::Unsure | Status::Failed) || status == Status::Likely && self.state.has_left {
-                stopped.push(before);
+            // After `cd a && exit`, the rest is there for when it fails.
+            if before.status == Status::Unsure || self.state.has_left {
+                stops.push((before, first_step));
             }
         }
-        self.if_missing.truncate(outer);
-        stopped.into_iter().for_each(|state| self.state.merge(state));
+        self.if_missing.truncate(missing);
+        for (state, first_step) in stops {
+            self.doubted.push(first_step..self.plan.steps.len());
+            self.state.merge(State { status: Status::Unsure, ..state });
+        }
         Ok(printed)
     }
 
@@ -60,7 +68,8 @@ impl Follower<'_> {
             let traps = Value::join(&std::mem::take(&mut self.state.traps), "\n");
             self.evaluate(&traps, &Value::default())?;
         }
-        self.state = State { written: self.state.written.clone(), status: self.state.status, ..outer };
+        let inner = std::mem::replace(&mut self.state, outer);
+        (self.state.written, self.state.status, self.state.tested) = (inner.written, inner.status, inner.tested);
         self.jumped = outer_jumps;
         Ok(printed)
     }
@@ -77,32 +86,48 @@ impl Follower<'_> {
         }
     }
 
-    /// The steps of both branches count. What a branch leaves counts only if it can be taken.
+    /// The two ways on from a command. The second leaves no trace if that command is sure to succeed.
     pub fn either(
         &mut self,
         on_success: impl FnOnce(&mut Self) -> Parsed<Value>,
         on_failure: impl FnOnce(&mut Self) -> Parsed<Value>,
     ) -> Parsed<Value> {
         let before = self.state.clone();
-        let one = self.branch(&before, Status::Succeeded, on_success)?;
-        let succeeded = self.state.clone();
-        let other = self.branch(&before, Status::Failed, on_failure)?;
-        self.state.merge(succeeded);
+        let (succeeded, one) = self.branch(&before, before.missing_on(Ending::Success), on_success)?;
+        let (failed, other) = self.branch(&before, before.missing_on(Ending::Failure), on_failure)?;
+        self.state = succeeded;
+        if before.status == Status::Succeeded {
+            return Ok(one);
+        }
+        self.state.merge(failed);
         Ok(if one == other { one } else { Value::made_from([&one, &other]) })
     }
 
-    fn branch(&mut self, before: &State, on: Status, run: impl FnOnce(&mut Self) -> Parsed<Value>) -> Parsed<Value> {
-        self.state = State { status: on, ..before.clone() };
-        if before.status == on || matches!(before.status, Status::Likely | Status::Unsure) {
-            return run(self);
+    pub fn one_of(&mut self, arms: &[&[Pipeline]], stdin: &Value) -> Parsed<Value> {
+        let (before, mut ends, mut printed) = (self.state.clone(), Vec::new(), Value::default());
+        for arm in arms {
+            let (end, more) = self.branch(&before, None, |follower| follower.script(arm, stdin))?;
+            ends.push(end);
+            printed = Value::made_from([&printed, &more]);
         }
-        let (missing, jumps) = (self.if_missing.len(), self.jumped.len());
-        self.if_missing.extend(before.found.clone());
-        run(self)?;
-        self.if_missing.truncate(missing);
-        self.jumped.truncate(jumps);
-        self.state.has_left = true;
-        Ok(Value::default())
+        ends.into_iter().for_each(|end| self.state.merge(end));
+        Ok(printed)
+    }
+
+    /// Returns the state that it leaves too. To later steps, its own may not have run.
+    fn branch(
+        &mut self,
+        from: &State,
+        missing: Option<std::path::PathBuf>,
+        run: impl FnOnce(&mut Self) -> Parsed<Value>,
+    ) -> Parsed<(State, Value)> {
+        let (outer, first_step) = (self.if_missing.len(), self.plan.steps.len());
+        self.state = from.clone();
+        self.if_missing.extend(missing);
+        let printed = run(self)?;
+        self.if_missing.truncate(outer);
+        self.doubted.extend(Some(first_step..self.plan.steps.len()).filter(|steps| !steps.is_empty()));
+        Ok((self.state.clone(), printed))
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline, stdin: &Value) -> Parsed<Value> {
@@ -117,24 +142,12 @@ impl Follower<'_> {
             piped = self.subshell(|follower| follower.command(command, &piped))?;
         }
         if pipeline.is_negated {
-            self.state.status = self.state.status.negated();
+            self.state.negate();
         }
         Ok(piped)
     }
 
-    /// Follows each of `choices` as a branch of its own.
-    pub fn one_of<T>(&mut self, choices: &[T], mut run: impl FnMut(&mut Self, &T) -> Parsed<Value>) -> Parsed<Value> {
-        let (before, mut printed) = (self.state.clone(), Value::default());
-        self.state.has_left = true;
-        for choice in choices {
-            let others = std::mem::replace(&mut self.state, before.clone());
-            printed = Value::made_from([&printed, &run(self, choice)?]);
-            self.state.merge(others);
-        }
-        Ok(printed)
-    }
-
-    /// `while read line` takes a line a turn. Any other loop is followed once, and again with what that changes unknown.
+    /// `while read line` takes a line a turn. Any other loop is followed once, and again from what that may leave.
     pub fn while_loop(&mut self, condition: &Script, body: &Script, stdin: &Value) -> Parsed<Value> {
         if condition.first().and_then(|first| first.commands.first()?.name()) == Some(b"read") {
             let (lines, rest) = (self.as_words(stdin)?.split(b"\n"), Value::made_from([stdin]));
@@ -143,16 +156,15 @@ impl Follower<'_> {
                 follower.script(condition, line).and_then(|_| follower.script(body, &rest))
             });
         }
-        let before = self.state.clone();
+        let (before, any_number) = (self.state.clone(), || vec![Unknown::Anything.into()]);
         let turn = |follower: &mut Self, _: &Value| {
             follower.script(condition, stdin).and_then(|_| follower.script(body, stdin))
         };
-        let printed = self.each_turn(vec![Value::default()], turn)?;
-        self.state.merge(before.clone());
+        let printed = self.each_turn(any_number(), turn)?;
         if self.state.variables == before.variables && self.state.positional == before.positional {
             return Ok(printed);
         }
-        Ok(printed.followed_by(self.each_turn(vec![Value::default()], turn)?))
+        Ok(printed.followed_by(self.each_turn(any_number(), turn)?))
     }
 
     pub fn each_turn(
@@ -171,8 +183,8 @@ impl Follower<'_> {
         }
         self.land(Jump::Loop);
         // A list that is not known may be empty.
-        if self.state.has_left {
-            self.state = before;
+        if values.iter().all(|value| value.known().is_none()) {
+            self.state.merge(before);
         }
         Ok(printed)
     }

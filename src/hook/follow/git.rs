@@ -55,7 +55,7 @@ impl Follower<'_> {
             self.subshell(|follower| {
                 follower.state.go_to(Location::Exact(folder));
                 if !is_behind_shim {
-                    follower.state.set("PATH", ["/usr/bin:/bin".into()]);
+                    follower.state.set("PATH", [super::wrappers::SYSTEM_PATH.into()]);
                 }
                 follower.evaluate(&script, stdin)
             })?;
@@ -97,11 +97,10 @@ impl Follower<'_> {
         let is_as_now =
             self.disk == Disk::AsNow && self.state.written.is_empty() || names_branch && !self.has_switched();
         match if is_as_now { self.answer(args) } else { None } {
-            Some(answer) if !question.lists_files || answer.is_empty() => answer,
-            // A later step may pick some of the names.
-            answer if question.lists_files => answer.unwrap_or_default().followed_by(some_files),
-            _ if question.prints_name => Unknown::Harmless.into(),
-            _ => Unknown::Anything.into(),
+            Some(answer) => answer,
+            None if question.lists_files => some_files,
+            None if question.prints_name => Unknown::Harmless.into(),
+            None => Unknown::Anything.into(),
         }
     }
 

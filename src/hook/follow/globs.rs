@@ -23,10 +23,12 @@ impl Follower<'_> {
         let somewhere = listings::any_of(&[fixed.into()]);
         self.globbed.push(self.state.folder.join(&somewhere).known_part().into());
         // zsh always recurses at `**/`, and bash may have been told to.
-        if pattern.contains("**/") && !self.may_look_up() {
+        let is_deep = pattern.contains("**/") || pattern.split('/').filter(|part| part.contains('*')).count() > 2;
+        if is_deep && !self.may_look_up() {
             return Ok(vec![somewhere]);
         }
-        let (cwd, takes_hidden) = (self.state.folder.known_part().to_path_buf(), field.contains(&Letter::Hidden));
+        let (cwd, takes_hidden) =
+            (self.state.folder.known_part().to_path_buf(), self.state.globs_hidden || field.contains(&Letter::Hidden));
         let whole =
             Path::new(&glob::Pattern::escape(&cwd.to_string_lossy())).join(&pattern).to_string_lossy().into_owned();
         let Some(paths) = glob::glob(&whole).ok_because("the shell too leaves a malformed glob as it is") else {

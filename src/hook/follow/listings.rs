@@ -9,9 +9,11 @@ use crate::shell::fields::fits;
 use crate::shell::{Options, Parsed, Unknown, Value};
 
 const ACTIONS: [&str; 4] = ["-exec", "-execdir", "-ok", "-okdir"];
-/// With no other words than these, `find` comes to every file, or to every one of a name.
-const NOT_CHOOSING: [&str; 10] =
-    ["-type", "f", "d", "-mindepth", "1", "-depth", "-delete", "-print", "-print0", "-name"];
+/// What these find depends only on a file's name, depth and type.
+const PLAIN_TESTS: [&str; 10] =
+    ["-name", "-iname", "-not", "-o", "-type", "-mindepth", "-maxdepth", "-depth", "-print", "-print0"];
+/// A list that may hold one of these names it, since a hazard turns on that.
+const PRECIOUS: [&str; 2] = [".git", ".env"];
 
 impl Follower<'_> {
     /// Nothing, unless the call prints the names of files.
@@ -41,11 +43,18 @@ impl Follower<'_> {
             Some(_) => vec![word.clone(), any_of(std::slice::from_ref(word))],
             None => vec![word.clone()],
         };
-        let found: Vec<Value> = if operands.len() > patterns {
+        let mut found: Vec<Value> = if operands.len() > patterns {
             operands[patterns..].iter().flat_map(listed).collect()
         } else {
             vec![below(".".into())]
         };
+        if program == "ls" && options.has(&["-a", "-A", "--all", "--almost-all"]) {
+            found.extend(
+                self.those_in(operands.first().unwrap_or(&".".into()), &PRECIOUS)
+                    .iter()
+                    .filter_map(|path| path.split(b"/").pop()),
+            );
+        }
         let Some((_, command)) = command.split_first() else { return Ok(Some(as_lines(&found))) };
         let blank = command.iter().any(|word| word.beginning().contains_str("{}")).then_some(&b"{}"[..]);
         self.for_each(command, blank, found, stdin).map(Some)
@@ -59,7 +68,13 @@ impl Follower<'_> {
         let starts = if starts.is_empty() { &[".".into()] } else { starts };
         let is_action = |word: &Value| ACTIONS.iter().any(|action| word == *action);
         let mut parts = expression.split(is_action);
-        let tests: Vec<String> = parts.next().unwrap_or_default().iter().map(Value::to_string).collect();
+        let tests: Vec<String> = parts
+            .next()
+            .unwrap_or_default()
+            .iter()
+            .map(Value::to_string)
+            .take_while(|word| word != "-delete")
+            .collect();
         let mut commands: Vec<Vec<Value>> =
             parts.map(|part| part.iter().take_while(|word| *word != ";" && *word != "+").cloned().collect()).collect();
         commands.extend(
@@ -70,20 +85,15 @@ impl Follower<'_> {
         let has_choice = tests.iter().any(|word| ["-o", "-or", ",", "!", "-not"].contains(&&**word));
         let end = if has_choice { String::new() } else { name.map(ending).unwrap_or_default() };
         let mut found: Vec<Value> = starts.iter().map(|start| below(start.clone()).followed_by(&end)).collect();
-        if tests.iter().all(|word| NOT_CHOOSING.contains(&&**word) || Some(&**word) == name) {
-            let deletes = commands.iter().any(|command| command.first().is_some_and(|program| program == "rm"));
-            // An edit of every file seldom changes the guard's own.
-            let precious = &[".git", ".env", CONFIG_NAME, LIST_NAME][..if deletes { 4 } else { 2 }];
-            for (start, precious) in
-                starts.iter().flat_map(|start| precious.iter().map(move |precious| (start, precious)))
-            {
-                let path = start.clone().followed_by("/").followed_by(*precious);
-                let is_there = self.state.folder.join(&path).exact().is_some_and(|path| path.exists());
-                found.extend((is_there && fits(name.unwrap_or("*"))(precious.as_bytes())).then_some(path));
-            }
-            if deletes && name.is_none() {
-                commands.push([&["rm".into(), "-r".into()], starts].concat());
-            }
+        let deletes = commands.iter().any(|command| command.first().is_some_and(|program| program == "rm"));
+        // An edit of every file seldom changes the guard's own.
+        let mut names: Vec<&str> =
+            PRECIOUS.into_iter().chain(if deletes { vec![CONFIG_NAME, LIST_NAME] } else { Vec::new() }).collect();
+        names.retain(|name| may_find(&tests, name));
+        found.extend(starts.iter().flat_map(|start| self.those_in(start, &names)));
+        // Deleting all that is in a folder is as bad as deleting the folder.
+        if deletes && name.is_none() && may_find(&tests, ".git") {
+            commands.push([&["rm".into(), "-r".into()], starts].concat());
         }
         let mut printed = if commands.is_empty() || tests.iter().any(|word| word.starts_with("-print")) {
             as_lines(&found)
@@ -95,13 +105,45 @@ impl Follower<'_> {
         }
         Ok(printed)
     }
+
+    fn those_in(&self, folder: &Value, names: &[&str]) -> Vec<Value> {
+        let paths = names.iter().map(|name| folder.clone().followed_by("/").followed_by(*name));
+        paths.filter(|path| self.state.folder.join(path).exact().is_some_and(|path| path.exists())).collect()
+    }
 }
 
-/// What is known of a list of files once some of its lines have been picked. Nothing, if it is no such list.
-pub fn some_of(list: &Value) -> Option<Value> {
+/// Whether `find` may come to the entry with this name where it starts. Of `.git`, the files in it count too.
+fn may_find(tests: &[String], name: &str) -> bool {
+    let value = |test: &str| tests.windows(2).find(|pair| pair[0] == test).map(|pair| &*pair[1]);
+    let (mut wanted, mut spared) = (Vec::new(), Vec::new());
+    for (at, pair) in tests.windows(2).enumerate().filter(|(_, pair)| pair[0].ends_with("name")) {
+        let is_negated = at > 0 && ["!", "-not"].contains(&&*tests[at - 1]);
+        if is_negated { &mut spared } else { &mut wanted }.push(fits(&pair[1])(name.as_bytes()));
+    }
+    let is_of_type = match value("-type") {
+        Some("f") if name == ".git" => value("-maxdepth").is_none() && wanted.is_empty(),
+        Some(kind) => kind == if name == ".git" { "d" } else { "f" },
+        None => true,
+    };
+    tests.iter().all(|word| !word.starts_with('-') || PLAIN_TESTS.contains(&&**word))
+        && is_of_type
+        && value("-mindepth").is_none_or(|depth| depth == "1")
+        && (wanted.is_empty() || wanted.contains(&true))
+        && !spared.contains(&true)
+}
+
+/// What is known of a list of files once `filter` has picked some of its lines. Nothing, if it is no such list.
+pub fn some_of(list: &Value, filter: &str, options: &Options, patterns: &[Value]) -> Option<Value> {
+    let is_unknown = |line: &Value| line.is_made_from(&Unknown::FoundName);
+    let is_spared = |line: &Value| {
+        patterns
+            .iter()
+            .any(|pattern| pattern.to_string().contains(line.to_string().rsplit('.').next().unwrap_or_default()))
+    };
+    let keeps_most = ["sort", "uniq", "tr"].contains(&filter) || options.has(&["-v"]);
     let mut lines = list.split(b"\n");
-    lines.retain(|line| line.unknowns().any(|unknown| *unknown == Unknown::FoundName));
-    (!lines.is_empty()).then(|| as_lines(&lines))
+    lines.retain(|line| is_unknown(line) || keeps_most && !is_spared(line));
+    lines.iter().any(is_unknown).then(|| as_lines(&lines))
 }
 
 /// A name in the folder that all of `words` begin with.

@@ -4,6 +4,7 @@
 //! a program prints. That is an [`Unknown`](crate::shell::Unknown), which at most says what it is made from.
 
 mod builtins;
+mod choices;
 mod commands;
 mod expand;
 mod flow;
@@ -63,6 +64,8 @@ struct Follower<'a> {
     /// How many temporary files have been named.
     new_names: usize,
     chain: usize,
+    /// The steps so far that may not have run, or have failed.
+    doubted: Vec<std::ops::Range<usize>>,
     if_missing: Vec<PathBuf>,
     globbed: Vec<PathBuf>,
     questions: usize,
@@ -97,6 +100,7 @@ impl Reader<'_> {
             placeholders: Placeholders::default(),
             new_names: 0,
             chain: 0,
+            doubted: Vec::new(),
             if_missing: Vec::new(),
             globbed: Vec::new(),
             questions: 0,

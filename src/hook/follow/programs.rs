@@ -4,7 +4,7 @@ use super::builtins::environment;
 use super::state::Status;
 use super::step::{Disk, Mode, only_reads, program_name};
 use super::{Follower, listings};
-use crate::model::rules::programs::{HARMLESS, PICKING_LINES, SELECTING, TESTING};
+use crate::model::rules::programs::{HARMLESS, LOCAL, PICKING_LINES, SELECTING, TESTING};
 use crate::shell::{Options, Parsed, Unknown, Value, printing};
 
 impl Follower<'_> {
@@ -17,9 +17,11 @@ impl Follower<'_> {
         }
         self.record(argv, stdin);
         let (name, args) = (program_name(&argv[0]), &argv[1..]);
+        let is_meant_to_succeed = (name == "git" || LOCAL.has(name) || only_reads(name)) && !TESTING.has(name);
+        self.state.status = if is_meant_to_succeed { Status::Likely } else { Status::Unsure };
         // In `test -e f && echo there || make f`, the test still decides.
         if name != "echo" {
-            self.state.status = if TESTING.has(name) { Status::Unsure } else { Status::Likely };
+            self.state.tested = None;
         }
         if name == "git" {
             return Ok(self.git(args));
@@ -56,9 +58,16 @@ impl Follower<'_> {
             ("openssl", [verb, ..]) if verb == "rand" => Unknown::Harmless.into(),
             _ if HARMLESS.has(name) || name.ends_with("grep") && options.has(&["-c", "-q"]) => Unknown::Harmless.into(),
 
+            // These name a place that is known, in other words.
+            ("realpath" | "readlink", [path]) if !options.has(&["--relative-to"]) => {
+                self.state.folder.join(path).spelled()
+            }
+            ("dirname", [path]) if path.known().is_some() => {
+                self.state.folder.join(&path.clone().followed_by("/..")).normalized().spelled()
+            }
             ("basename", _) => Value::made_from(args),
             _ if PICKING_LINES.has(name)
-                && let Some(names) = listings::some_of(stdin) =>
+                && let Some(names) = listings::some_of(stdin, name, &options, &operands) =>
             {
                 names
             }

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::Location;
+use super::choices::FOLDER;
 use super::step::{Disk, Mode, Written, content};
 use crate::shell::syntax::Command;
 use crate::shell::{Dialect, Unknown, Value};
@@ -15,7 +16,7 @@ use crate::sys::bytes;
 use crate::sys::context::Context;
 
 /// An array has other than one value.
-type Variable = Rc<[Value]>;
+pub type Variable = Rc<[Value]>;
 
 #[derive(Clone)]
 pub struct State {
@@ -27,6 +28,12 @@ pub struct State {
     /// Those that the command has set, and has exported.
     pub variables: BTreeMap<String, Variable>,
     pub exported: BTreeSet<String>,
+    /// What branches may have left in a variable.
+    pub choices: BTreeMap<String, Vec<Variable>>,
+    /// Whether globs match hidden names too.
+    pub globs_hidden: bool,
+    /// What `exec` has made the standard input.
+    pub stdin: Value,
     /// What `local` has hidden, and whether it was exported, to be put back when the function ends.
     pub hidden: Vec<(String, Option<Variable>, bool)>,
     /// From `$0` on.
@@ -35,11 +42,11 @@ pub struct State {
     /// What runs when this shell ends.
     pub traps: Vec<Value>,
     pub written: Written,
-    /// The files that tests have found to be there.
-    pub found: BTreeSet<PathBuf>,
+    /// The file that the last command tested, if it is there now, and how that ends once the file has gone.
+    pub tested: Option<(PathBuf, Ending)>,
     pub login_shell: Option<String>,
     pub status: Status,
-    /// Whether it has jumped, and so runs nothing more here.
+    /// Whether it has jumped away, as by `exit` or `continue`.
     pub has_left: bool,
 }
 
@@ -47,11 +54,15 @@ pub struct State {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Status {
     Succeeded,
-    Failed,
-    /// It is meant to succeed, so what follows its `&&` is taken to run.
+    /// It is meant to succeed, like `mkdir`, so what follows its `&&` is taken to run.
     Likely,
-    /// It was run to learn something.
     Unsure,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    Success,
+    Failure,
 }
 
 /// What a jump leaves.
@@ -77,7 +88,10 @@ impl State {
             functions: BTreeMap::new(),
             traps: Vec::new(),
             written: Written::default(),
-            found: BTreeSet::new(),
+            choices: BTreeMap::new(),
+            globs_hidden: false,
+            stdin: Value::default(),
+            tested: None,
             login_shell: None,
             status: Status::Likely,
             has_left: false,
@@ -95,6 +109,7 @@ impl State {
     }
 
     pub fn set(&mut self, name: &str, values: impl Into<Variable>) {
+        self.choices.remove(name);
         self.variables.insert(name.into(), values.into());
         if self.is_exported(name) {
             self.export(name);
@@ -136,7 +151,7 @@ impl State {
     }
 
     pub fn go_to(&mut self, folder: Location) {
-        self.set("OLDPWD", [self.folder.spelled()]);
+        self.choices.remove(FOLDER);
         self.folder = folder.normalized();
         self.context.cwd = self.folder.known_part().into();
     }
@@ -149,82 +164,39 @@ impl State {
         }
     }
 
-    /// Only a test for a file that is there is decided.
+    /// Notes a test for a file that is there.
     pub fn test(&mut self, words: &[Value]) {
-        self.status = Status::Unsure;
+        (self.status, self.tested) = (Status::Unsure, None);
         let words: Vec<&Value> = words.iter().filter(|word| *word != "]").collect();
         let is_negated = words.first().is_some_and(|first| *first == "!");
         let [test, file, more @ ..] = &words[usize::from(is_negated)..] else { return };
         let Location::Exact(path) = self.folder.join(file).normalized() else { return };
         let is_there = match test.known() {
             Some(b"-e") => path.exists(),
+            // Nothing is lost with an empty one.
             Some(b"-f" | b"-s") => path.is_file(),
             Some(b"-d") => path.is_dir(),
             _ => false,
         };
         // With more to it, only a first part that fails decides, and only if no alternative follows.
         if is_there && (more.is_empty() || is_negated && !more.iter().any(|word| *word == "||" || *word == "-o")) {
-            self.status = if is_negated { Status::Failed } else { Status::Succeeded };
-            self.found.insert(path);
+            self.tested = Some((path, if is_negated { Ending::Success } else { Ending::Failure }));
         }
     }
 
-    /// Becomes one state for this branch and `other`. What differs may then be made from either.
-    pub fn merge(&mut self, other: Self) {
-        if self.has_left || other.has_left {
-            if self.has_left {
-                *self = other;
-            }
-            return;
+    /// The file that must have gone for the last command to end so.
+    pub fn missing_on(&self, ending: Ending) -> Option<PathBuf> {
+        self.tested.clone().filter(|(_, once_gone)| *once_gone == ending).map(|(file, _)| file)
+    }
+
+    pub fn negate(&mut self) {
+        self.status = Status::Unsure;
+        if let Some((_, ending)) = &mut self.tested {
+            *ending = if *ending == Ending::Success { Ending::Failure } else { Ending::Success };
         }
-        for name in self.variables.keys().chain(other.variables.keys()).cloned().collect::<Vec<_>>() {
-            let (own, theirs) = (self.get(&name).unwrap_or_default(), other.get(&name).unwrap_or_default());
-            if own != theirs && !(name == "PATH" && first_folder(&own) == first_folder(&theirs)) {
-                let either = if let ([own], [theirs]) = (&*own, &*theirs) {
-                    own.or(theirs)
-                } else {
-                    Value::made_from(own.iter().chain(&*theirs))
-                };
-                self.set(&name, [either]);
-            }
-        }
-        if self.positional != other.positional {
-            self.positional = vec![Value::made_from(self.positional.iter().chain(&*other.positional)); 3].into();
-        }
-        if self.folder != other.folder {
-            let shared =
-                self.folder.known_part().ancestors().find(|folder| other.folder.known_part().starts_with(folder));
-            self.go_to(Location::Below {
-                folder: shared.unwrap_or("/".as_ref()).into(),
-                rest: Unknown::FoundName.into(),
-            });
-        }
-        let either = |file: &Location| {
-            let [own, theirs] = [&self.written, &other.written].map(|written| content(written, file, Disk::AsNow));
-            (file.clone(), Rc::new(if own == theirs { own } else { Value::made_from([&own, &theirs]) }))
-        };
-        if !Rc::ptr_eq(&self.written, &other.written) {
-            self.written = Rc::new(self.written.keys().chain(other.written.keys()).map(either).collect());
-        }
-        self.functions.extend(other.functions);
-        self.status = if self.status == other.status { self.status } else { Status::Unsure };
     }
 
     fn is_exported(&self, name: &str) -> bool {
         self.exported.contains(name) || self.context.env.contains_key(OsStr::new(name))
     }
-}
-
-impl Status {
-    pub fn negated(self) -> Self {
-        match self {
-            Self::Succeeded => Self::Failed,
-            Self::Failed => Self::Succeeded,
-            Self::Likely | Self::Unsure => Self::Unsure,
-        }
-    }
-}
-
-fn first_folder(path: &[Value]) -> Option<Value> {
-    path.first()?.split(b":").into_iter().next()
 }

@@ -38,6 +38,8 @@ pub struct Step {
     pub globbed: Vec<PathBuf>,
     /// Steps have the same number if each runs only when those before it succeed.
     pub chain: usize,
+    /// The earlier steps, by their numbers, that may not have run when this one does.
+    pub doubted: Vec<std::ops::Range<usize>>,
     /// It runs only if one of these files, which are there now, has gone, as in `[ -f .env ] || cp example .env`.
     pub if_missing: Vec<PathBuf>,
     /// The login shell that it runs under, whose profile decides its PATH.
@@ -83,6 +85,10 @@ impl Step {
 
     pub fn locate(&self, word: &Value) -> Location {
         self.folder.join(word)
+    }
+
+    pub fn surely_follows(&self, earlier: usize) -> bool {
+        !self.doubted.iter().any(|steps| steps.contains(&earlier))
     }
 
     pub fn tool(&self) -> Option<Tool> {

@@ -11,7 +11,7 @@ use crate::sys::bytes;
 use crate::sys::errors::Harmless;
 
 /// What `sudo`, `env -i` and a login shell's profile leave of PATH.
-const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 impl Follower<'_> {
     /// What `argv` prints, if it is a wrapper with a command inside.
@@ -20,6 +20,18 @@ impl Follower<'_> {
         // To zsh, `=curl` is where curl is.
         if let Some(program) = name.strip_prefix('=').filter(|program| !program.is_empty()) {
             return self.program(&[&[program.into()], args].concat(), stdin).map(Some);
+        }
+        // A variable such as `$SUDO` may be empty, or a wrapper. Many tools have a verb `install` of their own.
+        if let ([Piece::Unknown(_)], [next, ..]) = (argv[0].pieces(), args)
+            && next != "install"
+        {
+            self.record(argv, stdin);
+            return self
+                .subshell(|follower| {
+                    follower.state.set("PATH", [SYSTEM_PATH.into()]);
+                    follower.invoke(args, stdin)
+                })
+                .map(Some);
         }
         if SHELLS.has(name) || name == "su" {
             return self.shell(argv, stdin).map(Some);

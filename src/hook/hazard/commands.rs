@@ -117,10 +117,8 @@ fn applies(rule: &Command, step: &Step, outer: &Step, earlier: &[Step], args: &[
 
 fn fits(glob: &str, word: &str) -> bool {
     match glob.bytes().position(|byte| b"*?[".contains(&byte)) {
-        Some(first) => {
-            let pattern = || glob::Pattern::new(glob).ok_because("the test of the table's examples fails");
-            word.starts_with(&glob[..first]) && pattern().is_some_and(|glob| glob.matches(word))
-        }
+        // Most words are ruled out before the glob is compiled.
+        Some(first) => word.starts_with(&glob[..first]) && crate::shell::fields::fits(glob)(word.as_bytes()),
         None => glob == word,
     }
 }

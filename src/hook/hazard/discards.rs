@@ -71,6 +71,17 @@ impl Earlier {
         }
     }
 
+    /// For a step that may not have run. Whatever it would save is still at risk.
+    pub fn note_unless_saving(&mut self, step: &GitStep, effects: &[Effect]) {
+        let saves = match (&*step.command, step.verb()) {
+            ("stash", verb) => matches!(verb, b"" | b"push" | b"save" | b"apply"),
+            (command, _) => ["add", "commit", "push", "merge", "cherry-pick", "tag", "branch"].contains(&command),
+        };
+        if !saves || effects.iter().any(|effect| matches!(effect, Effect::Discard(_, Discard::Branches { .. }))) {
+            self.note(step, effects);
+        }
+    }
+
     pub fn note(&mut self, step: &GitStep, effects: &[Effect]) {
         let (has, branch) = (|names| step.options.has(names), || self.refs.branch(step.git.as_ref()?));
         match (&*step.command, step.verb()) {
@@ -89,7 +100,7 @@ impl Earlier {
             }
             ("stash", b"" | b"push" | b"save") if !has(&["-p", "-S", "--staged"]) => self.note_stashing(step),
             ("stash", b"apply") => self.last_stash = LastStash::Applied,
-            ("stash", b"pop" | b"drop" | b"clear") if !self.stashed.is_empty() => {
+            ("stash", b"pop" | b"drop" | b"clear" | b"branch") if !self.stashed.is_empty() => {
                 (self.stashed, self.last_stash) = Default::default()
             }
             ("stash", b"pop") => (self.last_stash, self.has_dropped_stash) = (LastStash::Popped, true),

@@ -7,8 +7,8 @@ use bstr::ByteSlice;
 use super::disk::{are_small_and_same, small_content};
 use super::operations::{Operation, Verb};
 use crate::config::is_env_name;
-use crate::hook::follow::{Plan, Step};
-use crate::shell::{Unknown, Value};
+use crate::hook::follow::{Location, Plan, Step};
+use crate::shell::{Options, Unknown, Value};
 
 /// In a copy, in its new content, or as what that is made from.
 pub fn lives_on(plan: &Plan, step: &Step, operation: &Operation) -> bool {
@@ -20,24 +20,34 @@ pub fn lives_on(plan: &Plan, step: &Step, operation: &Operation) -> bool {
     let place = operation.place.normalized();
     let Some(path) = place.exact() else { return false };
     let is_in = |content: &Value| content.is_made_from(&Unknown::File(path.into()));
-    let is_copied_by = |other: &Step| match &other
-        .args()
-        .iter()
-        .filter(|word| !word.beginning().starts_with(b"-"))
-        .collect::<Vec<_>>()[..]
-    {
-        [from, _] if other.program() == "cp" || other.program() == "mv" => other.locate(from).normalized() == place,
-        _ => other.redirection.iter().any(|copy| copy.content == Value::from(Unknown::File(path.into()))),
+    let copy_by = |other: &Step| match &Options::anywhere(&[], other.args()).1[..] {
+        [from, to] if ["cp", "mv"].contains(&other.program()) => {
+            (other.locate(from).normalized() == place).then(|| other.locate(to))
+        }
+        _ => other
+            .redirection
+            .as_ref()
+            .filter(|copy| copy.content == Value::from(Unknown::File(path.into())))
+            .map(|copy| copy.to.clone()),
     };
     let has_it_all = |new: &Value| is_kept_in(&step.text_in(new), path);
-    let mut earlier = plan.steps.iter().take_while(|other| !std::ptr::eq(*other, step));
-    earlier.any(is_copied_by)
+    let earlier = plan.steps.iter().take_while(|other| !std::ptr::eq(*other, step)).enumerate();
+    let mut copies = earlier.filter(|(number, _)| step.surely_follows(*number)).filter_map(|(_, other)| copy_by(other));
+    copies.any(|copy| !plan.steps.iter().any(|other| may_delete(other, &copy.normalized())))
         || step.args().iter().any(|draft| {
             step.locate(draft).normalized() != place
                 && (is_in(&step.content_of(draft)) || has_it_all(&step.content_of(draft)))
         })
         || step.redirection.iter().any(|new| has_it_all(&new.content))
         || step.program() == "tee" && has_it_all(&step.stdin)
+}
+
+fn may_delete(step: &Step, file: &Location) -> bool {
+    let holds_it =
+        |word: &Value| step.locate(word).normalized().exact().is_some_and(|path| file.known_part().starts_with(path));
+    // A glob has not seen a file that is yet to be made.
+    let may_match = step.globbed.iter().any(|folder| file.known_part().parent() == Some(folder));
+    step.program() == "rm" && (may_match || step.args().iter().any(holds_it))
 }
 
 /// Whether `text` has each line of `file` that gives something a value.

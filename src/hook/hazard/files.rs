@@ -138,7 +138,14 @@ impl Places {
         }
         let replaces_settings = matches!(verb, Verb::Delete | Verb::Overwrite)
             && config::is_env_name(&name.to_string())
-            && (!is_exact || is_only_copy_of_settings(path, operation.change));
+            && match &operation.place {
+                Location::Exact(_) => is_only_copy_of_settings(path, operation.change),
+                // A backup is named by the time.
+                dated if dated.only_lacks(|unknown| *unknown == Unknown::Harmless) => {
+                    verb == Verb::Delete && has_content(operation, path)
+                }
+                Location::Below { .. } => true,
+            };
         let deletes_settings = takes(".env") && path.join(".env").is_file() && !is_copy_of_template(&path.join(".env"));
         (replaces_settings || deletes_settings)
             .then_some("git has no copy of those settings; append to the file, or edit the one line")

@@ -1,6 +1,6 @@
 //! git's hazards that only the hook sees: lost work, skipped hooks, and pushes that the user's rules forbid.
 
-use std::collections::BTreeMap;
+use std::cell::LazyCell;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -21,41 +21,73 @@ use crate::sys::files::resolved;
 use crate::tools::git::Split;
 use crate::tools::options::GIT;
 
+/// A git step, with its number among all steps.
+struct Followed {
+    number: usize,
+    step: GitStep,
+    top: PathBuf,
+    effects: Vec<Effect>,
+}
+
 pub fn of_plan(plan: &Plan, config: Option<&Config>) -> Vec<Hazard> {
-    let (mut hazards, mut repositories) = (Vec::new(), BTreeMap::<PathBuf, Earlier>::new());
+    let (mut hazards, mut followed) = (Vec::new(), Vec::new());
     for (number, step) in plan.steps.iter().enumerate().filter(|(_, step)| step.tool() == Some(Tool::Git)) {
         let Some(call) = Call::of(step) else { continue };
         let Some(git_step) = GitStep::of(&call) else { continue };
-        let Some(git) = &git_step.git else { continue };
-        let (earlier, mut effects) = (repositories.entry(git_step.top()).or_default(), call.effects());
-        earlier.come_to(&git_step);
-        // A lone word that is not known is far more often a branch than a file.
-        effects.retain(|effect| !matches!(effect, Effect::Discard(_, discard) if loss::is_harmless(git, discard)));
-        let mut found = of_call(&call, git, earlier);
+        let mut effects = call.effects();
+        effects.retain(|effect| !matches!(effect, Effect::Discard(git, discard) if loss::is_harmless(git, discard)));
         for effect in &mut effects {
-            match effect {
-                Effect::Discard(_, discard) => {
-                    if !discard.takes_ignored()
-                        && let Discard::Untracked(choices) = discard
-                        && may_unignore(&plan.steps[..number])
-                    {
-                        choices.insert(0, "-x".into());
-                    }
-                    found.extend(of_discard(&call, git, discard, earlier));
-                }
-                Effect::Push(push) => found.extend(
-                    config.into_iter().flat_map(|config| user_rules::of_push(push, &call, &earlier.refs, config)),
-                ),
-                Effect::Send(_) => {}
+            if let Effect::Discard(_, discard) = effect
+                && !discard.takes_ignored()
+                && let Discard::Untracked(choices) = discard
+                && may_unignore(&plan.steps[..number])
+            {
+                choices.insert(0, "-x".into());
             }
         }
-        earlier.note(&git_step, &effects);
+        let this = Followed { number, top: git_step.top(), step: git_step, effects };
+        let found = of_step(&call, &this, &followed, config);
         hazards.extend(found.into_iter().map(|hazard| Hazard { program: command_name(&call.invocation), ..hazard }));
+        followed.push(this);
     }
     hazards
 }
 
-fn of_call(call: &Call, git: &GitCall, earlier: &Earlier) -> Vec<Hazard> {
+fn of_step(call: &Call, this: &Followed, before: &[Followed], config: Option<&Config>) -> Vec<Hazard> {
+    let Some(git) = &this.step.git else {
+        // A new temporary folder holds no work.
+        let may_lose =
+            |effect: &Effect| matches!(effect, Effect::Discard(git, _) if !call.locate(&git.context.cwd).is_definite());
+        let cause = anyhow::anyhow!("its folder is not known beforehand; spell it out");
+        return Vec::from_iter(this.effects.iter().any(may_lose).then(|| cannot_tell(call, &cause)));
+    };
+    let earlier = LazyCell::new(|| {
+        let mut earlier = Earlier::default();
+        for other in before.iter().filter(|other| other.top == this.top) {
+            earlier.come_to(&other.step);
+            if call.step.surely_follows(other.number) {
+                earlier.note(&other.step, &other.effects);
+            } else {
+                earlier.note_unless_saving(&other.step, &other.effects);
+            }
+        }
+        earlier.come_to(&this.step);
+        earlier
+    });
+    let mut hazards = of_call(call, git, &|folder| earlier.has_set_aside(folder));
+    for effect in &this.effects {
+        match (effect, config) {
+            (Effect::Discard(_, discard), _) => hazards.extend(of_discard(call, git, discard, &earlier)),
+            (Effect::Push(push), Some(config)) if user_rules::are_set(config) => {
+                hazards.extend(user_rules::of_push(push, call, &earlier.refs, config))
+            }
+            _ => {}
+        }
+    }
+    hazards
+}
+
+fn of_call(call: &Call, git: &GitCall, is_set_aside: &dyn Fn(&std::path::Path) -> bool) -> Vec<Hazard> {
     let subject = || format!("`{}`", command_name(&call.invocation));
     let mut hazards = Vec::new();
     match skipped_hook(&call.invocation, git.clone()) {
@@ -72,7 +104,7 @@ fn of_call(call: &Call, git: &GitCall, earlier: &Earlier) -> Vec<Hazard> {
         hazards.push(cannot_tell(call, &cause));
         Vec::new()
     });
-    for folder in removed.iter().filter(|folder| !earlier.has_set_aside(folder) && folder.exists()) {
+    for folder in removed.iter().filter(|folder| !is_set_aside(folder) && folder.exists()) {
         match loss::holds_work(folder) {
             Ok(false) => {}
             Ok(true) => {

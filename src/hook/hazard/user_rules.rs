@@ -13,7 +13,7 @@ use crate::tools::git::Split;
 
 /// A rule may spell a step as it is typed, or more plainly.
 pub fn of_step(step: &Step, config: &Config) -> Vec<Hazard> {
-    if step.argv.is_empty() || rules(config).next().is_none() || step.argv.iter().any(|word| word == "--help") {
+    if step.argv.is_empty() || !are_set(config) || step.argv.iter().any(|word| word == "--help") {
         return Vec::new();
     }
     let spelled = |first: &str, rest: &[std::ffi::OsString]| {
@@ -34,9 +34,6 @@ pub fn of_step(step: &Step, config: &Config) -> Vec<Hazard> {
 
 /// However a push is typed, it also counts as `git push REMOTE BRANCH` for each branch that it sets.
 pub fn of_push(push: &Push, call: &Call, refs: &Refs, config: &Config) -> Vec<Hazard> {
-    if rules(config).next().is_none() {
-        return Vec::new();
-    }
     let Some(today) = refs.push_in_todays_terms(push, call) else { return Vec::new() };
     let (remote, branches) = match crate::git::plan::branches(&today.push) {
         Ok(pushed) => pushed,
@@ -65,6 +62,10 @@ fn matching(config: &Config, spellings: &[String], subject: &str) -> Vec<Hazard>
             && rule.matches.as_ref().is_some_and(|pattern| spellings.iter().any(|spelled| pattern.is_match(spelled)))
     };
     rules(config).filter(applies).map(|rule| by_user(rule, subject)).collect()
+}
+
+pub fn are_set(config: &Config) -> bool {
+    rules(config).next().is_some()
 }
 
 fn rules(config: &Config) -> impl Iterator<Item = &CommandRule> {

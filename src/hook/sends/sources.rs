@@ -66,9 +66,14 @@ impl Sender<'_> {
         let shown = |label: &str| self.call.value(label).to_string();
         match source {
             Source::Text { label, text, position } => {
-                of_value(&shown(&label), &self.call.value(bytes::os(&text)), position, Reading::Whole)
+                let value = self.call.value(bytes::os(&text));
+                let mut sources = of_value(&shown(&label), &value, position, Reading::Whole);
+                if position != Position::SignIn {
+                    sources.extend(earlier::edits(self.earlier, earlier::files_in(&value).collect(), &Reach::File));
+                }
+                sources
             }
-            Source::Stream => Self::content("standard input", &self.call.step.stdin),
+            Source::Stream => self.input(&Input::Stdin, Reading::Whole),
             Source::Input(input, reading) => self.input(&input, reading),
             Source::Tree(ref path) | Source::Glob(ref path) | Source::Sftp { pattern: ref path, .. } => {
                 if self.call.step.written.contains_key(&self.call.locate(path).normalized()) {
@@ -86,6 +91,13 @@ impl Sender<'_> {
             }
             Source::Git(git, content) => match self.call.git(&git) {
                 Some(git) => self.git_content(git, content),
+                // A repository in a new temporary folder is a throwaway one. A push from it is still refused.
+                None if self.call.locate(&git.context.cwd).is_definite()
+                    && git.context.var("GIT_DIR").is_none()
+                    && matches!(content, GitContent::Add { .. } | GitContent::Commit { .. }) =>
+                {
+                    Vec::new()
+                }
                 None => not_yet_known("what git takes in"),
             },
             Source::Gap { label, cause } => vec![Source::gap(shown(&label), shown(&cause))],
