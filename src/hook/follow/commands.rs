@@ -174,6 +174,7 @@ impl Follower<'_> {
             doubted: self.doubted.clone(),
             if_missing: self.if_missing.clone(),
             login_shell: state.login_shell.clone(),
+            reaches_shim: Default::default(),
         })
     }
 

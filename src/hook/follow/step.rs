@@ -44,6 +44,8 @@ pub struct Step {
     pub if_missing: Vec<PathBuf>,
     /// The login shell that it runs under, whose profile decides its PATH.
     pub login_shell: Option<String>,
+    /// Looked up once, when it is first asked.
+    pub(super) reaches_shim: std::cell::OnceCell<bool>,
 }
 
 #[derive(Clone)]
@@ -95,7 +97,34 @@ impl Step {
         Tool::named(self.program().as_bytes()).map(|(tool, _)| tool)
     }
 
+    /// The same call with other words.
+    pub fn with_argv(&self, argv: Vec<Value>) -> Self {
+        Self { argv, ..self.clone() }
+    }
+
+    /// Whether it is git adding, committing or pushing, with no option that could lose work or skip a hook.
+    pub fn is_everyday_git(&self) -> bool {
+        let is_plain = |word: &Value| match word.beginning() {
+            b"-A" | b"-a" | b"-m" | b"-am" | b"-u" | b"-q" | b"-qm" | b"--all" | b"--set-upstream" | b"--tags" => true,
+            start => !matches!(start, [] | [b'-' | b'+' | b':', ..]),
+        };
+        let may_move_hooks =
+            || self.context.var("GIT_CONFIG_COUNT").or(self.context.var("GIT_CONFIG_PARAMETERS")).is_some();
+        match self.args() {
+            [verb, rest @ ..] if self.program() == "git" => {
+                matches!(verb.known(), Some(b"add" | b"commit" | b"push"))
+                    && rest.iter().all(is_plain)
+                    && !may_move_hooks()
+            }
+            _ => false,
+        }
+    }
+
     pub fn reaches_shim(&self) -> bool {
+        *self.reaches_shim.get_or_init(|| self.finds_shim())
+    }
+
+    fn finds_shim(&self) -> bool {
         let Some(program) = self.argv.first().and_then(Value::known) else { return false };
         let found = which::which_in(bytes::os(program), self.context.var("PATH"), &self.context.cwd);
         found.ok_because("the hook then judges the step itself").is_some_and(|found| exec::is_looselips(&found))

@@ -31,6 +31,10 @@ struct Followed {
 
 pub fn of_plan(plan: &Plan, config: Option<&Config>) -> Vec<Hazard> {
     let (mut hazards, mut followed) = (Vec::new(), Vec::new());
+    let is_everyday = plan.steps.iter().all(|step| step.tool() != Some(Tool::Git) || step.is_everyday_git());
+    if is_everyday && !config.is_some_and(user_rules::are_set) {
+        return hazards;
+    }
     for (number, step) in plan.steps.iter().enumerate().filter(|(_, step)| step.tool() == Some(Tool::Git)) {
         let Some(call) = Call::of(step) else { continue };
         let Some(git_step) = GitStep::of(&call) else { continue };

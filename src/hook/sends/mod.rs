@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::call::Call;
-use super::follow::Plan;
+use super::follow::{Plan, Step};
 use super::inert;
 use super::repository::GitStep;
 use crate::check::{Check, Purpose};
@@ -23,6 +23,12 @@ use sources::Sender;
 
 /// To explain a command is to judge all its sends, and not only those.
 pub fn judge(plan: &Plan, purpose: Purpose) -> Vec<Judged> {
+    let needs_no_look = |step: &Step| {
+        step.tool().is_none_or(|tool| step.reaches_shim() && (tool != Tool::Git || step.is_everyday_git()))
+    };
+    if purpose == Purpose::Decide && plan.steps.iter().all(needs_no_look) {
+        return Vec::new();
+    }
     let (mut judgements, inputs) = (Vec::new(), Inputs::default());
     let mut histories: BTreeMap<PathBuf, History> = BTreeMap::new();
     for (number, step) in plan.steps.iter().enumerate() {

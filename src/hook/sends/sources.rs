@@ -34,7 +34,7 @@ impl Sender<'_> {
             {
                 let argv = [&step.argv[..1], rest, &[target.clone().followed_by(":")]].concat();
                 // The words before it have the same placeholders as in the call itself.
-                Call::of(&Step { argv, ..Step::clone(step) }).map(|call| call.effects()).unwrap_or_default()
+                Call::of(&step.with_argv(argv)).map(|call| call.effects()).unwrap_or_default()
             }
             _ => effects,
         }
