@@ -12,3 +12,4 @@ pub mod names;
 pub mod pattern;
 pub mod rules;
 pub mod settings;
+pub mod table;

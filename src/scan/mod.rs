@@ -9,6 +9,7 @@ pub mod dumps;
 pub mod mask;
 pub mod packing;
 mod patterns;
+pub mod people;
 pub mod random;
 pub mod redact;
 pub mod size;

@@ -13,6 +13,7 @@ use anyhow::{Context, ensure};
 
 use super::Layer;
 use super::schema::{Format, TermSource};
+use crate::model::table::Table;
 use crate::scan::{KnownValue, terms};
 use crate::sys::home;
 
@@ -24,6 +25,7 @@ const EMPTIED: &str = "as after a failed export; the user can fill it again, or 
 #[derive(Default)]
 pub struct Loaded {
     pub terms: Vec<String>,
+    pub tables: Vec<Table>,
     /// From an env source: these count as credentials.
     pub values: Vec<KnownValue>,
     /// Values too ordinary to be terms.
@@ -60,18 +62,24 @@ pub fn load_files(files: &[PathBuf], source: &TermSource) -> anyhow::Result<Load
     let mut loaded = Loaded::default();
     let mut has_cells = false;
     for file in files {
-        let cells = match source.format {
-            Format::Txt => txt::terms(&filled(read_text(file)?, file)?).collect(),
-            Format::Csv => table::of_csv(&filled(read_text(file)?, file)?, &source.column.0)?,
+        let mut tables = match source.format {
+            Format::Csv => vec![table::of_csv(&filled(read_text(file)?, file)?, &source.column.0)?],
             Format::Xlsx => table::of_workbook(file, source)?,
             Format::Sqlite => {
-                sqlite::values(file, source.query.as_deref().context("a sqlite source needs a \"query\"")?)?
+                vec![sqlite::values(file, source.query.as_deref().context("a sqlite source needs a \"query\"")?)?]
+            }
+            Format::Txt => {
+                txt::terms(&filled(read_text(file)?, file)?).for_each(|term| loaded.add(term));
+                continue;
             }
             Format::Env => {
                 env::load(&filled(env::text_of_file(&read_bytes(file)?), file)?, &source.path, &mut loaded);
                 continue;
             }
         };
+        tables.iter_mut().for_each(|table| table.source.clone_from(&source.path));
+        let cells: Vec<String> = tables.iter().flat_map(|table| table.cells.clone()).collect();
+        loaded.tables.extend(tables);
         has_cells |= cells.iter().any(|cell| !cell.trim().is_empty());
         for cell in cells {
             if cell.contains('\n') { cell.lines().for_each(|line| loaded.add(line.into())) } else { loaded.add(cell) }

@@ -8,12 +8,13 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
 
 use super::{EMPTIED, western_text};
+use crate::model::table::Table;
 use crate::sys::text::utf8;
 
 /// A query that never ends would hang every send.
 const MOST_VALUES: usize = 20_000_000;
 
-pub fn values(file: &Path, query: &str) -> anyhow::Result<Vec<String>> {
+pub fn values(file: &Path, query: &str) -> anyhow::Result<Table> {
     ensure!(
         file.metadata().with_context(|| format!("cannot read {}", file.display()))?.is_file(),
         "{} is not a file",
@@ -25,20 +26,21 @@ pub fn values(file: &Path, query: &str) -> anyhow::Result<Vec<String>> {
     // Otherwise SQLite reads a quoted column that has been renamed as a string, and finds no fault.
     database.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     let mut statement = database.prepare(query).map_err(|error| anyhow::anyhow!("{error}"))?;
-    let columns = statement.column_count();
+    let names: Vec<String> = statement.column_names().map(String::from).collect();
+    let columns = names.len();
     // A config may come with a cloned repository, and VACUUM INTO writes a file even from a read-only database.
     ensure!(statement.readonly() && columns > 0, "its query must be a SELECT");
     let (mut rows, mut values) = (statement.query([])?, Vec::new());
     while let Some(row) = rows.next()? {
         for column in 0..columns {
-            values.extend(match row.get_ref(column)? {
-                ValueRef::Null => None,
-                ValueRef::Integer(number) => Some(number.to_string()),
-                ValueRef::Real(number) => Some(number.to_string()),
-                ValueRef::Blob(bytes) if is_binary(bytes) => None,
+            values.push(match row.get_ref(column)? {
+                ValueRef::Null => String::new(),
+                ValueRef::Integer(number) => number.to_string(),
+                ValueRef::Real(number) => number.to_string(),
+                ValueRef::Blob(bytes) if is_binary(bytes) => String::new(),
                 // SQLite stores whatever bytes it is given, as by `.import` of a file from Excel.
                 ValueRef::Text(text) | ValueRef::Blob(text) => {
-                    Some(utf8(text).map_or_else(|| western_text(text), String::from))
+                    utf8(text).map_or_else(|| western_text(text), String::from)
                 }
             });
         }
@@ -46,7 +48,7 @@ pub fn values(file: &Path, query: &str) -> anyhow::Result<Vec<String>> {
     }
     // A query may rightly find nothing, but then something else in the database has rows.
     ensure!(!values.is_empty() || has_rows(&database)?, "no table in {} has a row, {EMPTIED}", file.display());
-    Ok(values)
+    Ok(Table { source: String::new(), columns: names, cells: values })
 }
 
 /// A picture or a hash, which nobody types.

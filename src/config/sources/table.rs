@@ -7,6 +7,7 @@ use anyhow::{Context, bail, ensure};
 use calamine::Reader;
 
 use crate::config::schema::{Column, TermSource};
+use crate::model::table::Table;
 use crate::sys::errors::Harmless;
 use crate::sys::text::parsed;
 
@@ -19,10 +20,11 @@ type Row = Vec<String>;
 struct Layout {
     first_data_row: usize,
     columns: Vec<usize>,
+    names: Vec<String>,
     width: usize,
 }
 
-pub fn of_csv(text: &str, wanted: &[Column]) -> anyhow::Result<Vec<String>> {
+pub fn of_csv(text: &str, wanted: &[Column]) -> anyhow::Result<Table> {
     ensure!(!wanted.is_empty(), "a csv source needs a \"column\"");
 
     let rows = |separator: u8| {
@@ -56,7 +58,7 @@ pub fn of_csv(text: &str, wanted: &[Column]) -> anyhow::Result<Vec<String>> {
         ensure!(!swallows_rows, "a quote in row {} is never closed", number + 1);
         cells.extend(layout.take(&mut row, wanted));
     }
-    Ok(cells)
+    Ok(Table { source: String::new(), columns: layout.names, cells })
 }
 
 /// A space before a quote makes the quote part of the cell, and the cell's commas separators.
@@ -69,7 +71,7 @@ fn without_spaces_before_quotes(text: &str, separator: u8) -> Option<String> {
 }
 
 /// Every sheet that has the column counts, unless one is named.
-pub fn of_workbook(file: &Path, source: &TermSource) -> anyhow::Result<Vec<String>> {
+pub fn of_workbook(file: &Path, source: &TermSource) -> anyhow::Result<Vec<Table>> {
     let wanted = &source.column.0;
     ensure!(!wanted.is_empty(), "an xlsx source needs a \"column\"");
     let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
@@ -82,7 +84,7 @@ pub fn of_workbook(file: &Path, source: &TermSource) -> anyhow::Result<Vec<Strin
         "it has no such sheet; its sheets are {}",
         all_sheets.join(", ")
     );
-    let (mut cells, mut seen) = (None, Row::new());
+    let (mut tables, mut seen) = (Vec::new(), Row::new());
     for name in all_sheets.iter().filter(is_wanted) {
         let sheet = workbook.worksheet_range(name)?;
         let margin = vec![String::new(); sheet.start().map_or(0, |(_, column)| column as usize)];
@@ -93,12 +95,11 @@ pub fn of_workbook(file: &Path, source: &TermSource) -> anyhow::Result<Vec<Strin
             seen = top.into_iter().rev().chain([seen]).max_by_key(filled).unwrap_or_default();
             continue;
         };
-        let cells = cells.get_or_insert(Vec::new());
-        for mut row in rows().skip(layout.first_data_row) {
-            cells.extend(layout.take(&mut row, wanted));
-        }
+        let cells = rows().skip(layout.first_data_row).flat_map(|mut row| layout.take(&mut row, wanted)).collect();
+        tables.push(Table { source: String::new(), columns: layout.names, cells });
     }
-    cells.with_context(|| format!("it has no column {}; {}", names(wanted), described(&seen)))
+    ensure!(!tables.is_empty(), "it has no column {}; {}", names(wanted), described(&seen));
+    Ok(tables)
 }
 
 /// The header is the widest of the top rows that has all the names, since a title may repeat one of them.
@@ -123,7 +124,8 @@ fn layout_by(row: &Row, number: usize, wanted: &[Column]) -> Option<Layout> {
     }
     let has_names = wanted.iter().any(|column| matches!(column, Column::Named(_)));
     let first_data_row = if has_names { number + 1 } else { 0 };
-    Some(Layout { first_data_row, columns, width: row.len().min(filled(row) + 1) + filled(row) })
+    let names = columns.iter().map(|at| if has_names { row[*at].clone() } else { format!("column {at}") }).collect();
+    Some(Layout { first_data_row, columns, names, width: row.len().min(filled(row) + 1) + filled(row) })
 }
 
 impl Layout {
@@ -136,8 +138,7 @@ impl Layout {
         };
         self.columns
             .iter()
-            .filter_map(|at| row.get_mut(*at).map(std::mem::take))
-            .filter(|cell| !is_header(cell))
+            .map(|at| row.get_mut(*at).map(std::mem::take).filter(|cell| !is_header(cell)).unwrap_or_default())
             .collect()
     }
 }
@@ -208,7 +209,7 @@ mod tests {
     #[test]
     fn a_column_is_found_below_a_title_whatever_the_separator_and_the_case() {
         let holder = [Column::Named("holder".into())];
-        assert_eq!(of_csv("Holder\n\nid;HOLDER\n1;Varga, Ines\n", &holder).unwrap(), ["Varga, Ines"]);
+        assert_eq!(of_csv("Holder\n\nid;HOLDER\n1;Varga, Ines\n", &holder).unwrap().cells, ["Varga, Ines"]);
         assert!(of_csv("id,name\n1,a\n", &holder).unwrap_err().to_string().contains("its columns are id, name"));
     }
 }

@@ -1,0 +1,5 @@
+//! Personal data that nobody has listed.
+
+mod field;
+
+pub use field::Field;
