@@ -85,7 +85,15 @@ impl Editor {
 
     /// Takes from the list at `key` what `is_it` accepts, and says whether there was any.
     pub fn remove(&self, key: &str, is_it: impl Fn(&Value) -> bool) -> bool {
-        let elements = self.root.object_value_or_set().array_value(key).map(|list| list.elements()).unwrap_or_default();
+        self.remove_at(&[key], is_it)
+    }
+
+    pub fn remove_at(&self, keys: &[&str], is_it: impl Fn(&Value) -> bool) -> bool {
+        let Some((key, parents)) = keys.split_last() else { return false };
+        let object =
+            parents.iter().try_fold(self.root.object_value_or_set(), |object, parent| object.object_value(parent));
+        let elements =
+            object.and_then(|object| object.array_value(key)).map(|list| list.elements()).unwrap_or_default();
         let mut was_there = false;
         for element in elements {
             if element.to_serde_value().is_some_and(|value| is_it(&value)) {

@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a failed step should fail its test")]
 #![expect(clippy::disallowed_methods, reason = "a test decides no verdict")]
 
+mod allow;
 mod approvals;
 mod audit;
 mod check;

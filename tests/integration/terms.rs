@@ -131,7 +131,7 @@ fn patterns_written_for_python_keep_working() {
 #[test]
 fn each_preset_agrees_with_its_examples() {
     let presets: toml::Table = include_str!("../../rules/presets.toml").parse().unwrap();
-    for preset in presets["preset"].as_array().unwrap() {
+    for preset in presets["preset"].as_array().unwrap().iter().filter(|preset| preset.get("patterns").is_some()) {
         let sandbox = Sandbox::new();
         sandbox.passes(&format!("looselips add --preset {}", preset["name"]));
         let examples =

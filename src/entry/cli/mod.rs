@@ -65,6 +65,8 @@ enum Command {
     Add(settings::Add),
     /// Remove terms, patterns, sources or trusted destinations
     Remove(settings::Remove),
+    /// Say that a value or a file is not private
+    Allow(settings::Allow),
     /// Show what is guarded here
     List,
     /// Show the ready-made patterns that `add --preset` takes
@@ -177,6 +179,7 @@ fn dispatch(command: Command, out: &mut dyn Write) -> anyhow::Result<u8> {
         Command::Add(add) => add.run(out)?,
         Command::Remove(remove) => return remove.run(out),
         Command::List => show::list(out)?,
+        Command::Allow(allow) => return allow.run(out),
         Command::Presets => show::presets(out)?,
         Command::Routes(routes) => routes.run(out)?,
         Command::Trust(trust) => trust.run(out)?,
@@ -243,6 +246,7 @@ impl Command {
     fn loosens(&self) -> bool {
         match self {
             Self::Uninstall | Self::Remove(_) | Self::Resume => true,
+            Self::Allow(allow) => allow.loosens(),
             Self::Init(init) => init.forget,
             Self::Routes(routes) => routes.disables(),
             Self::Trust(trust) => !trust.destinations.is_empty(),

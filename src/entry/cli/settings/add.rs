@@ -98,7 +98,9 @@ impl Add {
     }
 
     fn patterns_for(&self, value: &str) -> anyhow::Result<Vec<String>> {
-        if self.preset {
+        if self.preset && value == super::identity::PRESET {
+            super::identity::patterns()
+        } else if self.preset {
             let names = || PRESETS.iter().map(|preset| preset.name).collect::<Vec<_>>().join(", ");
             preset(value).with_context(|| format!("there is no preset `{value}`; the presets are {}", names()))
         } else if self.like {

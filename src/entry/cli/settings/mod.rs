@@ -1,13 +1,16 @@
 //! The commands that edit a config, and which config that is.
 
 mod add;
+mod allow;
 mod exceptions;
+mod identity;
 mod remove;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 pub use add::{Add, format_of};
+pub use allow::Allow;
 use clap::Args;
 pub use exceptions::{Routes, Trust};
 pub use remove::Remove;

@@ -6,7 +6,7 @@ use std::path::Path;
 use clap::Args;
 
 use super::add::{preset, source_path};
-use super::{Scope, checkout, nearest_project, print_masked};
+use super::{Scope, checkout, identity, nearest_project, print_masked};
 use crate::config::edit::Editor;
 use crate::config::projects::{Kinship, Match, Projects};
 use crate::config::schema::Trusted;
@@ -94,7 +94,8 @@ impl Remove {
 
 impl<'a> Spellings<'a> {
     fn of(typed: &'a str, folder: &Path) -> anyhow::Result<Self> {
-        let mut patterns = preset(typed).unwrap_or_default();
+        let mut patterns =
+            if typed == identity::PRESET { identity::patterns()? } else { preset(typed).unwrap_or_default() };
         patterns.extend([typed.into(), Pattern::like(typed)]);
         Ok(Self {
             term: typed,
