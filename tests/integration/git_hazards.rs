@@ -91,6 +91,7 @@ fn a_git_step_is_judged_after_those_before_it() {
             "git commit -am work && git reset --hard origin/main",
             "git stash && git add draft && git stash pop && git reset --hard",
             "git branch -f topic main",
+            "git branch -m topic old && git branch -D old",
             "git branch -D @{-1}",
         ],
     );

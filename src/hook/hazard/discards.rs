@@ -265,7 +265,8 @@ impl Earlier {
             return Ok(Loss::default());
         }
         let mut loss = if self.drops_commit(going) { self.of_taken(repo, &self.committed)? } else { Loss::default() };
-        let names: Vec<OsString> = going.iter().filter_map(known).chain(self.deleted.iter().cloned()).collect();
+        let names: Vec<OsString> =
+            going.iter().chain(&self.refs.renamed).filter_map(known).chain(self.deleted.iter().cloned()).collect();
         let is_going = |full: &Value| names.iter().any(|name| *full == *format!("refs/heads/{}", name.display()));
         let made = self.refs.made.iter().filter(|(name, _)| !is_going(name)).map(|(_, revision)| revision);
         let staying: Vec<OsString> = made.chain(&self.kept).chain([staying]).filter_map(known).collect();

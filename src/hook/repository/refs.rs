@@ -31,6 +31,8 @@ pub struct Refs {
     tip: Option<Value>,
     /// The full names of new branches and tags, each with its revision.
     pub made: Vec<(Value, Value)>,
+    /// The names that branches have lost.
+    pub renamed: Vec<Value>,
     /// The settings and remotes that have been added, as `-c` options.
     settings: Vec<OsString>,
 }
@@ -61,7 +63,8 @@ impl Refs {
             ("branch" | "tag", _) if has(NOT_MAKING) => {}
             ("branch", [name]) if has(RENAMING) => self.switch(step, name.clone(), self.revision(&head)),
             ("branch", [old, new]) if has(RENAMING) || has(&["-c", "-C", "--copy"]) => {
-                self.make("heads", new, self.revision(old))
+                self.make("heads", new, self.revision(old));
+                self.renamed.extend(has(RENAMING).then(|| old.clone()));
             }
             ("branch", [name, at @ ..]) if !has(&["-a"]) => {
                 self.make("heads", name, self.revision(at.last().unwrap_or(&head)))
@@ -74,6 +77,8 @@ impl Refs {
         }
     }
 
+    /// After `git switch -c fix main`, `git push origin HEAD` becomes `git push origin main:fix`.
+    ///
     /// Nothing, if its repository or its remote is not known.
     pub fn push_in_todays_terms(&self, typed: &Push, call: &Call) -> Option<TodaysPush> {
         let mut git = typed.call.clone();

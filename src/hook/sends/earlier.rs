@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::sources::Sender;
 use crate::git::Repo;
-use crate::hook::follow::{Location, Mode, Step};
+use crate::hook::follow::{Location, Mode, Redirection, Step};
 use crate::hook::hazard::operations::{self, Verb};
 use crate::model::effect::Source;
 use crate::model::rules::programs::{DUMPERS, SCRIPTED};
@@ -22,58 +22,69 @@ pub enum Reach<'r> {
     },
 }
 
-pub fn edits(earlier: &[Step], mut places: Vec<Location>, reach: &Reach) -> Vec<Source> {
-    let (mut sources, takes_any_file) = (Vec::new(), matches!(reach, Reach::Repository { .. }));
-    let own = places.len();
+/// Goes back through the steps, so that `cp a b; cp b c` is followed from `c` to `a`.
+pub fn edits(earlier: &[Step], sent: Vec<Location>, reach: &Reach) -> Vec<Source> {
+    let (mut sources, mut copied_from) = (Vec::new(), Vec::new());
+    let takes_any_file = matches!(reach, Reach::Repository { .. });
     for step in earlier.iter().rev() {
-        let label = format!("what `{}` is given before this", if step.argv.is_empty() { ">" } else { step.program() });
         let is_taken = |file: &Location| {
-            let file = file.normalized();
-            let overlaps = |place: &Location| overlap(&place.normalized(), &file);
-            places[own..].iter().any(overlaps) || places[..own].iter().any(overlaps) && !is_ignored(&file, reach)
+            let overlaps = |place: &Location| overlap(&place.normalized(), &file.normalized());
+            copied_from.iter().any(overlaps) || sent.iter().any(overlaps) && !is_ignored(&file.normalized(), reach)
         };
-        let mut given = Vec::new();
-        for redirection in
-            step.redirection.iter().filter(|redirection| !matches!(reach, Reach::File) && is_taken(&redirection.to))
-        {
-            given.extend([redirection.content.clone(), redirection.to.last_name()]);
-        }
-        let operations = operations::of_step(step);
-        let written = operations
-            .iter()
-            .filter(|operation| !matches!(operation.verb, Verb::Delete | Verb::Move | Verb::ChangeMode));
-        let targets: Vec<&Location> = written.map(|operation| &operation.place).collect();
-        let mut read = Vec::new();
-        if !step.argv.is_empty() && step.program() != "git" && targets.iter().any(|target| is_taken(target)) {
-            given.extend(step.args().iter().chain([&step.stdin]).cloned());
-            let is_target =
-                |place: &Location| targets.iter().any(|target| target.known_part().starts_with(place.known_part()));
-            read.extend(
-                step.args()
-                    .iter()
-                    .filter(|word| !word.is_empty())
-                    .map(|word| step.locate(word))
-                    .filter(|place| !is_target(place)),
-            );
-        }
+        let Given { mut values, files } = Given::to_what_writes(step, &is_taken, reach);
         if let Some(text) = written_by_script(step) {
             let is_named = |place: &Location| text.to_string().contains(&place.last_name().to_string());
-            given.extend((takes_any_file || places.iter().any(is_named)).then_some(text));
+            values.extend((takes_any_file || sent.iter().chain(&copied_from).any(is_named)).then_some(text));
         }
-        let is_schema = |word: &Value| ["-s", "--schema-only", "--no-data"].iter().any(|option| word == *option);
-        if takes_any_file && DUMPERS.has(step.program()) && !step.args().iter().any(is_schema) {
+        if takes_any_file && dumps_rows(step) {
             sources.push(Source::NotYetKnown(format!("the dump by `{}`", step.program())));
         }
-        let on_disk =
-            read.iter().map(|place| place.known_part()).filter(|path| path.exists() && path.parent().is_some());
-        sources.extend(on_disk.map(|path| Source::Tree(path.into())));
-        for value in &given {
-            let found = Sender::content(&label, value).into_iter();
-            sources.extend(found.filter(|source| !(takes_any_file && matches!(source, Source::NotYetKnown(_)))));
-        }
-        places.extend(read.into_iter().filter(Location::is_definite).chain(given.iter().flat_map(files_in)));
+        let label = format!("what `{}` is given before this", if step.argv.is_empty() { ">" } else { step.program() });
+        let mut of_values: Vec<Source> = values.iter().flat_map(|value| Sender::content(&label, value)).collect();
+        of_values.retain(|source| !(takes_any_file && matches!(source, Source::NotYetKnown(_))));
+        let on_disk = files.iter().map(Location::known_part).filter(|path| path.exists() && path.parent().is_some());
+        sources.extend(on_disk.map(|path| Source::Tree(path.into())).chain(of_values));
+        copied_from.extend(files.into_iter().filter(Location::is_definite).chain(values.iter().flat_map(files_in)));
     }
     sources
+}
+
+/// A step's words and input, and the files that its words name.
+#[derive(Default)]
+struct Given {
+    values: Vec<Value>,
+    files: Vec<Location>,
+}
+
+impl Given {
+    /// Nothing, unless the step writes a file that `is_taken`.
+    fn to_what_writes(step: &Step, is_taken: &dyn Fn(&Location) -> bool, reach: &Reach) -> Self {
+        if let Some(Redirection { to, content, .. }) = &step.redirection {
+            let counts = !matches!(reach, Reach::File) && is_taken(to);
+            return Self {
+                values: if counts { vec![content.clone(), to.last_name()] } else { Vec::new() },
+                files: Vec::new(),
+            };
+        }
+        let mut written = operations::of_step(step);
+        written.retain(|operation| !matches!(operation.verb, Verb::Delete | Verb::Move | Verb::ChangeMode));
+        if step.program() == "git" || !written.iter().any(|operation| is_taken(&operation.place)) {
+            return Self::default();
+        }
+        let is_written = |place: &Location| {
+            written.iter().any(|operation| operation.place.known_part().starts_with(place.known_part()))
+        };
+        let named = step.args().iter().filter(|word| !word.is_empty()).map(|word| step.locate(word));
+        Self {
+            values: step.args().iter().chain([&step.stdin]).cloned().collect(),
+            files: named.filter(|place| !is_written(place)).collect(),
+        }
+    }
+}
+
+fn dumps_rows(step: &Step) -> bool {
+    let leaves_rows_out = |word: &Value| ["-s", "--schema-only", "--no-data"].iter().any(|option| word == *option);
+    DUMPERS.has(step.program()) && !step.args().iter().any(leaves_rows_out)
 }
 
 pub fn files_in(value: &Value) -> impl Iterator<Item = Location> {
