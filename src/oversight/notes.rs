@@ -6,7 +6,6 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::config;
 use crate::config::projects::Projects;
 use crate::model::finding::Fingerprint;
 use crate::sys::context::Context;
@@ -54,9 +53,7 @@ pub struct Folders(Vec<PathBuf>);
 impl Folders {
     /// This looks up the call's project, so hold no lock while calling it.
     pub fn of(context: &Context) -> Self {
-        // The stop must hold for a command that sets HOME.
-        let installed = config::installed_home().map(|home| home.join("state"));
-        Self(shared_folders().into_iter().chain(project_folder(context)).chain(installed).collect())
+        Self(shared_folders().into_iter().chain(project_folder(context)).collect())
     }
 
     /// The notes whose names begin with `prefix`. Only the user's own count.

@@ -71,7 +71,11 @@ pub fn resume(context: &Context) -> anyhow::Result<()> {
 /// Every call asks, so this opens no repository to find its project.
 fn stop_notes(context: &Context) -> anyhow::Result<Vec<PathBuf>> {
     let mut found = Vec::new();
-    if let Some(own) = home::path("state").ok_because("with no home, the stop is in the temporary folder") {
+    // The stop must also hold for a command that sets HOME.
+    let installed = crate::config::installed_home().map(|home| home.join("state"));
+    for own in
+        home::path("state").ok_because("with no home, the stop is in the temporary folder").into_iter().chain(installed)
+    {
         let note = own.join(STOPPED);
         let entry = files::entry_at(&note).with_context(|| format!("cannot read {}", own.display()))?;
         if entry.is_some() {

