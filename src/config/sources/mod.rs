@@ -1,5 +1,6 @@
 //! Reads private terms from the user's own files. A source that is missing, unreadable or emptied is an error.
 
+pub mod columns;
 pub mod env;
 pub mod kept;
 mod sqlite;
