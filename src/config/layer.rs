@@ -104,6 +104,10 @@ impl Layer {
     /// Every copy of the files that `path` names: in the checkout that it was added in, which must have them for as
     /// long as it is there, and in each other one that has them.
     pub fn files(&self, path: &str) -> anyhow::Result<Vec<PathBuf>> {
+        let mut with_path = self.settings.sources.iter().filter(|source| source.path == path).peekable();
+        if with_path.peek().is_some() && with_path.all(|source| source.is_found) {
+            return Ok(sources::found::files(self, path));
+        }
         if let Some(below) = path.strip_prefix("~/") {
             return sources::files(&self.home.user_folder()?, below);
         }
@@ -126,10 +130,14 @@ impl Layer {
         Ok(found)
     }
 
+    /// The checkouts that it has been found to apply to, and its own folder if that is still there.
+    pub(super) fn folders_at_hand(&self) -> impl Iterator<Item = &PathBuf> {
+        self.checkouts.iter().chain((!self.folder_is_gone).then_some(&self.folder))
+    }
+
     /// Whether one of the globs names `file`, in any checkout that the layer applies to.
     pub(super) fn covers(&self, globs: &[PathGlob], file: &Path) -> bool {
-        let own_folder = (!self.folder_is_gone).then_some(&self.folder);
-        self.checkouts.iter().chain(own_folder).any(|folder| globs.iter().any(|glob| glob.covers(folder, file)))
+        self.folders_at_hand().any(|folder| globs.iter().any(|glob| glob.covers(folder, file)))
     }
 
     pub(super) fn add_checkouts_of(&mut self, other: Self) {
@@ -163,13 +171,17 @@ impl Layer {
             return Ok(None);
         }
         let is_large = has_file && size_of(&file)? > LARGE;
-        let settings = if is_large {
+        let mut settings = if is_large {
             all_but_values(&file)?
         } else if has_file {
             read(&file)?.0
         } else {
             Settings::default()
         };
+        if let (Origin::Stored(_), Some(store)) = (&origin, file.parent()) {
+            let found = sources::found::sources(store, &settings.sources)?;
+            settings.sources.extend(found);
+        }
         Ok(Some(Self {
             folder: folder.into(),
             checkouts: Vec::new(),

@@ -98,6 +98,9 @@ pub struct TermSource {
     pub column: Columns,
     pub sheet: Option<String>,
     pub query: Option<String>,
+    /// Whether looselips found it by itself. No config can say so.
+    #[serde(skip)]
+    pub is_found: bool,
 }
 
 #[derive(Deserialize, Debug, Clone, Copy, PartialEq)]
@@ -106,6 +109,7 @@ pub enum Format {
     Txt,
     Csv,
     Sqlite,
+    Json,
     Env,
     Xlsx,
 }
@@ -193,6 +197,28 @@ fn present<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Re
     T::deserialize(from).map(Some)
 }
 
+impl TermSource {
+    /// Whether it is left to looselips to choose the columns.
+    pub fn chooses_columns(&self) -> bool {
+        match self.format {
+            Format::Sqlite => self.query.is_none(),
+            format => format.has_columns() && self.column.0.is_empty(),
+        }
+    }
+}
+
+impl Format {
+    /// As a config spells it.
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    /// Whether it is a file with tables in it.
+    pub fn has_columns(self) -> bool {
+        matches!(self, Self::Csv | Self::Xlsx | Self::Sqlite | Self::Json)
+    }
+}
+
 impl TryFrom<String> for Format {
     type Error = String;
 
@@ -200,10 +226,11 @@ impl TryFrom<String> for Format {
         Ok(match &*name.to_lowercase() {
             "txt" => Self::Txt,
             "csv" | "tsv" => Self::Csv,
+            "json" | "jsonl" | "ndjson" => Self::Json,
             "sqlite" => Self::Sqlite,
             "env" => Self::Env,
             "xlsx" => Self::Xlsx,
-            _ => return Err(format!("unknown source type `{name}`, expected txt, csv, sqlite, env or xlsx")),
+            _ => return Err(format!("unknown source type `{name}`, expected txt, csv, json, sqlite, env or xlsx")),
         })
     }
 }

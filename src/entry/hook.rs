@@ -137,6 +137,7 @@ impl Hook {
             Stage::BeforeTool => self.before_tool(),
             Stage::SessionStart => {
                 self.put_shims_first()?;
+                super::discovery::at_start(&self.context);
                 inbound::at_start(&self)
             }
             Stage::Prompt => inbound::on_prompt(&self),

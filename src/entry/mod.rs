@@ -1,6 +1,7 @@
 //! The ways in: a shim, a callback from git or gh, or the command line.
 
 mod cli;
+mod discovery;
 mod editor;
 mod gate;
 mod hook;

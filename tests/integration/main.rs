@@ -13,6 +13,7 @@ mod credentials;
 mod damage;
 mod differential;
 mod docs;
+mod file_sources;
 mod following;
 mod forms;
 mod gh;

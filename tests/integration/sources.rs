@@ -43,7 +43,7 @@ fn csv_files_are_read_however_they_were_saved() {
 #[test]
 fn a_source_that_cannot_be_read_refuses_sends_and_names_the_cause() {
     let sandbox = Sandbox::new();
-    sandbox.sh(r#"cd data; printf 'id,name\n1,x\n' > renamed.csv; printf 'holder\nJos\xe9\n' > latin.csv; : > empty.csv; printf 'id,holder\n"1,a\n2,b\n' > open.csv
+    sandbox.sh(r#"cd data; printf 'id,name\n1,x\n' > renamed.csv; printf 'h\0o\0' > binary.csv; : > empty.csv; printf 'id,holder\n"1,a\n2,b\n' > open.csv
         zip -q book.csv note.md; sqlite3 'l#1.db' 'create table t(a)'"#);
     let csv = |path| json!({ "type": "csv", "path": path, "column": "holder" });
     let sqlite = |path, query| json!({ "type": "sqlite", "path": path, "query": query });
@@ -52,11 +52,11 @@ fn a_source_that_cannot_be_read_refuses_sends_and_names_the_cause() {
         (csv("data/*.tsv"), "no file matches"),
         (csv("data"), "a folder"),
         (csv("data/renamed.csv"), "its columns are id, name"),
-        (csv("data/latin.csv"), "line 2 is not in the UTF-8"),
+        (csv("data/binary.csv"), "not text"),
         (csv("data/empty.csv"), "empty"),
         (csv("data/open.csv"), "never closed"),
         (csv("data/book.csv"), "xlsx"),
-        (json!({ "type": "csv", "path": "data/renamed.csv" }), "needs a \"column\""),
+        (json!({ "type": "csv", "path": "data/renamed.csv" }), "--column"),
         (sqlite("data/gone.db", "select 1"), "No such file"),
         (sqlite("data/l#1.db", "select a from renamed"), "no such table"),
         (sqlite("data/l#1.db", "select \"b\" from t"), "no such column"),

@@ -2,10 +2,14 @@
 
 pub mod columns;
 pub mod env;
+pub mod found;
+mod json;
 pub mod kept;
+mod search;
 mod sqlite;
 mod table;
 pub mod txt;
+mod workbook;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -50,9 +54,12 @@ pub fn listed(layer: &Layer) -> anyhow::Result<Vec<String>> {
 
 pub fn load(layer: &Layer, source: &TermSource) -> anyhow::Result<Loaded> {
     let load = || {
+        if source.is_found {
+            return found::load(layer, source);
+        }
         let copies = layer.files(&source.path)?;
         if copies.is_empty() {
-            return Ok(Loaded { terms: kept::terms(layer, &source.path)?, ..Loaded::default() });
+            return kept::loaded(layer, &source.path);
         }
         load_files(&copies, source)
     };
@@ -64,21 +71,27 @@ pub fn load_files(files: &[PathBuf], source: &TermSource) -> anyhow::Result<Load
     let mut has_cells = false;
     for file in files {
         let mut tables = match source.format {
-            Format::Csv => vec![table::of_csv(&filled(read_text(file)?, file)?, &source.column.0)?],
-            Format::Xlsx => table::of_workbook(file, source)?,
-            Format::Sqlite => {
-                vec![sqlite::values(file, source.query.as_deref().context("a sqlite source needs a \"query\"")?)?]
-            }
+            Format::Csv => Vec::from_iter(table::of_csv(&read_export(file)?, &source.column.0)?),
+            Format::Json => json::tables(&read_export(file)?, &source.column.0)?,
+            Format::Xlsx => workbook::tables(file, source)?,
+            Format::Sqlite => match &source.query {
+                Some(query) => vec![sqlite::values(file, query)?],
+                None => sqlite::people(file)?,
+            },
             Format::Txt => {
-                txt::terms(&filled(read_text(file)?, file)?).for_each(|term| loaded.add(term));
-                continue;
+                let text = read_export(file)?;
+                if !json::is_json(&text) {
+                    txt::terms(&text).for_each(|term| loaded.add(term));
+                    continue;
+                }
+                json::listed(&text)?
             }
             Format::Env => {
                 env::load(&filled(env::text_of_file(&read_bytes(file)?), file)?, &source.path, &mut loaded);
                 continue;
             }
         };
-        tables.iter_mut().for_each(|table| table.source.clone_from(&source.path));
+        tables.iter_mut().for_each(|table| name_source(table, &source.path));
         let cells: Vec<String> = tables.iter().flat_map(|table| table.cells.clone()).collect();
         loaded.tables.extend(tables);
         has_cells |= cells.iter().any(|cell| !cell.trim().is_empty());
@@ -86,10 +99,70 @@ pub fn load_files(files: &[PathBuf], source: &TermSource) -> anyhow::Result<Load
             if cell.contains('\n') { cell.lines().for_each(|line| loaded.add(line.into())) } else { loaded.add(cell) }
         }
     }
+    ensure!(!loaded.tables.is_empty() || !source.chooses_columns(), NoPeople(source.format));
     // One file of several may rightly have no rows, as for a quiet month.
-    let is_table = matches!(source.format, Format::Csv | Format::Xlsx);
+    let is_table = matches!(source.format, Format::Csv | Format::Json | Format::Xlsx);
     ensure!(has_cells || !is_table, "it has no values below its header, {EMPTIED}");
     Ok(loaded)
+}
+
+/// A source that names no column has none that identifies people.
+#[derive(Debug)]
+struct NoPeople(Format);
+
+impl std::fmt::Display for NoPeople {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let option = if self.0 == Format::Sqlite { "--query" } else { "--column" };
+        write!(out, "no column of it is known to identify people; the user can say what is private with {option}")
+    }
+}
+
+/// A database's table has its own name so far.
+fn name_source(table: &mut Table, path: &str) {
+    table.source = if table.source.is_empty() { path.into() } else { format!("{path}, table {}", table.source) };
+}
+
+/// The columns that the source at `path` gave, for the user to read.
+pub fn described_columns(loaded: &Loaded, path: &str) -> String {
+    let mut names = Vec::new();
+    for table in &loaded.tables {
+        let table_name = table.source.strip_prefix(path).and_then(|rest| rest.strip_prefix(", table "));
+        for column in &table.columns {
+            let name = table_name.map_or(column.clone(), |table| format!("{table}.{column}"));
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+    }
+    names.join(", ")
+}
+
+/// The format that a file's name tells.
+pub fn format_of(path: &Path) -> Option<Format> {
+    Some(match &*path.extension().unwrap_or_default().to_string_lossy().to_lowercase() {
+        "csv" | "tsv" => Format::Csv,
+        "json" | "jsonl" | "ndjson" => Format::Json,
+        "xlsx" | "xlsm" | "xls" | "ods" => Format::Xlsx,
+        "db" | "db3" | "sqlite" | "sqlite3" => Format::Sqlite,
+        "txt" | "list" => Format::Txt,
+        _ if super::is_env_name(&path.file_name()?.to_string_lossy()) => Format::Env,
+        _ => return None,
+    })
+}
+
+/// The text of a file that another program wrote, in whichever encoding that uses.
+fn read_export(file: &Path) -> anyhow::Result<String> {
+    let bytes = read_bytes(file)?;
+    ensure!(!bytes.contains(&0), "{} has zero bytes in it, so it is not text; save it as UTF-8", file.display());
+    filled(decoded(bytes), file)
+}
+
+fn decoded(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap_or_else(|other| {
+        let mut detector = chardetng::EncodingDetector::new(chardetng::Iso2022JpDetection::Deny);
+        detector.feed(other.as_bytes(), true);
+        detector.guess(None, chardetng::Utf8Detection::Deny).decode(other.as_bytes()).0.into()
+    })
 }
 
 /// `export > file` leaves an empty file when the export fails. A list that is meant to be empty can hold a comment.
@@ -190,5 +263,14 @@ impl Loaded {
             return;
         }
         if terms::is_trivial(&cell) { self.dropped.push(cell) } else { self.terms.push(cell) }
+    }
+
+    pub fn scanner(&self) -> anyhow::Result<crate::scan::Scanner> {
+        let index = terms::Index::build(self.terms.iter().map(String::as_str))?;
+        Ok(crate::scan::Scanner { terms: terms::Index::open(Box::new(index), 0), ..Default::default() })
+    }
+
+    pub fn term_count(&self) -> usize {
+        self.terms.iter().collect::<std::collections::HashSet<_>>().len() + self.values.len()
     }
 }

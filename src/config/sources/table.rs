@@ -1,64 +1,78 @@
-//! Columns of CSV files and workbooks, as people save them: any separator, titles above the header, empty rows.
-
-use std::io::Cursor;
-use std::path::Path;
+//! Rows and columns as people save them: any separator, titles above the header or no header, empty rows.
 
 use anyhow::{Context, bail, ensure};
-use calamine::Reader;
 
-use crate::config::schema::{Column, TermSource};
+use super::columns;
+use crate::config::schema::Column;
 use crate::model::table::Table;
+use crate::scan::people::Field;
 use crate::sys::errors::Harmless;
 use crate::sys::text::parsed;
 
 /// How far down a header may be.
-const TOP_ROWS: usize = 50;
+pub const TOP_ROWS: usize = 50;
+/// Of two that fit as well, the later wins. The last never occurs, so in a single column "Smith, John" stays whole.
+const SEPARATORS: [u8; 5] = [b'|', b'\t', b',', b';', 0x1f];
 
-type Row = Vec<String>;
+pub type Row = Vec<String>;
 
 /// Where the wanted columns are.
 struct Layout {
     first_data_row: usize,
     columns: Vec<usize>,
     names: Vec<String>,
+    /// How well the row that it was read from fills the table.
     width: usize,
 }
 
-pub fn of_csv(text: &str, wanted: &[Column]) -> anyhow::Result<Table> {
-    ensure!(!wanted.is_empty(), "a csv source needs a \"column\"");
-
-    let rows = |separator: u8| {
-        let reader = csv::ReaderBuilder::new()
-            .delimiter(separator)
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(text.as_bytes());
-        reader.into_records().map(|row| row.map(|row| row.iter().map(plain_cell).collect::<Row>()))
+/// The wanted columns or, with none, those that identify people. Nothing, if it is then not about people.
+pub fn of_csv(text: &str, wanted: &[Column]) -> anyhow::Result<Option<Table>> {
+    let fit = |separator: &u8| {
+        let top = top_rows(text, *separator);
+        if wanted.is_empty() { Some(evenness(&top)) } else { Some(layout(&top, wanted)?.width) }
     };
-    let top = |separator| {
-        let top = rows(separator).take(TOP_ROWS);
-        top.filter_map(|row| row.ok_because("this only finds the header; the rows are read again")).collect::<Vec<_>>()
-    };
-    // The last of the widest wins. With one column that is a separator that never occurs, so "Smith, John" stays whole.
-    let layouts = [b'|', b'\t', b',', b';', 0x1f]
-        .into_iter()
-        .filter_map(|separator| Some((separator, layout(&top(separator), wanted)?)));
-    let Some((separator, layout)) = layouts.max_by_key(|(_, layout)| layout.width) else {
-        let seen = [b',', b';', b'\t'].into_iter().flat_map(top).rev().max_by_key(Vec::len).unwrap_or_default();
-        bail!("it has no column {}; {}", names(wanted), described(&seen));
+    let Some(separator) = SEPARATORS.into_iter().filter(|separator| fit(separator).is_some()).max_by_key(fit) else {
+        bail!(lacks(wanted, [b',', b';', b'\t'].into_iter().flat_map(|separator| top_rows(text, separator)).collect()));
     };
     if let Some(closed_up) = without_spaces_before_quotes(text, separator) {
         return of_csv(&closed_up, wanted);
     }
+    let layout = layout(&top_rows(text, separator), wanted).context("it has no rows")?;
     let mut cells = Vec::new();
-    for (number, row) in rows(separator).enumerate().skip(layout.first_data_row) {
-        let mut row = row?;
+    for (number, row) in csv_rows(text, separator).enumerate().skip(layout.first_data_row) {
+        let row = row?;
         let swallows_rows =
             row.last().is_some_and(|last| last.contains('\n') && text.trim_end().ends_with(last.as_str()));
         ensure!(!swallows_rows, "a quote in row {} is never closed", number + 1);
-        cells.extend(layout.take(&mut row, wanted));
+        cells.extend(layout.take(row));
     }
-    Ok(Table { source: String::new(), columns: layout.names, cells })
+    Ok(layout.into_table(cells, wanted))
+}
+
+/// The same for rows that are split already. Nothing, also if a wanted column is not there.
+pub fn of_rows<Rows: Iterator<Item = Row>>(rows: impl Fn() -> Rows, wanted: &[Column]) -> Option<Table> {
+    let top: Vec<Row> = rows().take(TOP_ROWS).collect();
+    let layout = layout(&top, wanted)?;
+    let cells = rows().skip(layout.first_data_row).flat_map(|row| layout.take(row)).collect();
+    layout.into_table(cells, wanted)
+}
+
+fn csv_rows(text: &str, separator: u8) -> impl Iterator<Item = csv::Result<Row>> {
+    let reader =
+        csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    reader.into_records().map(|row| Ok(row?.iter().map(plain_cell).collect()))
+}
+
+fn top_rows(text: &str, separator: u8) -> Vec<Row> {
+    let top = csv_rows(text, separator).take(TOP_ROWS);
+    top.filter_map(|row| row.ok_because("this only finds the header; the rows are read again")).collect()
+}
+
+/// The right separator splits most rows, and all of those alike.
+fn evenness(top: &[Row]) -> usize {
+    let as_long = |row: &Row| top.iter().filter(|other| other.len() == row.len()).count();
+    let score = |row: &Row| as_long(row) * TOP_ROWS + row.len().min(TOP_ROWS - 1);
+    top.iter().filter(|row| row.len() > 1 && as_long(row) * 3 > top.len()).map(score).max().unwrap_or(0)
 }
 
 /// A space before a quote makes the quote part of the cell, and the cell's commas separators.
@@ -70,40 +84,11 @@ fn without_spaces_before_quotes(text: &str, separator: u8) -> Option<String> {
     has_such_cells.then(|| text.replace(&spaced, &spaced.replace(' ', "")))
 }
 
-/// Every sheet that has the column counts, unless one is named.
-pub fn of_workbook(file: &Path, source: &TermSource) -> anyhow::Result<Vec<Table>> {
-    let wanted = &source.column.0;
-    ensure!(!wanted.is_empty(), "an xlsx source needs a \"column\"");
-    let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(&bytes[..]))
-        .context("it is not a workbook, or it is encrypted")?;
-    let all_sheets = workbook.sheet_names();
-    let is_wanted = |name: &&String| source.sheet.as_ref().is_none_or(|sheet| same_name(sheet, name));
-    ensure!(
-        all_sheets.iter().any(|name| is_wanted(&name)),
-        "it has no such sheet; its sheets are {}",
-        all_sheets.join(", ")
-    );
-    let (mut tables, mut seen) = (Vec::new(), Row::new());
-    for name in all_sheets.iter().filter(is_wanted) {
-        let sheet = workbook.worksheet_range(name)?;
-        let margin = vec![String::new(); sheet.start().map_or(0, |(_, column)| column as usize)];
-        let rows =
-            || sheet.rows().map(|row| margin.iter().cloned().chain(row.iter().map(workbook_cell)).collect::<Row>());
-        let top: Vec<Row> = rows().take(TOP_ROWS).collect();
-        let Some(layout) = layout(&top, wanted) else {
-            seen = top.into_iter().rev().chain([seen]).max_by_key(filled).unwrap_or_default();
-            continue;
-        };
-        let cells = rows().skip(layout.first_data_row).flat_map(|mut row| layout.take(&mut row, wanted)).collect();
-        tables.push(Table { source: String::new(), columns: layout.names, cells });
-    }
-    ensure!(!tables.is_empty(), "it has no column {}; {}", names(wanted), described(&seen));
-    Ok(tables)
-}
-
 /// The header is the widest of the top rows that has all the names, since a title may repeat one of them.
 fn layout(top: &[Row], wanted: &[Column]) -> Option<Layout> {
+    if wanted.is_empty() {
+        return layout_of_all(top);
+    }
     let layouts = top.iter().enumerate().rev().filter_map(|(number, row)| layout_by(row, number, wanted));
     layouts.max_by_key(|layout| layout.width)
 }
@@ -128,22 +113,47 @@ fn layout_by(row: &Row, number: usize, wanted: &[Column]) -> Option<Layout> {
     Some(Layout { first_data_row, columns, names, width: row.len().min(filled(row) + 1) + filled(row) })
 }
 
+/// Every column, under the header if there is one.
+fn layout_of_all(top: &[Row]) -> Option<Layout> {
+    let width = top.iter().map(Vec::len).max()?;
+    let fullest = top.iter().map(filled).max()?;
+    // Titles fill a cell or two, so the header is this row at the latest.
+    let first_full = top.iter().position(|row| filled(row) * 4 > fullest * 3).unwrap_or(0);
+    let known_names = |number: &usize| top[*number].iter().filter(|cell| Field::of_header(cell).is_some()).count();
+    let candidates = (0..=first_full).filter(|number| could_be_header(&top[*number], fullest));
+    let header = candidates.max_by_key(known_names);
+    let name = |at: usize| match header.and_then(|number| top[number].get(at)) {
+        Some(name) if !name.is_empty() => name.clone(),
+        _ => format!("column {at}"),
+    };
+    let first_data_row = header.map_or(0, |number| number + 1);
+    Some(Layout { first_data_row, columns: (0..width).collect(), names: (0..width).map(name).collect(), width })
+}
+
+fn could_be_header(row: &Row, fullest: usize) -> bool {
+    let is_number = |cell: &&String| !cell.is_empty() && !cell.chars().any(char::is_alphabetic);
+    filled(row) * 2 > fullest
+        && row.iter().all(|cell| Field::of_value(cell).is_none())
+        && row.iter().filter(is_number).count() * 2 < filled(row)
+}
+
 impl Layout {
     /// Exports repeat their header on each page.
-    fn take(&self, row: &mut Row, wanted: &[Column]) -> Vec<String> {
-        let is_header = |cell: &String| {
-            wanted.iter().any(
-                |column| matches!(column, Column::Named(name) if name.len() == cell.len() && same_name(name, cell)),
-            )
+    fn take(&self, mut row: Row) -> Row {
+        let cell = |(at, name): (&usize, &String)| match row.get_mut(*at) {
+            Some(cell) if !cell.eq_ignore_ascii_case(name) => std::mem::take(cell),
+            _ => String::new(),
         };
-        self.columns
-            .iter()
-            .map(|at| row.get_mut(*at).map(std::mem::take).filter(|cell| !is_header(cell)).unwrap_or_default())
-            .collect()
+        self.columns.iter().zip(&self.names).map(cell).collect()
+    }
+
+    fn into_table(self, cells: Vec<String>, wanted: &[Column]) -> Option<Table> {
+        let table = Table { source: String::new(), columns: self.names, cells };
+        if wanted.is_empty() { columns::identifying(table) } else { Some(table) }
     }
 }
 
-fn same_name(a: &str, b: &str) -> bool {
+pub fn same_name(a: &str, b: &str) -> bool {
     use unicode_normalization::UnicodeNormalization;
     let letters = |name: &str| {
         name.nfkc()
@@ -167,24 +177,11 @@ fn plain_cell(cell: &str) -> String {
     unwrapped.or(cell.strip_prefix('\'').filter(|rest| !rest.contains('\''))).unwrap_or(cell).into()
 }
 
-fn workbook_cell(cell: &calamine::Data) -> String {
-    match cell {
-        // A sum is stored with the noise of binary arithmetic in its last digits.
-        calamine::Data::Float(number) => parsed(format!("{number:.14e}")).unwrap_or(*number).to_string(),
-        calamine::Data::DateTime(time) => {
-            let (year, month, day, ..) = time.to_ymd_hms_milli();
-            format!("{year:04}-{month:02}-{day:02}")
-        }
-        calamine::Data::Error(_) => String::new(),
-        other => other.to_string().trim().into(),
-    }
-}
-
 fn filled(row: &Row) -> usize {
     row.iter().filter(|cell| !cell.is_empty()).count()
 }
 
-fn names(wanted: &[Column]) -> String {
+pub fn names(wanted: &[Column]) -> String {
     let name = |column: &Column| match column {
         Column::Named(name) => format!("\"{name}\""),
         Column::Numbered(number) => format!("number {number}"),
@@ -192,14 +189,19 @@ fn names(wanted: &[Column]) -> String {
     wanted.iter().map(name).collect::<Vec<_>>().join(" and ")
 }
 
-/// Without a header, the first row is private data, so only what reads like names is repeated.
-fn described(row: &Row) -> String {
-    let is_name = |cell: &&String| cell.len() < 40 && cell.bytes().filter(u8::is_ascii_digit).count() < 3;
-    if row.iter().all(|cell| is_name(&cell)) {
-        format!("its columns are {}", row.join(", "))
+/// Says that the wanted columns are not in these rows, and which are.
+pub fn lacks(wanted: &[Column], seen: Vec<Row>) -> String {
+    let header = seen.into_iter().rev().max_by_key(filled).unwrap_or_default();
+    if header.iter().all(|cell| reads_like_name(cell)) {
+        format!("it has no column {}; its columns are {}", names(wanted), header.join(", "))
     } else {
-        "it seems to have no header, so give the column's number, from 0".into()
+        format!("it has no column {}; it seems to have no header, so give the column's number, from 0", names(wanted))
     }
+}
+
+/// Without a header, the first row is private data, so only what reads like a column's name is repeated.
+pub fn reads_like_name(cell: &str) -> bool {
+    cell.len() < 40 && !cell.contains('@') && cell.bytes().filter(u8::is_ascii_digit).count() < 3
 }
 
 #[cfg(test)]
@@ -209,7 +211,18 @@ mod tests {
     #[test]
     fn a_column_is_found_below_a_title_whatever_the_separator_and_the_case() {
         let holder = [Column::Named("holder".into())];
-        assert_eq!(of_csv("Holder\n\nid;HOLDER\n1;Varga, Ines\n", &holder).unwrap().cells, ["Varga, Ines"]);
+        assert_eq!(of_csv("Holder\n\nid;HOLDER\n1;Varga, Ines\n", &holder).unwrap().unwrap().cells, ["Varga, Ines"]);
         assert!(of_csv("id,name\n1,a\n", &holder).unwrap_err().to_string().contains("its columns are id, name"));
+    }
+
+    #[test]
+    fn with_no_column_named_the_header_is_told_from_a_title_and_from_the_first_person() {
+        for text in [
+            "name,email,total\nInes Varga,iv@post.test,3\n",
+            "Names and emails\n\nname;email;total\nInes Varga;iv@post.test;3,5\n",
+            "Ines Varga\tiv@post.test\t3\n",
+        ] {
+            assert_eq!(of_csv(text, &[]).unwrap().unwrap().cells, ["Ines Varga", "iv@post.test"], "{text}");
+        }
     }
 }

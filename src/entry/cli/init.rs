@@ -4,15 +4,18 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
-use bstr::ByteSlice;
+
 use clap::Args;
 
 use super::old_reports;
-use super::settings::format_of;
+use super::settings::print_masked;
 use crate::config::edit::Editor;
 use crate::config::projects::{Kinship, Match, Projects};
+use crate::config::schema::Format;
+use crate::config::sources::found::Outcome;
 use crate::config::store::{self, IfLost};
 use crate::config::{Config, Layer, sources};
+use crate::entry::discovery;
 use crate::git::{self, Repo};
 use crate::hook::hosts::{HOSTS, Host, Shims};
 use crate::install::journal::Edit;
@@ -23,6 +26,9 @@ use crate::report;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::files;
+
+/// How many files of one kind are named.
+const MOST_NAMED: usize = 8;
 
 #[derive(Args)]
 pub struct Init {
@@ -60,6 +66,10 @@ impl Init {
         let is_project = !self.global || folder.join(".git").exists() || projects.has_config_in(&folder)?;
         let if_lost = if Caller::of(&context) == Caller::Agent { IfLost::Fail } else { IfLost::StartAnew };
         let project = if is_project { Some(set_up(&folder, if_lost, out)?) } else { None };
+        let data = match &project {
+            Some(found) => take_data_files(found, out)?,
+            None => Outcome::default(),
+        };
         if project.is_none() || store::has_global_list()? {
             let global = store::open_global(if_lost)?;
             if project.is_none() {
@@ -80,7 +90,8 @@ impl Init {
         }
         let config = Config::load(&context)?;
         let status = self.wire(&hosts, &folder, config.redacts(), out)?;
-        suggest_next_steps(&context, &folder, &config, out)?;
+        discovery::build_index(&context).ignore_because("the first send builds it, or names the cause");
+        suggest_next_steps(&data, out)?;
         Ok(status)
     }
 
@@ -178,7 +189,7 @@ fn ignore_pattern(path: &Path) -> String {
 fn set_up(folder: &Path, if_lost: IfLost, out: &mut dyn Write) -> anyhow::Result<Match> {
     let moved = store::untracked_files(folder)?;
     let found = if moved.is_empty() { store::open(folder, if_lost)? } else { store::move_out(folder, if_lost)? };
-    sources::kept::update(&Layer::stored(&found)?)?;
+
     for file in moved {
         writeln!(out, "Moved {} out of the project, where a package or an image would take it.", file.display())?;
     }
@@ -191,6 +202,29 @@ fn set_up(folder: &Path, if_lost: IfLost, out: &mut dyn Write) -> anyhow::Result
         writeln!(out, "The terms that `init --forget` set aside are not guarded. They are in {}.", aside.display())?;
     }
     Ok(found)
+}
+
+/// Guards the people in the project's data files, and says which those are.
+fn take_data_files(project: &Match, out: &mut dyn Write) -> anyhow::Result<Outcome> {
+    let mut lines = Vec::new();
+    let data = sources::found::look(project).unwrap_or_else(|cause| {
+        lines.push(format!("Cannot look for data files: {cause:#}"));
+        Outcome::default()
+    });
+    sources::kept::update(&Layer::stored(project)?)?;
+    lines.extend(data.taken.iter().map(|(path, columns)| format!("Guarding the people in {path}: {columns}.")));
+    if !data.taken.is_empty() {
+        lines.push("If one of those files is not private, run `looselips remove PATH`.".into());
+    }
+    lines.extend(data.unread.iter().take(MOST_NAMED).map(|(path, cause)| format!("Did not read {path}: {cause}")));
+    if data.unread.len() > MOST_NAMED {
+        lines.push(format!("Did not read {} more.", data.unread.len() - MOST_NAMED));
+    }
+    if data.is_cut_short {
+        lines.push("There are too many files to look at all. Name any others with `looselips add --source`.".into());
+    }
+    print_masked(&lines, out)?;
+    Ok(data)
 }
 
 fn forget(projects: &Projects, context: &Context, out: &mut dyn Write) -> anyhow::Result<()> {
@@ -216,10 +250,10 @@ fn forget(projects: &Projects, context: &Context, out: &mut dyn Write) -> anyhow
     Ok(())
 }
 
-fn suggest_next_steps(context: &Context, folder: &Path, config: &Config, out: &mut dyn Write) -> anyhow::Result<()> {
+fn suggest_next_steps(data: &Outcome, out: &mut dyn Write) -> anyhow::Result<()> {
     writeln!(out, "\nCredentials and database dumps are guarded already. Name what else is private:\n")?;
     writeln!(out, "  looselips add \"Acct-99001122\" \"Jane Roe\"")?;
-    for command in source_suggestions(context, folder, config)? {
+    for command in data.without_people.iter().filter_map(source_suggestion).take(MOST_NAMED) {
         writeln!(out, "  {}", crate::sys::text::printable(&command))?;
     }
     let (_, args) = canary::call(Tool::Curl, &canary::token(), "");
@@ -240,40 +274,14 @@ fn own_project(projects: &Projects, context: &Context) -> anyhow::Result<PathBuf
     Ok(if is_lost && context.cwd.starts_with(&nearest) { nearest } else { outermost })
 }
 
-/// Data files that git ignores are likely to be the private ones.
-fn source_suggestions(context: &Context, folder: &Path, config: &Config) -> anyhow::Result<Vec<String>> {
-    const MOST: usize = 8;
-    let Some(repo) = Repo::open(&GitCall::at(context, folder))? else { return Ok(Vec::new()) };
-    let ignored = repo.ask(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])?;
-    let is_generated =
-        |entry: &walkdir::DirEntry| crate::model::rules::files::GENERATED.has(entry.file_name().as_encoded_bytes());
-    let walk = |path: &[u8]| {
-        walkdir::WalkDir::new(folder.join(crate::sys::bytes::path(path)))
-            .max_depth(3)
-            .sort_by_file_name()
-            .into_iter()
-            .filter_entry(|entry| !is_generated(entry))
+/// A table with no people in it may hold something else that is private. Most JSON is a tool's own.
+fn source_suggestion((path, format): &(String, Format)) -> Option<String> {
+    let choice = match format {
+        Format::Csv | Format::Xlsx => "--column NAME",
+        Format::Sqlite => "--query 'SELECT column FROM table'",
+        _ => return None,
     };
-    let files = ignored
-        .split_str("\0")
-        .filter(|path| !path.is_empty())
-        .flat_map(walk)
-        .filter_map(|entry| entry.ok_because("it is only a suggestion"))
-        .take(20_000)
-        .filter(|entry| entry.file_type().is_file());
-    let sources = config.layers().iter().flat_map(|layer| &layer.settings.sources);
-    let configured: Vec<&str> = sources.map(|source| &*source.path).collect();
-    let suggestion = |entry: walkdir::DirEntry| {
-        let path = files::below(entry.path(), folder)?.to_str().filter(|path| !configured.contains(path))?;
-        let rest = match format_of(entry.path())? {
-            "csv" | "xlsx" => " --column NAME",
-            "sqlite" => " --query 'SELECT column FROM table'",
-            "env" => "",
-            _ => return None,
-        };
-        Some(format!("looselips add --source {}{rest}", shell_words::quote(path)))
-    };
-    Ok(files.filter_map(suggestion).take(MOST).collect())
+    Some(format!("looselips add --source {} {choice}", shell_words::quote(path)))
 }
 
 #[cfg(test)]

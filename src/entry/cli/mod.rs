@@ -120,6 +120,9 @@ enum Command {
     },
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
+    /// Pick up the project's new data files; this runs when an agent starts
+    #[command(hide = true)]
+    FindSources,
     /// Print the manual page
     Man,
 }
@@ -205,6 +208,7 @@ fn dispatch(command: Command, out: &mut dyn Write) -> anyhow::Result<u8> {
             clap_complete::generate(shell, &mut Cli::command(), "looselips", &mut script);
             out.write_all(&script)?;
         }
+        Command::FindSources => super::discovery::run(&Context::of_this_process())?,
         Command::Man => manual::write(Cli::command(), out)?,
     }
     Ok(0)

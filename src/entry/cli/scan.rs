@@ -65,7 +65,8 @@ impl Scan {
         progress.reset();
         progress.set_message("scanning:");
         let inspector = Inspector::new(config, &context)?;
-        let size_limit = (self.staged || self.json && listed.is_none()).then(|| inspector.config.size_limit());
+        let size_limit =
+            (self.staged || listed.is_none() && self.github.is_none()).then(|| inspector.config.size_limit());
         let mut findings = inspector.examine(size_limit, |examiner| {
             let examiner = Examiner { keeps_all: true, progress: Some(&progress), ..examiner };
             gathered

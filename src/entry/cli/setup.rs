@@ -81,6 +81,7 @@ impl Run {
         if install::present_tools().any(|name| !bin.join(name).exists()) {
             install::install().context("the shims are not all installed")?;
         }
+        crate::entry::discovery::at_start(&context);
         let inherited = context.var("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".as_ref());
         let rest = std::env::split_paths(inherited).filter(|folder| *folder != bin);
         let path = std::env::join_paths([bin.clone()].into_iter().chain(rest))?;

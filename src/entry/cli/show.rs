@@ -4,6 +4,7 @@ use std::io::Write;
 
 use super::settings::print_masked;
 use crate::config::projects::Kinship;
+use crate::config::schema::{Column, TermSource};
 use crate::config::{Config, Layer, Origin, sources};
 use crate::model::rules::presets::PRESETS;
 use crate::sys::context::Context;
@@ -49,7 +50,7 @@ fn contents(layer: &Layer) -> anyhow::Result<Vec<String>> {
     let sections: [(&str, Vec<String>); 9] = [
         ("term", layer.values()?.iter().cloned().chain(sources::listed(layer)?).collect()),
         ("pattern", settings.patterns.iter().map(|pattern| pattern.source.clone()).collect()),
-        ("source", sources::of(layer).map(|source| source.path.clone()).collect()),
+        ("source", sources::of(layer).map(|source| described(source, layer)).collect::<anyhow::Result<_>>()?),
         ("rule file", settings.rules.files.clone()),
         ("allowed", settings.allow.clone()),
         ("spared path", settings.allow_paths.iter().map(|glob| glob.written.clone()).collect()),
@@ -65,6 +66,28 @@ fn contents(layer: &Layer) -> anyhow::Result<Vec<String>> {
         lines.push("  nothing yet".into());
     }
     Ok(lines)
+}
+
+/// A source's path, with what is read from it.
+fn described(source: &TermSource, layer: &Layer) -> anyhow::Result<String> {
+    let mut details = Vec::new();
+    details.extend(source.sheet.iter().map(|sheet| format!("sheet: {sheet}")));
+    details.extend(source.query.iter().map(|query| format!("query: {query}")));
+    if source.is_found {
+        details.push(format!("found automatically; columns: {}", sources::found::columns(layer, &source.path)?));
+    } else if source.chooses_columns() {
+        details.push(match sources::load(layer, source) {
+            Ok(loaded) => format!("chosen columns: {}", sources::described_columns(&loaded, &source.path)),
+            Err(error) => format!("cannot be read: {}", error.root_cause()),
+        });
+    } else if !source.column.0.is_empty() {
+        let name = |column: &Column| match column {
+            Column::Named(name) => name.clone(),
+            Column::Numbered(number) => number.to_string(),
+        };
+        details.push(format!("columns: {}", source.column.0.iter().map(name).collect::<Vec<_>>().join(", ")));
+    }
+    Ok(if details.is_empty() { source.path.clone() } else { format!("{} ({})", source.path, details.join("; ")) })
 }
 
 pub fn presets(out: &mut dyn Write) -> anyhow::Result<()> {

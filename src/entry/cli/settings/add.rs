@@ -7,13 +7,16 @@ use anyhow::{Context as _, bail, ensure};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::{Scope, Target, print_masked};
+use super::{Scope, Target, preview, print_masked};
+use crate::config::edit::Editor;
 use crate::config::projects::Projects;
-use crate::config::schema::TermSource;
-use crate::config::{self, Layer, sources, store};
+use crate::config::schema::{Format, TermSource};
+use crate::config::sources::{Loaded, format_of};
+use crate::config::{Layer, sources, store};
 use crate::model::pattern::Pattern;
 use crate::model::rules::presets::PRESETS;
 use crate::scan::terms;
+use crate::sys::errors::Harmless;
 use crate::sys::text::counted;
 use crate::sys::{files, home};
 
@@ -32,19 +35,19 @@ pub struct Add {
     /// The values name presets; see `looselips presets`
     #[arg(long, group = "kind")]
     preset: bool,
-    /// The values are files to read terms from: txt, csv, xlsx, sqlite or env
+    /// The values are files to read terms from: txt, csv, xlsx, json, sqlite or env
     #[arg(long, group = "kind")]
     source: bool,
     /// The source's format, if its name does not tell
     #[arg(long = "type", value_name = "FORMAT", requires = "source")]
     format: Option<String>,
-    /// A column of a csv or xlsx source, by its header
+    /// A column of a csv, xlsx or json source, by its name. With none, those that identify people
     #[arg(long, requires = "source")]
     column: Vec<String>,
     /// The one sheet of an xlsx source to read
     #[arg(long, requires = "source")]
     sheet: Option<String>,
-    /// The SELECT statement for a sqlite source
+    /// The SELECT statement for a sqlite source. With none, the people in every table
     #[arg(long, requires = "source")]
     query: Option<String>,
     #[command(flatten)]
@@ -54,6 +57,8 @@ pub struct Add {
 struct Addition {
     what: String,
     is_new: bool,
+    /// More lines to print below it.
+    details: Vec<String>,
 }
 
 impl Add {
@@ -66,7 +71,7 @@ impl Add {
         } else {
             self.add_terms(&target)?
         };
-        print_masked(&additions.iter().map(Addition::line).collect::<Vec<_>>(), out)
+        print_masked(&additions.into_iter().flat_map(Addition::lines).collect::<Vec<_>>(), out)
     }
 
     fn add_terms(&self, target: &Target) -> anyhow::Result<Vec<Addition>> {
@@ -78,7 +83,7 @@ impl Add {
         let editor = target.editor()?;
         let are_new = editor.add_terms(&terms)?;
         editor.save()?;
-        let addition = |(term, is_new)| Addition { what: format!("term \"{term}\""), is_new };
+        let addition = |(term, is_new)| Addition { what: format!("term \"{term}\""), is_new, details: Vec::new() };
         Ok(terms.iter().zip(are_new).map(addition).collect())
     }
 
@@ -90,7 +95,7 @@ impl Add {
                 ensure!(!pattern.is_empty(), "an empty pattern matches nothing");
                 Pattern::try_from(pattern.clone())?;
                 let is_new = editor.add(&["patterns"], &json!(pattern));
-                additions.push(Addition { what: format!("pattern {pattern}"), is_new });
+                additions.push(Addition { what: format!("pattern {pattern}"), is_new, details: Vec::new() });
             }
         }
         editor.save()?;
@@ -118,13 +123,18 @@ impl Add {
         for typed in &self.values {
             let entry = self.source_entry(typed, &folder)?;
             let source: TermSource = serde_json::from_value(entry.clone())?;
-            let loaded = sources::files(&folder, &source.path).and_then(|files| sources::load_files(&files, &source));
-            let loaded = loaded.with_context(|| typed.clone())?;
+            let files = sources::files(&folder, &source.path).with_context(|| typed.clone())?;
+            let loaded = sources::load_files(&files, &source).with_context(|| typed.clone())?;
+            let mut details = columns_taken(&loaded, &source);
+            if remove_broken(&editor, &source.path, &files) | remove_broken_in_project(target, &source.path, &files)? {
+                details.push("  It replaces one with that path that could not be read.".into());
+            }
             if let Target::Project(found) = target {
                 store::record_source(found, &source.path)?;
+                details.extend(flagged(&loaded, &source, &files, &found.folder));
             }
-            let what = format!("source {typed}, with {}", counted(loaded.terms.len() + loaded.values.len(), "term"));
-            additions.push(Addition { what, is_new: editor.add(&["sources"], &entry) });
+            let what = format!("source {typed}, with {}", counted(loaded.term_count(), "term"));
+            additions.push(Addition { what, is_new: editor.add(&["sources"], &entry), details });
         }
         editor.save()?;
         if let Some(found) = Projects::load()?.same_as(&folder)? {
@@ -134,7 +144,7 @@ impl Add {
     }
 
     fn source_entry(&self, typed: &str, folder: &Path) -> anyhow::Result<Value> {
-        let format = self.format.as_deref().or(format_of(Path::new(typed)));
+        let format = self.format.clone().or(format_of(Path::new(typed)).map(Format::name));
         let format = format.with_context(|| format!("cannot tell the format of {typed}; give --type"))?;
         let mut entry = json!({ "type": format, "path": source_path(typed, folder)? });
         match &self.column[..] {
@@ -153,9 +163,47 @@ impl Add {
 }
 
 impl Addition {
-    fn line(&self) -> String {
-        format!("{} {}", if self.is_new { "Added" } else { "Already there:" }, self.what)
+    fn lines(self) -> Vec<String> {
+        let first = format!("{} {}", if self.is_new { "Added" } else { "Already there:" }, self.what);
+        [vec![first], self.details].concat()
     }
+}
+
+fn columns_taken(loaded: &Loaded, source: &TermSource) -> Vec<String> {
+    if loaded.tables.is_empty() {
+        return Vec::new();
+    }
+    vec![format!("  Columns: {}", sources::described_columns(loaded, &source.path))]
+}
+
+fn flagged(loaded: &Loaded, source: &TermSource, files: &[PathBuf], project: &Path) -> Vec<String> {
+    if source.format == Format::Env {
+        return Vec::new();
+    }
+    preview::lines(loaded, files, project)
+        .unwrap_or_else(|cause| vec![format!("  Cannot tell what it flags: {cause:#}")])
+}
+
+/// Takes out the sources at `path` that cannot be read from `files`, and says whether there were any. One that works
+/// stays, since a file may have several queries.
+fn remove_broken(editor: &Editor, path: &str, files: &[PathBuf]) -> bool {
+    let load = |entry: &Value| sources::load_files(files, &serde_json::from_value(entry.clone())?);
+    editor.remove("sources", |entry| entry["path"] == path && load(entry).ok_because("it is being replaced").is_none())
+}
+
+/// The same for a config that the user wrote in the project, unless git tracks it.
+fn remove_broken_in_project(target: &Target, path: &str, files: &[PathBuf]) -> anyhow::Result<bool> {
+    let Target::Project(found) = target else { return Ok(false) };
+    let layer = Layer::in_project(&found.folder).ok_because("a send names what is wrong with it").flatten();
+    if !layer.is_some_and(|layer| layer.may_loosen()) {
+        return Ok(false);
+    }
+    let editor = Editor::in_project(&found.folder)?;
+    let was_there = remove_broken(&editor, path, files);
+    if was_there {
+        editor.save()?;
+    }
+    Ok(was_there)
 }
 
 /// How a config spells a path that was typed: from the project's `folder`, if it is in there.
@@ -165,17 +213,6 @@ pub(super) fn source_path(typed: &str, folder: &Path) -> anyhow::Result<PathBuf>
     }
     let full = files::normalized(&std::env::current_dir()?.join(typed));
     Ok(files::below(&full, folder).unwrap_or(&full).into())
-}
-
-pub fn format_of(path: &Path) -> Option<&'static str> {
-    Some(match &*path.extension().unwrap_or_default().to_string_lossy().to_lowercase() {
-        "csv" | "tsv" => "csv",
-        "xlsx" | "xlsm" | "xls" | "ods" => "xlsx",
-        "db" | "sqlite" | "sqlite3" => "sqlite",
-        "txt" | "list" => "txt",
-        _ if config::is_env_name(&path.file_name()?.to_string_lossy()) => "env",
-        _ => return None,
-    })
 }
 
 /// The patterns of the preset with this name, in the singular or the plural.
@@ -191,6 +228,6 @@ mod tests {
     #[test]
     fn a_sources_format_is_told_by_its_name() {
         let formats = ["a.TSV", "b.ods", ".env.local", ".env.example", "c"].map(|name| format_of(name.as_ref()));
-        assert_eq!(formats, [Some("csv"), Some("xlsx"), Some("env"), None, None]);
+        assert_eq!(formats, [Some(Format::Csv), Some(Format::Xlsx), Some(Format::Env), None, None]);
     }
 }

@@ -2,12 +2,13 @@
 
 mod add;
 mod exceptions;
+mod preview;
 mod remove;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-pub use add::{Add, format_of};
+pub use add::Add;
 use clap::Args;
 pub use exceptions::{Routes, Trust};
 pub use remove::Remove;

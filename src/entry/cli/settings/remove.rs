@@ -76,9 +76,14 @@ impl Remove {
         if self.scope.global {
             return Ok(value.remove_from(&store::open_global(IfLost::Fail)?)?.then_some(removed));
         }
-        let was_in_project = value.remove_from(&Editor::in_project(&nearest_project(context)?)?)?;
+        let project = nearest_project(context)?;
+        let was_found = match stored {
+            Some(found) => value.stop_finding(found, &project)?,
+            None => false,
+        };
+        let was_in_project = value.remove_from(&Editor::in_project(&project)?)?;
         if let Some(found) = stored
-            && value.remove_from(&Editor::of_store(&found.project)?)?
+            && (value.remove_from(&Editor::of_store(&found.project)?)? || was_found)
         {
             if found.is_own_folder() {
                 return Ok(Some(removed));
@@ -118,6 +123,23 @@ impl<'a> Spellings<'a> {
             editor.save()?;
         }
         Ok(was_listed || is_changed)
+    }
+
+    /// If it is a source, sees to it that the next start does not find it again. Says whether it had been found.
+    fn stop_finding(&self, stored: &Match, project: &Path) -> anyhow::Result<bool> {
+        let store = &stored.project.store;
+        let layers = [Layer::stored(stored).map(Some), Layer::in_project(project)];
+        let layers: Vec<Layer> =
+            layers.into_iter().filter_map(|layer| layer.ok_because("editing it fails too")?).collect();
+        let mut was_found = false;
+        for path in &self.sources {
+            let is_found = sources::found::has(store, path)?;
+            if is_found || layers.iter().flat_map(sources::of).any(|source| source.path == *path) {
+                sources::found::remove(store, path)?;
+            }
+            was_found |= is_found;
+        }
+        Ok(was_found)
     }
 
     fn is_in(&self, layer: &Layer) -> bool {
