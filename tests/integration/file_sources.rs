@@ -9,7 +9,7 @@ const PEOPLE: [&str; 4] = ["Ines Varga", "Omar Haddad", "Mei Tanaka", "Tomas Bra
 
 /// Each file's people have addresses at a `host` of its own.
 fn email(name: &str, host: &str) -> String {
-    format!("{}@{host}.net", name.to_lowercase().replace(' ', "."))
+    format!("{}@{host}.net", name.to_lowercase().replace([' ', 'a'], ""))
 }
 
 fn ines(host: &str) -> String {

@@ -6,7 +6,7 @@ use crate::model::table::Table;
 use crate::scan::people::Field;
 
 /// How many of a column's cells are looked at.
-pub const SAMPLE: usize = 200;
+const SAMPLE: usize = 200;
 
 /// `table` with only the columns that tell its people apart. Nothing, if it is not about people.
 ///
@@ -21,7 +21,7 @@ pub fn identifying(table: Table) -> Option<Table> {
 
 /// The positions of those columns, in order.
 pub fn choose(table: &Table) -> Option<Vec<usize>> {
-    let columns: Vec<Column> = (0..table.columns.len()).map(|at| Column::of(table, at)).collect();
+    let columns = Column::all_of(table);
     let people = count_people(&columns)?;
     let has_known_header = columns.iter().any(|column| column.by_header.is_some());
     let is_chosen = |column: &Column| match column.field() {
@@ -31,6 +31,11 @@ pub fn choose(table: &Table) -> Option<Vec<usize>> {
         None => !has_known_header && column.distinct * 3 >= people && column.mostly(is_proper_name),
     };
     Some((0..columns.len()).filter(|at| is_chosen(&columns[*at])).collect())
+}
+
+/// Whether it is about `fewest` different people or more.
+pub fn has_people(table: &Table, fewest: usize) -> bool {
+    count_people(&Column::all_of(table)).is_some_and(|people| people >= fewest)
 }
 
 /// How many people the sample shows. Products and places have names and numbers too, so those alone show none.
@@ -59,6 +64,10 @@ struct Column<'a> {
 }
 
 impl<'a> Column<'a> {
+    fn all_of(table: &'a Table) -> Vec<Self> {
+        (0..table.columns.len()).map(|at| Self::of(table, at)).collect()
+    }
+
     fn of(table: &'a Table, at: usize) -> Self {
         let filled =
             || table.rows().filter_map(|row| row.get(at)).map(|cell| cell.trim()).filter(|cell| is_filled(cell));
@@ -67,8 +76,8 @@ impl<'a> Column<'a> {
         let sample: Vec<&str> = filled().step_by(step).collect();
         let distinct = sample.iter().collect::<HashSet<_>>().len();
         let mut column = Self { sample, distinct, by_header: None, by_value: None };
-        column.by_header =
-            field_of_name(&table.columns[at]).filter(|field| column.mostly(|cell| could_be(*field, cell)));
+        column.by_header = field_of_name(&table.columns[at], &table.columns)
+            .filter(|field| column.mostly(|cell| could_be(*field, cell)));
         column.by_value = column.commonest_field();
         column
     }
@@ -100,10 +109,17 @@ impl<'a> Column<'a> {
 }
 
 /// In `address.city` the last part decides, and `name.first` is read as "first name".
-fn field_of_name(name: &str) -> Option<Field> {
-    let Some((outer, inner)) = name.rsplit_once('.') else { return Field::of_header(name) };
-    let outer = outer.rsplit('.').next().unwrap_or(outer);
-    Field::of_header(inner).or_else(|| Field::of_header(&format!("{inner} {outer}"))).or_else(|| Field::of_header(name))
+fn field_of_name(name: &str, all_names: &[String]) -> Option<Field> {
+    let Some((object, key)) = name.rsplit_once('.') else { return Field::of_header(name) };
+    let objects_key = object.rsplit('.').next().unwrap_or(object);
+    let spellings = [format!("{objects_key} {key}"), format!("{key} {objects_key}")];
+    if let Some(field) = spellings.iter().find_map(|spelling| Field::of_header(spelling)) {
+        return Some(field);
+    }
+    // A product has a name and an id too, but no email beside them.
+    let mut siblings = all_names.iter().filter_map(|other| other.strip_prefix(object)?.strip_prefix('.'));
+    let is_person = siblings.any(|key| matches!(Field::of_header(key), Some(Field::Email | Field::Phone)));
+    Field::of_header(key).filter(|field| is_person || !matches!(field, Field::FullName | Field::SerialId))
 }
 
 /// Exports spell a missing value in several ways, and a switch says nothing of who someone is.

@@ -266,10 +266,7 @@ fn people_in(copies: Vec<PathBuf>, source: &TermSource) -> anyhow::Result<Option
             Err(error) => return Err(error),
         }
     }
-    let has_enough = loaded.tables.iter().any(|table| {
-        let filled = table.rows().filter(|row| row.iter().any(|cell| !cell.is_empty()));
-        filled.count() >= FEWEST_PEOPLE
-    });
+    let has_enough = loaded.tables.iter().any(|table| super::columns::has_people(table, FEWEST_PEOPLE));
     Ok(has_enough.then_some(loaded))
 }
 

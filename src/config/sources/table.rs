@@ -119,9 +119,8 @@ fn layout_of_all(top: &[Row]) -> Option<Layout> {
     let fullest = top.iter().map(filled).max()?;
     // Titles fill a cell or two, so the header is this row at the latest.
     let first_full = top.iter().position(|row| filled(row) * 4 > fullest * 3).unwrap_or(0);
-    let known_names = |number: &usize| top[*number].iter().filter(|cell| Field::of_header(cell).is_some()).count();
     let candidates = (0..=first_full).filter(|number| could_be_header(&top[*number], fullest));
-    let header = candidates.max_by_key(known_names);
+    let header = candidates.max_by_key(|number| known_names(&top[*number]));
     let name = |at: usize| match header.and_then(|number| top[number].get(at)) {
         Some(name) if !name.is_empty() => name.clone(),
         _ => format!("column {at}"),
@@ -132,9 +131,14 @@ fn layout_of_all(top: &[Row]) -> Option<Layout> {
 
 fn could_be_header(row: &Row, fullest: usize) -> bool {
     let is_number = |cell: &&String| !cell.is_empty() && !cell.chars().any(char::is_alphabetic);
-    filled(row) * 2 > fullest
-        && row.iter().all(|cell| Field::of_value(cell).is_none())
-        && row.iter().filter(is_number).count() * 2 < filled(row)
+    let values: Vec<Field> = row.iter().filter_map(|cell| Field::of_value(cell)).collect();
+    // "Street 1" reads like an address, but stands among other names of columns.
+    let has_person = values.contains(&Field::Email) || values.len() >= known_names(row).max(1);
+    !has_person && filled(row) * 2 > fullest && row.iter().filter(is_number).count() * 2 < filled(row)
+}
+
+fn known_names(row: &Row) -> usize {
+    row.iter().filter(|cell| Field::of_header(cell).is_some()).count()
 }
 
 impl Layout {
