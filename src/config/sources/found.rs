@@ -128,25 +128,22 @@ pub fn look(project: &Match) -> anyhow::Result<Outcome> {
         if is_kept && list.taken.get(&path).is_some_and(|taken| taken.version == version) {
             continue;
         }
-        if passed_before.get(&path) != Some(&version) {
-            if Instant::now() > deadline {
-                outcome.is_cut_short = true;
-                continue;
+        let people = if passed_before.get(&path) == Some(&version) {
+            Ok(None)
+        } else if Instant::now() < deadline {
+            people_in(copies, &source(&path, &format.name())?)
+        } else {
+            outcome.is_cut_short = true;
+            continue;
+        };
+        match people {
+            Ok(Some(loaded)) => list.take(&folder, &path, format, version, loaded)?,
+            Ok(None) => {
+                passed_over.insert(path.clone(), version);
+                outcome.without_people.push((path, format));
             }
-            match people_in(copies, &source(&path, &format.name())?) {
-                Ok(Some(loaded)) => {
-                    list.take(&folder, &path, format, version, loaded)?;
-                    continue;
-                }
-                Ok(None) => {}
-                Err(cause) => {
-                    outcome.unread.push((path, format!("{cause:#}")));
-                    continue;
-                }
-            }
+            Err(cause) => outcome.unread.push((path, format!("{cause:#}"))),
         }
-        passed_over.insert(path.clone(), version);
-        outcome.without_people.push((path, format));
     }
     if passed_over != passed_before {
         write(&folder.join(PASSED_OVER), &passed_over)?;

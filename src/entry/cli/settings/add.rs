@@ -126,7 +126,9 @@ impl Add {
             let files = sources::files(&folder, &source.path).with_context(|| typed.clone())?;
             let loaded = sources::load_files(&files, &source).with_context(|| typed.clone())?;
             let mut details = columns_taken(&loaded, &source);
-            if remove_broken(&editor, &source.path, &files) | remove_broken_in_project(target, &source.path, &files)? {
+            let replaces_stored = remove_broken(&editor, &source.path, &files);
+            let replaces_in_project = remove_broken_in_project(target, &source.path, &files)?;
+            if replaces_stored || replaces_in_project {
                 details.push("  It replaces one with that path that could not be read.".into());
             }
             if let Target::Project(found) = target {
