@@ -14,6 +14,7 @@ mod credentials;
 mod damage;
 mod differential;
 mod docs;
+mod file_sources;
 mod following;
 mod forms;
 mod gh;

@@ -4,12 +4,13 @@ mod add;
 mod allow;
 mod exceptions;
 mod identity;
+mod preview;
 mod remove;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-pub use add::{Add, format_of};
+pub use add::Add;
 pub use allow::Allow;
 use clap::Args;
 pub use exceptions::{Routes, Trust};
