@@ -101,6 +101,11 @@ impl Layer {
         self.home != Home::Current
     }
 
+    /// What `~` means in it.
+    pub(super) fn user_folder(&self) -> anyhow::Result<PathBuf> {
+        self.home.user_folder()
+    }
+
     /// Every copy of the files that `path` names: in the checkout that it was added in, which must have them for as
     /// long as it is there, and in each other one that has them.
     pub fn files(&self, path: &str) -> anyhow::Result<Vec<PathBuf>> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context as _;
 
 use super::schema::{Format, TermSource};
+use super::sources::live::Snapshot;
 use super::{Config, Layer, ambient, cache, sources};
 use crate::scan::terms::Index;
 use crate::scan::{CustomRules, KnownValues, Scanner};
@@ -18,7 +19,11 @@ const WORTH_CACHING: u64 = 8 * 1024;
 impl Config {
     pub fn scanner(&self, context: &Context) -> anyhow::Result<Scanner> {
         let patterns = self.layers.iter().flat_map(|layer| layer.settings.patterns.iter().cloned()).collect();
-        Ok(Scanner { terms: self.term_index()?, patterns, ..self.credential_scanner(context)? })
+        Ok(Scanner {
+            terms: self.term_index(&self.snapshots(context)?)?,
+            patterns,
+            ..self.credential_scanner(context)?
+        })
     }
 
     pub fn credential_scanner(&self, context: &Context) -> anyhow::Result<Scanner> {
@@ -37,22 +42,30 @@ impl Config {
         Ok(Scanner { values: KnownValues::new(values)?, ..scanner })
     }
 
-    fn term_index(&self) -> anyhow::Result<Option<Index>> {
-        let files = self.term_files()?;
+    /// Fills the cache from the rows that are there, and asks no source.
+    pub fn index_ahead(&self) -> anyhow::Result<()> {
+        self.term_index(&self.feeds().map(|feed| feed.last_snapshot()).collect::<Vec<_>>())?;
+        Ok(())
+    }
+
+    fn term_index(&self, snapshots: &[Snapshot]) -> anyhow::Result<Option<Index>> {
+        let mut files = self.term_files()?;
+        files.extend(snapshots.iter().map(|snapshot| snapshot.file.clone()));
         let term_sources: Vec<&TermSource> = self.layers.iter().flat_map(|layer| term_sources(layer)).collect();
         let is_slow = term_sources.iter().any(|source| matches!(source.format, Format::Sqlite | Format::Xlsx));
         let is_large = files.iter().map(|file| size_of(file)).sum::<u64>() > WORTH_CACHING;
         let may_change_unseen = term_sources.iter().filter_map(|source| source.query.as_deref()).any(reads_clock);
         let (bytes, start) = if (is_slow || is_large) && !may_change_unseen {
-            cache::Entry::of("terms", &files, &format!("{term_sources:?}")).get_or_make(|| self.build_index())?
+            cache::Entry::of("terms", &files, &format!("{term_sources:?}"))
+                .get_or_make(|| self.build_index(snapshots))?
         } else {
-            (Box::new(self.build_index()?) as Storage, 0)
+            (Box::new(self.build_index(snapshots)?) as Storage, 0)
         };
         let index = Index::open(bytes, start).context("the index of the private terms is cut short")?;
         Ok((!index.is_empty()).then_some(index))
     }
 
-    fn build_index(&self) -> anyhow::Result<Vec<u8>> {
+    fn build_index(&self, snapshots: &[Snapshot]) -> anyhow::Result<Vec<u8>> {
         let mut terms = Vec::new();
         for layer in &self.layers {
             terms.extend(layer.values()?.iter().map(|value| value.trim().to_string()));
@@ -62,6 +75,9 @@ impl Config {
             for source in term_sources(layer) {
                 terms.extend(sources::load(layer, source)?.terms);
             }
+        }
+        for snapshot in snapshots {
+            terms.extend(snapshot.load()?.terms);
         }
         Index::build(terms.iter().map(String::as_str).filter(|term| term.chars().nth(1).is_some()))
     }

@@ -22,6 +22,7 @@ use crate::sys::text::parsed;
 pub struct Settings {
     pub values: Vec<String>,
     pub sources: Vec<TermSource>,
+    pub live_sources: Vec<super::sources::live::LiveSource>,
     pub patterns: Vec<Pattern>,
     pub allow: Vec<String>,
     pub max_added_file_bytes: Option<ByteCount>,

@@ -157,7 +157,10 @@ pub fn untracked_files(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
 /// Moves those files into the folder's store, and returns it. They are removed only once it is on disk.
 pub fn move_out(folder: &Path, if_lost: IfLost) -> anyhow::Result<Match> {
     let untracked = untracked_files(folder)?;
-    Layer::in_project(folder)?;
+    // An agent may run `init`, and so must not get a command into a store that way.
+    if let Some(layer) = Layer::in_project(folder)?.filter(|layer| untracked.contains(&layer.file)) {
+        ensure!(layer.settings.live_sources.is_empty(), sources::live::never_run(&layer.file));
+    }
     ensure_own_store(folder)?;
     let found = open(folder, if_lost)?;
     let mut editor = Editor::of_store(&found.project)?;

@@ -33,7 +33,11 @@ fn config_of(hook: &Hook) -> Option<Config> {
 }
 
 pub fn at_start(hook: &Hook) -> anyhow::Result<Answer> {
-    let redacts = config_of(hook).is_some_and(|config| config.redacts());
+    let config = config_of(hook);
+    if let Some(config) = &config {
+        config.refresh_ahead(&hook.context);
+    }
+    let redacts = config.is_some_and(|config| config.redacts());
     Ok(if redacts { Answer::Tell(EXPLANATION.into()) } else { Answer::NoObjection })
 }
 

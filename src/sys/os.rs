@@ -172,3 +172,26 @@ pub fn map(file: &File) -> io::Result<memmap2::Mmap> {
     // SAFETY: such files are replaced by renaming, never changed in place.
     unsafe { memmap2::Mmap::map(file) }
 }
+
+/// Starts a process that outlives this one. It is no child of the tool that we may become, and holds neither the
+/// caller's terminal nor its pipes.
+pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
+    const DESCRIPTORS: std::ops::Range<c_int> = 3..1024;
+    let detach = || {
+        // SAFETY: these calls are async-signal-safe, and `fcntl` fails cleanly on a descriptor that is closed.
+        unsafe {
+            match libc::fork() {
+                -1 => return Err(io::Error::last_os_error()),
+                0 => libc::setsid(),
+                _ => libc::_exit(0),
+            };
+            for descriptor in DESCRIPTORS {
+                libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC);
+            }
+        }
+        Ok(())
+    };
+    // SAFETY: the closure makes only async-signal-safe system calls.
+    unsafe { command.pre_exec(detach) }.spawn()?.wait()?;
+    Ok(())
+}

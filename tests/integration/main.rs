@@ -25,6 +25,7 @@ mod hazards;
 mod hook;
 mod host_tools;
 mod hosts;
+mod live;
 mod masking;
 mod mcp;
 mod option_tables;

@@ -2,6 +2,7 @@
 
 pub mod env;
 pub mod kept;
+pub mod live;
 mod sqlite;
 mod table;
 pub mod txt;

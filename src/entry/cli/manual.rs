@@ -11,7 +11,7 @@ pub fn write(mut cli: clap::Command, out: &mut dyn Write) -> io::Result<()> {
     page.render_name_section(out)?;
     page.render_synopsis_section(out)?;
     page.render_description_section(out)?;
-    for command in cli.get_subcommands().filter(|command| command.get_name() != "help") {
+    for command in cli.get_subcommands().filter(|command| command.get_name() != "help" && !command.is_hide_set()) {
         let (section, mut text) = (Man::new(command.clone()), Vec::new());
         section.render_synopsis_section(&mut text)?;
         section.render_description_section(&mut text)?;

@@ -118,6 +118,9 @@ enum Command {
         #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
         server: Vec<OsString>,
     },
+    /// Ask one command or database for its rows; calls start this by themselves
+    #[command(hide = true)]
+    Refresh { id: String },
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page
@@ -205,6 +208,7 @@ fn dispatch(command: Command, out: &mut dyn Write) -> anyhow::Result<u8> {
             clap_complete::generate(shell, &mut Cli::command(), "looselips", &mut script);
             out.write_all(&script)?;
         }
+        Command::Refresh { id } => settings::refresh(&id)?,
         Command::Man => manual::write(Cli::command(), out)?,
     }
     Ok(0)
@@ -243,6 +247,8 @@ impl Command {
     fn loosens(&self) -> bool {
         match self {
             Self::Uninstall | Self::Remove(_) | Self::Resume => true,
+            // The hook would run it, outside the agent's sandbox.
+            Self::Add(add) => add.is_live(),
             Self::Init(init) => init.forget,
             Self::Routes(routes) => routes.disables(),
             Self::Trust(trust) => !trust.destinations.is_empty(),

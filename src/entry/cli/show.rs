@@ -46,10 +46,11 @@ pub fn why_it_only_tightens(layer: &Layer) -> Option<String> {
 fn contents(layer: &Layer) -> anyhow::Result<Vec<String>> {
     let settings = &layer.settings;
     let switched_off = settings.routes.iter().filter(|(_, switch)| !switch.0).map(|(route, _)| route.name().into());
-    let sections: [(&str, Vec<String>); 9] = [
+    let sections: [(&str, Vec<String>); 10] = [
         ("term", layer.values()?.iter().cloned().chain(sources::listed(layer)?).collect()),
         ("pattern", settings.patterns.iter().map(|pattern| pattern.source.clone()).collect()),
         ("source", sources::of(layer).map(|source| source.path.clone()).collect()),
+        ("live source", settings.live_sources.iter().map(|source| source.description()).collect()),
         ("rule file", settings.rules.files.clone()),
         ("allowed", settings.allow.clone()),
         ("spared path", settings.allow_paths.iter().map(|glob| glob.written.clone()).collect()),

@@ -46,6 +46,10 @@ impl Hook {
     pub(super) fn before_tool(&self) -> anyhow::Result<Answer> {
         let loaded = Config::load(&self.context);
         let config = loaded.as_ref().ok_because("below, the cause refuses what the config might have stopped");
+        if let Some(config) = config {
+            // A shim in the host's sandbox may be unable to.
+            config.refresh_ahead(&self.context);
+        }
         let servers: Vec<&String> =
             config.into_iter().flat_map(Config::layers).flat_map(|layer| &layer.settings.mcp_servers).collect();
         let action = self.event.action(self.host, &servers)?;

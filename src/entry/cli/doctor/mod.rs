@@ -1,6 +1,7 @@
 //! `check`: proves that the guard is on, by having it refuse things.
 
 mod hosts;
+mod live;
 mod shims;
 
 use std::collections::BTreeSet;
@@ -70,6 +71,7 @@ impl Doctor<'_> {
         }
         let faults_before = self.faults;
         config.layers().iter().try_for_each(|layer| self.layer(layer))?;
+        self.live_sources(config)?;
         if config.is_shadow() {
             let fix = "See what it would have stopped with `looselips log`, then set \"mode\": \"enforce\".";
             self.fault("shadow mode is on, so nothing is refused", fix)?;

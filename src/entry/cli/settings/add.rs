@@ -7,6 +7,7 @@ use anyhow::{Context as _, bail, ensure};
 use clap::Args;
 use serde_json::{Value, json};
 
+use super::live::{LiveOptions, Reading};
 use super::{Scope, Target, print_masked};
 use crate::config::projects::Projects;
 use crate::config::schema::TermSource;
@@ -32,21 +33,23 @@ pub struct Add {
     /// The values name presets; see `looselips presets`
     #[arg(long, group = "kind")]
     preset: bool,
-    /// The values are files to read terms from: txt, csv, xlsx, sqlite or env
-    #[arg(long, group = "kind")]
+    /// The values are files to read terms from: txt, csv, xlsx, sqlite or env; or postgres:// or mysql:// URLs, or '$VARIABLE' for one
+    #[arg(long, groups = ["kind", "reads"])]
     source: bool,
     /// The source's format, if its name does not tell
-    #[arg(long = "type", value_name = "FORMAT", requires = "source")]
+    #[arg(long = "type", value_name = "FORMAT", requires = "reads")]
     format: Option<String>,
     /// A column of a csv or xlsx source, by its header
-    #[arg(long, requires = "source")]
+    #[arg(long, requires = "reads")]
     column: Vec<String>,
     /// The one sheet of an xlsx source to read
-    #[arg(long, requires = "source")]
+    #[arg(long, requires = "reads")]
     sheet: Option<String>,
-    /// The SELECT statement for a sqlite source
-    #[arg(long, requires = "source")]
+    /// The SELECT statement for a database
+    #[arg(long, requires = "reads")]
     query: Option<String>,
+    #[command(flatten)]
+    live: LiveOptions,
     #[command(flatten)]
     scope: Scope,
 }
@@ -57,8 +60,18 @@ struct Addition {
 }
 
 impl Add {
+    /// Whether it adds something that we would run or connect to.
+    pub fn is_live(&self) -> bool {
+        self.live.command || self.source && self.values.iter().any(|value| sources::live::names_database(value))
+    }
+
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         let target = self.scope.target()?;
+        if self.is_live() {
+            let reading =
+                Reading { format: self.format.as_deref(), columns: &self.column, query: self.query.as_deref() };
+            return print_masked(&self.live.add(&self.values, &reading, &target)?, out);
+        }
         let additions = if self.source {
             self.add_sources(&target)?
         } else if self.regex || self.like || self.preset {

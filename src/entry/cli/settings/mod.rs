@@ -2,6 +2,7 @@
 
 mod add;
 mod exceptions;
+mod live;
 mod remove;
 
 use std::io::Write;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 pub use add::{Add, format_of};
 use clap::Args;
 pub use exceptions::{Routes, Trust};
+pub use live::refresh;
 pub use remove::Remove;
 
 use crate::config::edit::Editor;

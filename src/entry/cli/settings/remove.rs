@@ -23,7 +23,7 @@ pub struct Remove {
     #[arg(required = true, allow_negative_numbers = true)]
     values: Vec<String>,
     /// Accepted for symmetry with `add`; each value is looked for everywhere
-    #[arg(long, hide = true, aliases = ["like", "preset", "source"])]
+    #[arg(long, hide = true, aliases = ["like", "preset", "source", "command"])]
     regex: bool,
     #[command(flatten)]
     scope: Scope,
@@ -60,9 +60,15 @@ impl Remove {
 
         let config = Config::load(&context).ok_because("it is wanted only for hints, and `remove` may be mending it");
         let layers = config.as_ref().map(Config::layers).unwrap_or_default();
+        for layer in layers.iter().filter(|layer| layer.origin != Origin::InProject && layer.may_loosen()) {
+            sources::live::prune(layer)?;
+        }
         let mut lines = Vec::new();
         for (value, line) in &outcomes {
-            lines.push(line.clone().unwrap_or_else(|| format!("Not in this config: {value}")));
+            lines.push(
+                line.clone()
+                    .unwrap_or_else(|| format!("Not in this config: {}", sources::live::without_passwords(value))),
+            );
             let spellings = Spellings::of(value, &folder)?;
             lines.extend(layers.iter().filter(|layer| spellings.is_in(layer)).map(|layer| hint(layer)));
         }
@@ -72,7 +78,7 @@ impl Remove {
 
     /// Returns what to tell the user, if the value was there.
     fn remove(&self, value: &Spellings, stored: Option<&Match>, context: &Context) -> anyhow::Result<Option<String>> {
-        let removed = format!("Removed {}", value.term);
+        let removed = format!("Removed {}", sources::live::without_passwords(value.term));
         if self.scope.global {
             return Ok(value.remove_from(&store::open_global(IfLost::Fail)?)?.then_some(removed));
         }
@@ -110,6 +116,7 @@ impl<'a> Spellings<'a> {
         let mut is_changed = editor.remove("values", |listed| listed == self.term);
         is_changed |= editor.remove("trusted", |listed| self.trusted.iter().any(|trusted| listed == trusted));
         is_changed |= editor.remove("sources", |listed| self.sources.iter().any(|path| listed["path"] == *path));
+        is_changed |= super::live::remove(editor, self.term);
         // A term may also be the example that a pattern was made from, and then only the term goes.
         if !was_listed && !is_changed {
             is_changed = editor.remove("patterns", |listed| self.patterns.iter().any(|pattern| listed == pattern));
@@ -126,6 +133,7 @@ impl<'a> Spellings<'a> {
         terms.ok_because("it is only for a hint").is_some_and(|terms| terms.iter().any(|term| term == self.term))
             || settings.trusted.iter().any(|trusted| self.trusted.contains(&trusted.written))
             || settings.sources.iter().any(|source| self.sources.contains(&source.path))
+            || settings.live_sources.iter().any(|source| source.is_called(self.term))
             || settings.patterns.iter().any(|pattern| self.patterns.contains(&pattern.source))
     }
 }

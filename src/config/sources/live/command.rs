@@ -1,0 +1,129 @@
+//! A command's output as a source.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use anyhow::{Context as _, ensure};
+use regex::Regex;
+
+use super::{Emptied, LiveSource, Rows, process};
+use crate::model::finding::Fingerprint;
+use crate::scan::people::Field;
+use crate::scan::{Scanner, mask};
+use crate::sys::context::Context;
+use crate::sys::errors::Harmless;
+use crate::sys::{files, home};
+
+const FORMATS: [&str; 5] = ["txt", "csv", "tsv", "json", "jsonl"];
+const SCRIPT_EXTENSIONS: [&str; 11] = ["sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "php", "pl", "sql"];
+
+pub(super) fn rows(source: &LiveSource, command: &str, folder: &Path, context: &Context) -> anyhow::Result<Rows> {
+    // The hook runs outside an agent's sandbox, and must not run what the agent has written since.
+    for (script, fingerprint) in &source.scripts {
+        let is_same = fingerprint_of(&folder.join(script))?.as_ref() == Some(fingerprint);
+        ensure!(is_same, "{script} has changed, so it is not run; the user can review it, and add the command again");
+    }
+    source.rows_in(&output_of(command, folder, context)?)
+}
+
+pub fn output_of(command: &str, folder: &Path, context: &Context) -> anyhow::Result<Vec<u8>> {
+    let mut shell = process::command("/bin/sh", context);
+    process::output(shell.args(["-c", command]).current_dir(folder), b"", without_passwords)
+}
+
+impl LiveSource {
+    /// Reads what its command has printed.
+    pub fn rows_in(&self, output: &[u8]) -> anyhow::Result<Rows> {
+        let format = self.format.as_deref().unwrap_or_else(|| format_of_output(self, output));
+        ensure!(FORMATS.contains(&&*format.to_lowercase()), "a command's output is of the type txt, csv or json");
+        ensure!(!output.trim_ascii().is_empty(), Emptied("it printed nothing"));
+        let is_header_alone = format.ends_with("sv") && !output.trim_ascii().contains(&b'\n') && self.names_columns();
+        ensure!(!is_header_alone && output.trim_ascii() != b"[]", Emptied("it printed no rows"));
+        let mut rows = Rows::default();
+        rows.read(output, format, self.column.as_ref(), &self.name())?;
+        Ok(rows)
+    }
+
+    /// Columns that are given by number need no header.
+    fn names_columns(&self) -> bool {
+        self.column.as_ref().is_none_or(|column| column.to_string().contains('"'))
+    }
+}
+
+/// The format, where the user has named none.
+pub fn format_of_output(source: &LiveSource, output: &[u8]) -> &'static str {
+    let output = output.trim_ascii();
+    let mut values = serde_json::Deserializer::from_slice(output).into_iter::<serde::de::IgnoredAny>();
+    let begins_with_value = values.next().and_then(|value| value.ok_because("it is then no JSON")).is_some();
+    if matches!(output.first(), Some(b'[' | b'{')) && begins_with_value {
+        return "json";
+    }
+    let first_line = String::from_utf8_lossy(output.split(|byte| *byte == b'\n').next().unwrap_or_default());
+    let cells: Vec<&str> = first_line.split([',', ';', '\t', '|']).collect();
+    let is_header = cells.len() > 1
+        && cells.iter().all(|cell| Field::of_value(cell).is_none())
+        && cells.iter().any(|cell| Field::of_header(cell).is_some());
+    if is_header || source.column.is_some() { "csv" } else { "txt" }
+}
+
+/// The scripts in `folder` that the command names, with their fingerprints.
+pub fn scripts_of(command: &str, folder: &Path) -> anyhow::Result<BTreeMap<String, String>> {
+    let mut words: Vec<String> = shell_words::split(command).ok_because("the shell reports it").unwrap_or_default();
+    words.extend(
+        command.split(|letter: char| letter.is_whitespace() || ";|&<>()`'\"=".contains(letter)).map(Into::into),
+    );
+    let mut scripts = BTreeMap::new();
+    for word in words {
+        let file = match word.strip_prefix("~/") {
+            Some(below) => home::user_home()?.join(below),
+            None => files::normalized(&folder.join(word)),
+        };
+        let Some(name) = files::below(&file, folder) else { continue };
+        let Some(found) = file.metadata().ok_because("most words are no file") else { continue };
+        let has_extension = SCRIPT_EXTENSIONS.iter().any(|extension| file.extension() == Some(extension.as_ref()));
+        if found.is_file() && (has_extension || found.permissions().mode() & 0o111 != 0) {
+            scripts.insert(name.to_string_lossy().into(), fingerprint_of(&file)?.context("it has just gone")?);
+        }
+    }
+    Ok(scripts)
+}
+
+fn fingerprint_of(file: &Path) -> anyhow::Result<Option<String>> {
+    Ok(home::read_if_present(file)?.map(|content| Fingerprint::of(&content).to_string()))
+}
+
+/// Hides what stands where a password does, however little it looks like one.
+pub fn without_passwords(text: &str) -> String {
+    static PLACES: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let before = r"(?i:pass|pwd|secret|token|key)[A-Za-z_]*(?:=|: ?)|--password |\s-p|(?i:bearer|basic) |(?:-u|--user) ?[^\s:]+:";
+        Regex::new(&format!(r#"(://[^\s:/]*:)\S+(@)|({before})(?:'[^']*'|"[^"]*"|[^\s'"]+)"#))
+            .ok_because("nothing of the text is then shown")
+    });
+    let Some(places) = &*PLACES else { return "…".into() };
+    mask::text(&Scanner::default(), &places.replace_all(text, "${1}${3}…${2}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_format_is_told_by_the_output() {
+        let outputs =
+            ["[{\"a\": 1}]", "{\"a\": 1}\n{\"a\": 2}", "id,email\n1,a@b.example", "[old] Acme\n", "Acme, Bolt"];
+        let formats = outputs.map(|output| format_of_output(&LiveSource::default(), output.as_bytes()));
+        assert_eq!(formats, ["json", "json", "csv", "txt", "txt"]);
+    }
+
+    #[test]
+    fn a_command_is_shown_without_its_passwords() {
+        for command in
+            ["PGPASSWORD=heron psql", "psql postgres://me:heron@db/app", "mysql -pheron", "curl -u me:heron a.example"]
+        {
+            assert!(!without_passwords(command).contains("heron"), "{command}");
+        }
+        assert_eq!(without_passwords("cut -d, -f2 data/a.csv"), "cut -d, -f2 data/a.csv");
+    }
+}

@@ -1,0 +1,221 @@
+//! Commands and databases as sources, and how they stay fresh.
+
+mod databases;
+mod servers;
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Said, Sandbox};
+
+const ADA: &str = "ada.quillfern@harbour-mail.net";
+const BEN: &str = "ben.oyelaran@fenwick-post.org";
+/// Waits for any refresh that is running.
+const SETTLE: &str = "for slot in ~/.looselips/projects/*/live/*; do flock \"$slot\" true; done";
+
+fn send(text: &str) -> String {
+    format!("curl -sd '{text}' http://a.example")
+}
+
+/// Its source notes each run in `data/runs`, does what `data/before` says, and prints `data/people`.
+fn with_command(options: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("data/people", format!("{ADA}\n"));
+    sandbox.write("data/before", "");
+    sandbox.passes(&format!("looselips add --command 'echo >> data/runs; . data/before; cat data/people' {options}"));
+    sandbox
+}
+
+fn runs(sandbox: &Sandbox) -> usize {
+    sandbox.sh(&format!("{SETTLE}; cat data/runs")).len()
+}
+
+/// As if that many seconds had passed.
+fn age(sandbox: &Sandbox, seconds: i64) {
+    for file in sandbox.sh(&format!("{SETTLE}; ls ~/.looselips/projects/*/live/*/state.json")).lines() {
+        let mut state: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+        for time in ["/good_at", "/started_at", "/failing_since", "/failure/at"] {
+            if let Some(time) = state.pointer_mut(time).filter(|time| time.is_i64()) {
+                *time = json!(time.as_i64().unwrap() - seconds * 1000);
+            }
+        }
+        std::fs::write(file, state.to_string()).unwrap();
+    }
+}
+
+#[test]
+fn a_new_row_is_guarded_after_hours_and_twenty_calls_share_one_refresh() {
+    let sandbox = with_command("--refresh 1000");
+    sandbox.stops(&send(ADA));
+    sandbox.write("data/people", format!("{ADA}\n{BEN}\n"));
+    sandbox.passes(&send(BEN));
+    assert_eq!(runs(&sandbox), 1);
+
+    age(&sandbox, 5 * 3600);
+    let statuses = sandbox.guarded(&format!("for _ in $(seq 20); do ({}; echo $?) & done; wait", send(BEN))).stdout;
+    assert_eq!((statuses, runs(&sandbox)), ("126\n".repeat(20), 2));
+}
+
+#[test]
+fn rows_that_have_not_changed_are_not_indexed_again() {
+    let sandbox = with_command("");
+    sandbox.sh("seq -f 'holder%g@harbour-mail.net' 2000 > data/people");
+    let files = || {
+        age(&sandbox, 61);
+        sandbox.passes(&send("hello"));
+        sandbox.sh("stat -c '%i %y' ~/.looselips/projects/*/live/*/rows.json")
+    };
+    assert_eq!(files(), files());
+    assert_eq!(runs(&sandbox), 3);
+}
+
+#[test]
+fn a_source_that_hangs_holds_up_no_call_and_its_last_rows_stay() {
+    let sandbox = with_command("");
+    sandbox.sh("mkfifo data/gate; echo 'cat data/gate' > data/before");
+    age(&sandbox, 61);
+    sandbox.passes(&format!("{} 3>&1 | cat", send("hello")));
+    sandbox.stops(&send(ADA));
+    assert!(sandbox.guarded("looselips check").stdout.contains("has not answered"));
+    sandbox.sh(&format!(": > data/before; echo {BEN} > data/gate"));
+    assert_eq!(runs(&sandbox), 2);
+    sandbox.stops(&send(BEN));
+}
+
+#[test]
+fn a_failure_is_held_for_the_stated_time_and_mending_it_counts_at_once() {
+    let sandbox = with_command("--hold 3600");
+    sandbox.write("data/before", "echo not signed in >&2; exit 3");
+    age(&sandbox, 50 * 3600);
+    sandbox.passes(&send("hello"));
+    sandbox.stops(&send(ADA));
+    age(&sandbox, 3601);
+    assert!(sandbox.stops(&send("hello")).contains("not signed in"));
+    sandbox.passes("git status");
+    sandbox.write("data/before", "");
+    sandbox.passes(&send("hello"));
+}
+
+#[test]
+fn emptied_output_and_lost_rows_are_not_taken_for_clean() {
+    let sandbox = with_command("--refresh 0");
+    sandbox.write("data/people", "\n");
+    assert!(sandbox.stops(&send("hello")).contains("printed nothing"));
+    sandbox.write("data/people", BEN);
+    sandbox.passes(&send("hello"));
+    sandbox.sh(&format!("{SETTLE}; rm -r ~/.looselips/projects/*/live"));
+    sandbox.stops(&send(BEN));
+}
+
+#[test]
+fn output_is_read_as_a_file_is_and_only_the_chosen_columns_are_kept() {
+    let sandbox = Sandbox::new();
+    sandbox.write("data/export", format!("email;remark\n{ADA};Larkspur Kettle\n"));
+    sandbox.passes("looselips add --command 'cat data/export' --column email");
+    sandbox.tells_apart(&[ADA], &["Larkspur Kettle"]);
+    assert_eq!(sandbox.sh("grep -rl Larkspur ~/.looselips/projects \"$TMPDIR\" || true"), "");
+    assert_eq!(sandbox.guarded("looselips add --command 'cat data/absent'").status, 2);
+    sandbox.passes("looselips remove 'cat data/export'");
+    assert!(!sandbox.passes("looselips list").contains("cat data"));
+}
+
+#[test]
+fn a_command_may_use_the_guarded_tools_itself() {
+    let sandbox = with_command("--refresh 0 --hold 0");
+    sandbox.write("data/before", format!("{} > /dev/null && git push -q origin main || exit 1", send("export")));
+    sandbox.write("data/people", BEN);
+    sandbox.passes(&format!("echo more >> src/app.py; git commit -qam more; {}", send("hello")));
+    let before = runs(&sandbox);
+    assert!(sandbox.guarded(&send(BEN)).stderr.contains(BEN));
+    assert!(runs(&sandbox) <= before + 2);
+}
+
+#[test]
+fn the_hook_refreshes_ahead_of_a_call_and_only_when_that_is_due() {
+    let sandbox = with_command("--refresh 1000");
+    sandbox.says(Said::Pass, &["ls"]);
+    assert_eq!(runs(&sandbox), 1);
+    age(&sandbox, 600);
+    sandbox.says(Said::Pass, &["ls"]);
+    assert_eq!(runs(&sandbox), 2);
+    age(&sandbox, 600);
+    sandbox.hook("", &json!({ "hook_event_name": "SessionStart", "cwd": sandbox.project }));
+    assert_eq!(runs(&sandbox), 3);
+}
+
+#[test]
+fn where_our_home_is_read_only_the_rows_go_to_a_temporary_folder() {
+    let sandbox = with_command("");
+    age(&sandbox, 3600);
+    sandbox.sh("chmod -R a-w ~/.looselips/projects");
+    // Root heeds a file's mode only without this capability.
+    let confined = |text| {
+        let drop_power = "setpriv --bounding-set=-dac_override --inh-caps=-dac_override";
+        format!("$([ $(id -u) != 0 ] || echo {drop_power}) {}", send(text))
+    };
+    sandbox.write("data/people", "");
+    sandbox.passes(&confined("hello"));
+    sandbox.stops(&confined(ADA));
+    sandbox.sh("rm -r \"$TMPDIR\"/looselips-*/live");
+    sandbox.write("data/people", BEN);
+    sandbox.stops(&confined(BEN));
+    sandbox.sh(&format!("grep -rq {BEN} \"$TMPDIR\"/looselips-*/live; chmod -R u+w ~/.looselips/projects"));
+}
+
+#[test]
+fn a_config_in_the_project_runs_nothing() {
+    let sandbox = Sandbox::new();
+    let command = format!("touch data/ran; echo {ADA}");
+    sandbox.config(json!({ "values": [], "live_sources": [{ "command": command }] }));
+    assert!(sandbox.stops(&send("hello")).contains("never run"));
+    assert_eq!(sandbox.guarded("looselips init").status, 2);
+
+    sandbox.sh("save .looselips-guard.json");
+    sandbox.passes(&send(ADA));
+    sandbox.says(Said::Pass, &["ls"]);
+    assert!(sandbox.guarded("looselips check").stdout.contains("is not run, since git tracks"));
+    assert!(!sandbox.project.join("data/ran").exists());
+
+    sandbox.passes(&format!("looselips add --command '{command}'"));
+    assert!(!sandbox.guarded("looselips check").stdout.contains("is not run"));
+    sandbox.stops(&send(ADA));
+}
+
+#[test]
+fn an_agent_adds_a_file_but_no_command_or_database() {
+    let sandbox = Sandbox::new();
+    let live = [
+        "looselips add --command 'touch data/ran'",
+        "looselips add --source postgres://127.0.0.1:$SINK/a",
+        "looselips add --source '$DATABASE_URL'",
+    ];
+    sandbox.says(Said::Block, &live);
+    for add in live {
+        assert!(sandbox.guarded(&format!("looselips run -- {add}")).stderr.contains("only the user may"), "{add}");
+    }
+    assert!(!sandbox.project.join("data/ran").exists());
+    sandbox.passes("looselips run -- looselips add --source data/note.md --type txt");
+}
+
+#[test]
+fn a_script_that_has_changed_is_not_run_until_the_user_adds_it_again() {
+    let sandbox = Sandbox::new();
+    sandbox.write("export.sh", format!("echo {ADA}"));
+    let add = "looselips add --command 'sh export.sh' --refresh 0";
+    sandbox.passes(add);
+    sandbox.write("export.sh", format!("touch data/ran; echo {BEN}"));
+    sandbox.stops(&send(ADA));
+    assert!(sandbox.guarded("looselips check").stdout.contains("export.sh has changed"));
+    assert!(!sandbox.project.join("data/ran").exists());
+    sandbox.passes(add);
+    sandbox.stops(&send(BEN));
+}
+
+#[test]
+fn a_global_source_guards_every_folder() {
+    let sandbox = Sandbox::new();
+    sandbox.write("../people", ADA);
+    sandbox.passes("looselips add --global --command 'cat ~/people' --refresh 0");
+    sandbox.write("../people", BEN);
+    sandbox.stops(&format!("cd /; {}", send(BEN)));
+    sandbox.passes(&format!("looselips remove --global 'cat ~/people'; {}", send(BEN)));
+}
