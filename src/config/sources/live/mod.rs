@@ -93,7 +93,10 @@ impl LiveSource {
         if let Some(column) = &self.column {
             text += &format!(", column {column}");
         }
-        format!("{text}, every {} s", self.refresh_seconds())
+        match self.refresh_seconds() {
+            0 => format!("{text}, asked at each send"),
+            seconds => format!("{text}, at most {seconds} s old"),
+        }
     }
 
     /// Whether `typed` is its command or URL, as it was added or as `list` shows it.

@@ -7,6 +7,7 @@ pub type Millis = i64;
 
 /// How long a call waits for a refresh, beyond twice the time that the last good one took.
 const PATIENCE: Millis = 4000;
+const LONGEST_WAIT: Millis = 30_000;
 /// A refresh that is noted as running may have been killed, and the lock be its successor's.
 const MOMENT: Millis = 100;
 
@@ -54,7 +55,8 @@ impl State {
 
     /// It counts from the refresh's start, so that a database that hangs delays only the first calls.
     pub fn is_worth_waiting_for(&self, now: Millis) -> bool {
-        is_between(self.started_at, now - PATIENCE - 2 * self.took, now)
+        let patience = LONGEST_WAIT.min(PATIENCE + 2 * self.took);
+        is_between(self.started_at, now - patience, now)
     }
 
     /// Until when the last good rows stand in for fresh ones. Nothing, if they do not any more.
@@ -104,5 +106,6 @@ mod tests {
     fn a_source_that_is_always_slow_is_waited_for_longer() {
         assert!(!good_at(0).is_worth_waiting_for(9000));
         assert!(State { took: 8000, ..good_at(0) }.is_worth_waiting_for(9000));
+        assert!(!State { took: 100_000, ..good_at(0) }.is_worth_waiting_for(31_000));
     }
 }

@@ -72,6 +72,10 @@ impl Add {
                 Reading { format: self.format.as_deref(), columns: &self.column, query: self.query.as_deref() };
             return print_masked(&self.live.add(&self.values, &reading, &target)?, out);
         }
+        ensure!(
+            !self.live.has_times(),
+            "--refresh and --hold are for commands and databases; a file is always current"
+        );
         let additions = if self.source {
             self.add_sources(&target)?
         } else if self.regex || self.like || self.preset {

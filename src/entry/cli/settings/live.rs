@@ -41,6 +41,10 @@ pub struct Reading<'a> {
 }
 
 impl LiveOptions {
+    pub(super) fn has_times(&self) -> bool {
+        self.refresh.is_some() || self.hold.is_some()
+    }
+
     /// Returns what to tell the user. A source that does not answer is not added.
     pub(super) fn add(&self, values: &[String], reading: &Reading, target: &Target) -> anyhow::Result<Vec<String>> {
         let context = Context::of_this_process();
