@@ -77,7 +77,8 @@ impl Config {
             }
         }
         for snapshot in snapshots {
-            terms.extend(snapshot.load()?.terms);
+            let (_name, loaded) = snapshot.load()?;
+            terms.extend(loaded.terms);
         }
         Index::build(terms.iter().map(String::as_str).filter(|term| term.chars().nth(1).is_some()))
     }

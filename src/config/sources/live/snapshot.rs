@@ -18,6 +18,8 @@ use crate::sys::{files, home};
 
 #[derive(Serialize, Deserialize, Default)]
 pub struct Rows {
+    /// What a finding calls the source of `terms`.
+    name: String,
     terms: Vec<String>,
     tables: Vec<Table>,
     dropped: Vec<String>,
@@ -33,6 +35,7 @@ impl Rows {
         let mut file = tempfile::NamedTempFile::new_in(home::private_temp_folder()?)?;
         file.write_all(content)?;
         let loaded = sources::load_files(&[file.path().into()], &serde_json::from_value(entry)?)?;
+        self.name = name.into();
         self.terms.extend(loaded.terms);
         self.tables.extend(loaded.tables);
         self.dropped.extend(loaded.dropped);
@@ -58,9 +61,10 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn load(&self) -> anyhow::Result<Loaded> {
-        let Rows { terms, tables, dropped } = self.rows()?;
-        Ok(Loaded { terms, tables, dropped, ..Loaded::default() })
+    /// With the source's name.
+    pub fn load(&self) -> anyhow::Result<(String, Loaded)> {
+        let Rows { name, terms, tables, dropped } = self.rows()?;
+        Ok((name, Loaded { terms, tables, dropped, ..Loaded::default() }))
     }
 
     pub fn rows(&self) -> anyhow::Result<Rows> {
