@@ -6,6 +6,7 @@ pub mod found;
 mod json;
 pub mod kept;
 mod search;
+pub mod live;
 mod sqlite;
 mod table;
 pub mod txt;

@@ -120,6 +120,9 @@ enum Command {
         #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
         server: Vec<OsString>,
     },
+    /// Ask one command or database for its rows; calls start this by themselves
+    #[command(hide = true)]
+    Refresh { id: String },
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
     /// Pick up the project's new data files; this runs when an agent starts
@@ -212,6 +215,7 @@ fn dispatch(command: Command, out: &mut dyn Write) -> anyhow::Result<u8> {
             out.write_all(&script)?;
         }
         Command::FindSources => super::discovery::run(&Context::of_this_process())?,
+        Command::Refresh { id } => settings::refresh(&id)?,
         Command::Man => manual::write(Cli::command(), out)?,
     }
     Ok(0)
@@ -251,6 +255,8 @@ impl Command {
         match self {
             Self::Uninstall | Self::Remove(_) | Self::Resume => true,
             Self::Allow(allow) => allow.loosens(),
+            // The hook would run it, outside the agent's sandbox.
+            Self::Add(add) => add.is_live(),
             Self::Init(init) => init.forget,
             Self::Routes(routes) => routes.disables(),
             Self::Trust(trust) => !trust.destinations.is_empty(),

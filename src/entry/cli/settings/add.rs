@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::{Scope, Target, preview, print_masked};
 use crate::config::edit::Editor;
+use super::live::{LiveOptions, Reading};
 use crate::config::projects::Projects;
 use crate::config::schema::{Format, TermSource};
 use crate::config::sources::{Loaded, format_of};
@@ -35,21 +36,23 @@ pub struct Add {
     /// The values name presets; see `looselips presets`
     #[arg(long, group = "kind")]
     preset: bool,
-    /// The values are files to read terms from: txt, csv, xlsx, json, sqlite or env
-    #[arg(long, group = "kind")]
+    /// The values are files to read terms from: txt, csv, xlsx, json, sqlite or env; or postgres:// or mysql:// URLs, or '$VARIABLE' for one
+    #[arg(long, groups = ["kind", "reads"])]
     source: bool,
     /// The source's format, if its name does not tell
-    #[arg(long = "type", value_name = "FORMAT", requires = "source")]
+    #[arg(long = "type", value_name = "FORMAT", requires = "reads")]
     format: Option<String>,
     /// A column of a csv, xlsx or json source, by its name. With none, those that identify people
-    #[arg(long, requires = "source")]
+    #[arg(long, requires = "reads")]
     column: Vec<String>,
     /// The one sheet of an xlsx source to read
-    #[arg(long, requires = "source")]
+    #[arg(long, requires = "reads")]
     sheet: Option<String>,
-    /// The SELECT statement for a sqlite source. With none, the people in every table
-    #[arg(long, requires = "source")]
+    /// The SELECT statement for a database. With none, the people in every table
+    #[arg(long, requires = "reads")]
     query: Option<String>,
+    #[command(flatten)]
+    live: LiveOptions,
     #[command(flatten)]
     scope: Scope,
 }
@@ -62,8 +65,22 @@ struct Addition {
 }
 
 impl Add {
+    /// Whether it adds something that we would run or connect to.
+    pub fn is_live(&self) -> bool {
+        self.live.command || self.source && self.values.iter().any(|value| sources::live::names_database(value))
+    }
+
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         let target = self.scope.target()?;
+        if self.is_live() {
+            let reading =
+                Reading { format: self.format.as_deref(), columns: &self.column, query: self.query.as_deref() };
+            return print_masked(&self.live.add(&self.values, &reading, &target)?, out);
+        }
+        ensure!(
+            !self.live.has_times(),
+            "--refresh and --hold are for commands and databases; a file is always current"
+        );
         let additions = if self.source {
             self.add_sources(&target)?
         } else if self.regex || self.like || self.preset {

@@ -5,6 +5,7 @@ mod allow;
 mod exceptions;
 mod identity;
 mod preview;
+mod live;
 mod remove;
 
 use std::io::Write;
@@ -14,6 +15,7 @@ pub use add::Add;
 pub use allow::Allow;
 use clap::Args;
 pub use exceptions::{Routes, Trust};
+pub use live::refresh;
 pub use remove::Remove;
 
 use crate::config::edit::Editor;
