@@ -91,6 +91,29 @@ def ledger(world: World, terms: int) -> Path:
     return made(world, f"ledger-{terms}", make)
 
 
+def customers(world: World, rows: int) -> Path:
+    """A project with a table of people, in which names and towns repeat as real ones do."""
+
+    def make(folder: Path) -> None:
+        chance = random.Random(rows)
+
+        def name(syllables: int) -> str:
+            return "".join(chance.choice("bdfgklmnprstv") + chance.choice("aeiou") for _ in range(syllables)).title()
+
+        def row(number: int) -> str:
+            given, family = name(2), name(3)
+            phone, street = f"+1{chance.randrange(2 * 10**9, 10**10)}", f"{chance.randrange(1, 9999)} {name(3)} Street"
+            born = f"{chance.randrange(1940, 2006)}-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}"
+            return f"{number},{given},{family},{given}.{family}@mail.example,{phone},{street},{name(2)}ton,{born}\n"
+
+        columns = ["id", "first_name", "last_name", "email", "phone", "street", "city", "birth_date"]
+        (folder / "customers.csv").write_text(",".join(columns) + "\n" + "".join(map(row, range(rows))))
+        sources = [{"type": "csv", "path": "customers.csv", "column": columns}]
+        (folder / ".looselips-guard.json").write_text(json.dumps({"sources": sources, "trust_local": False}))
+
+    return made(world, f"customers-{rows}", make)
+
+
 def text(world: World, megabytes: int) -> Path:
     """One file of Django's own code, repeated."""
     script = f"find {tree(world)}/django -name '*.py' -exec cat {{}} + > once; while cat once; do :; done | head -c {megabytes}000000 > text; rm once"

@@ -74,6 +74,13 @@ def many_terms(world: World) -> Iterator[Row]:
         yield Row(f"small `curl`, {terms:,} terms", calls, inputs.ledger(world, terms), 200)
 
 
+def many_rows(world: World) -> Iterator[Row]:
+    """The body has a given name and a number that are in the table, though not in one row."""
+    calls = beside_bare(world, "curl", "-sd", "body=Baba says that the total of order 4711 is off by one", CLOSED, statuses=(7,))
+    for rows in (100_000, 1_000_000):
+        yield Row(f"small `curl`, {rows:,} customers", calls, inputs.customers(world, rows), 200)
+
+
 def staged(world: World) -> Iterator[Row]:
     folder = inputs.repository(world)
     calls = {
@@ -141,7 +148,7 @@ def wide_forms(world: World) -> Iterator[Row]:
 
 
 CASES: list[Callable[[World], Iterator[Row]]] = [
-    pass_through, small_calls, many_terms, hook, redact, staged, tree, history, push, upload, wide_git, wide_transfers, wide_forms
+    pass_through, small_calls, many_terms, many_rows, hook, redact, staged, tree, history, push, upload, wide_git, wide_transfers, wide_forms
 ]
 
 

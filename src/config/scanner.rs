@@ -6,7 +6,7 @@ use anyhow::Context as _;
 
 use super::schema::{Format, TermSource};
 use super::{Config, Layer, ambient, cache, sources};
-use crate::scan::terms::Index;
+use crate::scan::terms::{Builder, Index};
 use crate::scan::{CustomRules, KnownValues, Scanner};
 use crate::sys::bytes::Storage;
 use crate::sys::context::Context;
@@ -53,17 +53,20 @@ impl Config {
     }
 
     fn build_index(&self) -> anyhow::Result<Vec<u8>> {
-        let mut terms = Vec::new();
+        let (mut listed, mut loaded) = (Vec::new(), Vec::new());
         for layer in &self.layers {
-            terms.extend(layer.values()?.iter().map(|value| value.trim().to_string()));
-            terms.extend(sources::listed(layer)?);
-        }
-        for layer in &self.layers {
+            listed.extend(layer.values()?.iter().map(|value| value.trim().to_string()));
+            listed.extend(sources::listed(layer)?);
             for source in term_sources(layer) {
-                terms.extend(sources::load(layer, source)?.terms);
+                loaded.push((&source.path, sources::load(layer, source)?));
             }
         }
-        Index::build(terms.iter().map(String::as_str).filter(|term| term.chars().nth(1).is_some()))
+        let mut builder = Builder::default();
+        builder.add_terms(listed.iter().map(String::as_str).filter(|term| term.chars().nth(1).is_some()), "");
+        for (name, source) in &loaded {
+            source.add_to(&mut builder, name);
+        }
+        builder.finish()
     }
 
     /// Every file that the terms depend on.

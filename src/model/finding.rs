@@ -18,6 +18,8 @@ pub struct Finding {
     pub issuer: Option<&'static Issuer>,
     /// The variable that holds the credential, if it is known from the environment or a `.env` file.
     pub variable: Option<String>,
+    /// The columns and the source that a term comes from, such as "email in data/customers.csv".
+    pub origin: Option<String>,
     pub position: Position,
     pub verdict: Verdict,
 }
@@ -91,6 +93,7 @@ impl Finding {
             place,
             issuer: None,
             variable: None,
+            origin: None,
             position: Position::Content,
             verdict: Verdict::Block,
         }

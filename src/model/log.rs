@@ -57,6 +57,9 @@ pub struct LoggedFinding {
     pub rule: String,
     pub found: String,
     pub place: String,
+    /// The columns and the source of a term.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
 }
 
 impl Entry {

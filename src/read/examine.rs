@@ -201,10 +201,14 @@ impl Examination<'_> {
             issuer: None,
             position: Position::Content,
             variable: None,
+            origin: None,
             verdict: Verdict::Block,
         };
         let finding = match hit.what {
             What::Term => found(Kind::Term, "term".into(), text(&hit.value)),
+            What::SourceTerm(origin) => {
+                Finding { origin: Some(origin), ..found(Kind::Term, "term".into(), text(&hit.value)) }
+            }
             What::Pattern(pattern) => found(Kind::Pattern, pattern, text(&hit.value[..hit.value.len().min(200)])),
             What::Credential { rule, issuer, .. } => {
                 Finding { issuer, ..found(Kind::Credential, rule.into(), mask(&hit.value)) }

@@ -53,10 +53,7 @@ impl MaskedCall {
     pub fn summary(&self) -> String {
         let destinations = heading_for(&Vec::from_iter(&self.judgements));
         let mut text = format!("`{}`: {}{destinations}.\n\n", self.command, self.headline());
-        // One value in one place is one thing to fix, however often and in however many readings it occurs.
-        let mut seen = HashSet::new();
-        let mut findings: Vec<&Finding> = self.findings().collect();
-        findings.retain(|finding| seen.insert((finding.fingerprint, &finding.place.path, &finding.place.members)));
+        let findings = self.distinct_findings();
         for finding in findings.iter().take(LISTED) {
             text += &format!("  {}\n", line(finding));
         }
@@ -64,6 +61,14 @@ impl MaskedCall {
             text += &format!("  … and {} more\n", findings.len() - LISTED);
         }
         text
+    }
+
+    /// One value in one place is one thing to fix, however often and in however many readings it occurs.
+    pub(super) fn distinct_findings(&self) -> Vec<&Finding> {
+        let mut seen = HashSet::new();
+        let mut findings: Vec<&Finding> = self.findings().collect();
+        findings.retain(|finding| seen.insert((finding.fingerprint, &finding.place.path, &finding.place.members)));
+        findings
     }
 
     pub(super) fn findings(&self) -> impl Iterator<Item = &Finding> {

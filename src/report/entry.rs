@@ -21,7 +21,7 @@ pub fn about(call: &MaskedCall, folder: &Path, blank: Entry) -> Entry {
         folder: masked(&folder.to_string_lossy(), masker),
         routes: distinct(call.judgements.iter().map(|judgement| judgement.route.name().into())),
         destinations: distinct(destinations.take(MOST).map(|to| masked(&to.to_string(), masker))),
-        findings: call.findings().take(MOST).map(|finding| logged(finding, masker)).collect(),
+        findings: call.distinct_findings().into_iter().take(MOST).map(|finding| logged(finding, masker)).collect(),
         configs: distinct(call.config_files.iter().map(|file| config(file, masker))),
         ..blank
     }
@@ -38,6 +38,7 @@ fn logged(finding: &Finding, masker: &Masker) -> LoggedFinding {
         rule,
         found: if is_private { mask(finding.shown.as_bytes()) } else { masked(&finding.shown, masker) },
         place: masked(&finding.place.to_string(), masker),
+        origin: finding.origin.as_deref().map(|origin| masked(origin, masker)),
     }
 }
 

@@ -68,8 +68,11 @@ fn cell(text: &str) -> String {
     if is_like_formula { format!("'{}", printable(text)) } else { printable(text) }
 }
 
-pub(super) fn finding(LoggedFinding { rule, found, place, .. }: &LoggedFinding) -> String {
-    format!("{place}: {found} ({rule})")
+pub(super) fn finding(LoggedFinding { rule, found, place, origin, .. }: &LoggedFinding) -> String {
+    match origin {
+        Some(origin) => format!("{place}: {found} ({rule}, {origin})"),
+        None => format!("{place}: {found} ({rule})"),
+    }
 }
 
 fn heading_for(entry: &Entry) -> String {

@@ -89,7 +89,9 @@ impl Masker {
 
     pub fn finding(&self, finding: &mut Finding) {
         let place = &mut finding.place;
-        for text in [&mut finding.shown, &mut place.path].into_iter().chain(&mut place.members) {
+        for text in
+            [&mut finding.shown, &mut place.path].into_iter().chain(&mut place.members).chain(&mut finding.origin)
+        {
             *text = self.text(text);
         }
         // Cut only after masking, since a credential that is cut short would not be recognised.

@@ -40,7 +40,10 @@ pub fn line(finding: &Finding) -> String {
     let Finding { shown, rule, place, .. } = finding;
     printable(&match finding.kind {
         Kind::Term if rule == Finding::GUARD_FILE => format!("{place}: {shown}, which lists the private terms"),
-        Kind::Term => format!("{place}: private term \"{shown}\""),
+        Kind::Term => match &finding.origin {
+            Some(origin) => format!("{place}: private term \"{shown}\" ({origin})"),
+            None => format!("{place}: private term \"{shown}\""),
+        },
         Kind::Pattern => format!("{place}: \"{shown}\" matches the private pattern {rule}"),
         Kind::Credential => format!("{place}: credential {shown} ({rule})"),
         Kind::Dump => format!("{place}: {shown} with rows in it"),

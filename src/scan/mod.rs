@@ -29,6 +29,8 @@ use crate::model::rules::secrets;
 
 /// How many encodings may wrap a value, as in percent-encoded base64 of JSON.
 const MAX_ENCODINGS: usize = 4;
+/// The same for the encodings of mail and older documents, as in quoted-printable Windows-1251.
+const LEGACY_ENCODINGS: usize = 2;
 
 #[derive(Default)]
 pub struct Scanner {
@@ -49,7 +51,10 @@ pub struct Hit {
 
 #[derive(Clone, Debug)]
 pub enum What {
+    /// A term that the user listed.
     Term,
+    /// A term from a source, or fields of one of its rows. It holds the names of the columns and the source.
+    SourceTerm(String),
     Pattern(String),
     Credential {
         rule: Cow<'static, str>,
@@ -86,7 +91,7 @@ impl Scanner {
         credentials::find(text, path, &mut hits);
         self.values.find(text, &mut hits);
         if let Some(terms) = &self.terms {
-            terms.find(text, &mut hits);
+            find_terms(terms, text, LEGACY_ENCODINGS, &mut hits);
         }
         for pattern in &self.patterns {
             patterns::find(pattern, text, &mut hits);
@@ -148,6 +153,19 @@ impl Hit {
             (None, None) => self.value == other.value,
             _ => false,
         }
+    }
+}
+
+fn find_terms(terms: &terms::Index, text: &[u8], encodings_left: usize, hits: &mut Vec<Hit>) {
+    terms.find(text, hits);
+    if encodings_left == 0 {
+        return;
+    }
+    let decoded = decode::legacy::decode(text);
+    if !decoded.bytes.is_empty() {
+        let mut inner = Vec::new();
+        find_terms(terms, &decoded.bytes, encodings_left - 1, &mut inner);
+        hits.extend(inner.into_iter().map(|hit| Hit { span: decoded.source_of(&hit.span), ..hit }));
     }
 }
 

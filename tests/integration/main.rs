@@ -32,6 +32,7 @@ mod pdf;
 mod projects;
 mod properties;
 mod redact;
+mod rows;
 mod sandbox;
 mod shell;
 mod shim;

@@ -5,21 +5,38 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Context;
+use serde::{Deserialize, Serialize};
 
+use super::Loaded;
 use crate::config::Layer;
 use crate::config::schema::Format;
+use crate::model::table::Table;
 use crate::sys::errors::Harmless;
 use crate::sys::{files, home};
 
 /// Terms, by their source's path.
-type Kept = BTreeMap<String, Vec<String>>;
+type Kept = BTreeMap<String, Vec<Item>>;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Item {
+    Term(String),
+    Table(Table),
+}
 
 pub fn file(layer: &Layer) -> PathBuf {
     layer.file.with_file_name("source-terms.json")
 }
 
-pub fn terms(layer: &Layer, path: &str) -> anyhow::Result<Vec<String>> {
-    Ok(read(layer)?.remove(path).unwrap_or_default())
+pub fn loaded(layer: &Layer, path: &str) -> anyhow::Result<Loaded> {
+    let mut loaded = Loaded::default();
+    for item in read(layer)?.remove(path).unwrap_or_default() {
+        match item {
+            Item::Term(term) => loaded.terms.push(term),
+            Item::Table(table) => loaded.tables.push(table),
+        }
+    }
+    Ok(loaded)
 }
 
 /// For a stored layer. An env source holds credentials, of which we keep no copy.
@@ -27,19 +44,21 @@ pub fn update(layer: &Layer) -> anyhow::Result<()> {
     let before = read(layer).ok_because("it is written anew").unwrap_or_default();
     let mut kept = Kept::new();
     for source in super::of(layer).filter(|source| source.format != Format::Env) {
-        let terms = match super::load(layer, source).ok_because("sends are refused for it, and its last terms stay") {
-            Some(loaded) => loaded.terms,
+        let items = match super::load(layer, source).ok_because("sends are refused for it, and its last terms stay") {
+            Some(Loaded { terms, tables, .. }) => {
+                terms.into_iter().map(Item::Term).chain(tables.into_iter().map(Item::Table)).collect()
+            }
             None => before.get(&source.path).cloned().unwrap_or_default(),
         };
-        kept.entry(source.path.clone()).or_default().extend(terms);
+        // Two sources of one path that cannot be read both give all that was kept of it.
+        let known = kept.entry(source.path.clone()).or_default();
+        if *known != items {
+            known.extend(items);
+        }
     }
     if kept.is_empty() {
         files::if_present(std::fs::remove_file(file(layer)))?;
         return Ok(());
-    }
-    for terms in kept.values_mut() {
-        terms.sort_unstable();
-        terms.dedup();
     }
     home::write_atomically(&file(layer), &serde_json::to_vec(&kept)?)
 }

@@ -14,21 +14,20 @@ use anyhow::{Context, ensure};
 use super::Layer;
 use super::schema::{Format, TermSource};
 use crate::model::table::Table;
-use crate::scan::{KnownValue, terms};
+use crate::scan::terms::{self, Builder, Census, Index};
+use crate::scan::{KnownValue, KnownValues, Scanner};
 use crate::sys::home;
-
-/// No name or number is longer. A longer cell is prose, and its beginning stands for it.
-const LONGEST_TERM: usize = 256;
 
 const EMPTIED: &str = "as after a failed export; the user can fill it again, or remove the source";
 
 #[derive(Default)]
 pub struct Loaded {
+    /// From a list: each matches alone. The cells of `tables` are not among them.
     pub terms: Vec<String>,
     pub tables: Vec<Table>,
     /// From an env source: these count as credentials.
     pub values: Vec<KnownValue>,
-    /// Values too ordinary to be terms.
+    /// Values too ordinary to be terms. [`Loaded::too_ordinary`] adds those of the tables.
     pub dropped: Vec<String>,
 }
 
@@ -51,7 +50,7 @@ pub fn load(layer: &Layer, source: &TermSource) -> anyhow::Result<Loaded> {
     let load = || {
         let copies = layer.files(&source.path)?;
         if copies.is_empty() {
-            return Ok(Loaded { terms: kept::terms(layer, &source.path)?, ..Loaded::default() });
+            return kept::loaded(layer, &source.path);
         }
         load_files(&copies, source)
     };
@@ -78,12 +77,8 @@ pub fn load_files(files: &[PathBuf], source: &TermSource) -> anyhow::Result<Load
             }
         };
         tables.iter_mut().for_each(|table| table.source.clone_from(&source.path));
-        let cells: Vec<String> = tables.iter().flat_map(|table| table.cells.clone()).collect();
+        has_cells |= tables.iter().flat_map(|table| &table.cells).any(|cell| !cell.trim().is_empty());
         loaded.tables.extend(tables);
-        has_cells |= cells.iter().any(|cell| !cell.trim().is_empty());
-        for cell in cells {
-            if cell.contains('\n') { cell.lines().for_each(|line| loaded.add(line.into())) } else { loaded.add(cell) }
-        }
     }
     // One file of several may rightly have no rows, as for a quiet month.
     let is_table = matches!(source.format, Format::Csv | Format::Xlsx);
@@ -178,16 +173,57 @@ fn western_text(bytes: &[u8]) -> String {
 }
 
 impl Loaded {
-    fn add(&mut self, mut cell: String) {
-        cell.truncate(cell.trim_end().len());
-        cell.drain(..cell.len() - cell.trim_start().len());
-        if cell.len() > LONGEST_TERM {
-            let cut = cell.floor_char_boundary(LONGEST_TERM);
-            cell.truncate(cell[..cut].rfind(' ').unwrap_or(cut));
-        }
-        if cell.is_empty() {
+    /// How many distinct values it protects, alone or with their row.
+    pub fn term_count(&self) -> usize {
+        let mut terms = Census::of(&self.tables).terms;
+        terms.extend(self.terms.iter().map(String::as_str));
+        terms.sort_unstable();
+        terms.dedup();
+        terms.len() + self.values.len()
+    }
+
+    /// The distinct values that it does not protect, sorted.
+    pub fn too_ordinary(&self) -> Vec<&str> {
+        let mut dropped = Census::of(&self.tables).dropped;
+        dropped.extend(self.dropped.iter().map(String::as_str));
+        dropped.sort_unstable();
+        dropped.dedup();
+        dropped
+    }
+
+    /// A scanner that knows this source and no other. Like any, it also finds credentials by the built-in rules.
+    pub fn scanner(&self) -> anyhow::Result<Scanner> {
+        let mut builder = Builder::default();
+        self.add_to(&mut builder, "");
+        let index = Index::open(Box::new(builder.finish()?), 0).context("the index of the source is cut short")?;
+        Ok(Scanner { terms: Some(index), values: KnownValues::new(self.values.clone())?, ..Scanner::default() })
+    }
+
+    /// `name` is for the terms of a list. A table has its own.
+    pub(super) fn add_to<'t>(&'t self, builder: &mut Builder<'t>, name: &str) {
+        builder.add_terms(self.terms.iter().map(String::as_str), name);
+        self.tables.iter().for_each(|table| builder.add_table(table));
+    }
+
+    fn add(&mut self, line: String) {
+        let term = terms::as_term(&line);
+        if term.is_empty() {
             return;
         }
-        if terms::is_trivial(&cell) { self.dropped.push(cell) } else { self.terms.push(cell) }
+        if terms::is_trivial(term) { self.dropped.push(term.into()) } else { self.terms.push(term.into()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_source_counts_and_flags_only_what_it_protects() {
+        let cells = ["Haddad", "Price", "Haddad", "N/A", ""].map(String::from).to_vec();
+        let table = Table { source: "c.csv".into(), columns: vec!["last_name".into()], cells };
+        let loaded = Loaded { tables: vec![table], ..Loaded::default() };
+        assert_eq!((loaded.term_count(), loaded.too_ordinary()), (1, vec!["N/A", "Price"]));
+        assert_eq!(loaded.scanner().unwrap().hits(b"Price, Haddad", "").len(), 1);
     }
 }

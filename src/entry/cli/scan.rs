@@ -169,6 +169,7 @@ impl Scan {
             "line": line,
             "blocks": self.blocks(finding),
             "found": finding.shown,
+            "origin": finding.origin,
             "member": member,
             "commit": commit,
             "fingerprint": finding.fingerprint.to_string(),

@@ -8,6 +8,9 @@ use crate::sys::text::utf8;
 /// How much plain text on each side of an escape may belong to the same value.
 const AROUND: usize = 120;
 
+/// An escape's length, and what it stands for.
+pub type Escape<'b> = (usize, &'b [u8]);
+
 pub fn decode(text: &[u8], decoded: &mut Decoded) {
     let mut colours = memchr::memchr_iter(0x1b, text).peekable();
     let mut others = memchr::memchr3_iter(b'%', b'\\', b'&', text).peekable();
@@ -16,6 +19,16 @@ pub fn decode(text: &[u8], decoded: &mut Decoded) {
         (_, Some(_)) => others.next(),
         _ => colours.next(),
     });
+    undo(text, starts, unescape, decoded);
+}
+
+/// Decodes the escapes that `unescape` knows. They may begin at `starts`.
+pub fn undo(
+    text: &[u8],
+    starts: impl Iterator<Item = usize>,
+    unescape: impl for<'b> Fn(&[u8], &'b mut [u8; 8]) -> Option<Escape<'b>>,
+    decoded: &mut Decoded,
+) {
     // The text has been taken up to `copied`.
     let mut copied = 0;
     let mut is_open = false;
@@ -58,8 +71,8 @@ fn is_token_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'+' | b'/')
 }
 
-/// The length of the escape that `text` begins with, and what it stands for.
-fn unescape<'b>(text: &[u8], buffer: &'b mut [u8; 8]) -> Option<(usize, &'b [u8])> {
+/// The escape that `text` begins with.
+fn unescape<'b>(text: &[u8], buffer: &'b mut [u8; 8]) -> Option<Escape<'b>> {
     let (length, letter) = match text {
         [b'%', ..] => return byte(buffer, 3, number(text.get(1..3)?, 16)?),
         [b'\\', b'x', ..] => return byte(buffer, 4, number(text.get(2..4)?, 16)?),
@@ -103,11 +116,11 @@ fn colour_code_length(text: &[u8]) -> Option<usize> {
 }
 
 #[inline(always)]
-fn number(digits: &[u8], radix: u32) -> Option<u32> {
+pub fn number(digits: &[u8], radix: u32) -> Option<u32> {
     digits.iter().try_fold(0, |sum, digit| Some(sum * radix + char::from(*digit).to_digit(radix)?))
 }
 
-fn byte(buffer: &mut [u8; 8], length: usize, value: u32) -> Option<(usize, &[u8])> {
+pub fn byte(buffer: &mut [u8; 8], length: usize, value: u32) -> Option<Escape<'_>> {
     buffer[0] = value as u8;
     Some((length, &buffer[..1]))
 }

@@ -1,6 +1,7 @@
 //! Undoes the encodings in a text. Only the encoded stretches are decoded, all into one buffer that is scanned once.
 
 mod escapes;
+pub mod legacy;
 mod runs;
 mod utf16;
 
@@ -16,6 +17,9 @@ const LENIENT: GeneralPurposeConfig = GeneralPurposeConfig::new()
     .with_decode_allow_trailing_bits(true);
 pub const BASE64: GeneralPurpose = GeneralPurpose::new(&alphabet::STANDARD, LENIENT);
 pub const BASE64_URL: GeneralPurpose = GeneralPurpose::new(&alphabet::URL_SAFE, LENIENT);
+
+/// Stands between two decoded stretches, which may have been far apart.
+pub const DIVIDER: &[u8] = b"\n;\n";
 
 #[derive(Default)]
 pub struct Decoded {
@@ -70,7 +74,7 @@ impl Decoded {
 
     /// Keeps two stretches from reading as one.
     fn end_stretch(&mut self, at: usize) {
-        self.push(Made::Decoded, at..at, b"\n;\n");
+        self.push(Made::Decoded, at..at, DIVIDER);
     }
 
     /// Takes back the last [`Self::end_stretch`].

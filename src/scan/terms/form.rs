@@ -6,17 +6,26 @@ use bstr::ByteSlice;
 use unicode_normalization::UnicodeNormalization;
 
 use super::amount::Amount;
+use super::name::Name;
+use super::ordinary::is_ordinary;
+use super::phone::Phone;
 use super::skeleton::Skeleton;
 use crate::scan::context::{self, char_after, char_before, continues_word, is_unspaced};
 use crate::sys::text::utf8;
 
-/// Appends what the index files `term` under.
-pub fn push_key(term: &str, scratch: &mut Skeleton, keys: &mut Vec<u8>) {
+/// Reports each key that the index files `term` under.
+pub fn keys_of(term: &str, scratch: &mut Skeleton, mut file: impl FnMut(&[u8])) {
     if let Some(amount) = distinctive_amount(term) {
-        keys.extend(amount.digits());
+        file(amount.digits());
     } else {
         scratch.fill(term.as_bytes());
-        keys.extend(scratch.bytes());
+        file(scratch.bytes());
+    }
+    if let Some(phone) = Phone::parse(term) {
+        file(phone.national());
+    } else if let Some(name) = Name::parse(term) {
+        scratch.fill(name.in_the_other_order().as_bytes());
+        file(scratch.bytes());
     }
 }
 
@@ -32,16 +41,44 @@ pub fn term_at(text: &[u8], skeleton: &Skeleton, key: Range<usize>, term: &[u8])
         return None;
     }
     let term = utf8(term)?;
+    let found = &skeleton.bytes()[key.clone()];
+    if let Some(phone) = Phone::parse(term).filter(|phone| phone.national() == found)
+        && let Some(span) = phone.at(text, skeleton, &key, span.clone())
+    {
+        return Some(span);
+    }
     if let Some(amount) = distinctive_amount(term) {
-        return amount.at(text, skeleton, key, span);
+        return if amount.digits() == found { amount.at(text, skeleton, key, span) } else { None };
     }
     let own = Skeleton::of(term.as_bytes());
-    if !is_distinctive(term, &own) {
-        return exactly(text, span, term, &own);
+    if own.bytes() == found {
+        return text_at(text, skeleton, key, span, term, &own);
+    }
+    let name = Name::parse(term)?;
+    // "A falcon project" is not "Project Falcon".
+    let has_ordinary_word = is_ordinary(name.given.as_bytes()) || is_ordinary(name.family.as_bytes());
+    let reordered = name.in_the_other_order();
+    if has_ordinary_word && !name.is_inverted && !text[span.clone()].eq_ignore_ascii_case(reordered.as_bytes()) {
+        return None;
+    }
+    text_at(text, skeleton, key, span, &reordered, &Skeleton::of(reordered.as_bytes()))
+}
+
+/// The same, for a term that is no number. `own` is its skeleton.
+fn text_at(
+    text: &[u8],
+    skeleton: &Skeleton,
+    key: Range<usize>,
+    span: Range<usize>,
+    term: &str,
+    own: &Skeleton,
+) -> Option<Range<usize>> {
+    if !is_distinctive(term, own) {
+        return exactly(text, span, term, own);
     }
     // Chance does not spell a long term, and binary records have nothing between their values.
     let is_long = key.len() >= 8;
-    let is_term = gaps_agree(term, &own, text, skeleton, &key)
+    let is_term = gaps_agree(term, own, text, skeleton, &key)
         && (stands_alone(text, &span) || (is_long && context::in_binary(text, &span)))
         && (is_long || !context::in_noise(text, &span));
     is_term.then_some(span)
@@ -60,7 +97,7 @@ fn gaps_agree(term: &str, own: &Skeleton, text: &[u8], skeleton: &Skeleton, key:
             ([], [b' ' | b'-' | b'_']) => {
                 let (left, right) = (own.bytes()[index - 1], own.bytes()[index]);
                 let changes_class = left.is_ascii_digit() != right.is_ascii_digit();
-                let is_long_id = has_digit && key.len() >= 12;
+                let is_long_id = has_digit && key.len() >= 9;
                 changes_class || is_long_id || (!right.is_ascii() && term.contains(is_unspaced))
             }
             ([], _) => is_invisible(found) || (key.len() >= 8 && is_line_wrap(found)),

@@ -1,15 +1,17 @@
 //! Finds any of a million terms in one pass. The index is a flat run of bytes, so that a cached one is used as it
 //! lies on disk, and a small call touches only a few of its pages.
 //!
-//! Layout: a header of `u32`s, a bitmap, the first entry of each bucket, the offset of each entry, the entries.
-//! An entry is its key's length, its key (the term's skeleton) and the term.
+//! Layout: a header of `u32`s, a bitmap, the first entry of each bucket, the offset of each entry, the entries, the
+//! origins, the weak values. An entry is its key's length, its origin, its key (the term's skeleton) and the term.
 
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::form;
+use super::cells::Cells;
+use super::origin::OriginId;
 use super::skeleton::Skeleton;
-use crate::scan::{Hit, What};
+use super::{Builder, form, rows};
+use crate::scan::Hit;
 use crate::sys::bytes::Storage;
 
 pub struct Index {
@@ -29,6 +31,8 @@ struct Header {
     entries: usize,
     /// The last entries have no skeleton to speak of, as in "C++", and are looked for as they are.
     literals: usize,
+    origins_length: usize,
+    cells_length: usize,
 }
 
 /// A key is filed under its first 8, 4 or 2 bytes, whichever is the most it has.
@@ -36,7 +40,24 @@ const GRAMS: [usize; 3] = [8, 4, 2];
 /// Up to this many terms, one vectorised search for each is quicker than hashing every position.
 const FEW: usize = 24;
 /// The fields of [`Header`], and the length of the whole index.
-const HEADER: usize = 6 * 4;
+const HEADER: usize = 8 * 4;
+
+/// The terms that match alone, on their way into the index.
+#[derive(Default)]
+pub(super) struct TermsWriter<'t> {
+    entries: Vec<Entry<'t>>,
+    keys: Vec<u8>,
+    grams_used: usize,
+    scratch: Skeleton,
+}
+
+/// An entry as the index has it.
+#[derive(Clone, Copy)]
+struct Record<'i> {
+    key: &'i [u8],
+    term: &'i [u8],
+    origin: OriginId,
+}
 
 /// A term on its way into the index.
 struct Entry<'t> {
@@ -45,55 +66,53 @@ struct Entry<'t> {
     /// Where its key is in the buffer that all keys share.
     key: Range<usize>,
     term: &'t str,
+    origin: OriginId,
 }
 
 impl Index {
+    /// The index of terms that the user listed. [`Builder`] takes tables too.
     pub fn build<'t>(terms: impl Iterator<Item = &'t str>) -> anyhow::Result<Vec<u8>> {
-        let mut scratch = Skeleton::default();
-        let (mut keys, mut entries) = (Vec::new(), Vec::new());
-        let mut grams_used = 0;
-        for term in terms {
-            let start = keys.len();
-            form::push_key(term, &mut scratch, &mut keys);
-            let key = &keys[start..];
-            let mut entry = Entry { hash: None, key: start..keys.len(), term };
-            if let Some(class) = GRAMS.iter().position(|gram| key.len() >= *gram) {
-                grams_used |= 1 << class;
-                let gram = GRAMS[class];
-                let mut first = [0; 8];
-                first[..gram].copy_from_slice(&key[..gram]);
-                entry.hash = Some(hash(first, gram));
-            }
-            entries.push(entry);
-        }
-        lay_out(entries, &keys, grams_used)
+        let mut builder = Builder::default();
+        builder.add_terms(terms, "");
+        builder.finish()
     }
 
     /// The index that [`Index::build`] wrote at `start`, unless it has been cut short.
     pub fn open(storage: Storage, start: usize) -> Option<Self> {
         let bytes = (*storage).as_ref().get(start..).filter(|bytes| bytes.len() >= HEADER)?;
-        let [grams_used, bitmap_bits, bucket_bits, entries, literals, length] = std::array::from_fn(|n| word(bytes, n));
+        let [grams_used, bitmap_bits, bucket_bits, entries, literals, origins_length, cells_length, length] =
+            std::array::from_fn(|n| word(bytes, n));
         if length != bytes.len() {
             return None;
         }
-        let header = Header { grams_used, bitmap_bits, bucket_bits, entries, literals };
+        let header = Header { grams_used, bitmap_bits, bucket_bits, entries, literals, origins_length, cells_length };
         Some(Self { storage, start, header, spare: Mutex::default() })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.header.entries == 0
+        self.header.entries == 0 && self.header.cells_length == 0
     }
 
     pub(in crate::scan) fn find(&self, text: &[u8], hits: &mut Vec<Hit>) {
         let view = View::of(&(*self.storage).as_ref()[self.start..], self.header);
-        let mut report =
-            |span: Range<usize>, term: &[u8]| hits.push(Hit { span, what: What::Term, value: term.to_vec() });
+        let mut found = self.find_alone(&view, text);
+        if let Some(cells) = Cells::of(view.cells) {
+            found = rows::added_to(found, rows::find(text, cells, view.origins));
+        }
+        hits.append(&mut found);
+    }
+
+    fn find_alone(&self, view: &View, text: &[u8]) -> Vec<Hit> {
+        let mut hits = Vec::new();
+        let mut report = |span: Range<usize>, record: Record| {
+            hits.push(Hit { span, what: rows::term_from(&[record.origin], view.origins), value: record.term.to_vec() });
+        };
 
         let mut skeleton = self.spare().pop().unwrap_or_default();
         skeleton.fill(text);
-        let mut candidate = |key: Range<usize>, term: &[u8]| {
-            if let Some(span) = form::term_at(text, &skeleton, key, term) {
-                report(span, term);
+        let mut candidate = |key: Range<usize>, record: Record| {
+            if let Some(span) = form::term_at(text, &skeleton, key, record.term) {
+                report(span, record);
             }
         };
         let keyed = self.header.entries - self.header.literals;
@@ -109,13 +128,14 @@ impl Index {
         self.spare().push(skeleton);
 
         for number in keyed..self.header.entries {
-            let (_key, literal) = view.entry(number);
-            for at in memchr::memmem::find_iter(text, literal) {
-                if let Some(span) = form::whole_word(text, at..at + literal.len()) {
+            let literal = view.entry(number);
+            for at in memchr::memmem::find_iter(text, literal.term) {
+                if let Some(span) = form::whole_word(text, at..at + literal.term.len()) {
                     report(span, literal);
                 }
             }
         }
+        hits
     }
 
     fn spare(&self) -> MutexGuard<'_, Vec<Skeleton>> {
@@ -123,40 +143,70 @@ impl Index {
     }
 }
 
-/// Sorts the entries into buckets, with the literals after the last, and writes the index.
-fn lay_out(mut entries: Vec<Entry>, keys: &[u8], grams_used: usize) -> anyhow::Result<Vec<u8>> {
-    let bucket_bits = entries.len().max(2).ilog2() as usize;
-    let bucket_count = 1 << bucket_bits;
-    let bucket_of = |entry: &Entry| entry.hash.map_or(bucket_count, |hash| (hash >> (64 - bucket_bits)) as usize);
-    entries.sort_unstable_by_key(|entry| (bucket_of(entry), &keys[entry.key.clone()], entry.term));
-    entries.dedup_by_key(|entry| entry.term);
-
-    let bitmap_bits = (bucket_bits + 6).max(16);
-    let mut bitmap = vec![0u8; 1 << (bitmap_bits - 3)];
-    let mut bucket_starts = Vec::new();
-    let mut offsets = vec![0];
-    let mut records = Vec::new();
-    for (number, entry) in entries.iter().enumerate() {
-        if let Some(hash) = entry.hash {
-            let bit = (hash >> (64 - bitmap_bits)) as usize;
-            bitmap[bit / 8] |= 1 << (bit % 8);
-        }
-        while bucket_starts.len() <= bucket_of(entry) {
-            bucket_starts.push(number);
-        }
-        records.extend((entry.key.len() as u32).to_le_bytes());
-        records.extend(&keys[entry.key.clone()]);
-        records.extend(entry.term.as_bytes());
-        offsets.push(records.len());
+impl<'t> TermsWriter<'t> {
+    pub fn add(&mut self, term: &'t str, origin: OriginId) {
+        let first_entry = self.entries.len();
+        form::keys_of(term, &mut self.scratch, |key| {
+            if self.entries[first_entry..].iter().any(|entry| self.keys[entry.key.clone()] == *key) {
+                return;
+            }
+            let mut entry = Entry { hash: None, key: self.keys.len()..self.keys.len() + key.len(), term, origin };
+            self.keys.extend(key);
+            if let Some(class) = GRAMS.iter().position(|gram| key.len() >= *gram) {
+                self.grams_used |= 1 << class;
+                let gram = GRAMS[class];
+                let mut first = [0; 8];
+                first[..gram].copy_from_slice(&key[..gram]);
+                entry.hash = Some(hash(first, gram));
+            }
+            self.entries.push(entry);
+        });
     }
-    bucket_starts.resize(bucket_count + 1, entries.len());
 
-    let literals = entries.len() - bucket_starts[bucket_count];
-    let length = HEADER + bitmap.len() + 4 * (bucket_starts.len() + offsets.len()) + records.len();
-    anyhow::ensure!(length <= u32::MAX as usize, "the private terms come to more than 4 GB");
-    let words = |numbers: &[usize]| numbers.iter().flat_map(|n| (*n as u32).to_le_bytes()).collect::<Vec<_>>();
-    let header = [grams_used, bitmap_bits, bucket_bits, entries.len(), literals, length];
-    Ok([words(&header), bitmap, words(&bucket_starts), words(&offsets), records].concat())
+    /// Sorts the entries into buckets, with the literals after the last, and writes the whole index.
+    pub fn finish(self, origins: &[u8], cells: &[u8]) -> anyhow::Result<Vec<u8>> {
+        let Self { mut entries, keys, grams_used, .. } = self;
+        let bucket_bits = entries.len().max(2).ilog2() as usize;
+        let bucket_count = 1 << bucket_bits;
+        let bucket_of = |entry: &Entry| entry.hash.map_or(bucket_count, |hash| (hash >> (64 - bucket_bits)) as usize);
+        entries.sort_unstable_by_key(|entry| (bucket_of(entry), &keys[entry.key.clone()], entry.term, entry.origin));
+        entries.dedup_by_key(|entry| (&keys[entry.key.clone()], entry.term));
+
+        let bitmap_bits = (bucket_bits + 6).max(16);
+        let mut bitmap = vec![0u8; 1 << (bitmap_bits - 3)];
+        let mut bucket_starts = Vec::new();
+        let mut offsets = vec![0];
+        let mut records = Vec::new();
+        for (number, entry) in entries.iter().enumerate() {
+            if let Some(hash) = entry.hash {
+                let bit = (hash >> (64 - bitmap_bits)) as usize;
+                bitmap[bit / 8] |= 1 << (bit % 8);
+            }
+            while bucket_starts.len() <= bucket_of(entry) {
+                bucket_starts.push(number);
+            }
+            records.extend((entry.key.len() as u32).to_le_bytes());
+            records.extend(entry.origin.0.to_le_bytes());
+            records.extend(&keys[entry.key.clone()]);
+            records.extend(entry.term.as_bytes());
+            offsets.push(records.len());
+        }
+        bucket_starts.resize(bucket_count + 1, entries.len());
+
+        let literals = entries.len() - bucket_starts[bucket_count];
+        let length = HEADER
+            + bitmap.len()
+            + 4 * (bucket_starts.len() + offsets.len())
+            + records.len()
+            + origins.len()
+            + cells.len();
+        anyhow::ensure!(length <= u32::MAX as usize, "the private terms come to more than 4 GB");
+        let words = |numbers: &[usize]| numbers.iter().flat_map(|n| (*n as u32).to_le_bytes()).collect::<Vec<_>>();
+        let header =
+            [grams_used, bitmap_bits, bucket_bits, entries.len(), literals, origins.len(), cells.len(), length];
+        drop((entries, keys));
+        Ok([&words(&header), &bitmap, &words(&bucket_starts), &words(&offsets), &records, origins, cells].concat())
+    }
 }
 
 /// The parts of an index, in place.
@@ -166,45 +216,51 @@ struct View<'i> {
     buckets: &'i [u8],
     offsets: &'i [u8],
     records: &'i [u8],
+    origins: &'i [u8],
+    cells: &'i [u8],
 }
 
 impl<'i> View<'i> {
     fn of(bytes: &'i [u8], header: Header) -> Self {
         let (bitmap, rest) = bytes[HEADER..].split_at(1 << (header.bitmap_bits - 3));
         let (buckets, rest) = rest.split_at(4 * ((1 << header.bucket_bits) + 1));
-        let (offsets, records) = rest.split_at(4 * (header.entries + 1));
-        Self { header, bitmap, buckets, offsets, records }
+        let (offsets, rest) = rest.split_at(4 * (header.entries + 1));
+        let (rest, cells) = rest.split_at(rest.len() - header.cells_length);
+        let (records, origins) = rest.split_at(rest.len() - header.origins_length);
+        Self { header, bitmap, buckets, offsets, records, origins, cells }
     }
 
-    /// An entry's key and its term.
-    fn entry(&self, number: usize) -> (&'i [u8], &'i [u8]) {
+    fn entry(&self, number: usize) -> Record<'i> {
         let record = &self.records[word(self.offsets, number)..word(self.offsets, number + 1)];
-        record[4..].split_at(word(record, 0))
+        let (key, term) = record[8..].split_at(word(record, 0));
+        Record { key, term, origin: OriginId(word(record, 1) as u32) }
     }
 
     /// Reports every place of these entries' keys, overlapping ones too.
-    fn search_for_each(&self, entries: Range<usize>, skeleton: &Skeleton, found: &mut dyn FnMut(Range<usize>, &[u8])) {
+    fn search_for_each(&self, entries: Range<usize>, skeleton: &Skeleton, found: &mut dyn FnMut(Range<usize>, Record)) {
         for number in entries {
-            let (key, term) = self.entry(number);
-            let finder = memchr::memmem::Finder::new(key);
+            let record = self.entry(number);
+            let finder = memchr::memmem::Finder::new(record.key);
             let mut from = 0;
             while let Some(distance) = finder.find(&skeleton.bytes()[from..]) {
                 let at = from + distance;
-                found(at..at + key.len(), term);
+                found(at..at + record.key.len(), record);
                 from = at + 1;
             }
         }
     }
 
     /// Reports every place of the keys that are filed under their first `gram` bytes.
-    fn find_keys(&self, skeleton: &Skeleton, gram: usize, found: &mut dyn FnMut(Range<usize>, &[u8])) {
+    fn find_keys(&self, skeleton: &Skeleton, gram: usize, found: &mut dyn FnMut(Range<usize>, Record)) {
         let shift = 64 - self.header.bitmap_bits;
         for (at, first) in skeleton.padded().array_windows::<8>().enumerate() {
             let hash = hash(*first, gram);
             let bit = (hash >> shift) as usize;
             if self.bitmap[bit / 8] >> (bit % 8) & 1 == 1 {
                 let bucket = (hash >> (64 - self.header.bucket_bits)) as usize;
-                self.find_in_bucket(bucket, &skeleton.bytes()[at..], gram, &mut |len, term| found(at..at + len, term));
+                self.find_in_bucket(bucket, &skeleton.bytes()[at..], gram, &mut |len, record| {
+                    found(at..at + len, record)
+                });
             }
         }
     }
@@ -212,22 +268,22 @@ impl<'i> View<'i> {
     /// Reports each key that `rest` begins with. Account numbers share their first bytes by the thousand, so this
     /// is a binary search, repeated on ever shorter beginnings of `rest`.
     #[inline(never)]
-    fn find_in_bucket(&self, bucket: usize, mut rest: &[u8], gram: usize, found: &mut dyn FnMut(usize, &[u8])) {
+    fn find_in_bucket(&self, bucket: usize, mut rest: &[u8], gram: usize, found: &mut dyn FnMut(usize, Record)) {
         let (first, mut end) = (word(self.buckets, bucket), word(self.buckets, bucket + 1));
         while rest.len() >= gram {
             let mut low = first;
             while low < end {
                 let middle = low.midpoint(end);
-                if self.entry(middle).0 <= rest { low = middle + 1 } else { end = middle }
+                if self.entry(middle).key <= rest { low = middle + 1 } else { end = middle }
             }
             if end == first {
                 return;
             }
             end -= 1;
-            let (key, term) = self.entry(end);
-            let shared = key.iter().zip(rest).take_while(|(a, b)| a == b).count();
-            if shared == key.len() && GRAMS.iter().find(|gram| shared >= **gram) == Some(&gram) {
-                found(shared, term);
+            let record = self.entry(end);
+            let shared = record.key.iter().zip(rest).take_while(|(a, b)| a == b).count();
+            if shared == record.key.len() && GRAMS.iter().find(|gram| shared >= **gram) == Some(&gram) {
+                found(shared, record);
             }
             rest = &rest[..shared];
         }
@@ -239,7 +295,7 @@ fn hash(first: [u8; 8], gram: usize) -> u64 {
     (u64::from_le_bytes(first) & (u64::MAX >> (64 - 8 * gram))).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
-fn word(bytes: &[u8], number: usize) -> usize {
+pub(super) fn word(bytes: &[u8], number: usize) -> usize {
     u32::from_le_bytes(bytes.as_chunks().0[number]) as usize
 }
 

@@ -2,12 +2,28 @@
 //!
 //! Terms and text are both reduced to a [`skeleton`]: letters and digits, without case, accents or anything between
 //! them. The [`Index`] finds where a term's skeleton occurs, and [`form`] decides whether the text there is the term.
+//!
+//! The values of a table are sorted by [`columns`]. One that identifies by itself is a term like any other. A weak one
+//! goes into [`cells`], and counts only where [`rows`] finds it near another field of its row.
 
 mod amount;
+mod builder;
+mod cells;
+mod columns;
+mod date;
 mod form;
 mod index;
+mod mention;
+mod name;
+mod ordinary;
+mod origin;
+mod phone;
+mod rows;
 mod skeleton;
+mod words;
 
+pub use builder::{Builder, Census};
+pub use columns::as_term;
 pub use index::Index;
 
 use crate::model::rules::terms;

@@ -179,20 +179,16 @@ impl Doctor<'_> {
         self.note(&what, "Run `looselips scan` on what you publish or upload that way.")
     }
 
-    fn source(&mut self, path: &str, mut loaded: sources::Loaded) -> anyhow::Result<()> {
+    fn source(&mut self, path: &str, loaded: sources::Loaded) -> anyhow::Result<()> {
         const SHOWN: usize = 12;
-        loaded.terms.sort_unstable();
-        loaded.terms.dedup();
-        let terms = loaded.terms.len() + loaded.values.len();
+        let terms = loaded.term_count();
         let summary = format!("{path}: {}", counted(terms, "term"));
         if terms == 0 {
             self.note(&summary, "Is that the right file and column?")?;
         } else {
             self.good(&summary)?;
         }
-        let mut dropped = loaded.dropped;
-        dropped.sort_unstable();
-        dropped.dedup();
+        let dropped = loaded.too_ordinary();
         if dropped.is_empty() {
             return Ok(());
         }

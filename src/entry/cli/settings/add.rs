@@ -123,7 +123,7 @@ impl Add {
             if let Target::Project(found) = target {
                 store::record_source(found, &source.path)?;
             }
-            let what = format!("source {typed}, with {}", counted(loaded.terms.len() + loaded.values.len(), "term"));
+            let what = format!("source {typed}, with {}", counted(loaded.term_count(), "term"));
             additions.push(Addition { what, is_new: editor.add(&["sources"], &entry) });
         }
         editor.save()?;
