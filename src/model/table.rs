@@ -1,6 +1,6 @@
 //! The chosen columns of a source, row by row.
 
-#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Table {
     /// The source as a finding names it. It holds no credential.
     pub source: String,

@@ -91,7 +91,7 @@ impl Scanner {
         credentials::find(text, path, &mut hits);
         self.values.find(text, &mut hits);
         if let Some(terms) = &self.terms {
-            find_terms(terms, text, LEGACY_ENCODINGS, &mut hits);
+            find_terms(terms, text, path, LEGACY_ENCODINGS, &mut hits);
         }
         for pattern in &self.patterns {
             patterns::find(pattern, text, &mut hits);
@@ -156,15 +156,15 @@ impl Hit {
     }
 }
 
-fn find_terms(terms: &terms::Index, text: &[u8], encodings_left: usize, hits: &mut Vec<Hit>) {
-    terms.find(text, hits);
+fn find_terms(terms: &terms::Index, text: &[u8], path: &str, encodings_left: usize, hits: &mut Vec<Hit>) {
+    terms.find(text, path, hits);
     if encodings_left == 0 {
         return;
     }
     let decoded = decode::legacy::decode(text);
     if !decoded.bytes.is_empty() {
         let mut inner = Vec::new();
-        find_terms(terms, &decoded.bytes, encodings_left - 1, &mut inner);
+        find_terms(terms, &decoded.bytes, path, encodings_left - 1, &mut inner);
         hits.extend(inner.into_iter().map(|hit| Hit { span: decoded.source_of(&hit.span), ..hit }));
     }
 }

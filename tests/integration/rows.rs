@@ -69,8 +69,17 @@ fn weak_fields_that_meet_by_chance_pass() {
             r#"{"id": 7, "name": "Greta"}"#,
             "Thanks to Anya Haddad, Omar Sharif",
             "Omar\nHaddad",
+            "User(first_name='Omar', last_name='Sharif')\nUser(first_name='Anya', last_name='Haddad')",
             &far_apart,
         ],
+    );
+}
+
+#[test]
+fn a_namesake_in_a_credit_passes_unless_more_of_the_row_is_there() {
+    with_all_of(CUSTOMERS).tells_apart(
+        &["Author: Omar Haddad, Port Ellery", "Thanks,\nOmar Haddad"],
+        &["# Copyright (c) 2014 Omar Haddad", "Patch by Omar Haddad."],
     );
 }
 
@@ -138,7 +147,7 @@ fn a_finding_names_its_source_and_columns_once_and_the_log_masks_it() {
     assert!(log.matches(origin).count() == 1 && !log.contains("Haddad"), "{log}");
 
     sandbox.write("Omar Haddad.md", "Omar Haddad of Port Ellery");
-    let scanned = sandbox.sh("looselips scan *Haddad.md || true");
+    let scanned = sandbox.guarded("looselips scan *Haddad.md").stdout;
     assert_eq!(scanned.matches("first_name, last_name and city in data/c.csv").count(), 1, "{scanned}");
     sandbox.stops("git add *Haddad.md");
     assert!(!sandbox.passes("looselips log").contains("Haddad"));

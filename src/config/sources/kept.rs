@@ -17,7 +17,7 @@ use crate::sys::{files, home};
 /// Terms, by their source's path.
 type Kept = BTreeMap<String, Vec<Item>>;
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(untagged)]
 enum Item {
     Term(String),
@@ -50,15 +50,15 @@ pub fn update(layer: &Layer) -> anyhow::Result<()> {
             }
             None => before.get(&source.path).cloned().unwrap_or_default(),
         };
-        // Two sources of one path that cannot be read both give all that was kept of it.
-        let known = kept.entry(source.path.clone()).or_default();
-        if *known != items {
-            known.extend(items);
-        }
+        kept.entry(source.path.clone()).or_default().extend(items);
     }
     if kept.is_empty() {
         files::if_present(std::fs::remove_file(file(layer)))?;
         return Ok(());
+    }
+    for items in kept.values_mut() {
+        items.sort_unstable();
+        items.dedup();
     }
     home::write_atomically(&file(layer), &serde_json::to_vec(&kept)?)
 }

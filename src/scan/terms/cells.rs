@@ -57,6 +57,12 @@ pub struct CellsWriter {
     scratch: Skeleton,
 }
 
+impl Sort {
+    pub fn is_name(self) -> bool {
+        matches!(self, Self::Given | Self::Family)
+    }
+}
+
 impl Key {
     pub const EMPTY: Self = Self(0xcbf2_9ce4_8422_2325);
 

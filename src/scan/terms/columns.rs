@@ -103,7 +103,7 @@ impl<'t> Column<'t> {
             _ => Sort::Other,
         };
         // One letter is a whole name in Chinese.
-        let is_short_name = matches!(sort, Sort::Given | Sort::Family) && !value.is_ascii();
+        let is_short_name = sort.is_name() && !value.is_ascii();
         if is_trivial(value) && !is_short_name {
             return Role::Dropped;
         }

@@ -93,11 +93,13 @@ impl Index {
         self.header.entries == 0 && self.header.cells_length == 0
     }
 
-    pub(in crate::scan) fn find(&self, text: &[u8], hits: &mut Vec<Hit>) {
+    pub(in crate::scan) fn find(&self, text: &[u8], path: &str, hits: &mut Vec<Hit>) {
         let view = View::of(&(*self.storage).as_ref()[self.start..], self.header);
         let mut found = self.find_alone(&view, text);
         if let Some(cells) = Cells::of(view.cells) {
-            found = rows::added_to(found, rows::find(text, cells, view.origins));
+            let mut in_rows = rows::find(text, path, cells, view.origins);
+            rows::drop_covered(&mut in_rows, &mut found);
+            found.append(&mut in_rows);
         }
         hits.append(&mut found);
     }
@@ -307,7 +309,7 @@ pub(super) mod tests {
     pub fn found<'t>(terms: &[&str], text: &'t str) -> Vec<&'t str> {
         let index = Index::open(Box::new(Index::build(terms.iter().copied()).unwrap()), 0).unwrap();
         let mut hits = Vec::new();
-        index.find(text.as_bytes(), &mut hits);
+        index.find(text.as_bytes(), "", &mut hits);
         hits.into_iter().map(|hit| &text[hit.span]).collect()
     }
 

@@ -46,7 +46,7 @@ pub fn all_in<'i>(text: &[u8], cells: Cells<'i>, origins: &[u8]) -> Vec<Mention<
         let setting = setting(text, &span, &cell, origins);
         let weight = weight(&cell, &text[span.clone()], setting);
         // A name of no weight may still be half of a full name.
-        let may_count = weight > 0 || matches!(cell.sort, Sort::Given | Sort::Family);
+        let may_count = weight > 0 || cell.sort.is_name();
         if may_count && (cell.sort == Sort::Number || !context::in_noise(text, &span)) {
             mentions.push(Mention { cell, span, setting, weight });
         }
@@ -78,19 +78,19 @@ fn is_inside_value(gap: &[u8]) -> bool {
 }
 
 fn weight(cell: &Cell, written: &[u8], setting: Setting) -> u8 {
-    let is_name = matches!(cell.sort, Sort::Given | Sort::Family);
     let weight = match cell.sort {
         Sort::Date | Sort::LoneDate => 3,
         Sort::Number => weight_of_number(written.len(), setting),
         Sort::Place if !cell.is_ordinary && cell.row_count() <= FEW_ROWS => weight_of_word(cell, written, setting) + 1,
         _ => weight_of_word(cell, written, setting),
     };
-    if !is_name && cell.row_count() > MANY_ROWS { weight.min(1) } else { weight }
+    if !cell.sort.is_name() && cell.row_count() > MANY_ROWS { weight.min(1) } else { weight }
 }
 
 fn weight_of_number(digits: usize, setting: Setting) -> u8 {
     match setting {
-        Setting::Labelled if digits >= 3 => 2,
+        Setting::Labelled if digits >= 4 => 3,
+        Setting::Labelled if digits == 3 => 2,
         Setting::Labelled | Setting::Delimited => 1,
         Setting::Loose if digits >= 5 => 1,
         _ => 0,
@@ -128,7 +128,7 @@ fn setting(text: &[u8], span: &Range<usize>, cell: &Cell, origins: &[u8]) -> Set
 }
 
 fn is_in_other_name(text: &[u8], span: &Range<usize>, sort: Sort) -> bool {
-    if !matches!(sort, Sort::Given | Sort::Family) {
+    if !sort.is_name() {
         return false;
     }
     let is_letter = |byte: u8| byte.is_ascii_alphabetic() || !byte.is_ascii();

@@ -10,6 +10,7 @@ mod amount;
 mod builder;
 mod cells;
 mod columns;
+mod credit;
 mod date;
 mod form;
 mod index;

@@ -66,8 +66,9 @@ fn is_placeholder_number(digits: &[u8]) -> bool {
     let is_one_digit = digits.iter().all(|digit| *digit == digits[0]);
     let is_counting =
         [b"01234567890", b"09876543210"].iter().any(|run| bstr::ByteSlice::contains_str(&run[..], digits));
-    // North America keeps 555-01xx for fiction, and has no area code 555.
-    let is_fiction = digits.len() == 10 && (digits[3..].starts_with(b"55501") || digits.starts_with(b"555"));
+    // North America keeps 555-01xx for fiction, and examples also make up an area code 555.
+    let is_fiction = digits.len() == 10
+        && (digits[3..].starts_with(b"55501") || digits.starts_with(b"555123") || digits.starts_with(b"555555"));
     is_one_digit || is_counting || is_fiction
 }
 

@@ -1,10 +1,12 @@
 //! Finds places where weak values of one row stand together, with more weight than chance gives.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use bstr::ByteSlice;
 
 use super::cells::{Cells, Sort};
+use super::credit::is_credit;
 use super::mention::{self, Mention, Setting};
 use super::origin::{self, OriginId};
 use super::words::is_capitalised;
@@ -20,7 +22,7 @@ const PROSE_REACH: usize = 80;
 /// On each side. It bounds the work in a text that is all names.
 const MOST_NEIGHBOURS: usize = 16;
 
-pub fn find(text: &[u8], cells: Cells, origins: &[u8]) -> Vec<Hit> {
+pub fn find(text: &[u8], path: &str, cells: Cells, origins: &[u8]) -> Vec<Hit> {
     let mentions = mention::all_in(text, cells, origins);
     let mut hits: Vec<Hit> = Vec::new();
     for (number, anchor) in mentions.iter().enumerate() {
@@ -30,29 +32,30 @@ pub fn find(text: &[u8], cells: Cells, origins: &[u8]) -> Vec<Hit> {
         }
         let nearby =
             &mentions[number.saturating_sub(MOST_NEIGHBOURS)..mentions.len().min(number + MOST_NEIGHBOURS + 1)];
-        if let Some(fields) = row_around(anchor, nearby, text) {
-            hits.push(hit(fields, origins));
+        let Some(fields) = row_around(anchor, nearby, text) else { continue };
+        let is_only_a_name = fields.iter().all(|field| field.cell.sort.is_name());
+        let hit = hit(fields, origins);
+        if !(is_only_a_name && is_credit(text, hit.span.start, path)) {
+            hits.push(hit);
         }
     }
     hits
 }
 
-/// Adds each of `rows` that is not within another hit, as a name is within its email address or within more of its row.
-pub fn added_to(mut hits: Vec<Hit>, rows: Vec<Hit>) -> Vec<Hit> {
-    let mut all: Vec<(Hit, Option<usize>)> = hits.drain(..).map(|hit| (hit, None)).collect();
-    all.extend(rows.into_iter().map(|hit| {
-        let shortness = usize::MAX - hit.value.len();
-        (hit, Some(shortness))
-    }));
-    all.sort_by_key(|(hit, rank)| (hit.span.start, std::cmp::Reverse(hit.span.end), *rank));
+/// Drops each of `rows` that is within another hit, as a name is within its email address or within more of its row.
+pub fn drop_covered(rows: &mut Vec<Hit>, terms: &mut [Hit]) {
+    rows.sort_by_key(|row| (row.span.start, Reverse(row.span.end), Reverse(row.value.len())));
+    terms.sort_by_key(|term| term.span.start);
+    let mut terms = terms.iter().peekable();
     let mut covered = 0;
-    for (hit, rank) in all {
-        if rank.is_none() || hit.span.end > covered {
-            covered = covered.max(hit.span.end);
-            hits.push(hit);
+    rows.retain(|row| {
+        while let Some(term) = terms.next_if(|term| term.span.start <= row.span.start) {
+            covered = covered.max(term.span.end);
         }
-    }
-    hits
+        let is_new = row.span.end > covered;
+        covered = covered.max(row.span.end);
+        is_new
+    });
 }
 
 /// The fields of a row that has `anchor`, if they weigh enough.
@@ -64,7 +67,7 @@ fn row_around<'m, 'i>(anchor: &'m Mention<'i>, nearby: &'m [Mention<'i>], text: 
     if partners.is_empty() || !may_be_enough(anchor, &partners, text) {
         return None;
     }
-    partners.sort_by_key(|other| (std::cmp::Reverse(other.weight), other.span.start.abs_diff(anchor.span.start)));
+    partners.sort_by_key(|other| (Reverse(other.weight), other.span.start.abs_diff(anchor.span.start)));
     for row in anchor.cell.rows() {
         let mut in_row = partners.iter().filter(|other| other.cell.is_in(row)).peekable();
         if in_row.peek().is_none() {
@@ -126,12 +129,8 @@ fn are_one_name(given: &Mention, family: &Mention, text: &[u8]) -> bool {
         // "Ann Haddad, Omar Sharif" is two other people.
         return is_space || (matches!(gap, b"," | b", ") && !has_neighbour);
     }
-    let has_middle_name = match gap {
-        [b' ', initial, b' '] | [b' ', initial, b'.', b' '] => initial.is_ascii_uppercase(),
-        [b' ', middle @ .., b' '] => is_capitalised(middle) && middle.chars().all(char::is_alphabetic) && has_neighbour,
-        _ => false,
-    };
-    is_space || has_middle_name || (is_wrap && !has_neighbour)
+    let has_initial = matches!(gap, [b' ', b'A'..=b'Z', b' '] | [b' ', b'A'..=b'Z', b'.', b' ']);
+    is_space || has_initial || (is_wrap && !has_neighbour)
 }
 
 fn are_near(one: &Mention, other: &Mention, text: &[u8]) -> bool {
@@ -140,9 +139,9 @@ fn are_near(one: &Mention, other: &Mention, text: &[u8]) -> bool {
         return false;
     }
     let gap = &text[gap];
-    let is_name = |mention: &Mention| matches!(mention.cell.sort, Sort::Given | Sort::Family);
+
     // These are rare enough to count across lines, as in a letter or a form.
-    let is_rare = one.weight.max(other.weight) >= 3;
+    let is_rare = [one, other].iter().any(|field| field.weight >= 3 && field.cell.sort != Sort::Number);
     if !gap.contains(&b'\n') {
         let is_record = one.setting != Setting::Loose && other.setting != Setting::Loose;
         return (is_record || is_rare || gap.len() <= PROSE_REACH) && (is_rare || !starts_another_record(gap));
@@ -151,7 +150,7 @@ fn are_near(one: &Mention, other: &Mention, text: &[u8]) -> bool {
         return false;
     }
     let is_form = one.setting == Setting::Labelled && other.setting == Setting::Labelled && !starts_another_record(gap);
-    let is_wrapped_name = is_name(one) && is_name(other) && gap.len() <= 20 && are_wrapped(one, other, text);
+    let is_wrapped_name = one.cell.sort.is_name() && other.cell.sort.is_name() && are_wrapped(one, other, text);
     is_rare || is_form || is_wrapped_name
 }
 
@@ -162,11 +161,18 @@ fn are_wrapped(one: &Mention, other: &Mention, text: &[u8]) -> bool {
     text[line_start..given.span.start].iter().any(u8::is_ascii_alphabetic) && are_one_name(given, family, text)
 }
 
+/// Whether the brackets around the first field close, and others open around the second.
 fn starts_another_record(gap: &[u8]) -> bool {
-    let after_close = gap.split_str("}").skip(1);
-    after_close
-        .map(|rest| rest.trim_start_with(|letter| letter == ',' || letter.is_whitespace()))
-        .any(|rest| rest.starts_with(b"{"))
+    let (mut depth, mut lowest) = (0, 0);
+    for byte in gap {
+        match byte {
+            b'{' | b'(' => depth += 1,
+            b'}' | b')' => depth -= 1,
+            _ => {}
+        }
+        lowest = lowest.min(depth);
+    }
+    lowest < 0 && depth > lowest
 }
 
 fn are_different_fields(one: &Mention, other: &Mention) -> bool {
