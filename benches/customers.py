@@ -1,6 +1,6 @@
 """With 4,000 Faker customers as a source: how many mentions of one are refused, and how many real files are flagged.
 
-The rules were adjusted on the customers and the packages called "tuning". "held-out" gives the published figures.
+The rules were adjusted on the customers called "tuning". Those called "held-out" give the published figures.
 Folders named after that word are scanned in place of the packages.
 """
 
@@ -97,7 +97,8 @@ def terms(world: World, folder: Path, *paths: str | Path) -> list[dict[str, str]
 
 
 def report_mentions(world: World, folder: Path, people: list[Customer], seed: int) -> None:
-    chance, forms = random.Random(seed), {}
+    chance = random.Random(seed)
+    forms: dict[str, str] = {}
     for form, write in FORMS.items():
         for customer in chance.sample(people, MENTIONS_OF_EACH_FORM):
             path = f"mentions/{len(forms)}.txt"
