@@ -28,6 +28,8 @@ pub enum Kind {
     Credential,
     Term,
     Pattern,
+    /// A table of people that nobody has listed.
+    People,
     Dump,
     Size,
     Gap,
@@ -80,6 +82,9 @@ impl Finding {
 
     /// The rule of a config or list of ours, which holds the private terms.
     pub const GUARD_FILE: &str = "guard-file";
+
+    /// The rule of a table of people.
+    pub const PEOPLE: &str = "people";
 
     pub fn new(kind: Kind, rule: &str, shown: String, place: Place) -> Self {
         let fingerprint = Fingerprint::of(format!("{rule}\0{shown}\0{}", place.path).as_bytes());

@@ -209,6 +209,10 @@ impl Examination<'_> {
             What::Credential { rule, issuer, .. } => {
                 Finding { issuer, ..found(Kind::Credential, rule.into(), mask(&hit.value)) }
             }
+            What::Personal(field) => {
+                // Someone who is published already is so on any line.
+                return self.report(found(Kind::People, Finding::PEOPLE.into(), field.plural().into()));
+            }
             What::Undecided(cause) => return self.report(Finding::gap(place, cause)),
             What::Packed => {
                 return self.encoded_archive(place.member(format!("the encoded data at line {line}")), &hit);

@@ -5,6 +5,7 @@ mod flow;
 mod inputs;
 mod office;
 mod pdf;
+mod roster;
 mod rsync;
 mod sftp;
 mod spool;

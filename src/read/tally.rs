@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::roster::Roster;
 use crate::model::finding::{Finding, Fingerprint, Kind};
 
 /// Past these, findings are counted and not kept.
@@ -25,6 +26,7 @@ pub(super) struct Tally<'k> {
     kept_counts: HashMap<Fingerprint, usize>,
     kept: Vec<Finding>,
     overflow: Vec<Overflow>,
+    rosters: Vec<Roster>,
 }
 
 /// The findings of one kind that were not kept. The first stands for all, with a fingerprint of them all.
@@ -42,6 +44,7 @@ impl<'k> Tally<'k> {
             kept_counts: HashMap::new(),
             kept: Vec::new(),
             overflow: Vec::new(),
+            rosters: Vec::new(),
         }
     }
 
@@ -52,6 +55,9 @@ impl<'k> Tally<'k> {
         }
         if self.known.lines.contains(&(value, line_hash)) {
             return;
+        }
+        if finding.kind == Kind::People {
+            return self.add_personal(finding);
         }
         // Lines that were only edited may be dropped in the end, so they must not use up the room.
         let has_room = self.kept_counts.len() < MOST_VALUES
@@ -75,10 +81,18 @@ impl<'k> Tally<'k> {
             finding.kind == Kind::Gap || before.is_none_or(|before| self.counts[&finding.fingerprint] > *before)
         };
         self.kept.retain(is_new);
+        self.kept.extend(self.rosters.into_iter().filter_map(Roster::finish));
         for Overflow { first, others } in self.overflow {
             self.kept.push(Finding { shown: format!("{} and {others} others", first.shown), ..first });
         }
         self.kept
+    }
+
+    fn add_personal(&mut self, value: Finding) {
+        match self.rosters.last_mut() {
+            Some(roster) if roster.is_for(&value) => roster.add(value),
+            _ => self.rosters.push(Roster::beginning_with(value)),
+        }
     }
 
     fn add_overflow(&mut self, finding: Finding) {

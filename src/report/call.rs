@@ -85,6 +85,7 @@ impl MaskedCall {
         let only_destroys = self.findings().all(|finding| finding.kind == Kind::Hazard);
         let verb = if only_destroys { "run" } else { "go" };
         let mut lines = Vec::from_iter(self.advice_on_data());
+        lines.extend(self.advice_on_people().map(String::from));
         lines.extend(self.advice_on_gaps().map(String::from));
         lines.push(format!("If this needs to {verb} as it is, stop and ask the user."));
         lines.join("\n") + "\n"
@@ -113,6 +114,15 @@ impl MaskedCall {
             "Take it out, or put a made-up value in its place, and run the command again."
         };
         Some(advice.into())
+    }
+
+    fn advice_on_people(&self) -> Option<&'static str> {
+        self.findings().any(|finding| finding.kind == Kind::People).then_some(
+            "The whole table is the problem, not the line named: removing some rows or changing the names leaves real \
+             people's data in it.\n\
+             For a fixture, make up every field: Test User 1, user1@example.com, 202-555-0101, 1 Example Street, \
+             4242 4242 4242 4242.",
+        )
     }
 
     fn advice_on_gaps(&self) -> Option<&'static str> {

@@ -44,7 +44,7 @@ pub fn line(finding: &Finding) -> String {
         Kind::Pattern => format!("{place}: \"{shown}\" matches the private pattern {rule}"),
         Kind::Credential => format!("{place}: credential {shown} ({rule})"),
         Kind::Dump => format!("{place}: {shown} with rows in it"),
-        Kind::Size | Kind::Gap => format!("{place}: {shown}"),
+        Kind::People | Kind::Size | Kind::Gap => format!("{place}: {shown}"),
         Kind::Hazard => format!("{place}: {shown} ({rule})"),
     })
 }

@@ -56,6 +56,8 @@ pub enum What {
         issuer: Option<&'static Issuer>,
         evidence: Evidence,
     },
+    /// One value of a table of people.
+    Personal(people::Field),
     /// An encoded archive or database, for the caller to open.
     Packed,
     /// A pattern gave up on this text.
@@ -84,6 +86,7 @@ impl Scanner {
     fn hits_within(&self, text: &[u8], path: &str, encodings: usize) -> Vec<Hit> {
         let mut hits = Vec::new();
         credentials::find(text, path, &mut hits);
+        people::find(text, path, &mut hits);
         self.values.find(text, &mut hits);
         if let Some(terms) = &self.terms {
             terms.find(text, &mut hits);

@@ -1,5 +1,10 @@
 //! What a cell says about a person, by its own shape or by its column's name.
 
+use super::anchors::{self, Proof};
+use super::words::folded;
+use super::{ids, names, streets};
+use crate::model::rules::{Words, people};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Field {
     Email,
@@ -18,35 +23,154 @@ pub enum Field {
     SerialId,
 }
 
-/// The first that a column's name fits counts.
-const BY_HEADER: [(Field, &[&str]); 12] = [
-    (Field::Email, &["email", "mail"]),
-    (Field::Phone, &["phone", "mobile", "telefon"]),
-    (Field::Card, &["cardnumber", "creditcard"]),
-    (Field::BankAccount, &["iban", "bankaccount"]),
-    (Field::NationalId, &["ssn", "nationalid", "passport"]),
-    (Field::StreetAddress, &["street", "address"]),
-    (Field::BirthDate, &["birth", "born", "dob"]),
-    (Field::GivenName, &["firstname", "givenname"]),
-    (Field::FamilyName, &["lastname", "surname", "familyname"]),
-    (Field::FullName, &["name"]),
-    (Field::Locality, &["city", "town", "zip", "postcode"]),
-    (Field::SerialId, &["id"]),
+static HEADERS: [(Field, &Words); 12] = [
+    (Field::Email, &people::EMAIL_HEADERS),
+    (Field::Phone, &people::PHONE_HEADERS),
+    (Field::Card, &people::CARD_HEADERS),
+    (Field::BankAccount, &people::BANK_HEADERS),
+    (Field::NationalId, &people::NATIONAL_ID_HEADERS),
+    (Field::StreetAddress, &people::STREET_HEADERS),
+    (Field::BirthDate, &people::BIRTH_HEADERS),
+    (Field::GivenName, &people::GIVEN_NAME_HEADERS),
+    (Field::FamilyName, &people::FAMILY_NAME_HEADERS),
+    (Field::FullName, &people::FULL_NAME_HEADERS),
+    (Field::Locality, &people::LOCALITY_HEADERS),
+    (Field::SerialId, &people::SERIAL_HEADERS),
 ];
 
 impl Field {
+    /// Goes by whole words, so `billing_address` is a street address and `ip_address` is nothing.
     pub fn of_header(name: &str) -> Option<Self> {
-        let name = name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
-        BY_HEADER.iter().find(|(_, words)| words.iter().any(|word| name.contains(word))).map(|(field, _)| *field)
+        let words = header_words(name);
+        let mut words: Vec<&str> = words.iter().map(String::as_str).collect();
+        if let Some(field) = Self::named(&words) {
+            return Some(field);
+        }
+        match words[..] {
+            ["user", "name"] => return None,
+            [role, "number" | "no" | "nr"] if people::ROLES.has(role) => return Some(Self::SerialId),
+            [first, _, ..] if people::SWITCHES.has(first) => return None,
+            _ => {}
+        }
+        words.retain(|word| !people::ROLES.has(word));
+        if let Some(field) = Self::named(&words) {
+            return Some(field);
+        }
+        words.retain(|word| !people::QUALIFIERS.has(word));
+        if let Some(field) = Self::named(&words) {
+            return Some(field);
+        }
+        // Anyone's `guardian_phone` is a phone, but not everything with a name or an address is a person.
+        let mut endings = (1..words.len()).filter_map(|start| Self::named(&words[start..]));
+        endings.find(|field| !matches!(field, Self::FullName | Self::StreetAddress | Self::SerialId))
     }
 
-    /// Only the fields that a whole cell shows by itself.
+    /// Only the fields that a whole cell shows by itself. A date may be any date, and bare digits any number, unless
+    /// they are long and their checksum holds.
     pub fn of_value(cell: &str) -> Option<Self> {
-        let digits = cell.bytes().filter(u8::is_ascii_digit).count();
-        let is_dialled = cell.bytes().all(|byte| byte.is_ascii_digit() || b"+-(). ".contains(&byte));
-        if cell.split_once('@').is_some_and(|(user, host)| !user.is_empty() && host.contains('.')) {
-            return Some(Self::Email);
+        let cell = cell.trim();
+        if ids::is_lettered_id(cell.as_bytes()) {
+            return Some(Self::NationalId);
         }
-        (is_dialled && (9..=15).contains(&digits) && digits < cell.len()).then_some(Self::Phone)
+        if let [anchor] = &anchors::find(cell.as_bytes())[..]
+            && anchor.span.len() == cell.len()
+        {
+            let is_bare = cell.bytes().all(|byte| byte.is_ascii_digit());
+            let is_shown = match anchor.proof {
+                Proof::Shape => true,
+                Proof::Likely => !is_bare || cell.len() >= 15,
+                Proof::Header => false,
+            };
+            return is_shown.then_some(anchor.field);
+        }
+        if streets::is_address(cell) {
+            return Some(Self::StreetAddress);
+        }
+        let name = names::at_start_of(cell)?;
+        (name.text == cell && name.is_full && name.is_common).then_some(Self::FullName)
+    }
+
+    /// As a message names a column of them.
+    pub fn plural(self) -> &'static str {
+        match self {
+            Self::Email => "emails",
+            Self::Phone => "phone numbers",
+            Self::Card => "card numbers",
+            Self::BankAccount => "bank accounts",
+            Self::NationalId => "national ids",
+            Self::StreetAddress => "street addresses",
+            Self::BirthDate => "dates of birth",
+            Self::FullName | Self::GivenName | Self::FamilyName => "names",
+            Self::Locality => "towns",
+            Self::SerialId => "serial ids",
+        }
+    }
+
+    fn named(words: &[&str]) -> Option<Self> {
+        let joined = words.concat();
+        HEADERS.iter().find(|(_, names)| names.has(&joined)).map(|(field, _)| *field)
+    }
+}
+
+/// `homePhone2` is `home` and `phone`.
+fn header_words(name: &str) -> Vec<String> {
+    let mut spaced = String::with_capacity(name.len() + 4);
+    let mut follows_lower_case = false;
+    for letter in name.chars() {
+        if follows_lower_case && letter.is_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.push(letter);
+        follows_lower_case = letter.is_lowercase();
+    }
+    let divides = |letter: char| (letter.is_ascii() && !letter.is_ascii_alphabetic()) || letter == '\u{feff}';
+    spaced.split(divides).filter(|word| !word.is_empty()).map(folded).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_column_is_known_by_its_name_in_many_languages() {
+        let columns = [
+            (Field::Email, "E-Mail|email_address|recoveryEmail|Correo electrónico|メールアドレス"),
+            (Field::Phone, "phone2|Téléphone|home_phone_number|Numéro de téléphone|手机号"),
+            (Field::StreetAddress, "billing_address|Address Line 1|Straße|Endereço|住所"),
+            (Field::BirthDate, "DOB|date_of_birth|Date de naissance|Data di nascita"),
+            (Field::NationalId, "SSN|passport_no|Codice fiscale|CPF"),
+            (Field::FullName, "name|customer_name|Full Name|氏名"),
+            (Field::GivenName, "firstName|Prénom|spouse_first_name"),
+            (Field::SerialId, "id|user_id|customer_number|CustomerID"),
+        ];
+        for (field, names) in columns {
+            names.split('|').for_each(|name| assert_eq!(Field::of_header(name), Some(field), "{name}"));
+        }
+    }
+
+    #[test]
+    fn a_name_that_only_holds_such_a_word_is_nothing() {
+        let names = "valid filename file_name product_name ip_address mac_address user_name username email_verified \
+                     has_phone hotel paid product_id number";
+        names.split(' ').for_each(|name| assert_eq!(Field::of_header(name), None, "{name}"));
+    }
+
+    #[test]
+    fn a_value_is_known_only_if_it_shows_what_it_is() {
+        let values = [
+            (Field::Email, "ines.valdora@mailbox.org"),
+            (Field::Phone, "(465) 863-0481|+14658630481|465.863.0481x12|06 12 94 56 78|090-4821-7736"),
+            (Field::Card, "4111 1111 1111 1111|4111111111111111"),
+            (Field::BankAccount, "DE89 3704 0044 0532 0130 00|GB82WEST12345698765432"),
+            (Field::NationalId, "078-05-1120|529.982.247-25|12345678Z|RSSMRA85T10A562S|11010519491231002X"),
+            (Field::StreetAddress, "12 Alder Street|Lindenstraße 4|12, rue de Lille|東京都港区芝5丁目2番1号"),
+            (Field::FullName, "Maria Valdora"),
+        ];
+        for (field, cells) in values {
+            cells.split('|').for_each(|cell| assert_eq!(Field::of_value(cell), Some(field), "{cell}"));
+        }
+        let others =
+            "2024-01-15|2024-01-15 10:30:00|1700000000|192.168.100.200|48213.769999|Price|Blue Widget|a@1.2.3|";
+        others.split('|').for_each(|cell| assert_eq!(Field::of_value(cell), None, "{cell}"));
     }
 }

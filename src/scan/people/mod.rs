@@ -1,5 +1,84 @@
-//! Personal data that nobody has listed.
+//! Tables of people that nobody has listed, in any format.
+//!
+//! `anchors` finds emails and numbers, fast. Only where several lie close together does `region` read the text around
+//! them for names, streets and headers, and `table` judge whether they make rows. Each personal value of a table is
+//! a hit, so that the caller can tell new people from published ones. It must never show one.
 
+mod anchors;
+mod cells;
+mod credits;
+mod email;
 mod field;
+mod ids;
+mod names;
+mod number;
+mod region;
+mod streets;
+mod table;
+mod words;
+
+use std::ops::Range;
 
 pub use field::Field;
+
+use self::anchors::{Anchor, Proof};
+use self::region::{Headers, Region};
+use self::table::Purpose;
+use super::{Hit, What};
+
+const FEWEST_PEOPLE: usize = 5;
+/// In bytes. Values that lie further apart are not of one table.
+const LONGEST_ROW: usize = 2048;
+/// How far the headers may lie before the first anchor.
+const LEAD_IN: usize = 1024;
+/// How far a row may go on after the last anchor.
+const LEAD_OUT: usize = 256;
+
+pub(super) fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
+    let anchors = anchors::find(text);
+    if is_mailing_list(text) {
+        return judge(text, 0..text.len(), &anchors, path, hits);
+    }
+    for near in anchors.chunk_by(|one, next| next.span.start - one.span.end <= LONGEST_ROW) {
+        if near.len() < FEWEST_PEOPLE {
+            continue;
+        }
+        let start = near[0].span.start.saturating_sub(LEAD_IN);
+        let end = text.len().min(near[near.len() - 1].span.end + LEAD_OUT);
+        if is_worth_reading(text, start..end, near) {
+            judge(text, start..end, near, path, hits);
+        }
+    }
+}
+
+/// Names and streets have no anchor, so a table of those alone is known by its first line.
+fn is_mailing_list(text: &[u8]) -> bool {
+    let Some(end) = memchr::memchr(b'\n', &text[..text.len().min(LEAD_OUT)]) else { return false };
+    if !text[..end].iter().any(|byte| b",;|\t".contains(byte)) {
+        return false;
+    }
+    let headers = Headers::within(text, 0..end);
+    headers.has_name() && headers.has(Field::StreetAddress)
+}
+
+/// Spares changelogs, with their dates and bracketed emails, and arrays of numbers.
+fn is_worth_reading(text: &[u8], stretch: Range<usize>, anchors: &[Anchor]) -> bool {
+    let is_credit = |anchor: &Anchor| anchor.field == Field::Email && email::is_bracketed(text, &anchor.span);
+    let count = |proof| anchors.iter().filter(|anchor| anchor.proof == proof && !is_credit(anchor)).count();
+    if count(Proof::Shape) >= FEWEST_PEOPLE || count(Proof::Likely) >= FEWEST_PEOPLE.max(anchors.len() / 4) {
+        return true;
+    }
+    let headers = Headers::within(text, stretch.start..stretch.end.min(anchors[0].span.end + LEAD_OUT));
+    let is_expected = |anchor: &Anchor| region::expected_field(anchor, anchor.span.len(), headers).is_some();
+    anchors.iter().any(is_expected)
+}
+
+fn judge(text: &[u8], stretch: Range<usize>, anchors: &[Anchor], path: &str, hits: &mut Vec<Hit>) {
+    let purpose = if credits::is_credit_file(path) { Purpose::Credits } else { Purpose::Other };
+    let region = Region::read(text, stretch, anchors);
+    for value in table::values_of_people(&region, purpose) {
+        // The prefix keeps it apart from a listed term with the same letters.
+        let identity = format!("person {}", value.plain).into_bytes();
+        hits.push(Hit { span: value.span.clone(), what: What::Personal(value.field), value: identity });
+    }
+}

@@ -1,0 +1,80 @@
+//! Text that is written as a person's name is. Much else is written so too, and `table` decides which it is.
+
+use super::words::{self, folded, is_capitalised};
+use crate::model::rules::people;
+use crate::scan::context::is_unspaced;
+
+const MOST_WORDS: usize = 6;
+
+pub struct Name<'t> {
+    pub text: &'t str,
+    /// Whether it has more than one part.
+    pub is_full: bool,
+    /// Whether a part of it is a common name.
+    pub is_common: bool,
+}
+
+/// The name that a cell begins with. In a log, the next label may follow it.
+pub fn at_start_of(cell: &str) -> Option<Name<'_>> {
+    if cell.starts_with(is_unspaced) {
+        return unspaced(cell);
+    }
+    let (mut end, mut start, mut parts) = (0, 0, 0);
+    for word in cell.split(' ') {
+        let is_spelled = word.chars().all(|letter| words::is_letter(letter) || "-.'’".contains(letter));
+        if is_spelled && is_capitalised(word) {
+            end = start + word.len();
+            parts += 1;
+        } else if parts == 0 || !people::NAME_PARTICLES.has(word) {
+            break;
+        }
+        start += word.len() + 1;
+    }
+    let (text, rest) = cell.split_at(end);
+    if text.len() < 2 || parts > MOST_WORDS || rest.split_whitespace().count() > 1 {
+        return None;
+    }
+    let words: Vec<String> = words::of(text).map(folded).collect();
+    if words.iter().any(|word| people::NOT_IN_NAMES.has(word)) {
+        return None;
+    }
+    Some(Name { text, is_full: parts > 1, is_common: words.iter().any(|word| people::COMMON_NAMES.has(word)) })
+}
+
+fn unspaced(cell: &str) -> Option<Name<'_>> {
+    let is_spelled = cell.chars().all(|letter| is_unspaced(letter) || letter == ' ');
+    if !is_spelled || !(2..=7).contains(&cell.chars().count()) {
+        return None;
+    }
+    let is_common = people::LEADING_FAMILY_NAMES.iter().any(|family| cell.starts_with(family));
+    Some(Name { text: cell, is_full: is_common || cell.contains([' ', '\u{3000}']), is_common })
+}
+
+/// Such as "Test User 12", "Customer 7" and "Jane Doe".
+pub fn is_placeholder(cell: &str) -> bool {
+    let Some((first, rest)) = cell.split_once(' ') else { return cell == "Doe" };
+    let last = folded(rest.rsplit(' ').next().unwrap_or(rest));
+    let is_numbered = last.bytes().all(|byte| byte.is_ascii_digit());
+    let says_nothing = is_numbered || last.len() == 1 || people::PLACEHOLDERS.has(&last);
+    people::PLACEHOLDER_SURNAMES.has(&last) || (says_nothing && people::PLACEHOLDERS.has(folded(first)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_may_have_particles_and_a_label_after_it_but_no_sentence() {
+        let name = |cell| at_start_of(cell).map(|name| name.text);
+        assert_eq!(name("Sanne van der Meer email"), Some("Sanne van der Meer"));
+        assert_eq!(name("佐藤 花子"), Some("佐藤 花子"));
+        assert_eq!(name("Mark invoices as paid"), None);
+        assert_eq!(name("Harbour Bank"), None);
+    }
+
+    #[test]
+    fn a_stand_in_is_told_from_a_name() {
+        assert!(["Test User 12", "Customer 7", "Jane Doe"].into_iter().all(is_placeholder));
+        assert!(!["User", "Customer Success", "Jane Dow"].into_iter().any(is_placeholder));
+    }
+}

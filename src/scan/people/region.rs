@@ -1,0 +1,194 @@
+//! Reads a stretch of text in which anchors lie close together, into the personal values that it holds.
+//!
+//! Columns are not lined up. A header, or a label, says only that such a field is to be expected in the stretch.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::anchors::{Anchor, Proof};
+use super::words::{self, folded};
+use super::{Field, cells, credits, email, ids, names, number, streets};
+
+const LONGEST_HEADER: usize = 40;
+
+pub struct Region {
+    pub headers: Headers,
+    /// In order.
+    pub values: Vec<Value>,
+    /// Where a word such as "author" stands.
+    pub credits: Vec<usize>,
+}
+
+pub struct Value {
+    pub span: Range<usize>,
+    pub field: Field,
+    /// The same however the value is written.
+    pub plain: String,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// Its shape or a header shows what it is.
+    Sure,
+    /// It may be another number, or another word with a capital.
+    Unsure,
+    /// An email that is written as credits have it.
+    Bracketed,
+    MadeUp,
+}
+
+/// The fields that are named in a stretch.
+#[derive(Clone, Copy, Default)]
+pub struct Headers(u16);
+
+impl Headers {
+    pub fn within(text: &[u8], stretch: Range<usize>) -> Self {
+        let mut headers = Self::default();
+        for cell in cells::within(text, stretch) {
+            headers.note(text, &cell);
+        }
+        headers
+    }
+
+    pub fn has(self, field: Field) -> bool {
+        self.0 & 1 << field as u16 != 0
+    }
+
+    pub fn has_name(self) -> bool {
+        self.has(Field::FullName) || self.has_part_of_name()
+    }
+
+    pub fn has_part_of_name(self) -> bool {
+        self.has(Field::GivenName) || self.has(Field::FamilyName)
+    }
+
+    /// Returns whether the whole cell is a header.
+    fn note(&mut self, text: &[u8], cell: &Range<usize>) -> bool {
+        let whole = &text[cell.clone()];
+        // In a log, a label shares its cell with the value before it.
+        let is_label = matches!(text.get(cell.end), Some(b'=' | b':'));
+        let last_word = whole.rsplit_once_str(" ").map(|(_, word)| word);
+        if let Some(field) = header_field(whole) {
+            self.0 |= 1 << field as u16;
+            return true;
+        }
+        if is_label && let Some(field) = last_word.and_then(header_field) {
+            self.0 |= 1 << field as u16;
+        }
+        false
+    }
+}
+
+fn header_field(cell: &[u8]) -> Option<Field> {
+    let may_be_header = cell.len() <= LONGEST_HEADER && !cell.first()?.is_ascii_digit() && !cell.contains(&b'@');
+    if may_be_header && cell.fields().count() <= 4 { Field::of_header(&cell.to_str_lossy()) } else { None }
+}
+
+impl Region {
+    pub fn read(text: &[u8], stretch: Range<usize>, anchors: &[Anchor]) -> Self {
+        let mut headers = Headers::default();
+        let mut cells = cells::within(text, stretch);
+        cells.retain(|cell| !headers.note(text, cell));
+        let mut region = Self { headers, values: Vec::new(), credits: Vec::new() };
+        for (index, cell) in cells.iter().enumerate() {
+            let content = text[cell.clone()].to_str_lossy();
+            if credits::gives_credit(&content) {
+                region.credits.push(cell.start);
+            } else if let Some(street) = region.street(text, &cells[index.saturating_sub(1)..], cell) {
+                region.values.push(street);
+            } else {
+                region.values.extend(region.name(&content, cell));
+            }
+        }
+        region.values.extend(anchors.iter().filter_map(|anchor| anchored(text, anchor, headers)));
+        region.values.sort_by_key(|value| value.span.start);
+        region
+    }
+
+    /// `nearby` begins with the cell before `cell`, since a comma may stand between a street and its number.
+    fn street(&self, text: &[u8], nearby: &[Range<usize>], cell: &Range<usize>) -> Option<Value> {
+        let content = text[cell.clone()].to_str_lossy();
+        let is_number = |other: &&Range<usize>| {
+            let is_adjacent = other.end + 2 == cell.start || cell.end + 2 == other.start;
+            let is_after_comma = text[..other.start.max(cell.start)].ends_with(b", ");
+            is_adjacent && is_after_comma && text[other.start].is_ascii_digit() && other.len() <= 24
+        };
+        let is_expected = self.headers.has(Field::StreetAddress) && streets::may_be_address(&content);
+        let address = if is_expected || streets::is_address(&content) {
+            content.into_owned()
+        } else {
+            let number = text[nearby.iter().take(3).find(is_number)?.clone()].fields().next()?;
+            Some(format!("{} {content}", number.as_bstr())).filter(|joined| streets::is_address(joined))?
+        };
+        let standing = if streets::is_placeholder(&address) { Standing::MadeUp } else { Standing::Sure };
+        Some(Value { span: cell.clone(), field: Field::StreetAddress, plain: folded(&address), standing })
+    }
+
+    fn name(&self, content: &str, cell: &Range<usize>) -> Option<Value> {
+        let value = |name: &str, standing| Value {
+            span: cell.clone(),
+            field: Field::FullName,
+            plain: words::of(name).map(folded).collect::<Vec<_>>().join(" "),
+            standing,
+        };
+        if names::is_placeholder(content) {
+            return Some(value(content, Standing::MadeUp));
+        }
+        let name = names::at_start_of(content)?;
+        if name.is_common {
+            return Some(value(name.text, Standing::Sure));
+        }
+        (name.is_full || self.headers.has_part_of_name()).then(|| value(name.text, Standing::Unsure))
+    }
+}
+
+fn anchored(text: &[u8], anchor: &Anchor, headers: Headers) -> Option<Value> {
+    let written = text[anchor.span.clone()].to_str_lossy().to_lowercase();
+    if anchor.field == Field::Email {
+        let standing = if email::is_no_persons(&written) {
+            Standing::MadeUp
+        } else if email::is_bracketed(text, &anchor.span) {
+            Standing::Bracketed
+        } else {
+            Standing::Sure
+        };
+        return Some(Value { span: anchor.span.clone(), field: Field::Email, plain: written, standing });
+    }
+    let without_extension = if anchor.field == Field::Phone { written.split('x').next()? } else { &written };
+    let plain: String = without_extension.chars().filter(char::is_ascii_alphanumeric).collect();
+    let (field, standing) = match (anchor.proof, expected_field(anchor, plain.len(), headers)) {
+        (Proof::Shape, _) => (anchor.field, Standing::Sure),
+        (_, Some(field)) => (field, Standing::Sure),
+        (Proof::Header, None) if anchor.field != Field::BirthDate => return None,
+        (_, None) => (anchor.field, Standing::Unsure),
+    };
+    let is_made_up = match field {
+        Field::Phone => number::is_fictional_phone(&plain) || number::is_typed_at_will(&plain),
+        Field::Card => ids::is_test_card(plain.as_bytes()),
+        Field::NationalId => number::is_typed_at_will(&plain) || plain.starts_with("000"),
+        Field::BankAccount => plain.contains("123456"),
+        _ => false,
+    };
+    Some(Value {
+        span: anchor.span.clone(),
+        field,
+        plain,
+        standing: if is_made_up { Standing::MadeUp } else { standing },
+    })
+}
+
+/// The field that a header makes of a number which could be anything.
+pub fn expected_field(anchor: &Anchor, digits: usize, headers: Headers) -> Option<Field> {
+    if anchor.field == Field::BirthDate {
+        return headers.has(Field::BirthDate).then_some(Field::BirthDate);
+    }
+    let fits = |field: &Field| match field {
+        Field::Phone => digits <= 14,
+        Field::Card => anchor.field == Field::Card,
+        _ => true,
+    };
+    let candidates = [anchor.field, Field::Phone, Field::NationalId, Field::BankAccount];
+    candidates.into_iter().filter(fits).find(|field| headers.has(*field))
+}

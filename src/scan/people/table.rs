@@ -1,0 +1,160 @@
+//! Decides whether the values of a region are a table of people.
+//!
+//! Rows need no boundaries. Whatever the format and the order of the columns, what lies between one email and the
+//! next is one row's worth of the other fields. The same goes for any other field that each row has.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::region::{Region, Standing, Value};
+use super::{FEWEST_PEOPLE, Field, LONGEST_ROW};
+
+/// A name and one more field are weaker evidence than two fields.
+const FEWEST_NAMED: usize = 8;
+/// The ways to reach or identify someone.
+const KEYS: [Field; 6] =
+    [Field::Email, Field::Phone, Field::NationalId, Field::Card, Field::BankAccount, Field::StreetAddress];
+/// Credits never have these.
+const NEVER_IN_CREDITS: [Field; 4] = [Field::NationalId, Field::Card, Field::BankAccount, Field::BirthDate];
+
+/// What the file is, by its name.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Credits,
+    Other,
+}
+
+struct Row<'r> {
+    key: &'r Value,
+    others: &'r [Value],
+}
+
+/// The values that belong to people, if there are enough people. Otherwise none.
+pub fn values_of_people(region: &Region, purpose: Purpose) -> Vec<&Value> {
+    let tables = KEYS.into_iter().flat_map(|key| rows_by(key, &region.values));
+    let mut values = Vec::new();
+    for rows in tables.filter(|rows| rows.len() >= FEWEST_PEOPLE) {
+        let mut fields = fields_beside_key(&rows, region, purpose);
+        if purpose == Purpose::Other && has_names(&rows, region) {
+            fields.insert(Field::FullName);
+        }
+        if fields.is_empty() {
+            continue;
+        }
+        for row in &rows {
+            values.push(row.key);
+            values.extend(row.others.iter().filter(|other| fields.contains(&other.field) && is_real(other)));
+        }
+    }
+    values.sort_by_key(|value| (value.span.start, value.field));
+    values.dedup_by_key(|value| (value.span.start, value.field));
+    values
+}
+
+/// One row for each distinct value of `field`: first with what follows the value, and then with what precedes it.
+fn rows_by(field: Field, values: &[Value]) -> [Vec<Row<'_>>; 2] {
+    let places: Vec<usize> = (0..values.len()).filter(|place| values[*place].field == field).collect();
+    let mut seen = HashSet::new();
+    let (mut following, mut preceding) = (Vec::new(), Vec::new());
+    for (index, &place) in places.iter().enumerate() {
+        let key = &values[place];
+        if !is_real(key) || !seen.insert(&key.plain) {
+            continue;
+        }
+        let after = &values[place + 1..places.get(index + 1).copied().unwrap_or(values.len())];
+        let near = after.partition_point(|value| value.span.start < key.span.end + LONGEST_ROW);
+        following.push(Row { key, others: &after[..near] });
+        let before = &values[index.checked_sub(1).map_or(0, |last| places[last] + 1)..place];
+        let far = before.partition_point(|value| value.span.start + LONGEST_ROW < key.span.start);
+        preceding.push(Row { key, others: &before[far..] });
+    }
+    following.retain(|row| !row.is_made_up());
+    preceding.retain(|row| !row.is_made_up());
+    [following, preceding]
+}
+
+/// The personal fields, other than names, of which enough rows have a value of their own.
+fn fields_beside_key(rows: &[Row], region: &Region, purpose: Purpose) -> BTreeSet<Field> {
+    let key = rows[0].key.field;
+    let is_column = |field: &Field| {
+        let pair = [key, *field];
+        let may_be_credits = !pair.iter().any(|field| NEVER_IN_CREDITS.contains(field));
+        // Shops and offices have an address and a phone too.
+        let may_be_places = pair.contains(&Field::StreetAddress) && pair.contains(&Field::Phone);
+        if (may_be_credits && purpose == Purpose::Credits) || (may_be_places && !are_named(rows, region)) {
+            return false;
+        }
+        let count = distinct(rows, |row, other| other.field == *field && row.is_borne_out_by(other));
+        count >= FEWEST_PEOPLE && count * 5 >= rows.len()
+    };
+    KEYS.into_iter().chain([Field::BirthDate]).filter(is_column).collect()
+}
+
+/// Whether the rows are people by their names and the key alone.
+fn has_names(rows: &[Row], region: &Region) -> bool {
+    let is_sure = |row: &&Row| row.key.standing == Standing::Sure;
+    let is_unsure = |row: &&Row| row.key.standing == Standing::Unsure;
+    // One number in ten passes a checksum by chance, but not one in each row.
+    let names = region.values.iter().filter(|value| value.field == Field::FullName).count();
+    let is_column = rows.iter().filter(is_sure).count() >= FEWEST_NAMED
+        || rows.iter().filter(is_unsure).count() >= FEWEST_NAMED.max(names / 3);
+    let named = rows.iter().filter(|row| row.names().next().is_some()).count();
+    is_column && named >= FEWEST_NAMED && are_named(rows, region) && !are_credits(rows, region)
+}
+
+/// Whether the words with capitals in these rows are people's names, and not those of countries or products.
+fn are_named(rows: &[Row], region: &Region) -> bool {
+    let named = rows.iter().filter(|row| row.names().next().is_some()).count();
+    let names = distinct(rows, |_, other| other.field == Field::FullName && is_real(other));
+    if named * 4 < rows.len() * 3 || names * 2 < rows.len().min(40) {
+        return false;
+    }
+    let is_persons = |row: &Row, other: &Value| {
+        other.field == Field::FullName && is_real(other) && (other.standing == Standing::Sure || row.spells(other))
+    };
+    let is_announced = region.headers.has_name() && region.headers.has(rows[0].key.field);
+    is_announced || distinct(rows, is_persons) * 4 >= rows.len().min(100)
+}
+
+/// Names with emails are credits if a word such as "author" introduces them, or keeps coming up among them.
+fn are_credits(rows: &[Row], region: &Region) -> bool {
+    let first = rows[0].key;
+    let is_introduced = region.credits.first().is_some_and(|credit| *credit < first.span.start);
+    first.field == Field::Email && (is_introduced || region.credits.len() * 5 >= rows.len())
+}
+
+/// How many rows have a wanted value that no earlier row was counted for.
+fn distinct(rows: &[Row], is_wanted: impl Fn(&Row, &Value) -> bool) -> usize {
+    let mut seen = HashSet::new();
+    rows.iter().filter(|row| row.others.iter().any(|other| is_wanted(row, other) && seen.insert(&other.plain))).count()
+}
+
+fn is_real(value: &Value) -> bool {
+    value.standing != Standing::MadeUp
+}
+
+impl Row<'_> {
+    fn names(&self) -> impl Iterator<Item = &Value> {
+        self.others.iter().filter(|other| other.field == Field::FullName && is_real(other))
+    }
+
+    fn is_made_up(&self) -> bool {
+        let has_stand_in = self.others.iter().any(|other| other.field == Field::FullName && !is_real(other));
+        has_stand_in && !self.names().any(|name| name.plain.contains(' '))
+    }
+
+    /// Two numbers that may each be anything say nothing, and a date may be any date.
+    fn is_borne_out_by(&self, other: &Value) -> bool {
+        match (self.key.standing, other.standing) {
+            (_, Standing::MadeUp) => false,
+            (Standing::Sure, Standing::Unsure) => other.field != Field::BirthDate,
+            (Standing::Bracketed, Standing::Sure) | (Standing::Sure, _) => true,
+            _ => false,
+        }
+    }
+
+    /// Whether the row's email has a part of `name` in it.
+    fn spells(&self, name: &Value) -> bool {
+        let Some((mailbox, _)) = self.key.plain.split_once('@') else { return false };
+        name.plain.split(' ').any(|part| part.len() >= 3 && mailbox.contains(part))
+    }
+}
