@@ -29,6 +29,7 @@ mod masking;
 mod mcp;
 mod option_tables;
 mod pdf;
+mod people;
 mod projects;
 mod properties;
 mod redact;

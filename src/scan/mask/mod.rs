@@ -7,7 +7,7 @@ mod command;
 
 pub use command::command;
 
-use super::{Hit, Scanner, random};
+use super::{Hit, Scanner, What, random};
 use crate::model::finding::mask;
 
 const HIDDEN: &str = "****";
@@ -16,7 +16,7 @@ const BEFORE_KEY: [&str; 9] = ["hook", "hooks", "webhook", "webhooks", "trigger"
 
 /// Any text: a path, a host, a cause.
 pub fn text(scanner: &Scanner, text: &str) -> String {
-    let text = mask_hits(scanner, text, Hit::is_credential);
+    let text = mask_hits(scanner, text, |hit| hit.is_credential() || matches!(hit.what, What::Personal(_)));
     let text: String = text.split_inclusive(char::is_whitespace).map(url).collect();
     mask_runs(&text, |run| run.len() >= 20 && random::mixes_case(run) && random::looks_random(run))
 }

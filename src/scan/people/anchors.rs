@@ -112,6 +112,10 @@ fn code_at(text: &[u8], word: Range<usize>) -> Option<Anchor> {
 
 fn read_number(text: &[u8], first_digit: usize, anchors: &mut Vec<Anchor>) -> usize {
     let end = number_end(text, first_digit);
+    if let Some(anchor) = spaced_nino(text, first_digit..end) {
+        anchors.push(anchor);
+        return end;
+    }
     if end - first_digit < SHORTEST {
         return end;
     }
@@ -136,6 +140,17 @@ fn read_number(text: &[u8], first_digit: usize, anchors: &mut Vec<Anchor>) -> us
         at += word.len() + 1;
     }
     end
+}
+
+/// The United Kingdom writes its id as `AB 48 29 17 C`.
+fn spaced_nino(text: &[u8], digits: Range<usize>) -> Option<Anchor> {
+    if !matches!(text[digits.end..], [b' ', b'A'..=b'Z', ..]) || !matches!(digits.len(), 6 | 8) {
+        return None;
+    }
+    let span = digits.start.checked_sub(3)?..digits.end + 2;
+    let code: Vec<u8> = text[span.clone()].iter().copied().filter(|byte| *byte != b' ').collect();
+    let ends_word = !text.get(span.end).is_some_and(u8::is_ascii_alphanumeric);
+    (ends_word && ids::is_lettered_id(&code)).then_some(Anchor { span, field: Field::NationalId, proof: Proof::Shape })
 }
 
 /// Where the last group of digits ends.

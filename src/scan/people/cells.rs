@@ -29,6 +29,7 @@ pub fn within(text: &[u8], stretch: Range<usize>) -> Vec<Range<usize>> {
 fn divider_length(text: &[u8], at: usize) -> usize {
     match text[at..] {
         [b'\\', b'n' | b'r' | b't', ..] | [b' ', b' ', ..] => 2,
+        [b' ', ..] => usize::from(is_label(&text[at + 1..])),
         // As in O'Brien, but not in SQL's N'text'.
         [b'\'', next, ..] if next.is_ascii_alphabetic() => {
             usize::from(!matches!(text[..at], [.., b'a'..=b'z' | b'O' | b'D']))
@@ -39,6 +40,12 @@ fn divider_length(text: &[u8], at: usize) -> usize {
         [0xe2, 0x94 | 0x95, _, ..] | [0xef, 0xbc, 0x8c | 0x9a, ..] => 3,
         _ => 0,
     }
+}
+
+/// Whether `text` begins as `name=` does, which in a log ends the value before it.
+fn is_label(text: &[u8]) -> bool {
+    let end = text.iter().take(LONGEST).find(|byte| matches!(byte, b' ' | b'=' | b',' | b'"' | b'\n'));
+    end == Some(&b'=')
 }
 
 #[cfg(test)]

@@ -62,7 +62,7 @@ pub fn is_numeric_id(digits: &[u8]) -> bool {
 
 /// An id that has letters in it.
 pub fn is_lettered_id(code: &[u8]) -> bool {
-    let is_nino = fits(code, "AA999999A") && code[8] <= b'D';
+    let is_nino = fits(code, "AA999999A") && b"ABCDT".contains(&code[8]);
     let is_indian_pan = fits(code, "AAAAA9999A") && code[3] == b'P';
     let is_german_pension_number = fits(code, "99999999A999");
     is_nino

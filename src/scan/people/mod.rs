@@ -65,7 +65,8 @@ fn is_mailing_list(text: &[u8]) -> bool {
 fn is_worth_reading(text: &[u8], stretch: Range<usize>, anchors: &[Anchor]) -> bool {
     let is_credit = |anchor: &Anchor| anchor.field == Field::Email && email::is_bracketed(text, &anchor.span);
     let count = |proof| anchors.iter().filter(|anchor| anchor.proof == proof && !is_credit(anchor)).count();
-    if count(Proof::Shape) >= FEWEST_PEOPLE || count(Proof::Likely) >= FEWEST_PEOPLE.max(anchors.len() / 4) {
+    let (shaped, likely) = (count(Proof::Shape), count(Proof::Likely));
+    if shaped >= FEWEST_PEOPLE || shaped + likely >= FEWEST_PEOPLE.max(anchors.len() / 4) {
         return true;
     }
     let headers = Headers::within(text, stretch.start..stretch.end.min(anchors[0].span.end + LEAD_OUT));
@@ -80,5 +81,26 @@ fn judge(text: &[u8], stretch: Range<usize>, anchors: &[Anchor], path: &str, hit
         // The prefix keeps it apart from a listed term with the same letters.
         let identity = format!("person {}", value.plain).into_bytes();
         hits.push(Hit { span: value.span.clone(), what: What::Personal(value.field), value: identity });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_mix_of_pieces_of_a_table_upsets_it() {
+        let pieces = [
+            "@", "a.org", "\\", "n", "+", "-", "(", ")", " ", ", ", "\n", ".", "x", "AB", " C", "12", "415", "1984",
+            "48291773", "name", "=", "street", "Ann", "é", "佐", "│", "'",
+        ];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let text: String = (0..random.usize(..400)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let text = &text.as_bytes()[..random.usize(..=text.len())];
+            let mut hits = Vec::new();
+            find(text, "", &mut hits);
+            assert!(hits.iter().all(|hit| text.get(hit.span.clone()).is_some()));
+        }
     }
 }

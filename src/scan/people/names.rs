@@ -19,6 +19,7 @@ pub fn at_start_of(cell: &str) -> Option<Name<'_>> {
     if cell.starts_with(is_unspaced) {
         return unspaced(cell);
     }
+    let cell = without_leading_particles(cell);
     let (mut end, mut start, mut parts) = (0, 0, 0);
     for word in cell.split(' ') {
         let is_spelled = word.chars().all(|letter| words::is_letter(letter) || "-.'’".contains(letter));
@@ -41,13 +42,23 @@ pub fn at_start_of(cell: &str) -> Option<Name<'_>> {
     Some(Name { text, is_full: parts > 1, is_common: words.iter().any(|word| people::COMMON_NAMES.has(word)) })
 }
 
+/// A column of family names has "van der Meer".
+fn without_leading_particles(mut cell: &str) -> &str {
+    while let Some((first, rest)) = cell.split_once(' ')
+        && people::NAME_PARTICLES.has(first)
+    {
+        cell = rest;
+    }
+    cell
+}
+
 fn unspaced(cell: &str) -> Option<Name<'_>> {
     let is_spelled = cell.chars().all(|letter| is_unspaced(letter) || letter == ' ');
-    if !is_spelled || !(2..=7).contains(&cell.chars().count()) {
+    if !is_spelled || cell.chars().count() > 7 {
         return None;
     }
     let is_common = people::LEADING_FAMILY_NAMES.iter().any(|family| cell.starts_with(family));
-    Some(Name { text: cell, is_full: is_common || cell.contains([' ', '\u{3000}']), is_common })
+    Some(Name { text: cell, is_full: cell.contains([' ', '\u{3000}']), is_common })
 }
 
 /// Such as "Test User 12", "Customer 7" and "Jane Doe".

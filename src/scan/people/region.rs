@@ -18,6 +18,7 @@ pub struct Region {
     pub values: Vec<Value>,
     /// Where a word such as "author" stands.
     pub credits: Vec<usize>,
+    pub anchor_count: usize,
 }
 
 pub struct Value {
@@ -68,7 +69,7 @@ impl Headers {
     fn note(&mut self, text: &[u8], cell: &Range<usize>) -> bool {
         let whole = &text[cell.clone()];
         // In a log, a label shares its cell with the value before it.
-        let is_label = matches!(text.get(cell.end), Some(b'=' | b':'));
+        let is_label = text.get(cell.end) == Some(&b':');
         let last_word = whole.rsplit_once_str(" ").map(|(_, word)| word);
         if let Some(field) = header_field(whole) {
             self.0 |= 1 << field as u16;
@@ -91,7 +92,7 @@ impl Region {
         let mut headers = Headers::default();
         let mut cells = cells::within(text, stretch);
         cells.retain(|cell| !headers.note(text, cell));
-        let mut region = Self { headers, values: Vec::new(), credits: Vec::new() };
+        let mut region = Self { headers, values: Vec::new(), credits: Vec::new(), anchor_count: anchors.len() };
         for (index, cell) in cells.iter().enumerate() {
             let content = text[cell.clone()].to_str_lossy();
             if credits::gives_credit(&content) {
@@ -99,7 +100,7 @@ impl Region {
             } else if let Some(street) = region.street(text, &cells[index.saturating_sub(1)..], cell) {
                 region.values.push(street);
             } else {
-                region.values.extend(region.name(&content, cell));
+                region.values.extend(name(&content, cell));
             }
         }
         region.values.extend(anchors.iter().filter_map(|anchor| anchored(text, anchor, headers)));
@@ -115,33 +116,31 @@ impl Region {
             let is_after_comma = text[..other.start.max(cell.start)].ends_with(b", ");
             is_adjacent && is_after_comma && text[other.start].is_ascii_digit() && other.len() <= 24
         };
-        let is_expected = self.headers.has(Field::StreetAddress) && streets::may_be_address(&content);
-        let address = if is_expected || streets::is_address(&content) {
+        let is_expected = self.headers.has(Field::StreetAddress);
+        let is_address = |text: &str| streets::is_address(text) || (is_expected && streets::may_be_address(text));
+        let address = if is_address(&content) {
             content.into_owned()
         } else {
             let number = text[nearby.iter().take(3).find(is_number)?.clone()].fields().next()?;
-            Some(format!("{} {content}", number.as_bstr())).filter(|joined| streets::is_address(joined))?
+            Some(format!("{} {content}", number.as_bstr())).filter(|joined| is_address(joined))?
         };
         let standing = if streets::is_placeholder(&address) { Standing::MadeUp } else { Standing::Sure };
         Some(Value { span: cell.clone(), field: Field::StreetAddress, plain: folded(&address), standing })
     }
+}
 
-    fn name(&self, content: &str, cell: &Range<usize>) -> Option<Value> {
-        let value = |name: &str, standing| Value {
-            span: cell.clone(),
-            field: Field::FullName,
-            plain: words::of(name).map(folded).collect::<Vec<_>>().join(" "),
-            standing,
-        };
-        if names::is_placeholder(content) {
-            return Some(value(content, Standing::MadeUp));
-        }
-        let name = names::at_start_of(content)?;
-        if name.is_common {
-            return Some(value(name.text, Standing::Sure));
-        }
-        (name.is_full || self.headers.has_part_of_name()).then(|| value(name.text, Standing::Unsure))
+fn name(content: &str, cell: &Range<usize>) -> Option<Value> {
+    let value = |name: &str, standing| Value {
+        span: cell.clone(),
+        field: Field::FullName,
+        plain: words::of(name).map(folded).collect::<Vec<_>>().join(" "),
+        standing,
+    };
+    if names::is_placeholder(content) {
+        return Some(value(content, Standing::MadeUp));
     }
+    let name = names::at_start_of(content)?;
+    Some(value(name.text, if name.is_common { Standing::Sure } else { Standing::Unsure }))
 }
 
 fn anchored(text: &[u8], anchor: &Anchor, headers: Headers) -> Option<Value> {
@@ -169,6 +168,7 @@ fn anchored(text: &[u8], anchor: &Anchor, headers: Headers) -> Option<Value> {
         Field::Card => ids::is_test_card(plain.as_bytes()),
         Field::NationalId => number::is_typed_at_will(&plain) || plain.starts_with("000"),
         Field::BankAccount => plain.contains("123456"),
+        Field::BirthDate => plain.starts_with("0101") || plain.ends_with("0101"),
         _ => false,
     };
     Some(Value {
@@ -186,9 +186,9 @@ pub fn expected_field(anchor: &Anchor, digits: usize, headers: Headers) -> Optio
     }
     let fits = |field: &Field| match field {
         Field::Phone => digits <= 14,
-        Field::Card => anchor.field == Field::Card,
+        Field::Card => digits >= 13,
         _ => true,
     };
-    let candidates = [anchor.field, Field::Phone, Field::NationalId, Field::BankAccount];
+    let candidates = [anchor.field, Field::Card, Field::Phone, Field::NationalId, Field::BankAccount];
     candidates.into_iter().filter(fits).find(|field| headers.has(*field))
 }

@@ -7,12 +7,20 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::region::{Region, Standing, Value};
 use super::{FEWEST_PEOPLE, Field, LONGEST_ROW};
+use crate::scan::context::is_unspaced;
 
 /// A name and one more field are weaker evidence than two fields.
 const FEWEST_NAMED: usize = 8;
 /// The ways to reach or identify someone.
-const KEYS: [Field; 6] =
-    [Field::Email, Field::Phone, Field::NationalId, Field::Card, Field::BankAccount, Field::StreetAddress];
+const KEYS: [Field; 7] = [
+    Field::Email,
+    Field::Phone,
+    Field::NationalId,
+    Field::Card,
+    Field::BankAccount,
+    Field::StreetAddress,
+    Field::BirthDate,
+];
 /// Credits never have these.
 const NEVER_IN_CREDITS: [Field; 4] = [Field::NationalId, Field::Card, Field::BankAccount, Field::BirthDate];
 
@@ -57,7 +65,8 @@ fn rows_by(field: Field, values: &[Value]) -> [Vec<Row<'_>>; 2] {
     let (mut following, mut preceding) = (Vec::new(), Vec::new());
     for (index, &place) in places.iter().enumerate() {
         let key = &values[place];
-        if !is_real(key) || !seen.insert(&key.plain) {
+        let is_any_date = field == Field::BirthDate && key.standing == Standing::Unsure;
+        if !is_real(key) || is_any_date || !seen.insert(&key.plain) {
             continue;
         }
         let after = &values[place + 1..places.get(index + 1).copied().unwrap_or(values.len())];
@@ -86,17 +95,15 @@ fn fields_beside_key(rows: &[Row], region: &Region, purpose: Purpose) -> BTreeSe
         let count = distinct(rows, |row, other| other.field == *field && row.is_borne_out_by(other));
         count >= FEWEST_PEOPLE && count * 5 >= rows.len()
     };
-    KEYS.into_iter().chain([Field::BirthDate]).filter(is_column).collect()
+    KEYS.into_iter().filter(is_column).collect()
 }
 
 /// Whether the rows are people by their names and the key alone.
 fn has_names(rows: &[Row], region: &Region) -> bool {
-    let is_sure = |row: &&Row| row.key.standing == Standing::Sure;
-    let is_unsure = |row: &&Row| row.key.standing == Standing::Unsure;
-    // One number in ten passes a checksum by chance, but not one in each row.
-    let names = region.values.iter().filter(|value| value.field == Field::FullName).count();
-    let is_column = rows.iter().filter(is_sure).count() >= FEWEST_NAMED
-        || rows.iter().filter(is_unsure).count() >= FEWEST_NAMED.max(names / 3);
+    let count = |standing| rows.iter().filter(|row| row.key.standing == standing).count();
+    let (sure, unsure) = (count(Standing::Sure), count(Standing::Unsure));
+    // One number in ten passes a checksum by chance, so a column of them has to be a larger share.
+    let is_column = sure >= FEWEST_NAMED || sure + unsure >= FEWEST_NAMED.max(region.anchor_count / 6);
     let named = rows.iter().filter(|row| row.names().next().is_some()).count();
     is_column && named >= FEWEST_NAMED && are_named(rows, region) && !are_credits(rows, region)
 }
@@ -111,7 +118,12 @@ fn are_named(rows: &[Row], region: &Region) -> bool {
     let is_persons = |row: &Row, other: &Value| {
         other.field == Field::FullName && is_real(other) && (other.standing == Standing::Sure || row.spells(other))
     };
-    let is_announced = region.headers.has_name() && region.headers.has(rows[0].key.field);
+    let full_names = distinct(rows, |_, other| {
+        other.field == Field::FullName && other.plain.contains(|letter| letter == ' ' || is_unspaced(letter))
+    });
+    let has_column =
+        region.headers.has_part_of_name() || (region.headers.has_name() && full_names * 4 >= rows.len().min(100) * 3);
+    let is_announced = has_column && region.headers.has(rows[0].key.field);
     is_announced || distinct(rows, is_persons) * 4 >= rows.len().min(100)
 }
 
