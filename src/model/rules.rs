@@ -8,7 +8,8 @@ pub struct Words(pub &'static [&'static str]);
 impl Words {
     pub fn has(&self, word: impl AsRef<[u8]>) -> bool {
         let word = word.as_ref();
-        let place = self.0.partition_point(|listed| listed.as_bytes() < word);
+        // Most words differ in their first byte, which is quicker to see here than through a call to `memcmp`.
+        let place = self.0.partition_point(|listed| listed.as_bytes().iter().lt(word));
         self.0.get(place).is_some_and(|listed| listed.as_bytes() == word)
     }
 

@@ -52,13 +52,14 @@ impl Field {
             [first, _, ..] if people::SWITCHES.has(first) => return None,
             _ => {}
         }
-        words.retain(|word| !people::ROLES.has(word));
-        if let Some(field) = Self::named(&words) {
-            return Some(field);
-        }
-        words.retain(|word| !people::QUALIFIERS.has(word));
-        if let Some(field) = Self::named(&words) {
-            return Some(field);
+        for filler in [&people::ROLES, &people::QUALIFIERS] {
+            let count = words.len();
+            words.retain(|word| !filler.has(word));
+            if words.len() < count
+                && let Some(field) = Self::named(&words)
+            {
+                return Some(field);
+            }
         }
         // Anyone's `guardian_phone` is a phone, but not everything with a name or an address is a person.
         let mut endings = (1..words.len()).filter_map(|start| Self::named(&words[start..]));

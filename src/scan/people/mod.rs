@@ -54,7 +54,8 @@ pub(super) fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
 /// Names and streets have no anchor, so a table of those alone is known by its first line.
 fn is_mailing_list(text: &[u8]) -> bool {
     let Some(end) = memchr::memchr(b'\n', &text[..text.len().min(LEAD_OUT)]) else { return false };
-    if !text[..end].iter().any(|byte| b",;|\t".contains(byte)) {
+    let is_comment_or_markup = b"#/*<{[".contains(&text[0]);
+    if is_comment_or_markup || !text[..end].iter().any(|byte| b",;|\t".contains(byte)) {
         return false;
     }
     let headers = Headers::within(text, 0..end);
@@ -69,9 +70,14 @@ fn is_worth_reading(text: &[u8], stretch: Range<usize>, anchors: &[Anchor]) -> b
     if shaped >= FEWEST_PEOPLE || shaped + likely >= FEWEST_PEOPLE.max(anchors.len() / 4) {
         return true;
     }
+    if shaped + likely + count(Proof::Header) < FEWEST_PEOPLE {
+        return false;
+    }
     let headers = Headers::within(text, stretch.start..stretch.end.min(anchors[0].span.end + LEAD_OUT));
-    let is_expected = |anchor: &Anchor| region::expected_field(anchor, anchor.span.len(), headers).is_some();
-    anchors.iter().any(is_expected)
+    let is_expected = |anchor: &&Anchor| {
+        anchor.proof != Proof::Shape && region::expected_field(anchor, anchor.span.len(), headers).is_some()
+    };
+    shaped + anchors.iter().filter(is_expected).count() >= FEWEST_PEOPLE
 }
 
 fn judge(text: &[u8], stretch: Range<usize>, anchors: &[Anchor], path: &str, hits: &mut Vec<Hit>) {

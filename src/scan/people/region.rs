@@ -98,7 +98,10 @@ impl Region {
             if credits::gives_credit(&content) {
                 region.credits.push(cell.start);
             } else if let Some(street) = region.street(text, &cells[index.saturating_sub(1)..], cell) {
-                region.values.push(street);
+                // A postcode with its town looks like a second street.
+                if !region.continues_address(text, &street) {
+                    region.values.push(street);
+                }
             } else {
                 region.values.extend(name(&content, cell));
             }
@@ -106,6 +109,15 @@ impl Region {
         region.values.extend(anchors.iter().filter_map(|anchor| anchored(text, anchor, headers)));
         region.values.sort_by_key(|value| value.span.start);
         region
+    }
+
+    /// Whether only commas and words lie between the last street and `street`.
+    fn continues_address(&self, text: &[u8], street: &Value) -> bool {
+        let last = self.values.iter().rev().take(4).find(|value| value.field == Field::StreetAddress);
+        last.is_some_and(|last| {
+            let between = &text[last.span.end..street.span.start];
+            between.trim_ascii_start().starts_with(b", ") && between.find_byteset(b"\n\\\"'<").is_none()
+        })
     }
 
     /// `nearby` begins with the cell before `cell`, since a comma may stand between a street and its number.

@@ -21,9 +21,10 @@ pub fn is_address(text: &str) -> bool {
 
 /// Whether `text` would do as an address in a column that is called so.
 pub fn may_be_address(text: &str) -> bool {
-    let is_house_number =
-        |word: &str| word.len() <= 8 && word.starts_with(|first: char| first.is_ascii_digit()) && !word.contains("0x");
-    if text.len() > LONGEST || !text.split(' ').any(is_house_number) {
+    let is_house_number = |word: &str| {
+        word.len() <= 8 && word.starts_with(|first: char| first.is_ascii_digit()) && !word.contains(['x', '.'])
+    };
+    if text.len() > LONGEST || !text.starts_with(char::is_alphanumeric) || !text.split(' ').any(is_house_number) {
         return false;
     }
     let count = words::of(text).count();
