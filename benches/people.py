@@ -28,17 +28,25 @@ def flagged(world: World, folder: Path) -> dict[str, int]:
     return {finding["path"]: finding["line"] for finding in findings if finding["kind"] == "people"}
 
 
+def locale_of(name: str) -> str:
+    return name.split("-")[0]
+
+
+def shape_of(name: str) -> str:
+    return name.split(".", 1)[1]
+
+
 def report_tables(tables: list[Path], refused: set[str]) -> None:
     print(f"tables: {len(refused)} of {len(tables)} refused ({len(refused) / len(tables):.1%})")
-    for group in (lambda name: name.split("-")[0], lambda name: name.split(".", 1)[1]):
+    for group in (locale_of, shape_of):
         totals, found = Counter(group(table.name) for table in tables), Counter(map(group, refused))
         print("  " + ", ".join(f"{name} {found[name] / total:.0%}" for name, total in totals.items()))
 
 
 def report_presidio(samples: dict[str, list[Path]]) -> None:
     """Presidio finds values and has no notion of a table, so two rules are put on top of it."""
-    import spacy
-    from presidio_analyzer import AnalyzerEngine
+    import spacy  # type: ignore[import-not-found]
+    from presidio_analyzer import AnalyzerEngine  # type: ignore[import-not-found]
 
     if not spacy.util.is_package("en_core_web_lg"):
         print("Presidio did not run: install spaCy's en_core_web_lg beside it")

@@ -8,7 +8,7 @@ import random
 from collections.abc import Callable
 from pathlib import Path
 
-from faker import Faker
+from faker import Faker  # type: ignore[import-not-found]
 
 Table = list[dict[str, str]]
 FIELDS = ["name", "first_name", "last_name", "email", "phone", "address", "born", "ssn", "card", "iban"]

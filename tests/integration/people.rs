@@ -41,6 +41,7 @@ fn a_table_is_found_in_any_shape_and_a_few_people_are_none() {
         CSV,
         "NN\tNAME\tPHONE\n",
         "NAME;EMAIL\n",
+        "NAME,EMAIL,MAILBOX@harbourlane.net\n",
         "NN|NAME|MAILBOX@example.com|PHONE\n",
         r#"{"contact":"EMAIL","where":"STREET"},"#,
         "- name: NAME\n  dob: BORN\n  address: STREET\n",

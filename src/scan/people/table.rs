@@ -112,7 +112,8 @@ fn has_names(rows: &[Row], region: &Region) -> bool {
 fn are_named(rows: &[Row], region: &Region) -> bool {
     let named = rows.iter().filter(|row| row.names().next().is_some()).count();
     let names = distinct(rows, |_, other| other.field == Field::FullName && is_real(other));
-    if named * 4 < rows.len() * 3 || names * 2 < rows.len().min(40) {
+    // With a home, a work and a mobile phone, only one row in three has a name.
+    if named < FEWEST_PEOPLE || named * 4 < rows.len() || names * 2 < named.min(40) {
         return false;
     }
     let is_persons = |row: &Row, other: &Value| {
@@ -122,9 +123,9 @@ fn are_named(rows: &[Row], region: &Region) -> bool {
         other.field == Field::FullName && other.plain.contains(|letter| letter == ' ' || is_unspaced(letter))
     });
     let has_column =
-        region.headers.has_part_of_name() || (region.headers.has_name() && full_names * 4 >= rows.len().min(100) * 3);
+        region.headers.has_part_of_name() || (region.headers.has_name() && full_names * 4 >= named.min(100) * 3);
     let is_announced = has_column && region.headers.has(rows[0].key.field);
-    is_announced || distinct(rows, is_persons) * 4 >= rows.len().min(100)
+    is_announced || distinct(rows, is_persons) * 4 >= named.min(100)
 }
 
 /// Names with emails are credits if a word such as "author" introduces them, or keeps coming up among them.
