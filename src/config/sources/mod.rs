@@ -5,8 +5,8 @@ pub mod env;
 pub mod found;
 mod json;
 pub mod kept;
-mod search;
 pub mod live;
+mod search;
 mod sqlite;
 mod table;
 pub mod txt;
@@ -303,14 +303,5 @@ mod tests {
         let loaded = Loaded { tables: vec![table], ..Loaded::default() };
         assert_eq!((loaded.term_count(), loaded.too_ordinary()), (1, vec!["N/A", "Price"]));
         assert_eq!(loaded.scanner().unwrap().hits(b"Price, Haddad", "").len(), 1);
-    }
-
-    pub fn scanner(&self) -> anyhow::Result<crate::scan::Scanner> {
-        let index = terms::Index::build(self.terms.iter().map(String::as_str))?;
-        Ok(crate::scan::Scanner { terms: terms::Index::open(Box::new(index), 0), ..Default::default() })
-    }
-
-    pub fn term_count(&self) -> usize {
-        self.terms.iter().collect::<std::collections::HashSet<_>>().len() + self.values.len()
     }
 }

@@ -7,9 +7,9 @@ use anyhow::{Context as _, bail, ensure};
 use clap::Args;
 use serde_json::{Value, json};
 
+use super::live::{LiveOptions, Reading};
 use super::{Scope, Target, preview, print_masked};
 use crate::config::edit::Editor;
-use super::live::{LiveOptions, Reading};
 use crate::config::projects::Projects;
 use crate::config::schema::{Format, TermSource};
 use crate::config::sources::{Loaded, format_of};

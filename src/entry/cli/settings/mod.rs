@@ -4,8 +4,8 @@ mod add;
 mod allow;
 mod exceptions;
 mod identity;
-mod preview;
 mod live;
+mod preview;
 mod remove;
 
 use std::io::Write;
