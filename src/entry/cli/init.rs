@@ -251,7 +251,10 @@ fn forget(projects: &Projects, context: &Context, out: &mut dyn Write) -> anyhow
 }
 
 fn suggest_next_steps(data: &Outcome, out: &mut dyn Write) -> anyhow::Result<()> {
-    writeln!(out, "\nCredentials and database dumps are guarded already. Name what else is private:\n")?;
+    writeln!(
+        out,
+        "\nCredentials, database dumps and tables of people are guarded already. Name what else is private:\n"
+    )?;
     writeln!(out, "  looselips add \"Acct-99001122\" \"Jane Roe\"")?;
     for command in data.without_people.iter().filter_map(source_suggestion).take(MOST_NAMED) {
         writeln!(out, "  {}", crate::sys::text::printable(&command))?;

@@ -15,7 +15,7 @@ pub fn list(out: &mut dyn Write) -> anyhow::Result<()> {
     if config.layers().is_empty() {
         writeln!(
             out,
-            "There is no config here, so only credentials and database dumps are guarded. Run `looselips init`."
+            "There is no config here, so only credentials, database dumps and tables of people are guarded. Run `looselips init`."
         )?;
     }
     for layer in config.layers() {

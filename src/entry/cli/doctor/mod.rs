@@ -67,7 +67,10 @@ impl Doctor<'_> {
     /// Returns whether any term or pattern is in force.
     fn config(&mut self, config: &Config) -> anyhow::Result<bool> {
         if config.layers().is_empty() {
-            self.note("no config here, so only credentials and dumps are guarded", "Run `looselips init`.")?;
+            self.note(
+                "no config here, so only credentials, dumps and tables of people are guarded",
+                "Run `looselips init`.",
+            )?;
         }
         let faults_before = self.faults;
         config.layers().iter().try_for_each(|layer| self.layer(layer))?;

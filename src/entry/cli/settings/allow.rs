@@ -87,7 +87,9 @@ fn of_value(typed: &str, scanner: &Scanner) -> anyhow::Result<Vec<Entry>> {
     let entry = |Hit { what, value, .. }: Hit| match what {
         What::Credential { .. } => Some(Entry { list: MATCHES, value: Fingerprint::of(&value).to_string() }),
         What::Pattern(_) => Some(Entry { list: MATCHES, value: String::from_utf8_lossy(&value).into() }),
-        What::Term | What::SourceTerm { .. } => Some(Entry { list: TERMS, value: String::from_utf8_lossy(&value).into() }),
+        What::Term | What::SourceTerm { .. } => {
+            Some(Entry { list: TERMS, value: String::from_utf8_lossy(&value).into() })
+        }
         _ => None,
     };
     let entries: Vec<Entry> = scanner.hits(typed.as_bytes(), "").into_iter().filter_map(entry).collect();
