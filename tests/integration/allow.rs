@@ -41,6 +41,7 @@ fn a_path_may_hold_a_dump_and_is_still_searched() {
     sandbox.stops("git add seeds");
     assert!(sandbox.guarded("looselips allow seeds/a.sql").stderr.contains("--path"));
     sandbox.passes("cd src && looselips allow --path ../seeds && git add ../seeds");
+    assert!(sandbox.guarded("looselips allow --path seedz").stdout.contains("not here"));
     sandbox.stops("echo $ACCT >> seeds/a.sql; git add seeds");
 }
 

@@ -40,14 +40,15 @@ pub fn find(text: &[u8]) -> Vec<Anchor> {
     let mut anchors = Vec::new();
     let (mut read, mut digits_before) = (0, 0);
     let (blocks, tail) = text.as_chunks::<BLOCK>();
-    let counts = blocks.iter().map(|block| count_digits(block)).chain([count_digits(tail)]);
-    for (index, digits) in counts.enumerate() {
+    for (index, block) in blocks.iter().enumerate() {
+        let digits = count_digits(block);
         if digits_before + digits >= FEWEST_DIGITS {
             let start = read.max(index.saturating_sub(1) * BLOCK);
-            read = read_numbers(text, start..text.len().min((index + 1) * BLOCK), &mut anchors);
+            read = read_numbers(text, start..(index + 1) * BLOCK, &mut anchors);
         }
         digits_before = digits;
     }
+    read_numbers(text, read.max(text.len().saturating_sub(tail.len() + BLOCK))..text.len(), &mut anchors);
     let emails = memchr::memchr_iter(b'@', text).filter_map(|at| email::around(text, at));
     anchors.extend(emails.map(|span| Anchor { span, field: Field::Email, proof: Proof::Shape }));
     anchors.sort_by_key(|anchor| anchor.span.start);
@@ -56,7 +57,7 @@ pub fn find(text: &[u8]) -> Vec<Anchor> {
 }
 
 #[inline]
-fn count_digits(block: &[u8]) -> u8 {
+fn count_digits(block: &[u8; BLOCK]) -> u8 {
     block.iter().map(|byte| u8::from(byte.is_ascii_digit())).sum()
 }
 
@@ -166,15 +167,16 @@ fn number_end(text: &[u8], mut at: usize) -> usize {
 }
 
 fn number_at(text: &[u8], span: Range<usize>) -> Option<Anchor> {
-    let (field, proof) = Number::of(&text[span.clone()])?.field()?;
     let end = match text[span.end..] {
         [b'x', b'0'..=b'9', ..] => run_end(text, span.end + 1, 6, |byte| byte.is_ascii_digit()),
-        // A mailbox, or the start of a longer word.
+        // A mailbox, or the start of a longer word. A date may go on with its time or zone.
         [b'@' | b'_', ..] => return None,
-        [next, ..] if next.is_ascii_alphabetic() && field != Field::BirthDate => return None,
+        [next, ..] if next.is_ascii_alphabetic() && !matches!(next, b'T' | b'Z') => return None,
         _ => span.end,
     };
-    Some(Anchor { span: span.start..end, field, proof })
+    let (field, proof) = Number::of(&text[span.clone()])?.field()?;
+    let is_whole = field == Field::BirthDate || !matches!(text[span.end..], [b'T' | b'Z', ..]);
+    is_whole.then_some(Anchor { span: span.start..end, field, proof })
 }
 
 #[cfg(test)]

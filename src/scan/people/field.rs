@@ -1,5 +1,8 @@
 //! What a cell says about a person, by its own shape or by its column's name.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use super::anchors::{self, Proof};
 use super::words::folded;
 use super::{ids, names, streets};
@@ -108,8 +111,11 @@ impl Field {
     }
 
     fn named(words: &[&str]) -> Option<Self> {
-        let joined = words.concat();
-        HEADERS.iter().find(|(_, names)| names.has(&joined)).map(|(field, _)| *field)
+        // Reversed, so that a name in two lists belongs to the first.
+        static BY_NAME: LazyLock<HashMap<&str, Field>> = LazyLock::new(|| {
+            HEADERS.iter().rev().flat_map(|(field, names)| names.iter().map(|name| (name, *field))).collect()
+        });
+        BY_NAME.get(words.concat().as_str()).copied()
     }
 }
 

@@ -71,6 +71,7 @@ impl Allow {
                 (true, 0) => format!("Not allowed in this config: {typed}"),
                 (true, _) => format!("Guarded again: {typed}"),
                 (false, 0) => format!("Already allowed: {typed}"),
+                (false, _) if self.path && is_missing(typed) => format!("Allowed {typed}, which is not here now."),
                 (false, _) if self.path => format!("Allowed {typed}. It is still searched for terms and credentials."),
                 (false, _) => format!("Allowed {typed}"),
             });
@@ -99,6 +100,11 @@ fn of_value(typed: &str, scanner: &Scanner) -> anyhow::Result<Vec<Entry>> {
     ensure!(!Path::new(typed).is_file(), "{typed} is a file; to allow the table or dump in it, give --path");
     // It may be a credential that is only known beside its name, so it is not stored. This also covers a later term.
     Ok(vec![Entry { list: MATCHES, value: Fingerprint::of(typed.as_bytes()).to_string() }])
+}
+
+/// A mistyped name would allow nothing. A glob may well be meant for files to come.
+fn is_missing(typed: &str) -> bool {
+    !typed.contains(['*', '?', '[', '{']) && !Path::new(typed).exists()
 }
 
 fn of_path(typed: &str, target: &Target, context: &Context) -> anyhow::Result<Entry> {
