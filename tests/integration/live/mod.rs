@@ -228,3 +228,21 @@ fn json_and_csv_output_need_no_type_or_column() {
     sandbox.passes("looselips add --command 'cat data/json' 'cat data/csv'");
     sandbox.tells_apart(&[ADA, BEN], &["Larkspur Kettle"]);
 }
+
+#[test]
+fn a_clients_table_is_read_by_its_cells_or_refused() {
+    let sandbox = Sandbox::new();
+    let rows = format!("('Ada Quillfern', '{ADA}'), ('Ben Oyelaran', '{BEN}')");
+    sandbox.sh(&format!("sqlite3 data/e.db \"create table c (name, email); insert into c values {rows}\""));
+    let command = |mode| format!("\"sqlite3 {mode} data/e.db 'select name, email from c'\"");
+    for mode in ["", "-header", "-csv", "-tabs"] {
+        let added = sandbox.passes(&format!("looselips add --command {}", command(mode)));
+        assert!(added.contains("with 2 rows"), "{mode}: {added}");
+        sandbox.tells_apart(&[ADA, "Ben Oyelaran"], &["hello"]);
+        sandbox.passes(&format!("looselips remove {}", command(mode)));
+    }
+    for mode in ["-column", "-column -noheader", "-box", "-table", "-markdown", "-line"] {
+        let refused = sandbox.guarded(&format!("looselips add --command {}", command(mode)));
+        assert!(refused.status == 2 && refused.stderr.contains("print CSV"), "{mode}: {}", refused.stderr);
+    }
+}

@@ -8,9 +8,9 @@ use std::sync::LazyLock;
 use anyhow::{Context as _, ensure};
 use regex::Regex;
 
+use super::output::{ensure_not_ruled, format_of_output, is_header_alone};
 use super::{Emptied, LiveSource, Rows, process};
 use crate::model::finding::Fingerprint;
-use crate::scan::people::Field;
 use crate::scan::{Scanner, mask};
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
@@ -36,11 +36,18 @@ pub fn output_of(command: &str, folder: &Path, context: &Context) -> anyhow::Res
 impl LiveSource {
     /// Reads what its command has printed.
     pub fn rows_in(&self, output: &[u8]) -> anyhow::Result<Rows> {
-        let format = self.format.as_deref().unwrap_or_else(|| format_of_output(self, output));
+        let format = match &self.format {
+            Some(format) => format,
+            None => format_of_output(self, output)?,
+        };
         ensure!(FORMATS.contains(&&*format.to_lowercase()), "a command's output is of the type txt, csv or json");
         ensure!(!output.trim_ascii().is_empty(), Emptied("it printed nothing"));
-        let is_header_alone = format.ends_with("sv") && !output.trim_ascii().contains(&b'\n') && self.names_columns();
-        ensure!(!is_header_alone && output.trim_ascii() != b"[]", Emptied("it printed no rows"));
+        let is_table = format.ends_with("sv");
+        let has_no_rows = is_table && is_header_alone(output) && self.names_columns();
+        ensure!(!has_no_rows && output.trim_ascii() != b"[]", Emptied("it printed no rows"));
+        if is_table {
+            ensure_not_ruled(output)?;
+        }
         let mut rows = Rows::default();
         rows.read(output, format, self.column.as_ref(), &self.name())?;
         Ok(rows)
@@ -50,22 +57,6 @@ impl LiveSource {
     fn names_columns(&self) -> bool {
         self.column.as_ref().is_none_or(|column| column.to_string().contains('"'))
     }
-}
-
-/// The format, where the user has named none.
-pub fn format_of_output(source: &LiveSource, output: &[u8]) -> &'static str {
-    let output = output.trim_ascii();
-    let mut values = serde_json::Deserializer::from_slice(output).into_iter::<serde::de::IgnoredAny>();
-    let begins_with_value = values.next().and_then(|value| value.ok_because("it is then no JSON")).is_some();
-    if matches!(output.first(), Some(b'[' | b'{')) && begins_with_value {
-        return "json";
-    }
-    let first_line = String::from_utf8_lossy(output.split(|byte| *byte == b'\n').next().unwrap_or_default());
-    let cells: Vec<&str> = first_line.split([',', ';', '\t', '|']).collect();
-    let is_header = cells.len() > 1
-        && cells.iter().all(|cell| Field::of_value(cell).is_none())
-        && cells.iter().any(|cell| Field::of_header(cell).is_some());
-    if is_header || source.column.is_some() { "csv" } else { "txt" }
 }
 
 /// The scripts in `folder` that the command names, with their fingerprints.
@@ -108,14 +99,6 @@ pub fn without_passwords(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn the_format_is_told_by_the_output() {
-        let outputs =
-            ["[{\"a\": 1}]", "{\"a\": 1}\n{\"a\": 2}", "id,email\n1,a@b.example", "[old] Acme\n", "Acme, Bolt"];
-        let formats = outputs.map(|output| format_of_output(&LiveSource::default(), output.as_bytes()));
-        assert_eq!(formats, ["json", "json", "csv", "txt", "txt"]);
-    }
 
     #[test]
     fn a_command_is_shown_without_its_passwords() {

@@ -6,6 +6,7 @@
 mod client;
 mod command;
 mod database;
+mod output;
 mod process;
 mod refresh;
 mod snapshot;
@@ -16,7 +17,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::ensure;
-pub use command::{format_of_output, output_of, scripts_of, without_passwords};
+pub use command::{output_of, scripts_of, without_passwords};
+pub use output::format_of_output;
 pub use refresh::{Feed, Standing, folder_of, prune};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

@@ -95,7 +95,11 @@ fn read_command(
     ensure!(reading.query.is_none(), "a command takes no --query");
     source.scripts = live::scripts_of(command, folder)?;
     let output = live::output_of(command, folder, context)?;
-    source.format = Some(reading.format.unwrap_or_else(|| live::format_of_output(source, &output)).into());
+    let format = match reading.format {
+        Some(format) => format,
+        None => live::format_of_output(source, &output)?,
+    };
+    source.format = Some(format.into());
     source.rows_in(&output)
 }
 
