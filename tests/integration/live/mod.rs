@@ -115,7 +115,7 @@ fn output_is_read_as_a_file_is_and_only_the_chosen_columns_are_kept() {
     assert_eq!(sandbox.sh("grep -rl Larkspur ~/.looselips/projects \"$TMPDIR\" || true"), "");
     assert_eq!(sandbox.guarded("looselips add --command 'cat data/absent'").status, 2);
     sandbox.passes("looselips remove 'cat data/export'");
-    assert!(!sandbox.passes("looselips list").contains("cat data"));
+    assert!(!sandbox.passes("looselips list").contains("`cat-"));
 }
 
 #[test]
@@ -245,4 +245,20 @@ fn a_clients_table_is_read_by_its_cells_or_refused() {
         let refused = sandbox.guarded(&format!("looselips add --command {}", command(mode)));
         assert!(refused.status == 2 && refused.stderr.contains("print CSV"), "{mode}: {}", refused.stderr);
     }
+}
+
+#[test]
+fn a_command_is_named_without_its_arguments() {
+    let sandbox = Sandbox::new();
+    sandbox.write("data/crm", "cat data/people");
+    sandbox.write("data/people", ADA);
+    let added = sandbox.passes("looselips add --command 'sh data/crm --token heron1 -a heron3' --refresh 0 --hold 0");
+    let name = added.split('`').nth(1).unwrap();
+    let (found, listed) = (sandbox.stops(&send(ADA)), sandbox.passes("looselips list"));
+    sandbox.sh("rm data/people");
+    for text in [found, listed, sandbox.stops(&send("hello")), sandbox.guarded("looselips check").stdout] {
+        assert!(text.contains(name) && !text.contains("heron"), "{text}");
+    }
+    assert_eq!(sandbox.sh("grep -rl heron ~/.looselips --include=log.jsonl || true"), "");
+    sandbox.passes(&format!("looselips remove {name}; {}", send(ADA)));
 }

@@ -85,6 +85,27 @@ fn fingerprint_of(file: &Path) -> anyhow::Result<Option<String>> {
     Ok(home::read_if_present(file)?.map(|content| Fingerprint::of(&content).to_string()))
 }
 
+/// Its program and a short id. Any other word of it may be a password.
+pub(super) fn name_of(command: &str) -> String {
+    format!(
+        "{}-{}",
+        program_of(command).unwrap_or("command".into()),
+        &Fingerprint::of(command.as_bytes()).to_string()[..6]
+    )
+}
+
+fn program_of(command: &str) -> Option<String> {
+    let words = shell_words::split(command).ok_because("the id alone then names it")?;
+    // After a substitution has begun, only a shell can tell where the assignment ends.
+    let is_plain_assignment = |word: &String| word.contains('=') && !word.contains(['(', '{', '`']);
+    let program = words.into_iter().find(|word| !is_plain_assignment(word))?;
+    let is_plain = program.chars().all(|letter| letter.is_alphanumeric() || "/._-~".contains(letter));
+    if !is_plain {
+        return None;
+    }
+    Some(Path::new(&program).file_name()?.to_string_lossy().into())
+}
+
 /// Hides what stands where a password does, however little it looks like one.
 pub fn without_passwords(text: &str) -> String {
     static PLACES: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -99,6 +120,12 @@ pub fn without_passwords(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_commands_program_is_named() {
+        let commands = ["A='x heron' ./bin/crm -a heron", "A=$(echo heron x) crm", "(crm heron)"];
+        assert_eq!(commands.map(program_of), [Some("crm".into()), None, None]);
+    }
 
     #[test]
     fn a_command_is_shown_without_its_passwords() {

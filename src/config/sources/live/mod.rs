@@ -77,7 +77,7 @@ impl LiveSource {
     /// What messages and findings call it. It holds no password.
     pub fn name(&self) -> String {
         match (&self.command, &self.url) {
-            (Some(command), _) => format!("`{}`", command::without_passwords(command)),
+            (Some(command), _) => format!("`{}`", command::name_of(command)),
             (None, Some(url)) => url::shown(url),
             (None, None) => "with no command or url".into(),
         }
