@@ -34,7 +34,7 @@ fn reads_people_and_follows_them(mut server: Server, quote: &str) {
     assert!(check.contains("cannot be refreshed") && check.contains("stay guarded"), "{check}");
     age(&sandbox, 25 * 3600);
     let lost = sandbox.stops(&send("hello"));
-    assert!(lost.contains("connect"), "{lost}");
+    assert!(lost.contains("exit status") && check.contains("connect"), "{lost}");
 
     let shown = sandbox.passes(&format!("looselips list; looselips log; looselips remove {}", server.url));
     for text in [added, refusal, check, lost, shown] {

@@ -89,7 +89,9 @@ fn a_failure_is_held_for_the_stated_time_and_mending_it_counts_at_once() {
     sandbox.passes(&send("hello"));
     sandbox.stops(&send(ADA));
     age(&sandbox, 3601);
-    assert!(sandbox.stops(&send("hello")).contains("not signed in"));
+    let refusal = sandbox.stops(&send("hello"));
+    assert!(refusal.contains("exit status: 3") && !refusal.contains("not signed in"), "{refusal}");
+    assert!(sandbox.guarded("looselips check").stdout.contains("not signed in"));
     sandbox.passes("git status");
     sandbox.write("data/before", "");
     sandbox.passes(&send("hello"));
@@ -261,4 +263,14 @@ fn a_command_is_named_without_its_arguments() {
     }
     assert_eq!(sandbox.sh("grep -rl heron ~/.looselips --include=log.jsonl || true"), "");
     sandbox.passes(&format!("looselips remove {name}; {}", send(ADA)));
+}
+
+#[test]
+fn output_that_cannot_be_used_is_not_quoted_in_a_refusal() {
+    let sandbox = Sandbox::new();
+    sandbox.write("data/people", format!("email,plan\n{ADA},pro\n"));
+    sandbox.passes("looselips add --command 'cat data/people' --column email --refresh 0 --hold 0");
+    sandbox.write("data/people", "Ada Quillfern,pro\nBen Oyelaran,pro\n");
+    let refusal = sandbox.stops(&send("hello"));
+    assert!(refusal.contains("cannot be used") && !refusal.contains("Quillfern"), "{refusal}");
 }

@@ -3,6 +3,7 @@
 //! A process of its own asks each one, and leaves the rows in a private snapshot. Calls read only that. Nothing is run
 //! for a config that lies in a project, since anyone may have written it.
 
+mod cause;
 mod client;
 mod command;
 mod database;

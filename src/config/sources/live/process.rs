@@ -5,9 +5,10 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, bail, ensure};
+use anyhow::{Context as _, ensure};
 use rustix::process::{Pid, Signal};
 
+use super::cause::Quoted;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 
@@ -36,7 +37,7 @@ pub fn output(command: &mut Command, input: &[u8], masked: impl Fn(&str) -> Stri
     let status = wait(&mut child, &stdout, Duration::from_secs(LIMIT_SECONDS))?;
     if !status.success() {
         let said = masked(&String::from_utf8_lossy(&content(&mut stderr)?));
-        bail!("it failed ({status}): {}", reason_in(&said));
+        return Err(Quoted(reason_in(&said).into()).under(format!("it failed ({status})")));
     }
     content(&mut stdout)
 }

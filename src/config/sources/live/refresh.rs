@@ -11,12 +11,12 @@ use std::time::Duration;
 
 use anyhow::{Context as _, bail};
 
+use super::cause::Cause;
 use super::snapshot::{Rows, Slot, Snapshot};
 use super::state::{Failure, Millis, State, now};
 use super::{Emptied, LiveSource};
 use crate::config::{Layer, Origin};
 use crate::model::finding::Fingerprint;
-use crate::scan::{Scanner, mask};
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::{files, home, os};
@@ -37,12 +37,12 @@ pub enum Standing {
     /// The refresh failed, and the last good rows stand in.
     Held {
         snapshot: Snapshot,
-        cause: String,
+        cause: Cause,
         read_at: jiff::Timestamp,
         until: jiff::Timestamp,
     },
     Lost {
-        cause: String,
+        cause: Cause,
     },
 }
 
@@ -70,7 +70,7 @@ impl<'a> Feed<'a> {
         let described = || format!("the source {} of {}", self.source.name(), self.layer.file.display());
         match self.standing(called_at - self.interval(), called_at, context).with_context(described)? {
             Standing::Fresh(snapshot) | Standing::Held { snapshot, .. } => Ok(Some(snapshot)),
-            Standing::Lost { cause } => bail!("{} cannot be refreshed: {cause}", described()),
+            Standing::Lost { cause } => bail!("{} cannot be refreshed: {}", described(), cause.summary),
         }
     }
 
@@ -119,7 +119,7 @@ impl<'a> Feed<'a> {
                     return Ok(Standing::Fresh(own.snapshot()));
                 }
                 // No failure can be noted, so the hold counts from the last good refresh.
-                let failure = Failure { at: now(), cause: format!("{error:#}"), is_emptied: state.is_emptied() };
+                let failure = Failure { at: now(), cause: Cause::of(&error), is_emptied: state.is_emptied() };
                 self.after_failure(
                     &State { failing_since: state.good_at, failure: Some(failure), ..state },
                     own.snapshot(),
@@ -179,7 +179,7 @@ impl<'a> Feed<'a> {
     }
 
     fn after_failure(&self, state: &State, snapshot: Snapshot) -> anyhow::Result<Standing> {
-        let cause = state.cause().to_string();
+        let cause = state.cause();
         let (Some(read_at), Some(until)) = (state.good_at, state.holds_until(self.hold(), now())) else {
             return Ok(Standing::Lost { cause });
         };
@@ -201,7 +201,7 @@ impl<'a> Feed<'a> {
     pub fn refresh(&self, context: &Context) -> anyhow::Result<()> {
         let (slot, began) = (self.writable_slot()?, now());
         let Err(error) = self.fetch(context).and_then(|rows| save(&slot, &rows, began)) else { return Ok(()) };
-        let cause = mask::text(&Scanner::default(), &format!("{error:#}"));
+        let cause = Cause::of(&error);
         let state = slot.state();
         // A source that was last seen empty has no good rows to fall back on.
         let is_emptied = error.is::<Emptied>() || state.is_emptied();

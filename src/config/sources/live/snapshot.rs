@@ -10,6 +10,7 @@ use anyhow::Context as _;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::cause::Quoted;
 use super::state::State;
 use crate::config::sources::{self, Loaded};
 use crate::model::table::Table;
@@ -34,7 +35,8 @@ impl Rows {
         }
         let mut file = tempfile::NamedTempFile::new_in(home::private_temp_folder()?)?;
         file.write_all(content)?;
-        let loaded = sources::load_files(&[file.path().into()], &serde_json::from_value(entry)?)?;
+        let loaded = sources::load_files(&[file.path().into()], &serde_json::from_value(entry)?)
+            .map_err(|error| Quoted(format!("{error:#}")).under("its output cannot be used".into()))?;
         self.name = name.into();
         self.terms.extend(loaded.terms);
         self.tables.extend(loaded.tables);

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::cause::Cause;
+
 /// Milliseconds, since 1970 or between two times.
 pub type Millis = i64;
 
@@ -25,7 +27,7 @@ pub struct State {
 #[derive(Serialize, Deserialize, Clone)]
 pub struct Failure {
     pub at: Millis,
-    pub cause: String,
+    pub cause: Cause,
     pub is_emptied: bool,
 }
 
@@ -76,8 +78,8 @@ impl State {
         self.failure.as_ref().is_some_and(|failure| failure.is_emptied)
     }
 
-    pub fn cause(&self) -> &str {
-        self.failure.as_ref().map_or("it has not answered", |failure| &failure.cause)
+    pub fn cause(&self) -> Cause {
+        self.failure.as_ref().map_or_else(Cause::no_answer, |failure| failure.cause.clone())
     }
 }
 

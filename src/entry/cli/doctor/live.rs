@@ -44,10 +44,10 @@ impl Doctor<'_> {
                     local(read_at),
                     local(until)
                 );
-                self.fault(&format!("{name} cannot be refreshed: {cause}"), &fix)
+                self.fault(&format!("{name} cannot be refreshed: {}", cause.in_full), &fix)
             }
             Standing::Lost { cause } => {
-                self.fault(&format!("{name} cannot be refreshed: {cause}"), REFUSED_UNTIL_MENDED)
+                self.fault(&format!("{name} cannot be refreshed: {}", cause.in_full), REFUSED_UNTIL_MENDED)
             }
         }
     }
