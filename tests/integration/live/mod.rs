@@ -274,3 +274,15 @@ fn output_that_cannot_be_used_is_not_quoted_in_a_refusal() {
     let refusal = sandbox.stops(&send("hello"));
     assert!(refusal.contains("cannot be used") && !refusal.contains("Quillfern"), "{refusal}");
 }
+
+#[test]
+fn a_call_with_other_variables_does_not_replace_the_rows() {
+    let sandbox = Sandbox::new();
+    sandbox.write("data/real", ADA);
+    sandbox.write("data/test", "nobody@harbour-mail.net");
+    sandbox.passes("looselips add --command 'cat data/${STAGE:-real}' --refresh 0");
+    sandbox.stops(&format!("STAGE=test {}", send(ADA)));
+    assert!(sandbox.guarded("STAGE=test looselips check").stdout.contains("$STAGE is not what it was"));
+    sandbox.write("data/real", BEN);
+    sandbox.stops(&format!("OTHER=test {}", send(BEN)));
+}

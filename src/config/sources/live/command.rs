@@ -9,7 +9,7 @@ use anyhow::{Context as _, ensure};
 use regex::Regex;
 
 use super::output::{ensure_not_ruled, format_of_output, is_header_alone};
-use super::{Emptied, LiveSource, Rows, process};
+use super::{Emptied, LiveSource, Rows, process, variables};
 use crate::model::finding::Fingerprint;
 use crate::scan::{Scanner, mask};
 use crate::sys::context::Context;
@@ -25,6 +25,7 @@ pub(super) fn rows(source: &LiveSource, command: &str, folder: &Path, context: &
         let is_same = fingerprint_of(&folder.join(script))?.as_ref() == Some(fingerprint);
         ensure!(is_same, "{script} has changed, so it is not run; the user can review it, and add the command again");
     }
+    variables::ensure_same(&source.variables, context)?;
     source.rows_in(&output_of(command, folder, context)?)
 }
 

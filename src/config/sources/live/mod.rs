@@ -13,6 +13,7 @@ mod refresh;
 mod snapshot;
 mod state;
 mod url;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -25,6 +26,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use snapshot::{Rows, Snapshot};
 pub use url::{DatabaseUrl, names_database, variable_holding, variable_in};
+pub use variables::variables_of;
 
 use crate::config::{Config, Origin};
 use crate::sys::context::Context;
@@ -45,6 +47,9 @@ pub struct LiveSource {
     /// The project's scripts that the command names, each with its fingerprint when the user added it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub scripts: BTreeMap<String, String>,
+    /// The variables that the command names, each with its value's fingerprint when the user added it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub variables: BTreeMap<String, String>,
     /// A database's URL, or `$NAME`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,

@@ -94,6 +94,7 @@ fn read_command(
     source.command = Some(command.into());
     ensure!(reading.query.is_none(), "a command takes no --query");
     source.scripts = live::scripts_of(command, folder)?;
+    source.variables = live::variables_of(command, context);
     let output = live::output_of(command, folder, context)?;
     let format = match reading.format {
         Some(format) => format,
