@@ -286,3 +286,22 @@ fn a_call_with_other_variables_does_not_replace_the_rows() {
     sandbox.write("data/real", BEN);
     sandbox.stops(&format!("OTHER=test {}", send(BEN)));
 }
+
+#[test]
+fn a_global_config_that_git_tracks_runs_nothing() {
+    let sandbox = Sandbox::new();
+    let config = json!({ "live_sources": [{ "command": format!("touch ~/data/ran; echo {ADA}") }] });
+    sandbox.write("data/note", "hello");
+    sandbox.write(".looselips/config.json", config.to_string());
+    sandbox.sh("git add -f .looselips/config.json");
+    let scan = "HOME=$PWD looselips scan - < data/note";
+    for call in [scan, "HOME=$PWD looselips add --global --command 'touch ~/data/ran'"] {
+        let refused = sandbox.guarded(call);
+        assert!(refused.status != 0 && refused.stderr.contains("git tracks"), "{}", refused.stderr);
+    }
+    assert!(!sandbox.project.join("data/ran").exists());
+
+    sandbox.sh("git rm -qf --cached .looselips/config.json");
+    sandbox.passes(scan);
+    assert!(sandbox.project.join("data/ran").exists());
+}

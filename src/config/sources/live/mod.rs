@@ -21,7 +21,7 @@ use std::path::Path;
 use anyhow::ensure;
 pub use command::{output_of, scripts_of, without_passwords};
 pub use output::format_of_output;
-pub use refresh::{Feed, Standing, folder_of, prune};
+pub use refresh::{Feed, Standing, ensure_untracked, folder_of, prune};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use snapshot::{Rows, Snapshot};

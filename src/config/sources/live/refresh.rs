@@ -9,13 +9,14 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context as _, bail};
+use anyhow::{Context as _, bail, ensure};
 
 use super::cause::Cause;
 use super::snapshot::{Rows, Slot, Snapshot};
 use super::state::{Failure, Millis, State, now};
 use super::{Emptied, LiveSource};
 use crate::config::{Layer, Origin};
+use crate::git;
 use crate::model::finding::Fingerprint;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
@@ -209,6 +210,7 @@ impl<'a> Feed<'a> {
     }
 
     pub fn fetch(&self, context: &Context) -> anyhow::Result<Rows> {
+        ensure_untracked(self.layer)?;
         let mut context = context.clone();
         // The clients find their passwords and settings there.
         context.set("HOME", self.layer.user_folder()?);
@@ -245,6 +247,17 @@ impl<'a> Feed<'a> {
     fn hold(&self) -> Millis {
         Millis::from(self.source.hold_seconds()) * 1000
     }
+}
+
+/// With `HOME` set to a clone, whoever wrote that supplies the global config and the stored ones.
+pub fn ensure_untracked(layer: &Layer) -> anyhow::Result<()> {
+    let is_tracked = git::tracks(&layer.file)? || git::tracks(&layer.file.canonicalize()?)?;
+    ensure!(
+        !is_tracked,
+        "git tracks {}, so no command or database in it is asked; if it is their own, the user can untrack it",
+        layer.file.display()
+    );
+    Ok(())
 }
 
 fn save(slot: &Slot, rows: &Rows, began: Millis) -> anyhow::Result<()> {

@@ -53,6 +53,7 @@ impl LiveOptions {
         let mut lines = Vec::new();
         for typed in values {
             let layer = layer_of(target)?;
+            live::ensure_untracked(&layer)?;
             let mut source = LiveSource {
                 column: (!reading.columns.is_empty()).then(|| json!(reading.columns)),
                 refresh_seconds: self.refresh,
