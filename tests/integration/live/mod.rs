@@ -92,6 +92,8 @@ fn a_failure_is_held_for_the_stated_time_and_mending_it_counts_at_once() {
     let refusal = sandbox.stops(&send("hello"));
     assert!(refusal.contains("exit status: 3") && !refusal.contains("not signed in"), "{refusal}");
     assert!(sandbox.guarded("looselips check").stdout.contains("not signed in"));
+    let agents = sandbox.guarded("looselips run -- looselips check").stdout;
+    assert!(agents.contains("exit status: 3") && !agents.contains("not signed in"), "{agents}");
     sandbox.passes("git status");
     sandbox.write("data/before", "");
     sandbox.passes(&send("hello"));

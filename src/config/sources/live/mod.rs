@@ -19,6 +19,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::ensure;
+pub use cause::Cause;
 pub use command::{output_of, scripts_of, without_passwords};
 pub use output::format_of_output;
 pub use refresh::{Feed, Standing, ensure_untracked, folder_of, prune};

@@ -1,8 +1,9 @@
 //! Asks each command and database, and says what holds for one that does not answer.
 
 use super::{Doctor, REFUSED_UNTIL_MENDED, counted};
-use crate::config::sources::live::{Feed, Standing, never_run};
+use crate::config::sources::live::{Cause, Feed, Standing, never_run};
 use crate::config::{Config, Layer, Origin};
+use crate::oversight::Caller;
 
 impl Doctor<'_> {
     pub(super) fn live_sources(&mut self, config: &Config) -> anyhow::Result<()> {
@@ -32,6 +33,11 @@ impl Doctor<'_> {
         Ok(())
     }
 
+    /// What a source said may quote a row.
+    fn told<'c>(&self, cause: &'c Cause) -> &'c str {
+        if Caller::of(&self.context) == Caller::Agent { &cause.summary } else { &cause.in_full }
+    }
+
     fn feed(&mut self, feed: &Feed) -> anyhow::Result<()> {
         let (name, description) = (feed.source.name(), feed.source.description());
         match feed.check(&self.context)? {
@@ -44,10 +50,10 @@ impl Doctor<'_> {
                     local(read_at),
                     local(until)
                 );
-                self.fault(&format!("{name} cannot be refreshed: {}", cause.in_full), &fix)
+                self.fault(&format!("{name} cannot be refreshed: {}", self.told(&cause)), &fix)
             }
             Standing::Lost { cause } => {
-                self.fault(&format!("{name} cannot be refreshed: {}", cause.in_full), REFUSED_UNTIL_MENDED)
+                self.fault(&format!("{name} cannot be refreshed: {}", self.told(&cause)), REFUSED_UNTIL_MENDED)
             }
         }
     }
