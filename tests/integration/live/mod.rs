@@ -89,7 +89,11 @@ fn a_failure_is_held_for_the_stated_time_and_mending_it_counts_at_once() {
     sandbox.passes(&send("hello"));
     sandbox.stops(&send(ADA));
     age(&sandbox, 3601);
-    assert!(sandbox.stops(&send("hello")).contains("not signed in"));
+    let refusal = sandbox.stops(&send("hello"));
+    assert!(refusal.contains("exit status: 3") && !refusal.contains("not signed in"), "{refusal}");
+    assert!(sandbox.guarded("looselips check").stdout.contains("not signed in"));
+    let agents = sandbox.guarded("looselips run -- looselips check").stdout;
+    assert!(agents.contains("exit status: 3") && !agents.contains("not signed in"), "{agents}");
     sandbox.passes("git status");
     sandbox.write("data/before", "");
     sandbox.passes(&send("hello"));
@@ -115,7 +119,7 @@ fn output_is_read_as_a_file_is_and_only_the_chosen_columns_are_kept() {
     assert_eq!(sandbox.sh("grep -rl Larkspur ~/.looselips/projects \"$TMPDIR\" || true"), "");
     assert_eq!(sandbox.guarded("looselips add --command 'cat data/absent'").status, 2);
     sandbox.passes("looselips remove 'cat data/export'");
-    assert!(!sandbox.passes("looselips list").contains("cat data"));
+    assert!(!sandbox.passes("looselips list").contains("`cat-"));
 }
 
 #[test]
@@ -227,4 +231,79 @@ fn json_and_csv_output_need_no_type_or_column() {
     sandbox.write("data/csv", format!("email,plan\n{BEN},Larkspur Kettle\n"));
     sandbox.passes("looselips add --command 'cat data/json' 'cat data/csv'");
     sandbox.tells_apart(&[ADA, BEN], &["Larkspur Kettle"]);
+}
+
+#[test]
+fn a_clients_table_is_read_by_its_cells_or_refused() {
+    let sandbox = Sandbox::new();
+    let rows = format!("('Ada Quillfern', '{ADA}'), ('Ben Oyelaran', '{BEN}')");
+    sandbox.sh(&format!("sqlite3 data/e.db \"create table c (name, email); insert into c values {rows}\""));
+    let command = |mode| format!("\"sqlite3 {mode} data/e.db 'select name, email from c'\"");
+    for mode in ["", "-header", "-csv", "-tabs"] {
+        let added = sandbox.passes(&format!("looselips add --command {}", command(mode)));
+        assert!(added.contains("with 2 rows"), "{mode}: {added}");
+        sandbox.tells_apart(&[ADA, "Ben Oyelaran"], &["hello"]);
+        sandbox.passes(&format!("looselips remove {}", command(mode)));
+    }
+    for mode in ["-column", "-column -noheader", "-box", "-table", "-markdown", "-line"] {
+        let refused = sandbox.guarded(&format!("looselips add --command {}", command(mode)));
+        assert!(refused.status == 2 && refused.stderr.contains("print CSV"), "{mode}: {}", refused.stderr);
+    }
+}
+
+#[test]
+fn a_command_is_named_without_its_arguments() {
+    let sandbox = Sandbox::new();
+    sandbox.write("data/crm", "cat data/people");
+    sandbox.write("data/people", ADA);
+    let added = sandbox.passes("looselips add --command 'sh data/crm --token heron1 -a heron3' --refresh 0 --hold 0");
+    let name = added.split('`').nth(1).unwrap();
+    let (found, listed) = (sandbox.stops(&send(ADA)), sandbox.passes("looselips list"));
+    sandbox.sh("rm data/people");
+    for text in [found, listed, sandbox.stops(&send("hello")), sandbox.guarded("looselips check").stdout] {
+        assert!(text.contains(name) && !text.contains("heron"), "{text}");
+    }
+    assert_eq!(sandbox.sh("grep -rl heron ~/.looselips --include=log.jsonl || true"), "");
+    sandbox.passes(&format!("looselips remove {name}; {}", send(ADA)));
+}
+
+#[test]
+fn output_that_cannot_be_used_is_not_quoted_in_a_refusal() {
+    let sandbox = Sandbox::new();
+    sandbox.write("data/people", format!("email,plan\n{ADA},pro\n"));
+    sandbox.passes("looselips add --command 'cat data/people' --column email --refresh 0 --hold 0");
+    sandbox.write("data/people", "Ada Quillfern,pro\nBen Oyelaran,pro\n");
+    let refusal = sandbox.stops(&send("hello"));
+    assert!(refusal.contains("cannot be used") && !refusal.contains("Quillfern"), "{refusal}");
+}
+
+#[test]
+fn a_call_with_other_variables_does_not_replace_the_rows() {
+    let sandbox = Sandbox::new();
+    sandbox.write("data/real", ADA);
+    sandbox.write("data/test", "nobody@harbour-mail.net");
+    sandbox.passes("looselips add --command 'cat data/${STAGE:-real}' --refresh 0");
+    sandbox.stops(&format!("STAGE=test {}", send(ADA)));
+    assert!(sandbox.guarded("STAGE=test looselips check").stdout.contains("$STAGE is not what it was"));
+    sandbox.write("data/real", BEN);
+    sandbox.stops(&format!("OTHER=test {}", send(BEN)));
+}
+
+#[test]
+fn a_global_config_that_git_tracks_runs_nothing() {
+    let sandbox = Sandbox::new();
+    let config = json!({ "live_sources": [{ "command": format!("touch ~/data/ran; echo {ADA}") }] });
+    sandbox.write("data/note", "hello");
+    sandbox.write(".looselips/config.json", config.to_string());
+    sandbox.sh("git add -f .looselips/config.json");
+    let scan = "HOME=$PWD looselips scan - < data/note";
+    for call in [scan, "HOME=$PWD looselips add --global --command 'touch ~/data/ran'"] {
+        let refused = sandbox.guarded(call);
+        assert!(refused.status != 0 && refused.stderr.contains("git tracks"), "{}", refused.stderr);
+    }
+    assert!(!sandbox.project.join("data/ran").exists());
+
+    sandbox.sh("git rm -qf --cached .looselips/config.json");
+    sandbox.passes(scan);
+    assert!(sandbox.project.join("data/ran").exists());
 }

@@ -3,25 +3,31 @@
 //! A process of its own asks each one, and leaves the rows in a private snapshot. Calls read only that. Nothing is run
 //! for a config that lies in a project, since anyone may have written it.
 
+mod cause;
 mod client;
 mod command;
 mod database;
+mod output;
 mod process;
 mod refresh;
 mod snapshot;
 mod state;
 mod url;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::ensure;
-pub use command::{format_of_output, output_of, scripts_of, without_passwords};
-pub use refresh::{Feed, Standing, folder_of, prune};
+pub use cause::Cause;
+pub use command::{output_of, scripts_of, without_passwords};
+pub use output::format_of_output;
+pub use refresh::{Feed, Standing, ensure_untracked, folder_of, prune};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use snapshot::{Rows, Snapshot};
 pub use url::{DatabaseUrl, names_database, variable_holding, variable_in};
+pub use variables::variables_of;
 
 use crate::config::{Config, Origin};
 use crate::sys::context::Context;
@@ -42,6 +48,9 @@ pub struct LiveSource {
     /// The project's scripts that the command names, each with its fingerprint when the user added it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub scripts: BTreeMap<String, String>,
+    /// The variables that the command names, each with its value's fingerprint when the user added it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub variables: BTreeMap<String, String>,
     /// A database's URL, or `$NAME`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
@@ -75,7 +84,7 @@ impl LiveSource {
     /// What messages and findings call it. It holds no password.
     pub fn name(&self) -> String {
         match (&self.command, &self.url) {
-            (Some(command), _) => format!("`{}`", command::without_passwords(command)),
+            (Some(command), _) => format!("`{}`", command::name_of(command)),
             (None, Some(url)) => url::shown(url),
             (None, None) => "with no command or url".into(),
         }

@@ -9,14 +9,15 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context as _, bail};
+use anyhow::{Context as _, bail, ensure};
 
+use super::cause::Cause;
 use super::snapshot::{Rows, Slot, Snapshot};
 use super::state::{Failure, Millis, State, now};
 use super::{Emptied, LiveSource};
 use crate::config::{Layer, Origin};
+use crate::git;
 use crate::model::finding::Fingerprint;
-use crate::scan::{Scanner, mask};
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::{files, home, os};
@@ -37,12 +38,12 @@ pub enum Standing {
     /// The refresh failed, and the last good rows stand in.
     Held {
         snapshot: Snapshot,
-        cause: String,
+        cause: Cause,
         read_at: jiff::Timestamp,
         until: jiff::Timestamp,
     },
     Lost {
-        cause: String,
+        cause: Cause,
     },
 }
 
@@ -70,7 +71,7 @@ impl<'a> Feed<'a> {
         let described = || format!("the source {} of {}", self.source.name(), self.layer.file.display());
         match self.standing(called_at - self.interval(), called_at, context).with_context(described)? {
             Standing::Fresh(snapshot) | Standing::Held { snapshot, .. } => Ok(Some(snapshot)),
-            Standing::Lost { cause } => bail!("{} cannot be refreshed: {cause}", described()),
+            Standing::Lost { cause } => bail!("{} cannot be refreshed: {}", described(), cause.summary),
         }
     }
 
@@ -119,7 +120,7 @@ impl<'a> Feed<'a> {
                     return Ok(Standing::Fresh(own.snapshot()));
                 }
                 // No failure can be noted, so the hold counts from the last good refresh.
-                let failure = Failure { at: now(), cause: format!("{error:#}"), is_emptied: state.is_emptied() };
+                let failure = Failure { at: now(), cause: Cause::of(&error), is_emptied: state.is_emptied() };
                 self.after_failure(
                     &State { failing_since: state.good_at, failure: Some(failure), ..state },
                     own.snapshot(),
@@ -179,7 +180,7 @@ impl<'a> Feed<'a> {
     }
 
     fn after_failure(&self, state: &State, snapshot: Snapshot) -> anyhow::Result<Standing> {
-        let cause = state.cause().to_string();
+        let cause = state.cause();
         let (Some(read_at), Some(until)) = (state.good_at, state.holds_until(self.hold(), now())) else {
             return Ok(Standing::Lost { cause });
         };
@@ -201,7 +202,7 @@ impl<'a> Feed<'a> {
     pub fn refresh(&self, context: &Context) -> anyhow::Result<()> {
         let (slot, began) = (self.writable_slot()?, now());
         let Err(error) = self.fetch(context).and_then(|rows| save(&slot, &rows, began)) else { return Ok(()) };
-        let cause = mask::text(&Scanner::default(), &format!("{error:#}"));
+        let cause = Cause::of(&error);
         let state = slot.state();
         // A source that was last seen empty has no good rows to fall back on.
         let is_emptied = error.is::<Emptied>() || state.is_emptied();
@@ -209,6 +210,7 @@ impl<'a> Feed<'a> {
     }
 
     pub fn fetch(&self, context: &Context) -> anyhow::Result<Rows> {
+        ensure_untracked(self.layer)?;
         let mut context = context.clone();
         // The clients find their passwords and settings there.
         context.set("HOME", self.layer.user_folder()?);
@@ -245,6 +247,17 @@ impl<'a> Feed<'a> {
     fn hold(&self) -> Millis {
         Millis::from(self.source.hold_seconds()) * 1000
     }
+}
+
+/// With `HOME` set to a clone, whoever wrote that supplies the global config and the stored ones.
+pub fn ensure_untracked(layer: &Layer) -> anyhow::Result<()> {
+    let is_tracked = git::tracks(&layer.file)? || git::tracks(&layer.file.canonicalize()?)?;
+    ensure!(
+        !is_tracked,
+        "git tracks {}, so no command or database in it is asked; if it is their own, the user can untrack it",
+        layer.file.display()
+    );
+    Ok(())
 }
 
 fn save(slot: &Slot, rows: &Rows, began: Millis) -> anyhow::Result<()> {

@@ -53,6 +53,7 @@ impl LiveOptions {
         let mut lines = Vec::new();
         for typed in values {
             let layer = layer_of(target)?;
+            live::ensure_untracked(&layer)?;
             let mut source = LiveSource {
                 column: (!reading.columns.is_empty()).then(|| json!(reading.columns)),
                 refresh_seconds: self.refresh,
@@ -94,8 +95,13 @@ fn read_command(
     source.command = Some(command.into());
     ensure!(reading.query.is_none(), "a command takes no --query");
     source.scripts = live::scripts_of(command, folder)?;
+    source.variables = live::variables_of(command, context);
     let output = live::output_of(command, folder, context)?;
-    source.format = Some(reading.format.unwrap_or_else(|| live::format_of_output(source, &output)).into());
+    let format = match reading.format {
+        Some(format) => format,
+        None => live::format_of_output(source, &output)?,
+    };
+    source.format = Some(format.into());
     source.rows_in(&output)
 }
 
