@@ -161,3 +161,66 @@ fn an_approval_is_for_those_people_only() {
     sandbox.write("t.csv", table(1..13));
     sandbox.stops(send);
 }
+
+#[test]
+fn a_number_or_a_bullet_does_not_hide_a_name() {
+    let tables = [
+        "10NN NAME  EMAIL\n",
+        "#10NN NAME  EMAIL\n",
+        "order 12NN NAME  EMAIL\n",
+        "7. NAME  EMAIL\n",
+        "- NAME: PHONE\n",
+    ];
+    let harmless = ["Copyright 20NN NAME, EMAIL\n", "Copyright (c) 20NN NAME, EMAIL\n", "- John Doe: PHONE\n"];
+    Sandbox::new().tells_apart(&tables.map(twelve), &harmless.map(twelve));
+}
+
+#[test]
+fn customers_are_not_taken_for_credits() {
+    let under = |heading: &str, row| format!("{heading}\n{}", twelve(row));
+    let customers = [
+        under("Customers refunded:", "NAME (EMAIL)\n"),
+        under("## Subscribers\n", "- NAME <EMAIL>\n"),
+        under("author,email,rating,review", "NAME,EMAIL,5,Nice mug\n"),
+        twelve("INFO Sent receipt to NAME (EMAIL)\n"),
+    ];
+    let credits = [
+        under("## Maintainers\n", "- NAME (EMAIL)\n"),
+        under("* Fix the list of customers.", "NAME <EMAIL>\n"),
+        under("author,email,commits", "NAME,EMAIL,5\n"),
+        twelve("Fix the receipt, sent by NAME (EMAIL)\n"),
+    ];
+    Sandbox::new().tells_apart(&customers, &credits);
+}
+
+#[test]
+fn a_files_name_does_not_excuse_everyones_street() {
+    let sandbox = Sandbox::new();
+    sandbox.write("notice.txt", twelve("NAME,EMAIL,PHONE,STREET\n"));
+    sandbox.stops("git add notice.txt");
+    sandbox.write("notice.txt", rows(0..6, "NAME,EMAIL,STREET\n") + &rows(6..12, "NAME,EMAIL\n"));
+    sandbox.passes("git add notice.txt");
+}
+
+#[test]
+fn streets_and_dates_that_count_up_are_made_up_only_beside_made_up_emails() {
+    let list = |row| "name,email,address,dob\n".to_string() + &rows(10..22, row);
+    let real = ["NAME,EMAIL,STREET,\n", "NAME,,STREET,\n", "NAME,MAILBOX@example.com,,BORN\n"];
+    let counted = ["NAME,MAILBOX@example.com,STREET,\n", "NAME,MAILBOX@example.com,,1990-01-NN\n"];
+    // BORN rises evenly too, so some of its dates are put out of step.
+    let shuffled = |text: String| text.replace("-03-2", "-07-2").replace("1961", "1948").replace("1968", "1983");
+    Sandbox::new().tells_apart(&real.map(list).map(shuffled), &counted.map(list));
+}
+
+#[test]
+fn long_records_are_a_table_if_their_values_have_labels() {
+    let items = r#"{"sku": "M-1", "title": "Blue mug"},"#.repeat(100);
+    let orders = twelve(&format!(r#"{{"name": "NAME", "email": "EMAIL", "items": [{items}]}},"#));
+    Sandbox::new().tells_apart(&[orders], &[twelve(&format!("NAME, EMAIL\n{items}\n"))]);
+}
+
+#[test]
+fn names_in_lower_case_count_under_a_header() {
+    let list = |row| format!("name,email\n{}", twelve(row)).to_lowercase();
+    Sandbox::new().tells_apart(&[list("NAME,EMAIL\n")], &[list("weekly digest,EMAIL\n")]);
+}

@@ -1,5 +1,7 @@
 //! Where people name themselves on purpose: lists of authors, changelogs and manifests.
 
+use bstr::ByteSlice;
+
 use super::words;
 use crate::model::rules::people;
 
@@ -16,6 +18,12 @@ pub fn is_credit_file(path: &str) -> bool {
 
 pub fn gives_credit(cell: &str) -> bool {
     words::of(cell).any(|word| word.len() >= 6 && people::CREDIT_WORDS.has(word.to_ascii_lowercase()))
+}
+
+/// Whether the cell at `at` goes on from "Copyright (c)", so that its number is a year.
+pub fn follows_copyright(text: &[u8], at: usize) -> bool {
+    let before = text[at.saturating_sub(16)..at].to_ascii_lowercase();
+    before.contains_str("copyright") || before.contains_str("(c)")
 }
 
 #[cfg(test)]

@@ -6,7 +6,9 @@
 
 mod anchors;
 mod cells;
+mod counting;
 mod credits;
+mod customers;
 mod email;
 mod field;
 mod ids;
@@ -22,13 +24,16 @@ use std::ops::Range;
 pub use field::Field;
 
 use self::anchors::{Anchor, Proof};
-use self::region::{Headers, Region};
-use self::table::Purpose;
+use self::region::{Headers, Purpose, Region};
 use super::{Hit, What};
 
 const FEWEST_PEOPLE: usize = 5;
-/// In bytes. Values that lie further apart are not of one table.
+/// In bytes. Values that lie further apart are not of one person.
 const LONGEST_ROW: usize = 2048;
+/// How far apart people may lie if their values have labels, as in orders with all their items.
+const LONGEST_RECORD: usize = 16 * 1024;
+/// A label, with its quotes and spaces.
+const LONGEST_LABEL: usize = 32;
 /// How far the headers may lie before the first anchor.
 const LEAD_IN: usize = 1024;
 /// How far a row may go on after the last anchor.
@@ -37,17 +42,54 @@ const LEAD_OUT: usize = 256;
 pub(super) fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
     let anchors = anchors::find(text);
     if is_mailing_list(text) {
-        return judge(text, 0..text.len(), &anchors, path, hits);
+        return judge(text, 0..text.len(), &anchors, purpose(text, &anchors, path), hits);
     }
-    for near in anchors.chunk_by(|one, next| next.span.start - one.span.end <= LONGEST_ROW) {
+    for near in groups(text, &anchors) {
         if near.len() < FEWEST_PEOPLE {
             continue;
         }
         let start = near[0].span.start.saturating_sub(LEAD_IN);
         let end = text.len().min(near[near.len() - 1].span.end + LEAD_OUT);
-        if is_worth_reading(text, start..end, near) {
-            judge(text, start..end, near, path, hits);
+        let purpose = purpose(text, near, path);
+        if purpose == Purpose::Customers || is_worth_reading(text, start..end, near) {
+            judge(text, start..end, near, purpose, hits);
         }
+    }
+}
+
+/// The runs of anchors that may each be one table.
+fn groups<'a>(text: &[u8], anchors: &'a [Anchor]) -> Vec<&'a [Anchor]> {
+    let mut groups = Vec::new();
+    let mut start = 0;
+    for next in 1..anchors.len() {
+        let gap = anchors[next].span.start - anchors[next - 1].span.end;
+        if gap <= LONGEST_ROW {
+            continue;
+        }
+        // A record may begin with an id and a date or two.
+        let begins_record =
+            gap <= LONGEST_RECORD && anchors[next..].iter().take(4).any(|anchor| is_labelled(text, anchor));
+        if !begins_record {
+            groups.push(&anchors[start..next]);
+            start = next;
+        }
+    }
+    groups.push(&anchors[start..]);
+    groups
+}
+
+fn is_labelled(text: &[u8], anchor: &Anchor) -> bool {
+    let before = anchor.span.start.saturating_sub(LONGEST_LABEL)..anchor.span.start;
+    anchor.proof == Proof::Shape && Headers::within(text, before).has(anchor.field)
+}
+
+fn purpose(text: &[u8], anchors: &[Anchor], path: &str) -> Purpose {
+    if customers::are_listed(text, anchors) {
+        Purpose::Customers
+    } else if credits::is_credit_file(path) {
+        Purpose::Credits
+    } else {
+        Purpose::Other
     }
 }
 
@@ -80,9 +122,8 @@ fn is_worth_reading(text: &[u8], stretch: Range<usize>, anchors: &[Anchor]) -> b
     shaped + anchors.iter().filter(is_expected).count() >= FEWEST_PEOPLE
 }
 
-fn judge(text: &[u8], stretch: Range<usize>, anchors: &[Anchor], path: &str, hits: &mut Vec<Hit>) {
-    let purpose = if credits::is_credit_file(path) { Purpose::Credits } else { Purpose::Other };
-    let region = Region::read(text, stretch, anchors);
+fn judge(text: &[u8], stretch: Range<usize>, anchors: &[Anchor], purpose: Purpose, hits: &mut Vec<Hit>) {
+    let region = Region::read(text, stretch, anchors, purpose);
     for value in table::values_of_people(&region, purpose) {
         // The prefix keeps it apart from a listed term with the same letters.
         let identity = format!("person {}", value.plain).into_bytes();

@@ -35,11 +35,47 @@ pub fn at_start_of(cell: &str) -> Option<Name<'_>> {
     if text.len() < 2 || parts > MOST_WORDS || rest.split_whitespace().count() > 1 {
         return None;
     }
+    spelled(text, parts > 1)
+}
+
+/// The full name after a bullet or a row's number: `- `, `7. `, `#1001 `, `order 1234 `.
+pub fn after_marker(cell: &str) -> Option<Name<'_>> {
+    let is_number = |word: &str| word.contains(|letter: char| letter.is_ascii_digit());
+    let (first, mut rest) = cell.split_once(' ')?;
+    if let Some((second, after)) = rest.split_once(' ')
+        && is_number(second)
+    {
+        if first == "©" || first.eq_ignore_ascii_case("copyright") {
+            return None;
+        }
+        rest = after;
+    } else if !is_number(first) && !matches!(first, "-" | "+" | "•" | "–") {
+        return None;
+    }
+    at_start_of(rest).filter(|name| name.is_full)
+}
+
+/// The full name that a sentence ends with, as in "Sent receipt to Ann Lee".
+pub fn at_end_of(cell: &str) -> Option<Name<'_>> {
+    let mut endings = cell.match_indices(' ').map(|(space, _)| &cell[space + 1..]);
+    endings.find_map(|ending| at_start_of(ending).filter(|name| name.is_full && ending.ends_with(name.text)))
+}
+
+/// A cell that would be a full name if it had capitals.
+pub fn in_lower_case(cell: &str) -> Option<Name<'_>> {
+    let is_spelled = cell.chars().all(|letter| letter.is_lowercase() || " -'’".contains(letter));
+    if !is_spelled || !(2..=3).contains(&cell.split(' ').count()) {
+        return None;
+    }
+    spelled(cell, true)
+}
+
+fn spelled(text: &str, is_full: bool) -> Option<Name<'_>> {
     let words: Vec<String> = words::of(text).map(folded).collect();
     if words.iter().any(|word| people::NOT_IN_NAMES.has(word)) {
         return None;
     }
-    Some(Name { text, is_full: parts > 1, is_common: words.iter().any(|word| people::COMMON_NAMES.has(word)) })
+    Some(Name { text, is_full, is_common: words.iter().any(|word| people::COMMON_NAMES.has(word)) })
 }
 
 /// A column of family names has "van der Meer".

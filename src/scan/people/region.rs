@@ -8,9 +8,20 @@ use bstr::ByteSlice;
 
 use super::anchors::{Anchor, Proof};
 use super::words::{self, folded};
-use super::{Field, cells, credits, email, ids, names, number, streets};
+use super::{Field, cells, counting, credits, email, ids, names, number, streets};
 
 const LONGEST_HEADER: usize = 40;
+/// In bytes, from a name to the `@` of its email.
+const EMAIL_REACH: usize = 64;
+
+/// What a list is, by its file's name and the words around it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Credits,
+    /// Nothing in it counts as a credit.
+    Customers,
+    Other,
+}
 
 pub struct Region {
     pub headers: Headers,
@@ -88,14 +99,14 @@ fn header_field(cell: &[u8]) -> Option<Field> {
 }
 
 impl Region {
-    pub fn read(text: &[u8], stretch: Range<usize>, anchors: &[Anchor]) -> Self {
+    pub fn read(text: &[u8], stretch: Range<usize>, anchors: &[Anchor], purpose: Purpose) -> Self {
         let mut headers = Headers::default();
         let mut cells = cells::within(text, stretch);
         cells.retain(|cell| !headers.note(text, cell));
         let mut region = Self { headers, values: Vec::new(), credits: Vec::new(), anchor_count: anchors.len() };
         for (index, cell) in cells.iter().enumerate() {
             let content = text[cell.clone()].to_str_lossy();
-            if credits::gives_credit(&content) {
+            if purpose != Purpose::Customers && credits::gives_credit(&content) {
                 region.credits.push(cell.start);
             } else if let Some(street) = region.street(text, &cells[index.saturating_sub(1)..], cell) {
                 // A postcode with its town looks like a second street.
@@ -103,12 +114,42 @@ impl Region {
                     region.values.push(street);
                 }
             } else {
-                region.values.extend(name(&content, cell));
+                region.values.extend(region.name(text, &content, cell, purpose));
             }
         }
-        region.values.extend(anchors.iter().filter_map(|anchor| anchored(text, anchor, headers)));
+        region.values.extend(anchors.iter().filter_map(|anchor| anchored(text, anchor, headers, purpose)));
         region.values.sort_by_key(|value| value.span.start);
+        counting::mark_made_up(&mut region.values);
         region
+    }
+
+    fn name(&self, text: &[u8], content: &str, cell: &Range<usize>, purpose: Purpose) -> Option<Value> {
+        let value = |name: &str, standing| Value {
+            span: cell.clone(),
+            field: Field::FullName,
+            plain: words::of(name).map(folded).collect::<Vec<_>>().join(" "),
+            standing,
+        };
+        if names::is_placeholder(content) {
+            return Some(value(content, Standing::MadeUp));
+        }
+        let mut name = names::after_marker(content);
+        if name.is_some() && credits::follows_copyright(text, cell.start) {
+            return None;
+        }
+        if name.is_none() && purpose == Purpose::Customers {
+            name = names::at_start_of(content).filter(|name| name.is_full).or_else(|| names::at_end_of(content));
+        }
+        name = name.or_else(|| names::at_start_of(content));
+        if name.is_none() && self.headers.has_name() {
+            name = names::in_lower_case(content)
+                .filter(|name| name.is_common || is_in_email_nearby(text, cell, name.text));
+        }
+        let name = name?;
+        if name.text != content && names::is_placeholder(name.text) {
+            return Some(value(name.text, Standing::MadeUp));
+        }
+        Some(value(name.text, if name.is_common { Standing::Sure } else { Standing::Unsure }))
     }
 
     /// Whether only commas and words lie between the last street and `street`.
@@ -141,26 +182,21 @@ impl Region {
     }
 }
 
-fn name(content: &str, cell: &Range<usize>) -> Option<Value> {
-    let value = |name: &str, standing| Value {
-        span: cell.clone(),
-        field: Field::FullName,
-        plain: words::of(name).map(folded).collect::<Vec<_>>().join(" "),
-        standing,
-    };
-    if names::is_placeholder(content) {
-        return Some(value(content, Standing::MadeUp));
-    }
-    let name = names::at_start_of(content)?;
-    Some(value(name.text, if name.is_common { Standing::Sure } else { Standing::Unsure }))
+/// Whether the last part of `name` is in the mailbox of an email beside `cell`.
+fn is_in_email_nearby(text: &[u8], cell: &Range<usize>, name: &str) -> bool {
+    let Some((_, family)) = name.rsplit_once(' ') else { return false };
+    let start = cell.start.saturating_sub(EMAIL_REACH);
+    let nearby = &text[start..text.len().min(cell.end + EMAIL_REACH)];
+    let mut emails = nearby.find_iter("@").filter_map(|at| Some(email::around(text, start + at)?.start..start + at));
+    family.len() >= 3 && emails.any(|mailbox| text[mailbox].contains_str(family))
 }
 
-fn anchored(text: &[u8], anchor: &Anchor, headers: Headers) -> Option<Value> {
+fn anchored(text: &[u8], anchor: &Anchor, headers: Headers, purpose: Purpose) -> Option<Value> {
     let written = text[anchor.span.clone()].to_str_lossy().to_lowercase();
     if anchor.field == Field::Email {
         let standing = if email::is_no_persons(&written) {
             Standing::MadeUp
-        } else if email::is_bracketed(text, &anchor.span) {
+        } else if purpose != Purpose::Customers && email::is_bracketed(text, &anchor.span) {
             Standing::Bracketed
         } else {
             Standing::Sure

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::region::{Region, Standing, Value};
+use super::region::{Purpose, Region, Standing, Value};
 use super::{FEWEST_PEOPLE, Field, LONGEST_ROW};
 use crate::scan::context::is_unspaced;
 
@@ -24,13 +24,6 @@ const KEYS: [Field; 7] = [
 /// Credits never have these.
 const NEVER_IN_CREDITS: [Field; 4] = [Field::NationalId, Field::Card, Field::BankAccount, Field::BirthDate];
 
-/// What the file is, by its name.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    Credits,
-    Other,
-}
-
 struct Row<'r> {
     key: &'r Value,
     others: &'r [Value],
@@ -41,8 +34,9 @@ pub fn values_of_people(region: &Region, purpose: Purpose) -> Vec<&Value> {
     let tables = KEYS.into_iter().flat_map(|key| rows_by(key, &region.values));
     let mut values = Vec::new();
     for rows in tables.filter(|rows| rows.len() >= FEWEST_PEOPLE) {
+        let purpose = if purpose == Purpose::Credits && is_address_book(&rows) { Purpose::Other } else { purpose };
         let mut fields = fields_beside_key(&rows, region, purpose);
-        if purpose == Purpose::Other && has_names(&rows, region) {
+        if purpose != Purpose::Credits && has_names(&rows, region) {
             fields.insert(Field::FullName);
         }
         if fields.is_empty() {
@@ -79,6 +73,15 @@ fn rows_by(field: Field, values: &[Value]) -> [Vec<Row<'_>>; 2] {
     following.retain(|row| !row.is_made_up());
     preceding.retain(|row| !row.is_made_up());
     [following, preceding]
+}
+
+/// Some authors give an address, but not nine in ten of them, and few give a phone with it.
+fn is_address_book(rows: &[Row]) -> bool {
+    let is_street = |other: &Value| other.field == Field::StreetAddress && is_real(other);
+    let has_phone = |row: &Row| row.others.iter().any(|other| other.field == Field::Phone && is_real(other));
+    let streets = distinct(rows, |_, other| is_street(other));
+    let with_phones = distinct(rows, |row, other| is_street(other) && has_phone(row));
+    streets * 10 >= rows.len() * 9 || with_phones * 3 >= rows.len()
 }
 
 /// The personal fields, other than names, of which enough rows have a value of their own.
