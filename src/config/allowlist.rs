@@ -49,7 +49,7 @@ fn lists(layer: &Layer, finding: &Finding, scanner: &Scanner) -> bool {
     };
     match finding.kind {
         Kind::Term | Kind::Pattern | Kind::Credential if rules.allow.iter().any(names_it) => true,
-        Kind::Term => allow.contains(&finding.shown),
+        Kind::Term => allow.iter().any(|allowed| covers_term(allowed, finding, scanner)),
         Kind::Credential => {
             let is_known_value = scanner.values.named(&finding.rule).is_some();
             rules.off.contains(&finding.rule) || is_known_value && allow.iter().any(names_it)
@@ -60,6 +60,14 @@ fn lists(layer: &Layer, finding: &Finding, scanner: &Scanner) -> bool {
         }
         _ => false,
     }
+}
+
+fn covers_term(allowed: &str, finding: &Finding, scanner: &Scanner) -> bool {
+    if allowed == finding.shown {
+        return true;
+    }
+    let is_from_source = finding.origin.is_some();
+    is_from_source && scanner.terms.as_ref().is_some_and(|terms| terms.adds_nothing_to(&finding.shown, allowed))
 }
 
 /// A config that git tracks already is meant to be shared.

@@ -28,7 +28,7 @@ fn with_all_of(table: &str) -> Sandbox {
 #[test]
 fn a_value_that_identifies_matches_alone_and_a_weak_one_does_not() {
     with_all_of(CUSTOMERS).tells_apart(
-        &["oh77@quillfern.net", "rang (465) 863-0481", "+44 20 7946 0958", "at 418 Alder Street"],
+        &["oh77@quillfern.net", "rang (465) 863-0481", "+44 20 7946 0958", "at 418 Alder Street", "418 Alder St Apt 4"],
         &["Omar", "Haddad", "Port Ellery", "1984-03-07", "/issues/12345", "Alder Street"],
     );
 }
@@ -43,6 +43,9 @@ fn weak_fields_of_one_row_match_in_any_order_and_format() {
             "omar_haddad.pdf",
             "a letter to Omar\nHaddad",
             "Greta Key",
+            "Refund Mark Price for the mug",
+            "OmarHaddad",
+            "class OmarHaddadTest",
             r#"{"last_name": "Haddad", "plan": "pro", "first_name": "Omar"}"#,
             "lastName: Long\nplan: pro\nfirstName: Will",
             "first_name=Mark&last_name=Price",
@@ -53,7 +56,7 @@ fn weak_fields_of_one_row_match_in_any_order_and_format() {
             "Omar from Port Ellery",
             "customer 12348 (Varga)",
         ],
-        &["Omar Varga", "Haddad, born 1969-02-14", "Ines from Port Ellery", "customer 12345 (Varga)"],
+        &["Omar Varga", "OmarVarga", "Haddad, born 1969-02-14", "Ines from Port Ellery", "customer 12345 (Varga)"],
     );
 }
 
@@ -64,7 +67,9 @@ fn weak_fields_that_meet_by_chance_pass() {
         &[],
         &[
             "Mark invoices as paid when the Price is zero",
-            "Will Long requests time out?",
+            "Key rotation: Long requests time out",
+            "Will long requests time out?",
+            "MARK_PRICE, markPrice, MarkPrice",
             "Greta has 7 tests",
             r#"{"id": 7, "name": "Greta"}"#,
             "Thanks to Anya Haddad, Omar Sharif",
@@ -77,9 +82,50 @@ fn weak_fields_that_meet_by_chance_pass() {
 
 #[test]
 fn a_namesake_in_a_credit_passes_unless_more_of_the_row_is_there() {
-    with_all_of(CUSTOMERS).tells_apart(
-        &["Author: Omar Haddad, Port Ellery", "Thanks,\nOmar Haddad"],
-        &["# Copyright (c) 2014 Omar Haddad", "Patch by Omar Haddad."],
+    let sandbox = with_all_of(CUSTOMERS);
+    sandbox.write("a.py", "# Copyright (c) 2014 Omar Haddad\n# Patch by Omar Haddad.\n");
+    sandbox.passes("git add a.py");
+    sandbox.write("b.py", "# Author: Omar Haddad, Port Ellery\n");
+    sandbox.stops("git add b.py");
+}
+
+#[test]
+fn a_review_and_a_calls_arguments_are_no_credits() {
+    let sandbox = with_all_of(CUSTOMERS);
+    sandbox.write("review.json", r#"{"author":"Omar Haddad","review":"my order was late"}"#);
+    sandbox.stops("git add review.json");
+    sandbox.tells_apart(&["Thanks to Omar Haddad for reporting his broken order"], &["Thanks to Omar Sharif"]);
+    sandbox.stops("git commit --allow-empty -m 'Copyright Omar Haddad'");
+}
+
+#[test]
+fn a_single_column_guards_long_serial_numbers_and_names_of_ordinary_words() {
+    with_all_of("account\n4821301\n4821302\n4821303\n").tells_apart(&["see 4821302"], &["see 4821304"]);
+    with_all_of("name\nMark Price\nGrace Young\nLong Long\n")
+        .tells_apart(&["Mark Price", "Grace Young called", "Long Long"], &["mark price", "Grace Price", "long long"]);
+}
+
+#[test]
+fn with_no_header_a_town_needs_its_row_and_a_full_name_does_not() {
+    let sandbox = Sandbox::new();
+    let rows = "Ines Varga,iv31@quillfern.net,New York\nOmar Haddad,oh77@quillfern.net,San Francisco\n\
+                Tuva Okonkwo,to12@quillfern.net,Buenos Aires\n";
+    sandbox.write("data/c.csv", rows);
+    sandbox.config(json!({ "sources": [{ "type": "csv", "path": "data/c.csv" }] }));
+    sandbox.tells_apart(
+        &["Omar Haddad", "Tuva Okonkwo"],
+        &["America/New_York", "office in San Francisco", "Buenos Aires"],
+    );
+}
+
+#[test]
+fn an_allowed_name_passes_beside_its_town_and_hides_nothing_else() {
+    let sandbox = with_all_of(CUSTOMERS);
+    let source = json!({ "type": "csv", "path": "data/c.csv" });
+    sandbox.config(json!({ "sources": [source], "values": ["Ines Varga Holdings"], "allow": ["Ines Varga"] }));
+    sandbox.tells_apart(
+        &["Ines Varga, born 1969-02-14", "Ines Varga and Omar Haddad, Szeged", "Ines Varga Holdings"],
+        &["Ines Varga, Szeged"],
     );
 }
 
@@ -106,7 +152,7 @@ fn a_ledgers_tickers_amounts_and_holders_match_alone() {
 fn the_parts_of_a_full_name_are_fields_of_its_row() {
     with_all_of("name\nDr. Omar Haddad\nWill Long\n").tells_apart(
         &["Omar Haddad", r#"{"last": "Haddad", "first": "Omar"}"#, "name: Will Long"],
-        &["Haddad", "Will Long requests time out?"],
+        &["Haddad", "Will long requests time out?"],
     );
 }
 

@@ -304,4 +304,12 @@ mod tests {
         assert_eq!((loaded.term_count(), loaded.too_ordinary()), (1, vec!["N/A", "Price"]));
         assert_eq!(loaded.scanner().unwrap().hits(b"Price, Haddad", "").len(), 1);
     }
+
+    #[test]
+    fn a_weak_value_with_no_other_in_its_row_is_not_counted() {
+        let cells = ["12345", "oh77@quillfern.net"].map(String::from).to_vec();
+        let table = Table { source: "c.csv".into(), columns: vec!["id".into(), "email".into()], cells };
+        let loaded = Loaded { tables: vec![table], ..Loaded::default() };
+        assert_eq!((loaded.term_count(), loaded.too_ordinary()), (1, vec!["12345"]));
+    }
 }

@@ -89,20 +89,37 @@ impl<'t> Builder<'t> {
 impl<'t> Census<'t> {
     pub fn of(tables: &'t [Table]) -> Self {
         let mut census = Self::default();
+        tables.iter().for_each(|table| census.add(table));
+        // A value may be dropped in one place and count in another.
+        census.terms.sort_unstable();
+        census
+            .dropped
+            .retain(|value| census.terms.get(census.terms.partition_point(|term| term < value)) != Some(value));
+        census
+    }
+
+    fn add(&mut self, table: &'t Table) {
+        let placeholders = rows_with_placeholder_names(table);
         let mut scratch = Skeleton::default();
-        for table in tables {
-            let placeholders = rows_with_placeholder_names(table);
-            for column in Column::all_of(table) {
-                let mut values = column.values(&placeholders);
-                values.dedup_by_key(|(value, _)| *value);
-                for (value, _) in values {
-                    match column.role(value, &mut scratch) {
-                        Role::Dropped => census.dropped.push(value),
-                        _ => census.terms.push(value),
+        let mut weak_values = Vec::new();
+        let mut weak_fields_of_row = vec![0; table.rows().count()];
+        for column in Column::all_of(table) {
+            for same in column.values(&placeholders).chunk_by(|one, next| one.0 == next.0) {
+                let value = same[0].0;
+                match column.role(value, &mut scratch) {
+                    Role::Dropped => self.dropped.push(value),
+                    role if role.weak_fields() == 0 => self.terms.push(value),
+                    role => {
+                        let rows: Vec<usize> = same.iter().map(|(_, row)| *row as usize).collect();
+                        rows.iter().for_each(|row| weak_fields_of_row[*row] += role.weak_fields());
+                        weak_values.push((value, rows));
                     }
                 }
             }
         }
-        census
+        for (value, rows) in weak_values {
+            let has_partner = rows.iter().any(|row| weak_fields_of_row[*row] >= 2);
+            if has_partner { self.terms.push(value) } else { self.dropped.push(value) }
+        }
     }
 }

@@ -16,12 +16,16 @@ use crate::scan::people::Field;
 const LONGEST_TERM: usize = 256;
 /// How many cells show what a column holds.
 const SAMPLE: usize = 200;
+/// A serial id of up to this many digits may as well be an issue's number or a port.
+const SHORT_ID: usize = 5;
 
 pub struct Column<'t> {
     table: &'t Table,
     number: usize,
     field: Option<Field>,
     is_serial: bool,
+    /// With no header, only its other cells tell whether "San Francisco" is a person.
+    is_mostly_names: bool,
     date_order: DateOrder,
 }
 
@@ -44,6 +48,17 @@ pub enum Role<'t> {
     },
 }
 
+impl Role<'_> {
+    /// How many fields it gives its row to match by.
+    pub fn weak_fields(&self) -> usize {
+        match self {
+            Self::Dropped | Self::Alone | Self::Street(_) | Self::Date { sort: Sort::LoneDate, .. } => 0,
+            Self::Weak(_) | Self::Date { .. } => 1,
+            Self::FullName { .. } => 2,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 enum DateOrder {
     DayFirst,
@@ -58,7 +73,14 @@ impl<'t> Column<'t> {
                 table.rows().filter_map(|row| row.get(number)).map(|cell| cell.trim()).filter(|cell| !cell.is_empty())
             };
             let field = Field::of_header(&table.columns[number]);
-            Self { table, number, field, is_serial: is_serial(cells()), date_order: date_order(cells().take(SAMPLE)) }
+            Self {
+                table,
+                number,
+                field,
+                is_serial: is_serial(cells()),
+                is_mostly_names: is_mostly_names(cells().take(SAMPLE)),
+                date_order: date_order(cells().take(SAMPLE)),
+            }
         })
     }
 
@@ -115,7 +137,7 @@ impl<'t> Column<'t> {
         if value.contains('@') {
             return Role::Alone;
         }
-        if self.field == Some(Field::StreetAddress) && has_digit {
+        if has_digit && self.is_street(value) {
             return Role::Street(without_unit(value));
         }
         if self.field == Some(Field::FullName)
@@ -124,6 +146,9 @@ impl<'t> Column<'t> {
             let is_distinctive = !is_ordinary(value.as_bytes()) || value.split_whitespace().count() > 2;
             return Role::FullName { name, is_distinctive };
         }
+        if !has_digit && self.may_be_town(value) {
+            return Role::Weak(Sort::Place);
+        }
         let is_one_word = !has_digit && !value.contains(' ');
         let is_ticker = sort == Sort::Other && value.bytes().all(|byte| !byte.is_ascii_lowercase());
         if is_ticker || (sort == Sort::Other && !is_one_word) {
@@ -131,8 +156,21 @@ impl<'t> Column<'t> {
         }
         let is_plain = !has_digit && is_ordinary(value.as_bytes());
         // With no header, nothing says that a word is more than a first name or a town.
-        let is_weak_field = sort != Sort::Other || self.header().starts_with("column ");
+        let is_weak_field = sort != Sort::Other || self.has_no_header();
         if is_plain || (is_weak_field && self.has_neighbours()) { self.weak(sort) } else { Role::Alone }
+    }
+
+    fn is_street(&self, value: &str) -> bool {
+        let field = if self.has_no_header() { Field::of_value(value) } else { self.field };
+        field == Some(Field::StreetAddress)
+    }
+
+    /// Whether a value of several words, which no header explains, is more likely a town than a person.
+    fn may_be_town(&self, value: &str) -> bool {
+        if !self.has_no_header() || !self.has_neighbours() || self.is_mostly_names || !value.contains(' ') {
+            return false;
+        }
+        has_town_word(value) || Field::of_value(value) != Some(Field::FullName)
     }
 
     fn role_of_date(&self, date: &Written) -> Role<'t> {
@@ -148,12 +186,20 @@ impl<'t> Column<'t> {
     }
 
     fn is_weak_number(&self, digits: &str) -> bool {
+        let is_short = digits.len() <= SHORT_ID;
+        let is_counted = self.is_serial && digits.len() < 8;
         match self.field {
+            // The user chose this column alone, and nothing else would guard it.
+            Some(Field::SerialId) | None if !self.has_neighbours() => is_counted && is_short,
+            Some(Field::SerialId) => is_counted || is_short,
+            None => is_counted,
             Some(Field::Locality) => self.has_neighbours(),
-            Some(Field::SerialId) if self.has_neighbours() && digits.len() <= 5 => true,
-            Some(Field::SerialId) | None => self.is_serial && digits.len() < 8,
             _ => false,
         }
+    }
+
+    fn has_no_header(&self) -> bool {
+        self.header().starts_with("column ")
     }
 
     fn weak(&self, sort: Sort) -> Role<'t> {
@@ -200,6 +246,16 @@ fn is_serial<'c>(cells: impl Iterator<Item = &'c str>) -> bool {
     least < most && most - least <= 10 * count
 }
 
+/// Full names have several words. Most towns have one, or a word such as "San" or "Springs".
+fn is_mostly_names<'c>(cells: impl Iterator<Item = &'c str>) -> bool {
+    let (names, others): (Vec<_>, Vec<_>) = cells.partition(|cell| cell.contains(' ') && !has_town_word(cell));
+    names.len() > others.len()
+}
+
+fn has_town_word(value: &str) -> bool {
+    value.split([' ', '.']).any(|word| terms::TOWN_WORDS.has(word.to_lowercase()))
+}
+
 fn date_order<'c>(cells: impl Iterator<Item = &'c str>) -> DateOrder {
     for date in cells.filter_map(Written::parse) {
         match (date.day_first, date.month_first) {
@@ -213,7 +269,9 @@ fn date_order<'c>(cells: impl Iterator<Item = &'c str>) -> DateOrder {
 
 /// "12 Alder Street" of "12 Alder Street Apt. 4" and of "12 Alder Street, Leeds". All of it, if that leaves too little.
 fn without_unit(address: &str) -> &str {
-    let is_unit = |rest: &str| terms::UNITS.has(rest.split([' ', '.']).next().unwrap_or(rest).to_ascii_lowercase());
+    let is_unit = |rest: &str| {
+        rest.starts_with('#') || terms::UNITS.has(rest.split([' ', '.']).next().unwrap_or(rest).to_ascii_lowercase())
+    };
     let mut breaks = address.match_indices([' ', ',']);
     let end = breaks.find(|(at, mark)| *mark == "," || is_unit(&address[at + 1..])).map_or(address.len(), |(at, _)| at);
     let street = &address[..end];

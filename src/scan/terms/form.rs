@@ -10,6 +10,7 @@ use super::name::Name;
 use super::ordinary::is_ordinary;
 use super::phone::Phone;
 use super::skeleton::Skeleton;
+use super::street;
 use crate::scan::context::{self, char_after, char_before, continues_word, is_unspaced};
 use crate::sys::text::utf8;
 
@@ -19,6 +20,10 @@ pub fn keys_of(term: &str, scratch: &mut Skeleton, mut file: impl FnMut(&[u8])) 
         file(amount.digits());
     } else {
         scratch.fill(term.as_bytes());
+        file(scratch.bytes());
+    }
+    for spelling in street::spellings(term) {
+        scratch.fill(spelling.as_bytes());
         file(scratch.bytes());
     }
     if let Some(phone) = Phone::parse(term) {
@@ -51,8 +56,19 @@ pub fn term_at(text: &[u8], skeleton: &Skeleton, key: Range<usize>, term: &[u8])
         return if amount.digits() == found { amount.at(text, skeleton, key, span) } else { None };
     }
     let own = Skeleton::of(term.as_bytes());
+    if own.bytes() == found
+        && let Some(span) = text_at(text, skeleton, key.clone(), span.clone(), term, &own)
+    {
+        return Some(span);
+    }
+    for spelling in street::spellings(term) {
+        let spelled = Skeleton::of(spelling.as_bytes());
+        if spelled.bytes() == found {
+            return text_at(text, skeleton, key, span, &spelling, &spelled);
+        }
+    }
     if own.bytes() == found {
-        return text_at(text, skeleton, key, span, term, &own);
+        return None;
     }
     let name = Name::parse(term)?;
     // "A falcon project" is not "Project Falcon".

@@ -104,6 +104,27 @@ impl Index {
         hits.append(&mut found);
     }
 
+    /// Whether `found` is the fields of a row, which are only the `allowed` ones and words that tell nothing by
+    /// themselves, such as a town. A date or a number still tells something about an allowed name.
+    pub fn adds_nothing_to(&self, found: &str, allowed: &str) -> bool {
+        let mut rest: Vec<&str> = found.split(' ').collect();
+        let allowed_words: Vec<&str> = allowed.split([' ', ',']).filter(|word| !word.is_empty()).collect();
+        if allowed_words.len() < 2 || !allowed_words.iter().all(|word| rest.contains(word)) {
+            return false;
+        }
+        rest.retain(|word| !allowed_words.contains(word));
+        let rest = rest.join(" ");
+        let view = View::of(&(*self.storage).as_ref()[self.start..], self.header);
+        let is_term_by_itself =
+            self.find_alone(&view, found.as_bytes()).iter().any(|hit| hit.value == found.as_bytes());
+        if is_term_by_itself || rest.contains(char::is_numeric) {
+            return false;
+        }
+        let mut hits = Vec::new();
+        self.find(rest.as_bytes(), "", &mut hits);
+        hits.is_empty()
+    }
+
     fn find_alone(&self, view: &View, text: &[u8]) -> Vec<Hit> {
         let mut hits = Vec::new();
         let mut report = |span: Range<usize>, record: Record| {

@@ -15,6 +15,8 @@ use crate::scan::context::{self, run_end, run_start};
 /// A value that more rows share, such as a country or a plan, says little about any of them.
 const MANY_ROWS: usize = 200;
 const FEW_ROWS: usize = 5;
+/// A shorter word holds no telling name, and a longer one is encoded data.
+const IDENTIFIER_LENGTHS: Range<usize> = 7..80;
 
 pub struct Mention<'i> {
     pub cell: Cell<'i>,
@@ -51,7 +53,9 @@ pub fn all_in<'i>(text: &[u8], cells: Cells<'i>, origins: &[u8]) -> Vec<Mention<
             mentions.push(Mention { cell, span, setting, weight });
         }
     };
+    let mut in_identifiers = Vec::new();
     for first in words::of(text) {
+        in_identifiers.extend(names_in_camel_case(text, first.clone(), cells, &mut scratch));
         if text[first.start].is_ascii_digit()
             && let Some(date) = Written::around(text, first.clone())
         {
@@ -69,8 +73,37 @@ pub fn all_in<'i>(text: &[u8], cells: Cells<'i>, origins: &[u8]) -> Vec<Mention<
             end = next.end;
         }
     }
+    mentions.append(&mut in_identifiers);
     mentions.sort_by_key(|mention| mention.span.start);
     mentions
+}
+
+/// The given and family names that touch inside `word`, as in `OmarHaddadTest`.
+fn names_in_camel_case<'i>(
+    text: &[u8],
+    word: Range<usize>,
+    cells: Cells<'i>,
+    scratch: &mut Skeleton,
+) -> Vec<Mention<'i>> {
+    let has_inner_capital = || text[word.clone()].chars().skip(1).any(char::is_uppercase);
+    if !IDENTIFIER_LENGTHS.contains(&word.len()) || !has_inner_capital() {
+        return Vec::new();
+    }
+    let humps = words::humps(text, word.clone());
+    let mut names = Vec::new();
+    for (number, first) in humps.iter().enumerate() {
+        // "McDonald" has two.
+        for last in humps[number..].iter().take(2) {
+            let span = first.start..last.end;
+            cells.look_up(Key::EMPTY.and_word(&text[span.clone()], scratch), |cell| {
+                if cell.sort.is_name() {
+                    names.push(Mention { cell, span: span.clone(), setting: Setting::Joined, weight: 0 });
+                }
+            });
+        }
+    }
+    let has_pair = names.iter().any(|one| names.iter().any(|next| one.span.end == next.span.start));
+    if has_pair && !context::in_noise(text, &word) { names } else { Vec::new() }
 }
 
 fn is_inside_value(gap: &[u8]) -> bool {

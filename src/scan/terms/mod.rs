@@ -21,6 +21,7 @@ mod origin;
 mod phone;
 mod rows;
 mod skeleton;
+mod street;
 mod words;
 
 pub use builder::{Builder, Census};

@@ -48,14 +48,20 @@ pub fn drop_covered(rows: &mut Vec<Hit>, terms: &mut [Hit]) {
     terms.sort_by_key(|term| term.span.start);
     let mut terms = terms.iter().peekable();
     let mut covered = 0;
-    rows.retain(|row| {
+    let mut kept: Vec<Hit> = Vec::new();
+    for row in rows.drain(..) {
         while let Some(term) = terms.next_if(|term| term.span.start <= row.span.start) {
             covered = covered.max(term.span.end);
         }
-        let is_new = row.span.end > covered;
-        covered = covered.max(row.span.end);
-        is_new
-    });
+        // Another person between the fields of a row is a hit of its own, since that row may be allowed.
+        let has_it = |wider: &Hit| {
+            wider.span.end >= row.span.end && row.value.split_str(" ").all(|word| wider.value.contains_str(word))
+        };
+        if row.span.end > covered && !kept.iter().rev().take(MOST_NEIGHBOURS).any(has_it) {
+            kept.push(row);
+        }
+    }
+    *rows = kept;
 }
 
 /// The fields of a row that has `anchor`, if they weigh enough.
@@ -109,12 +115,29 @@ fn full_name_bonus(given: &Mention, family: &Mention, text: &[u8]) -> u8 {
     }
     let (first, last) = (&text[given.span.clone()], &text[family.span.clone()]);
     let ordinary = usize::from(given.cell.is_ordinary) + usize::from(family.cell.is_ordinary);
+    let is_long_enough = ordinary < 2 && first.len() + last.len() >= 7 + 2 * ordinary;
     let is_telling = match (is_capitalised(first), is_capitalised(last)) {
-        (true, true) => ordinary < 2,
-        (false, false) => ordinary < 2 && first.len() + last.len() >= 7 + 2 * ordinary,
+        _ if is_camel_case(given, family, text) => is_long_enough,
+        (true, true) => ordinary < 2 || is_written_as_name(given, family, text),
+        (false, false) => is_long_enough,
         _ => ordinary == 0,
     };
     if is_telling { ENOUGH } else { 1 }
+}
+
+/// "Mark Price" is, and "MARK PRICE", "Mark.Price" and "Price, Mark" are not.
+fn is_written_as_name(given: &Mention, family: &Mention, text: &[u8]) -> bool {
+    let has_lower_case = |part: &Mention| text[part.span.clone()].chars().any(char::is_lowercase);
+    let is_spaced = text
+        .get(given.span.end..family.span.start)
+        .is_some_and(|gap| matches!(gap, b"\xc2\xa0" | b"+") || (gap.starts_with(b" ") && !gap.contains(&b'\n')));
+    is_spaced && has_lower_case(given) && has_lower_case(family)
+}
+
+fn is_camel_case(given: &Mention, family: &Mention, text: &[u8]) -> bool {
+    let is_cased = !text[given.span.clone()].chars().all(is_unspaced);
+    let are_joined = given.setting == Setting::Joined && family.setting == Setting::Joined;
+    is_cased && are_joined && between(given, family).is_some_and(|gap| gap.is_empty())
 }
 
 fn are_one_name(given: &Mention, family: &Mention, text: &[u8]) -> bool {
@@ -123,7 +146,7 @@ fn are_one_name(given: &Mention, family: &Mention, text: &[u8]) -> bool {
     let is_space = matches!(gap, b"" | b" " | b"  " | b"_" | b"." | b"-" | b"+" | b"\xc2\xa0" | b"\xe3\x80\x80");
     let has_neighbour = given.setting == Setting::InOtherName || family.setting == Setting::InOtherName;
     if gap.is_empty() {
-        return text[given.span.clone()].chars().all(is_unspaced);
+        return is_camel_case(given, family, text) || text[given.span.clone()].chars().all(is_unspaced);
     }
     if family.span.start < given.span.start {
         // "Ann Haddad, Omar Sharif" is two other people.
@@ -177,7 +200,9 @@ fn starts_another_record(gap: &[u8]) -> bool {
 
 fn are_different_fields(one: &Mention, other: &Mention) -> bool {
     let is_same_field = (one.cell.origin, one.cell.sort) == (other.cell.origin, other.cell.sort);
-    !is_same_field && between(one, other).is_some() && one.cell.value != other.cell.value
+    // Two columns may repeat a value, but the halves of "Li Li" are no repeat.
+    let is_repeat = one.cell.value == other.cell.value && one.cell.origin != other.cell.origin;
+    !is_same_field && !is_repeat && between(one, other).is_some()
 }
 
 /// Nothing, if they overlap.

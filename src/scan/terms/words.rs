@@ -27,6 +27,25 @@ pub fn next(text: &[u8], from: usize) -> Option<Range<usize>> {
     (at > start).then_some(start..at)
 }
 
+/// The parts of a word in camel case: `get`, `Omar`, `Haddad` and `2`.
+pub fn humps(text: &[u8], word: Range<usize>) -> Vec<Range<usize>> {
+    let mut humps = Vec::new();
+    let mut start = word.start;
+    let mut previous: Option<char> = None;
+    for (offset, _, letter) in bstr::ByteSlice::char_indices(&text[word.clone()]) {
+        let begins_hump = previous.is_some_and(|previous| {
+            (previous.is_lowercase() && letter.is_uppercase()) || previous.is_numeric() != letter.is_numeric()
+        });
+        if begins_hump {
+            humps.push(start..word.start + offset);
+            start = word.start + offset;
+        }
+        previous = Some(letter);
+    }
+    humps.push(start..word.end);
+    humps
+}
+
 pub fn is_capitalised(word: &[u8]) -> bool {
     match bstr::decode_utf8(word).0 {
         // A script without case has no other way to write a name.
