@@ -84,6 +84,43 @@ fn a_found_file_may_vanish_or_be_half_written_and_its_people_stay_guarded() {
 }
 
 #[test]
+fn a_found_file_that_no_longer_parses_guards_its_whole_rows_and_fails_the_check() {
+    let sandbox = project();
+    let lines = records("two").map(|record| format!("{record}\n")).concat();
+    sandbox.write("data/a.csv", csv("one"));
+    sandbox.write("data/b.jsonl", &lines);
+    sandbox.passes("looselips init; looselips check");
+
+    let new = ["one", "two"].map(|host| email("Ada Quist", host));
+    let ada = json!({ "name": "Ada Quist", "contact": { "email": new[1] } });
+    sandbox.write("data/a.csv", format!("{}\"Bo Lind,,x\nAda Quist,{},x\n", csv("one"), new[0]));
+    sandbox.write("data/b.jsonl", format!("{lines}{{\"name\": \"Bo\n{ada}\n"));
+    sandbox.passes(SEND);
+    sandbox.tells_apart(&new, &[email("Ada Quist", "three")]);
+    let check = sandbox.guarded("looselips check");
+    assert_eq!(check.status, 1);
+    for said in ["✗ data/a.csv", "never closed", "✗ data/b.jsonl", "it is not JSON"] {
+        assert!(check.stdout.contains(said), "{check:?}");
+    }
+}
+
+#[test]
+fn the_people_that_a_found_file_loses_stay_guarded_until_it_is_removed() {
+    let sandbox = project();
+    let tomas = email("Tomas Brandt", "one");
+    sandbox.write("data/a.csv", csv("one"));
+    sandbox.passes("looselips init");
+    sandbox.write("data/a.csv", csv("one").split_inclusive('\n').take(4).collect::<String>());
+    sandbox.passes("looselips init");
+    sandbox.tells_apart(&[tomas.clone(), ines("one")], &[]);
+    sandbox.write("data/a.csv", csv("a-longer-host"));
+    sandbox.passes("looselips init");
+    sandbox.tells_apart(&[tomas.clone(), ines("a-longer-host")], &[]);
+    sandbox.passes("looselips remove data/a.csv");
+    sandbox.tells_apart(&[], &[tomas]);
+}
+
+#[test]
 fn a_removed_file_stays_removed_until_it_is_added() {
     let sandbox = project();
     sandbox.write("data/a.csv", csv("one"));

@@ -1,9 +1,9 @@
 //! The sources that looselips has found by itself. They are listed in the project's store, never in a config.
 //!
 //! Nobody asked for them, so they never stop work. What each held when it was last looked at is kept, and stands in for
-//! a file that has since been removed, emptied or cut short.
+//! a file that has since been removed, emptied or cut short. Of a file that no longer parses, the whole rows count too.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Loaded, json, search, table};
+use super::{Loaded, json, salvage, search, table};
 use crate::config::projects::Match;
 use crate::config::schema::{Format, TermSource};
 use crate::config::{CONFIG_NAME, Layer};
@@ -50,6 +50,12 @@ struct Taken {
     /// The state of its files when their content was kept.
     version: String,
     rows: usize,
+    /// Of all its cells. A file that is cut inside its last row has as many rows as before.
+    #[serde(default)]
+    bytes: usize,
+    /// The kept copy has people that the file has lost, however much the file grows again.
+    #[serde(default)]
+    has_shrunk: bool,
     columns: String,
 }
 
@@ -92,14 +98,12 @@ pub fn files(layer: &Layer, path: &str) -> Vec<PathBuf> {
 pub fn load(layer: &Layer, source: &TermSource) -> anyhow::Result<Loaded> {
     let mut loaded = Loaded::default();
     for file in copies(layer, &source.path) {
-        if let Some(read) = load_copy(file, source).ok_because("what it last held stands in") {
-            Content::from(read).add_to(&mut loaded);
-        }
+        add_copy(&file, source, &mut loaded);
     }
     let folder = folder_of(layer);
     let list: List = read(&folder.join(LIST))?;
-    if list.taken.get(&source.path).is_some_and(|taken| count_rows(&loaded) < taken.rows) {
-        read::<Content>(&kept_file(&folder, &source.path))?.add_to(&mut loaded);
+    if list.taken.get(&source.path).is_some_and(|taken| taken.may_have_more_than(&loaded)) {
+        read::<Content>(&kept_file(&folder, &source.path))?.add_missing_to(&mut loaded);
     }
     Ok(loaded)
 }
@@ -192,20 +196,44 @@ impl List {
         path: &str,
         format: Format,
         version: String,
-        loaded: Loaded,
+        mut loaded: Loaded,
     ) -> anyhow::Result<()> {
+        let has_shrunk = self.taken.get(path).is_some_and(|taken| taken.may_have_more_than(&loaded));
+        if has_shrunk {
+            let kept = home::read_if_present(&kept_file(folder, path))?.unwrap_or_default();
+            let kept: Option<Content> =
+                serde_json::from_slice(&kept).ok_because("a lost or damaged copy has nobody to keep");
+            kept.unwrap_or_default().add_missing_to(&mut loaded);
+        }
         let columns = super::described_columns(&loaded, path);
-        let taken = Taken { format: format.name(), version, rows: count_rows(&loaded), columns };
+        let (rows, bytes) = (count_rows(&loaded), count_bytes(&loaded));
+        let taken = Taken { format: format.name(), version, rows, bytes, has_shrunk, columns };
         write(&kept_file(folder, path), &Content::from(loaded))?;
         self.taken.insert(path.into(), taken);
         write(&folder.join(LIST), self)
     }
 }
 
+impl Taken {
+    fn may_have_more_than(&self, now: &Loaded) -> bool {
+        self.has_shrunk || !now.faults.is_empty() || count_rows(now) < self.rows || count_bytes(now) < self.bytes
+    }
+}
+
 impl Content {
-    fn add_to(self, loaded: &mut Loaded) {
+    /// Adds only the rows that `loaded` lacks, so that the kept copy does not double at each look.
+    fn add_missing_to(self, loaded: &mut Loaded) {
         loaded.terms.extend(self.terms);
-        loaded.tables.extend(self.tables);
+        for kept in self.tables {
+            let is_alike = |table: &Table| table.source == kept.source && table.columns == kept.columns;
+            let present: HashSet<&[String]> =
+                loaded.tables.iter().filter(|table| is_alike(table)).flat_map(Table::rows).collect();
+            let missing: Vec<String> = kept.rows().filter(|row| !present.contains(row)).flatten().cloned().collect();
+            match loaded.tables.iter_mut().find(|table| is_alike(table)) {
+                Some(table) => table.cells.extend(missing),
+                None => loaded.tables.push(kept),
+            }
+        }
     }
 }
 
@@ -254,24 +282,42 @@ fn version_of(copies: &[PathBuf]) -> String {
 fn people_in(copies: Vec<PathBuf>, source: &TermSource) -> anyhow::Result<Option<Loaded>> {
     let mut loaded = Loaded::default();
     for file in copies {
-        if file.metadata()?.len() == 0 || begins_without_people(&file, source.format)? {
-            continue;
-        }
-        match load_copy(file, source) {
-            Ok(read) => Content::from(read).add_to(&mut loaded),
-            Err(error) if error.is::<super::NoPeople>() => {}
-            Err(error) => return Err(error),
+        if !begins_without_people(&file, source.format)? {
+            add_copy(&file, source, &mut loaded);
         }
     }
-    let has_enough = loaded.tables.iter().any(|table| super::columns::has_people(table, FEWEST_PEOPLE));
-    Ok(has_enough.then_some(loaded))
+    if loaded.tables.iter().any(|table| super::columns::has_people(table, FEWEST_PEOPLE)) {
+        return Ok(Some(loaded));
+    }
+    ensure!(loaded.faults.is_empty(), loaded.faults.join("; "));
+    Ok(None)
 }
 
-fn load_copy(file: PathBuf, source: &TermSource) -> anyhow::Result<Loaded> {
+/// Adds as much of one copy as can be read and, if that is not all, the cause.
+fn add_copy(file: &Path, source: &TermSource, loaded: &mut Loaded) {
+    match load_copy(file, source) {
+        Ok(read) => loaded.tables.extend(read.tables),
+        Err(cause) if cause.is::<super::NoPeople>() => {}
+        Err(cause) => {
+            loaded.faults.push(format!("{cause:#}"));
+            let salvaged = salvage::tables(file, source.format, LARGEST_FILE).ok_because("the first cause is reported");
+            for mut table in salvaged.unwrap_or_default() {
+                super::name_source(&mut table, &source.path);
+                loaded.tables.push(table);
+            }
+        }
+    }
+}
+
+fn load_copy(file: &Path, source: &TermSource) -> anyhow::Result<Loaded> {
+    let length = file.metadata()?.len();
+    if length == 0 {
+        return Ok(Loaded::default());
+    }
     // Of a database, only the tables of people are read.
-    let is_small = source.format == Format::Sqlite || file.metadata()?.len() <= LARGEST_FILE;
+    let is_small = source.format == Format::Sqlite || length <= LARGEST_FILE;
     ensure!(is_small, "it is over {} MiB; `looselips add --source` reads it all the same", LARGEST_FILE >> 20);
-    super::load_files(&[file], source)
+    super::load_files(&[file.into()], source)
 }
 
 /// Spares reading the whole of a long text that has a row a line.
@@ -293,6 +339,10 @@ fn begins_without_people(file: &Path, format: Format) -> anyhow::Result<bool> {
 
 fn count_rows(loaded: &Loaded) -> usize {
     loaded.tables.iter().map(|table| table.rows().count()).sum()
+}
+
+fn count_bytes(loaded: &Loaded) -> usize {
+    loaded.tables.iter().flat_map(|table| &table.cells).map(String::len).sum()
 }
 
 fn folder_of(layer: &Layer) -> PathBuf {

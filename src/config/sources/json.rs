@@ -1,5 +1,6 @@
 //! JSON and JSON Lines as tables. Each list of records is a table, and a nested field has a dotted name.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, bail, ensure};
@@ -9,10 +10,19 @@ use serde_json::{Deserializer, Map, Value};
 use super::{columns, table};
 use crate::config::schema::Column;
 use crate::model::table::Table;
+use crate::scan::people::Field;
 use crate::sys::errors::Harmless;
 
 /// Records that each have keys of their own would make a table that is nearly all gaps.
 const MOST_CELLS: usize = 100_000_000;
+/// When we choose the columns, a table has at most this many cells for each that is filled,
+const CELLS_PER_VALUE: usize = 8;
+/// but may always have this many fields,
+const FEW_FIELDS: usize = 32;
+/// and never has more than this many.
+const MOST_FIELDS: usize = 1000;
+/// The field that holds a record's key, where records are listed by their keys.
+const KEY: &str = "(key)";
 /// A list of plain values up to this long, such as someone's phone numbers, is part of its record.
 const SHORT_LIST: usize = 8;
 
@@ -22,8 +32,7 @@ pub fn tables(text: &str, wanted: &[Column]) -> anyhow::Result<Vec<Table>> {
     let (mut tables, mut seen) = (Vec::new(), Vec::new());
     for (path, list) in lists.records {
         if wanted.is_empty() {
-            let all: Vec<usize> = (0..list.names.len()).collect();
-            tables.extend(columns::identifying(list.into_table(&all)?));
+            tables.extend(list.into_people()?);
         } else if let Some(positions) = list.positions(&path, wanted) {
             tables.push(list.into_table(&positions)?);
         } else {
@@ -51,9 +60,11 @@ pub fn is_json(text: &str) -> bool {
 pub fn listed(text: &str) -> anyhow::Result<Vec<Table>> {
     let mut tables = Vec::new();
     for list in Lists::of(text)?.records.into_values() {
-        let all: Vec<usize> = (0..list.names.len()).collect();
-        let table = list.into_table(&all)?;
-        tables.extend(if all.len() == 1 { Some(table) } else { columns::identifying(table) });
+        if list.names.len() == 1 {
+            tables.push(list.into_table(&[0])?);
+        } else {
+            tables.extend(list.into_people()?);
+        }
     }
     ensure!(!tables.is_empty(), "it is JSON, not a term a line; give it the type \"json\" and a column");
     Ok(tables)
@@ -139,8 +150,10 @@ impl Lists {
     fn flatten(&mut self, value: Value, at: &At, role: Role, cells: &mut Vec<(String, String)>) {
         let of_list = || if role == Role::WholeFile { At { name: String::new(), ..at.clone() } } else { at.clone() };
         match value {
-            Value::Object(members) if role == Role::WholeFile && is_keyed_list(&members) => {
-                self.add_list(members.into_iter().map(|(_, record)| record).collect(), &of_list());
+            Value::Object(members)
+                if is_keyed_by_email(&members) || role == Role::WholeFile && is_keyed_list(&members) =>
+            {
+                self.add_list(members.into_iter().map(|(key, member)| with_key(key, member)).collect(), &of_list());
             }
             Value::Object(members) => {
                 for (key, member) in members {
@@ -170,6 +183,55 @@ impl Records {
             last_name = Some(name);
         }
         self.rows.push(row);
+    }
+
+    /// The columns that identify people. Rare fields are set apart first, or the work would be rows times fields.
+    fn into_people(self) -> anyhow::Result<Vec<Table>> {
+        let common = self.common_fields();
+        let rare = self.personal_cells_outside(&common);
+        let common_among_rare = rare.common_fields();
+        let tables = [self.into_table(&common)?, rare.into_table(&common_among_rare)?];
+        Ok(tables.into_iter().filter_map(columns::identifying).collect())
+    }
+
+    /// The positions of the fields that are filled most often, in order.
+    fn common_fields(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.names.len()];
+        for (position, cell) in self.rows.iter().flatten() {
+            counts[*position] += usize::from(!cell.is_empty());
+        }
+        let room = counts.iter().sum::<usize>() * CELLS_PER_VALUE / self.rows.len().max(1);
+        let mut positions: Vec<usize> = (0..counts.len()).collect();
+        positions.sort_by_key(|position| Reverse(counts[*position]));
+        positions.truncate(room.clamp(FEW_FIELDS, MOST_FIELDS));
+        positions.sort_unstable();
+        positions
+    }
+
+    /// A field may be rare only because its path has an id in it, as `k17.email` has. So each object that holds such
+    /// fields becomes a record, under their last keys. A cell that is personal only by its shape is a record alone.
+    fn personal_cells_outside(&self, common: &[usize]) -> Self {
+        let is_rare = |position: usize| common.get(common.partition_point(|at| *at < position)) != Some(&position);
+        let mut rare = Self::default();
+        for row in &self.rows {
+            let mut objects: BTreeMap<&str, Vec<(String, String)>> = BTreeMap::new();
+            for (position, cell) in row.iter().filter(|(position, cell)| !cell.is_empty() && is_rare(*position)) {
+                let name = self.names[*position].as_str();
+                let (object, key) = name.rsplit_once('.').unwrap_or(("", name));
+                // `email17` is known too, and would be a field of its own again.
+                let key = key.trim_matches(|letter: char| !letter.is_alphabetic());
+                if Field::of_header(key).is_some() {
+                    objects.entry(object).or_default().push((key.into(), cell.clone()));
+                } else if let Some(field) = Field::of_value(cell) {
+                    rare.push(vec![(field.plural().into(), cell.clone())]);
+                }
+            }
+            for mut cells in objects.into_values() {
+                cells.sort();
+                rare.push(cells);
+            }
+        }
+        rare
     }
 
     /// Where the wanted fields are, provided that all are there. A name may begin with the list's own `path`.
@@ -217,6 +279,21 @@ fn is_keyed_list(members: &Map<String, Value>) -> bool {
     members.len() > 1 && first.keys().any(|key| members.values().all(|member| member.get(key).is_some()))
 }
 
+/// Such keys are data wherever they are, and whatever they lead to.
+fn is_keyed_by_email(members: &Map<String, Value>) -> bool {
+    let emails = members.keys().filter(|key| key.contains('@') && Field::of_value(key) == Some(Field::Email));
+    emails.count() * 2 > members.len()
+}
+
+fn with_key(key: String, member: Value) -> Value {
+    let mut record = match member {
+        Value::Object(fields) => fields,
+        other => Map::from_iter([("value".into(), other)]),
+    };
+    record.insert(KEY.into(), key.into());
+    record.into()
+}
+
 fn is_plain(value: &Value) -> bool {
     !value.is_array() && !value.is_object()
 }
@@ -258,6 +335,32 @@ mod tests {
         assert_eq!(cells(text, "orders.shop.name"), ["North"]);
         assert_eq!(cells(text, "items.name"), ["Oak"]);
         assert_eq!(cells(text, "tel"), ["1", "2"]);
+    }
+
+    fn chosen_cells(text: &str) -> Vec<String> {
+        tables(text, &[]).unwrap().into_iter().flat_map(|table| table.cells).collect()
+    }
+
+    #[test]
+    fn an_email_that_is_a_key_is_a_cell_of_its_record() {
+        for text in [
+            r#"{"users": {"xq77@post.net": {"name": "Ines Varga"}, "oh@post.net": {"name": "Omar Haddad"}}}"#,
+            r#"[{"team": 1, "members": {"xq77@post.net": {"name": "Ines Varga"}}}]"#,
+            r#"{"xq77@post.net": "Ines Varga", "oh@post.net": "Omar Haddad"}"#,
+        ] {
+            let table = tables(text, &[]).unwrap().remove(0);
+            let has_both = |row: &[String]| row.contains(&"xq77@post.net".into()) && row.contains(&"Ines Varga".into());
+            assert!(table.rows().any(has_both), "{table:?}");
+        }
+        assert!(chosen_cells(r#"{"a@1.2.3": {"name": "left"}, "b@2.0.0": {"name": "right"}}"#).is_empty());
+    }
+
+    #[test]
+    fn records_with_keys_of_their_own_make_a_narrow_table_and_lose_nobody() {
+        let record = |number| format!(r#"{{"k{number}": {{"seen": 1, "email": "p{number}@post.net"}}}}"#);
+        let text: String = (0..1500).map(record).collect();
+        assert_eq!(Lists::of(&text).unwrap().records[""].common_fields().len(), FEW_FIELDS);
+        assert_eq!(chosen_cells(&text).iter().filter(|cell| cell.contains('@')).count(), 1500);
     }
 
     #[test]

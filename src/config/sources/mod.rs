@@ -6,6 +6,7 @@ pub mod found;
 mod json;
 pub mod kept;
 pub mod live;
+mod salvage;
 mod search;
 mod sqlite;
 mod table;
@@ -35,6 +36,8 @@ pub struct Loaded {
     pub values: Vec<KnownValue>,
     /// Values too ordinary to be terms. [`Loaded::too_ordinary`] adds those of the tables.
     pub dropped: Vec<String>,
+    /// Why a found file was read only in part. For any other source that is an error.
+    pub faults: Vec<String>,
 }
 
 /// A layer's sources, less the list, which is read whether or not one names it.

@@ -134,7 +134,9 @@ fn could_be_header(row: &Row, fullest: usize) -> bool {
     let values: Vec<Field> = row.iter().filter_map(|cell| Field::of_value(cell)).collect();
     // "Street 1" reads like an address, but stands among other names of columns.
     let has_person = values.contains(&Field::Email) || values.len() >= known_names(row).max(1);
-    !has_person && filled(row) * 2 > fullest && row.iter().filter(is_number).count() * 2 < filled(row)
+    // Else it may be a person with a blank email. A town's name, such as "Kansas City", can read like a column's.
+    let has_known_name = row.iter().filter_map(|cell| Field::of_header(cell)).any(|field| field != Field::Locality);
+    has_known_name && !has_person && filled(row) * 2 > fullest && row.iter().filter(is_number).count() * 2 < filled(row)
 }
 
 fn known_names(row: &Row) -> usize {
@@ -217,6 +219,16 @@ mod tests {
         let holder = [Column::Named("holder".into())];
         assert_eq!(of_csv("Holder\n\nid;HOLDER\n1;Varga, Ines\n", &holder).unwrap().unwrap().cells, ["Varga, Ines"]);
         assert!(of_csv("id,name\n1,a\n", &holder).unwrap_err().to_string().contains("its columns are id, name"));
+    }
+
+    #[test]
+    fn a_first_person_with_a_blank_email_is_no_header() {
+        for town in ["Leeds", "Kansas City"] {
+            let text = format!("Ines Varga,{town},\nOmar Haddad,York,oh@post.test\nMei Tanaka,Hull,mt@post.test\n");
+            let table = of_csv(&text, &[]).unwrap().unwrap();
+            assert_eq!(table.columns, ["column 0", "column 1", "column 2"]);
+            assert_eq!(table.cells[..3], ["Ines Varga", town, ""]);
+        }
     }
 
     #[test]

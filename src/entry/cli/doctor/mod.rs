@@ -188,7 +188,12 @@ impl Doctor<'_> {
         const SHOWN: usize = 12;
         let terms = loaded.term_count();
         let summary = format!("{path}: {}", counted(terms, "term"));
-        if terms == 0 {
+        if !loaded.faults.is_empty() {
+            let what = format!("{summary}, but it cannot be read in full: {}", loaded.faults.join("; "));
+            let fix =
+                "New people in the unread part are not guarded. Mend the file, or drop it with `looselips remove`.";
+            self.fault(&what, fix)?;
+        } else if terms == 0 {
             self.note(&summary, "Is that the right file and column?")?;
         } else {
             self.good(&summary)?;
