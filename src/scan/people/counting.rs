@@ -22,7 +22,7 @@ pub fn mark_made_up(values: &mut [Value]) {
 }
 
 fn number_in(plain: &str) -> Option<i64> {
-    parsed(&plain.chars().filter(char::is_ascii_digit).collect::<String>())
+    parsed(plain.chars().filter(char::is_ascii_digit).collect::<String>())
 }
 
 /// Three steps in four are enough, since months end.
