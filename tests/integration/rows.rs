@@ -119,6 +119,14 @@ fn with_no_header_a_town_needs_its_row_and_a_full_name_does_not() {
 }
 
 #[test]
+fn with_no_header_a_first_name_and_a_surname_match_together() {
+    let sandbox = Sandbox::new();
+    sandbox.write("data/c.csv", "Ines,Varga,iv31@quillfern.net\nOmar,Haddad,oh77@quillfern.net\n");
+    sandbox.config(json!({ "sources": [{ "type": "csv", "path": "data/c.csv" }] }));
+    sandbox.tells_apart(&["Omar Haddad", "class OmarHaddadTest"], &["OmarVarga", "HaddadTest"]);
+}
+
+#[test]
 fn an_allowed_name_passes_beside_its_town_and_hides_nothing_else() {
     let sandbox = with_all_of(CUSTOMERS);
     let source = json!({ "type": "csv", "path": "data/c.csv" });

@@ -96,8 +96,11 @@ fn names_in_camel_case<'i>(
         for last in humps[number..].iter().take(2) {
             let span = first.start..last.end;
             cells.look_up(Key::EMPTY.and_word(&text[span.clone()], scratch), |cell| {
-                if cell.sort.is_name() {
-                    names.push(Mention { cell, span: span.clone(), setting: Setting::Joined, weight: 0 });
+                // With no header, names are only rare words, and weigh what they would in prose.
+                let is_rare_word = cell.sort == Sort::Other && !cell.is_ordinary;
+                if cell.sort.is_name() || is_rare_word {
+                    let weight = if is_rare_word { 2 } else { 0 };
+                    names.push(Mention { cell, span: span.clone(), setting: Setting::Joined, weight });
                 }
             });
         }
