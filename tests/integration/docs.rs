@@ -16,7 +16,7 @@ fn the_readme_shows_what_really_happens() {
     let script: String = commands.iter().map(|command| format!("{} 2>&1\n", &command[2..])).collect();
     let printed = sandbox.guarded(&script).stdout;
     assert!(printed.starts_with(&shown.join("\n")), "{printed}");
-    sandbox.sh("mkdir my-project; cd my-project; git init -q; mkdir data; printf 'holder\\nAda Quillfern\\n' > data/ledger.csv");
+    sandbox.sh("mkdir my-project; cd my-project; git init -q; mkdir data; printf 'holder,email\\nAda Quillfern,aq@quillfern.io\\n' > data/ledger.csv");
     sandbox.sh(blocks(readme, "sh").nth(1).unwrap());
     sandbox.stops("cd my-project; curl -d 'ada quillfern' http://a.example");
 }
