@@ -44,8 +44,9 @@ static HEADERS: [(Field, &Words); 12] = [
 impl Field {
     /// Goes by whole words, so `billing_address` is a street address and `ip_address` is nothing.
     pub fn of_header(name: &str) -> Option<Self> {
-        let words = header_words(name);
-        let mut words: Vec<&str> = words.iter().map(String::as_str).collect();
+        let spaced = folded(&spaced_at_capitals(name));
+        let divides = |letter: char| (letter.is_ascii() && !letter.is_ascii_alphabetic()) || letter == '\u{feff}';
+        let mut words: Vec<&str> = spaced.split(divides).filter(|word| !word.is_empty()).collect();
         if let Some(field) = Self::named(&words) {
             return Some(field);
         }
@@ -115,12 +116,15 @@ impl Field {
         static BY_NAME: LazyLock<HashMap<&str, Field>> = LazyLock::new(|| {
             HEADERS.iter().rev().flat_map(|(field, names)| names.iter().map(|name| (name, *field))).collect()
         });
-        BY_NAME.get(words.concat().as_str()).copied()
+        match words {
+            [word] => BY_NAME.get(word).copied(),
+            _ => BY_NAME.get(words.concat().as_str()).copied(),
+        }
     }
 }
 
-/// `homePhone2` is `home` and `phone`.
-fn header_words(name: &str) -> Vec<String> {
+/// `homePhone` becomes `home Phone`.
+fn spaced_at_capitals(name: &str) -> String {
     let mut spaced = String::with_capacity(name.len() + 4);
     let mut follows_lower_case = false;
     for letter in name.chars() {
@@ -130,8 +134,7 @@ fn header_words(name: &str) -> Vec<String> {
         spaced.push(letter);
         follows_lower_case = letter.is_lowercase();
     }
-    let divides = |letter: char| (letter.is_ascii() && !letter.is_ascii_alphabetic()) || letter == '\u{feff}';
-    spaced.split(divides).filter(|word| !word.is_empty()).map(folded).collect()
+    spaced
 }
 
 #[cfg(test)]

@@ -21,6 +21,8 @@ mod words;
 
 use std::ops::Range;
 
+use bstr::ByteSlice;
+
 pub use field::Field;
 
 use self::anchors::{Anchor, Proof};
@@ -78,7 +80,11 @@ fn groups<'a>(text: &[u8], anchors: &'a [Anchor]) -> Vec<&'a [Anchor]> {
     groups
 }
 
+/// Tests are full of labelled emails that are nobody's, and would be read whole for them.
 fn is_labelled(text: &[u8], anchor: &Anchor) -> bool {
+    if anchor.field == Field::Email && email::is_no_persons(&text[anchor.span.clone()].to_str_lossy()) {
+        return false;
+    }
     let before = anchor.span.start.saturating_sub(LONGEST_LABEL)..anchor.span.start;
     anchor.proof == Proof::Shape && Headers::within(text, before).has(anchor.field)
 }

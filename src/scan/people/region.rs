@@ -2,6 +2,7 @@
 //!
 //! Columns are not lined up. A header, or a label, says only that such a field is to be expected in the stretch.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
@@ -80,17 +81,22 @@ impl Headers {
     fn note(&mut self, text: &[u8], cell: &Range<usize>) -> bool {
         let whole = &text[cell.clone()];
         // In a log, a label shares its cell with the value before it.
-        let is_label = text.get(cell.end) == Some(&b':');
         let last_word = whole.rsplit_once_str(" ").map(|(_, word)| word);
         if let Some(field) = header_field(whole) {
             self.0 |= 1 << field as u16;
             return true;
         }
-        if is_label && let Some(field) = last_word.and_then(header_field) {
+        if is_label(text, cell)
+            && let Some(field) = last_word.and_then(header_field)
+        {
             self.0 |= 1 << field as u16;
         }
         false
     }
+}
+
+fn is_label(text: &[u8], cell: &Range<usize>) -> bool {
+    text.get(cell.end) == Some(&b':')
 }
 
 fn header_field(cell: &[u8]) -> Option<Field> {
@@ -102,7 +108,12 @@ impl Region {
     pub fn read(text: &[u8], stretch: Range<usize>, anchors: &[Anchor], purpose: Purpose) -> Self {
         let mut headers = Headers::default();
         let mut cells = cells::within(text, stretch);
-        cells.retain(|cell| !headers.note(text, cell));
+        // Code and records repeat most of their cells.
+        let mut are_headers = HashMap::new();
+        cells.retain(|cell| {
+            let key = (&text[cell.clone()], is_label(text, cell));
+            !*are_headers.entry(key).or_insert_with(|| headers.note(text, cell))
+        });
         let mut region = Self { headers, values: Vec::new(), credits: Vec::new(), anchor_count: anchors.len() };
         for (index, cell) in cells.iter().enumerate() {
             let content = text[cell.clone()].to_str_lossy();
