@@ -8,10 +8,12 @@ use super::number::Number;
 use super::{Field, email, ids};
 use crate::scan::context::{run_end, run_start};
 
-/// Digits are counted in blocks of this size, which compiles to a few vector instructions.
-const BLOCK: usize = 16;
-/// Two blocks in a row hold at least this many digits of any number that matters.
-const FEWEST_DIGITS: u8 = 6;
+/// This many places are tested at once, which compiles to a few vector instructions.
+const BLOCK: usize = 64;
+/// How many bytes two pairs of digits may span.
+const TWO_PAIRS: usize = 5;
+/// How far a number may begin before its first two pairs of digits, as `GB82 WEST 1234` does.
+const LONGEST_START: usize = 12;
 /// As in `1/2/1990`.
 const SHORTEST: usize = 8;
 /// An IBAN, with its spaces.
@@ -38,17 +40,10 @@ pub enum Proof {
 /// In order.
 pub fn find(text: &[u8]) -> Vec<Anchor> {
     let mut anchors = Vec::new();
-    let (mut read, mut digits_before) = (0, 0);
-    let (blocks, tail) = text.as_chunks::<BLOCK>();
-    for (index, block) in blocks.iter().enumerate() {
-        let digits = count_digits(block);
-        if digits_before + digits >= FEWEST_DIGITS {
-            let start = read.max(index.saturating_sub(1) * BLOCK);
-            read = read_numbers(text, start..(index + 1) * BLOCK, &mut anchors);
-        }
-        digits_before = digits;
+    let mut read = 0;
+    while let Some(pairs) = next_two_pairs(text, read) {
+        read = read_numbers(text, read.max(pairs.saturating_sub(LONGEST_START))..pairs + 1, &mut anchors);
     }
-    read_numbers(text, read.max(text.len().saturating_sub(tail.len() + BLOCK))..text.len(), &mut anchors);
     let emails = memchr::memchr_iter(b'@', text).filter_map(|at| email::around(text, at));
     anchors.extend(emails.map(|span| Anchor { span, field: Field::Email, proof: Proof::Shape }));
     anchors.sort_by_key(|anchor| anchor.span.start);
@@ -56,9 +51,31 @@ pub fn find(text: &[u8]) -> Vec<Anchor> {
     anchors
 }
 
-#[inline]
-fn count_digits(block: &[u8; BLOCK]) -> u8 {
-    block.iter().map(|byte| u8::from(byte.is_ascii_digit())).sum()
+/// Every number that matters has two pairs of digits with at most one byte between them. Little else has.
+fn next_two_pairs(text: &[u8], mut from: usize) -> Option<usize> {
+    while let Some(block) = text[from..].first_chunk::<{ BLOCK + TWO_PAIRS - 1 }>() {
+        let has = |test: fn(&[u8]) -> u8| (0..BLOCK).map(|at| test(&block[at..])).fold(u8::MAX, u8::min) <= 9;
+        if has(pair) && has(two_pairs) {
+            break;
+        }
+        from += BLOCK;
+    }
+    text[from..].windows(TWO_PAIRS).position(|bytes| two_pairs(bytes) <= 9).map(|at| from + at)
+}
+
+/// At most 9 if `bytes` begin with two digits. These tests have no branch, so that a whole block is tested at once.
+fn pair(bytes: &[u8]) -> u8 {
+    digit(bytes[0]).max(digit(bytes[1]))
+}
+
+/// At most 9 if `bytes` begin with two pairs of digits.
+fn two_pairs(bytes: &[u8]) -> u8 {
+    pair(bytes).max(digit(bytes[3])).max(digit(bytes[2]).min(digit(bytes[4])))
+}
+
+/// The value of a digit, and more than 9 for any other byte.
+fn digit(byte: u8) -> u8 {
+    byte ^ b'0'
 }
 
 /// Reads the numbers that have a digit in `stretch`, and says how far that went.
