@@ -112,3 +112,35 @@ fn a_url_from_the_env_file_is_not_copied_and_a_test_database_does_not_replace_it
     sandbox.write(".env", format!("DATABASE_URL={other}\n"));
     assert!(sandbox.guarded("looselips check").stdout.contains("no longer names"));
 }
+
+#[test]
+fn a_refresh_reads_the_database_that_add_read_whatever_the_call_has_set() {
+    let server = Server::postgres();
+    fill(&server, "\"");
+    server.sql("CREATE SCHEMA test; CREATE TABLE test.customers AS SELECT 'tess.marlow@harbour-mail.net' AS email");
+    let url = server.url.trim_end_matches("/shop");
+    let query = "SELECT email FROM customers";
+    for source in
+        [format!("--source {url} --query '{query}'"), format!("--command 'psql -X --csv {url} -c \"{query}\"'")]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.passes(&format!("PGDATABASE=shop looselips add {source} --refresh 0 --hold 0"));
+        for variables in ["PGDATABASE=shop PGOPTIONS=-csearch_path=test", "PGDATABASE=postgres", "PGSERVICE=none", ""] {
+            assert!(sandbox.stops(&format!("{variables} {}", send(ADA))).contains(ADA), "{variables}");
+            sandbox.passes(&format!("{variables} {}", send("tess.marlow@harbour-mail.net")));
+        }
+        sandbox.passes(&format!("PGDATABASE=shop PGOPTIONS=-csearch_path=test looselips add {source}"));
+        sandbox.tells_apart(&[ADA, "tess.marlow@harbour-mail.net"], &[BEN]);
+    }
+}
+
+#[test]
+fn mysql_is_refreshed_at_the_port_that_add_had() {
+    let (sandbox, server) = (Sandbox::new(), Server::mariadb());
+    fill(&server, "`");
+    let (login, port) = server.url.trim_end_matches("/shop").split_once("localhost:").unwrap();
+    let add = format!("looselips add --source {login}127.0.0.1/shop --refresh 0 --hold 0");
+    sandbox.passes(&format!("MYSQL_TCP_PORT={port} {add}"));
+    server.sql(&format!("INSERT INTO customers (email) VALUES ('{BEN}')"));
+    assert!(sandbox.stops(&format!("MYSQL_TCP_PORT=$SINK {}", send(BEN))).contains(BEN));
+}

@@ -7,6 +7,7 @@ mod cause;
 mod client;
 mod command;
 mod database;
+mod environment;
 mod output;
 mod process;
 mod refresh;
@@ -21,6 +22,7 @@ use std::path::Path;
 use anyhow::ensure;
 pub use cause::Cause;
 pub use command::{output_of, scripts_of, without_passwords};
+pub use environment::environment_of;
 pub use output::format_of_output;
 pub use refresh::{Feed, Standing, ensure_untracked, folder_of, prune};
 use serde::{Deserialize, Serialize};
@@ -51,6 +53,9 @@ pub struct LiveSource {
     /// The variables that the command names, each with its value's fingerprint when the user added it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub variables: BTreeMap<String, String>,
+    /// What the variables that database clients read were set to when the user added it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub environment: environment::Environment,
     /// A database's URL, or `$NAME`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
@@ -71,6 +76,7 @@ pub struct LiveSource {
 impl LiveSource {
     /// Asks for the rows now. `folder` is the project's.
     pub fn fetch(&self, folder: &Path, context: &Context) -> anyhow::Result<Rows> {
+        let context = &self.context_from(context);
         match (&self.command, &self.url) {
             (Some(command), None) => command::rows(self, command, folder, context),
             (None, Some(url)) => {
@@ -79,6 +85,11 @@ impl LiveSource {
             }
             _ => anyhow::bail!("it needs either a \"command\" or a \"url\""),
         }
+    }
+
+    /// What its command or client runs in, whichever call asks.
+    pub fn context_from(&self, call: &Context) -> Context {
+        environment::with_environment(call, &self.environment)
     }
 
     /// What messages and findings call it. It holds no password.
@@ -95,6 +106,10 @@ impl LiveSource {
         let mut text = self.name();
         if let Some(address) = &self.address {
             text += &format!(" ({})", url::shown(address));
+        }
+        // The options may set anything, a secret too.
+        for (name, value) in self.environment.iter().filter(|(name, _)| *name != "PGOPTIONS") {
+            text += &format!(", {name}={}", without_passwords(value));
         }
         if let Some(query) = &self.query {
             text += &format!(", query {query}");

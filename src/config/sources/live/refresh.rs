@@ -56,7 +56,8 @@ impl<'a> Feed<'a> {
     pub fn of(layer: &'a Layer, source: &'a LiveSource) -> Self {
         let store = store_of(layer).file_name();
         let url = source.url.as_deref().map(super::url::shown);
-        let question = (store, url, &source.command, &source.address, &source.query, &source.column);
+        let question =
+            (store, url, &source.command, &source.address, &source.query, &source.column, &source.environment);
         let id = Fingerprint::of(serde_json::json!(question).to_string().as_bytes()).to_string();
         Self { source, id, layer }
     }

@@ -58,6 +58,7 @@ impl LiveOptions {
                 column: (!reading.columns.is_empty()).then(|| json!(reading.columns)),
                 refresh_seconds: self.refresh,
                 hold_seconds: self.hold,
+                environment: live::environment_of(&context)?,
                 ..LiveSource::default()
             };
             let (folder, began) = (live::folder_of(&layer), jiff::Timestamp::now());
@@ -94,6 +95,7 @@ fn read_command(
 ) -> anyhow::Result<Rows> {
     source.command = Some(command.into());
     ensure!(reading.query.is_none(), "a command takes no --query");
+    let context = &source.context_from(context);
     source.scripts = live::scripts_of(command, folder)?;
     source.variables = live::variables_of(command, context);
     let output = live::output_of(command, folder, context)?;
@@ -128,8 +130,9 @@ fn read_database(
 /// An earlier form of the same source, and those of its database or command that have stopped working.
 fn replaced_by<'a>(new: &LiveSource, layer: &'a Layer, context: &Context) -> Vec<&'a LiveSource> {
     let is_broken = |old: &Feed| old.fetch(context).ok_because("the user is told that it is replaced").is_none();
-    let is_replaced =
-        |old: &Feed| old.source.asks_the_same_as(new) || old.source.name() == new.name() && is_broken(old);
+    // With another environment, the same words may lead to another database.
+    let is_same = |old: &LiveSource| old.asks_the_same_as(new) && old.environment == new.environment;
+    let is_replaced = |old: &Feed| is_same(old.source) || old.source.name() == new.name() && is_broken(old);
     Feed::all_of(layer).filter(is_replaced).map(|old| old.source).collect()
 }
 
