@@ -223,7 +223,8 @@ fn all_but_values(file: &Path) -> anyhow::Result<Settings> {
         json.remove("values");
         Ok(serde_json::to_vec(&json)?)
     };
-    let (bytes, start) = cache::Entry::of("config", &[file.into()], "").get_or_make(make)?;
+    let (bytes, start) =
+        cache::Entry::of(&cache::Name::of(cache::Kind::Config, file), &[file.into()], "").get_or_make(make)?;
     Ok(serde_json::from_slice(&(*bytes).as_ref()[start..])?)
 }
 

@@ -2,7 +2,7 @@
 
 mod allowlist;
 mod ambient;
-mod cache;
+pub mod cache;
 pub mod edit;
 mod effective;
 mod homes;

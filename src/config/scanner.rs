@@ -55,10 +55,12 @@ impl Config {
         let is_slow = term_sources.iter().any(|source| matches!(source.format, Format::Sqlite | Format::Xlsx));
         let is_large = files.iter().map(|file| size_of(file)).sum::<u64>() > WORTH_CACHING;
         let may_change_unseen = term_sources.iter().filter_map(|source| source.query.as_deref()).any(reads_clock);
+        let owners: Vec<_> = self.layers.iter().map(|layer| (&layer.file, &layer.folder, &layer.checkouts)).collect();
+        let name = cache::Name::of(cache::Kind::Terms, owners);
         let (bytes, start) = if (is_slow || is_large) && !may_change_unseen {
-            cache::Entry::of("terms", &files, &format!("{term_sources:?}"))
-                .get_or_make(|| self.build_index(snapshots))?
+            cache::Entry::of(&name, &files, &format!("{term_sources:?}")).get_or_make(|| self.build_index(snapshots))?
         } else {
+            name.discard();
             (Box::new(self.build_index(snapshots)?) as Storage, 0)
         };
         let index = Index::open(bytes, start).context("the index of the private terms is cut short")?;

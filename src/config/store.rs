@@ -128,6 +128,7 @@ pub fn forget(folder: &Path, project: Option<&Project>) -> anyhow::Result<Option
     let moved = files::if_present(fs::rename(&project.store, &aside))
         .with_context(|| format!("cannot move {}", project.store.display()))?;
     files::if_present(fs::remove_file(project.second_copy()?))?;
+    super::cache::delete_stale()?;
     Ok(moved.map(|()| aside))
 }
 

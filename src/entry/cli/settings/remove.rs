@@ -11,7 +11,7 @@ use crate::config::edit::Editor;
 use crate::config::projects::{Kinship, Match, Projects};
 use crate::config::schema::Trusted;
 use crate::config::store::{self, IfLost};
-use crate::config::{Config, Layer, Origin, sources};
+use crate::config::{Config, Layer, Origin, cache, sources};
 use crate::model::pattern::Pattern;
 use crate::scan::terms;
 use crate::sys::context::Context;
@@ -63,6 +63,7 @@ impl Remove {
         for layer in layers.iter().filter(|layer| layer.origin != Origin::InProject && layer.may_loosen()) {
             sources::live::prune(layer)?;
         }
+        cache::delete_stale()?;
         let mut lines = Vec::new();
         for (value, line) in &outcomes {
             lines.push(
