@@ -41,6 +41,7 @@ mod sandbox;
 mod shell;
 mod shim;
 mod source;
+mod source_upkeep;
 mod sources;
 mod ssh;
 mod streams;

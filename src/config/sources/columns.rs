@@ -8,6 +8,9 @@ use crate::scan::people::Field;
 /// How many of a column's cells are looked at.
 const SAMPLE: usize = 200;
 
+/// Cuts a table down to the columns to guard, where the source names none.
+pub type Choice = fn(Table) -> Option<Table>;
+
 /// `table` with only the columns that tell its people apart. Nothing, if it is not about people.
 ///
 /// Weak columns, such as a surname or a town, stay: they match together with another field of their row.
@@ -123,7 +126,7 @@ fn field_of_name(name: &str, all_names: &[String]) -> Option<Field> {
 }
 
 /// Exports spell a missing value in several ways, and a switch says nothing of who someone is.
-fn is_filled(cell: &str) -> bool {
+pub fn is_filled(cell: &str) -> bool {
     !["", "-", "null", "\\N", "none", "n/a", "nan", "true", "false"]
         .iter()
         .any(|blank| cell.eq_ignore_ascii_case(blank))
@@ -144,7 +147,7 @@ fn could_be(field: Field, cell: &str) -> bool {
 }
 
 /// With no header to go by, this is all that marks a name, a street or a town.
-fn is_proper_name(cell: &str) -> bool {
+pub fn is_proper_name(cell: &str) -> bool {
     let words: Vec<&str> = cell.split_whitespace().collect();
     let is_capitalised = |word: &&str| word.starts_with(|first: char| first.is_alphabetic() && !first.is_lowercase());
     let capitalised = words.iter().copied().filter(is_capitalised).count();

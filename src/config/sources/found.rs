@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Loaded, json, salvage, search, table};
+use super::{Loaded, columns, json, salvage, search, table};
 use crate::config::projects::Match;
 use crate::config::schema::{Format, TermSource};
 use crate::config::{CONFIG_NAME, Layer};
@@ -286,7 +286,7 @@ fn people_in(copies: Vec<PathBuf>, source: &TermSource) -> anyhow::Result<Option
             add_copy(&file, source, &mut loaded);
         }
     }
-    if loaded.tables.iter().any(|table| super::columns::has_people(table, FEWEST_PEOPLE)) {
+    if loaded.tables.iter().any(|table| columns::has_people(table, FEWEST_PEOPLE)) {
         return Ok(Some(loaded));
     }
     ensure!(loaded.faults.is_empty(), loaded.faults.join("; "));
@@ -331,8 +331,8 @@ fn begins_without_people(file: &Path, format: Format) -> anyhow::Result<bool> {
     let Some(end) = memchr::memrchr(b'\n', &bytes) else { return Ok(false) };
     let text = super::decoded(bytes[..end].into());
     let is_without = match format {
-        Format::Csv => table::of_csv(&text, &[]).map(|table| table.is_none()),
-        _ => json::tables(&text, &[]).map(|tables| tables.is_empty()),
+        Format::Csv => table::of_csv(&text, &[], columns::identifying).map(|table| table.is_none()),
+        _ => json::tables(&text, &[], columns::identifying).map(|tables| tables.is_empty()),
     };
     Ok(is_without.ok_because("it was cut inside a value, so the whole file decides") == Some(true))
 }

@@ -7,7 +7,8 @@ use anyhow::{Context, bail, ensure};
 use serde::de::IgnoredAny;
 use serde_json::{Deserializer, Map, Value};
 
-use super::{columns, table};
+use super::columns::{self, Choice};
+use super::table;
 use crate::config::schema::Column;
 use crate::model::table::Table;
 use crate::scan::people::Field;
@@ -27,12 +28,12 @@ const KEY: &str = "(key)";
 const SHORT_LIST: usize = 8;
 
 /// The wanted fields or, with none, those that identify people.
-pub fn tables(text: &str, wanted: &[Column]) -> anyhow::Result<Vec<Table>> {
+pub fn tables(text: &str, wanted: &[Column], choice: Choice) -> anyhow::Result<Vec<Table>> {
     let lists = Lists::of(text)?;
     let (mut tables, mut seen) = (Vec::new(), Vec::new());
     for (path, list) in lists.records {
         if wanted.is_empty() {
-            tables.extend(list.into_people()?);
+            tables.extend(list.into_people(choice)?);
         } else if let Some(positions) = list.positions(&path, wanted) {
             tables.push(list.into_table(&positions)?);
         } else {
@@ -40,7 +41,7 @@ pub fn tables(text: &str, wanted: &[Column]) -> anyhow::Result<Vec<Table>> {
         }
     }
     for rows in &lists.grids {
-        tables.extend(table::of_rows(|| rows.iter().cloned(), wanted));
+        tables.extend(table::of_rows(|| rows.iter().cloned(), wanted, choice));
     }
     if tables.is_empty() && !wanted.is_empty() {
         seen.retain(|name| table::reads_like_name(name));
@@ -63,7 +64,7 @@ pub fn listed(text: &str) -> anyhow::Result<Vec<Table>> {
         if list.names.len() == 1 {
             tables.push(list.into_table(&[0])?);
         } else {
-            tables.extend(list.into_people()?);
+            tables.extend(list.into_people(columns::identifying)?);
         }
     }
     ensure!(!tables.is_empty(), "it is JSON, not a term a line; give it the type \"json\" and a column");
@@ -186,12 +187,12 @@ impl Records {
     }
 
     /// The columns that identify people. Rare fields are set apart first, or the work would be rows times fields.
-    fn into_people(self) -> anyhow::Result<Vec<Table>> {
+    fn into_people(self, choice: Choice) -> anyhow::Result<Vec<Table>> {
         let common = self.common_fields();
         let rare = self.personal_cells_outside(&common);
         let common_among_rare = rare.common_fields();
         let tables = [self.into_table(&common)?, rare.into_table(&common_among_rare)?];
-        Ok(tables.into_iter().filter_map(columns::identifying).collect())
+        Ok(tables.into_iter().filter_map(choice).collect())
     }
 
     /// The positions of the fields that are filled most often, in order.
@@ -311,7 +312,11 @@ mod tests {
     use super::*;
 
     fn cells(text: &str, name: &str) -> Vec<String> {
-        tables(text, &[Column::Named(name.into())]).unwrap().into_iter().flat_map(|table| table.cells).collect()
+        tables(text, &[Column::Named(name.into())], columns::identifying)
+            .unwrap()
+            .into_iter()
+            .flat_map(|table| table.cells)
+            .collect()
     }
 
     #[test]
@@ -338,7 +343,7 @@ mod tests {
     }
 
     fn chosen_cells(text: &str) -> Vec<String> {
-        tables(text, &[]).unwrap().into_iter().flat_map(|table| table.cells).collect()
+        tables(text, &[], columns::identifying).unwrap().into_iter().flat_map(|table| table.cells).collect()
     }
 
     #[test]
@@ -348,7 +353,7 @@ mod tests {
             r#"[{"team": 1, "members": {"xq77@post.net": {"name": "Ines Varga"}}}]"#,
             r#"{"xq77@post.net": "Ines Varga", "oh@post.net": "Omar Haddad"}"#,
         ] {
-            let table = tables(text, &[]).unwrap().remove(0);
+            let table = tables(text, &[], columns::identifying).unwrap().remove(0);
             let has_both = |row: &[String]| row.contains(&"xq77@post.net".into()) && row.contains(&"Ines Varga".into());
             assert!(table.rows().any(has_both), "{table:?}");
         }

@@ -6,6 +6,8 @@ pub mod found;
 mod json;
 pub mod kept;
 pub mod live;
+mod names;
+mod quotes;
 mod salvage;
 mod search;
 mod sqlite;
@@ -74,13 +76,7 @@ pub fn load_files(files: &[PathBuf], source: &TermSource) -> anyhow::Result<Load
     let mut has_cells = false;
     for file in files {
         let mut tables = match source.format {
-            Format::Csv => Vec::from_iter(table::of_csv(&read_export(file)?, &source.column.0)?),
-            Format::Json => json::tables(&read_export(file)?, &source.column.0)?,
-            Format::Xlsx => workbook::tables(file, source)?,
-            Format::Sqlite => match &source.query {
-                Some(query) => vec![sqlite::values(file, query)?],
-                None => sqlite::people(file)?,
-            },
+            Format::Csv | Format::Json | Format::Xlsx | Format::Sqlite => tables_in(file, source)?,
             Format::Txt => {
                 let text = read_export(file)?;
                 if !json::is_json(&text) {
@@ -103,6 +99,24 @@ pub fn load_files(files: &[PathBuf], source: &TermSource) -> anyhow::Result<Load
     let is_table = matches!(source.format, Format::Csv | Format::Json | Format::Xlsx);
     ensure!(has_cells || !is_table, "it has no values below its header, {EMPTIED}");
     Ok(loaded)
+}
+
+fn tables_in(file: &Path, source: &TermSource) -> anyhow::Result<Vec<Table>> {
+    let wanted = &source.column.0;
+    let read = |choice| match source.format {
+        Format::Json => json::tables(&read_export(file)?, wanted, choice),
+        Format::Xlsx => workbook::tables(file, source, choice),
+        _ => Ok(Vec::from_iter(table::of_csv(&read_export(file)?, wanted, choice)?)),
+    };
+    let tables = match (source.format, &source.query) {
+        (Format::Sqlite, Some(query)) => vec![sqlite::values(file, query)?],
+        (Format::Sqlite, None) => sqlite::people(file)?,
+        _ => read(columns::identifying)?,
+    };
+    if !tables.is_empty() || source.is_found {
+        return Ok(tables);
+    }
+    if source.format == Format::Sqlite { sqlite::names(file) } else { read(names::of_people) }
 }
 
 /// A source that names no column has none that identifies people.

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
-use super::{json, table};
+use super::{columns, json, table};
 use crate::config::schema::Format;
 use crate::model::table::Table;
 
@@ -22,15 +22,19 @@ pub fn tables(file: &Path, format: Format, largest: u64) -> anyhow::Result<Vec<T
     bytes.retain(|byte| *byte != 0);
     let text = super::decoded(bytes);
     if format == Format::Csv {
-        return Ok(Vec::from_iter(table::of_csv(&without_open_quotes(&text), &[])?));
+        return Ok(Vec::from_iter(table::of_csv(&without_open_quotes(&text), &[], columns::identifying)?));
     }
     let (beginning, rest) = text.split_at(end_of_last_record(&text));
     let beginning = closed(beginning);
     if !json::is_json(&beginning) {
-        return json::tables(&whole_lines(&text), &[]);
+        return json::tables(&whole_lines(&text), &[], columns::identifying);
     }
     // After a line that is cut inside a string, all else seems to be in that string.
-    Ok([json::tables(&beginning, &[])?, json::tables(&whole_lines(rest), &[])?].concat())
+    Ok([
+        json::tables(&beginning, &[], columns::identifying)?,
+        json::tables(&whole_lines(rest), &[], columns::identifying)?,
+    ]
+    .concat())
 }
 
 /// The first lines have the header, and the last have the newest rows.

@@ -44,6 +44,18 @@ pub fn people(file: &Path) -> anyhow::Result<Vec<Table>> {
     Ok(tables)
 }
 
+/// The names in a database that holds nothing else. Its products must not stand in for customers that it has lost.
+pub fn names(file: &Path) -> anyhow::Result<Vec<Table>> {
+    let database = open_without_trace(file)?;
+    let mut tables = Vec::new();
+    for name in table_names(&database)? {
+        let table = select(&database, &format!("select * from {}", quoted(&name)))?;
+        let Some(names) = super::names::of_people(Table { source: name, ..table }) else { return Ok(Vec::new()) };
+        tables.push(names);
+    }
+    Ok(tables)
+}
+
 fn ensure_is_file(file: &Path) -> anyhow::Result<()> {
     let found = file.metadata().with_context(|| format!("cannot read {}", file.display()))?;
     ensure!(found.is_file(), "{} is not a file", file.display());

@@ -2,7 +2,8 @@
 
 use anyhow::{Context, bail, ensure};
 
-use super::columns;
+use super::columns::Choice;
+use super::quotes;
 use crate::config::schema::Column;
 use crate::model::table::Table;
 use crate::scan::people::Field;
@@ -26,7 +27,7 @@ struct Layout {
 }
 
 /// The wanted columns or, with none, those that identify people. Nothing, if it is then not about people.
-pub fn of_csv(text: &str, wanted: &[Column]) -> anyhow::Result<Option<Table>> {
+pub fn of_csv(text: &str, wanted: &[Column], choice: Choice) -> anyhow::Result<Option<Table>> {
     let fit = |separator: &u8| {
         let top = top_rows(text, *separator);
         if wanted.is_empty() { Some(evenness(&top)) } else { Some(layout(&top, wanted)?.width) }
@@ -35,37 +36,69 @@ pub fn of_csv(text: &str, wanted: &[Column]) -> anyhow::Result<Option<Table>> {
         bail!(lacks(wanted, [b',', b';', b'\t'].into_iter().flat_map(|separator| top_rows(text, separator)).collect()));
     };
     if let Some(closed_up) = without_spaces_before_quotes(text, separator) {
-        return of_csv(&closed_up, wanted);
+        return of_csv(&closed_up, wanted, choice);
     }
     let layout = layout(&top_rows(text, separator), wanted).context("it has no rows")?;
     let mut cells = Vec::new();
-    for (number, row) in csv_rows(text, separator).enumerate().skip(layout.first_data_row) {
-        let row = row?;
-        let swallows_rows =
+    for row in csv_rows(text, separator).skip(layout.first_data_row) {
+        let (start, row) = row?;
+        let swallows_rest =
             row.last().is_some_and(|last| last.contains('\n') && text.trim_end().ends_with(last.as_str()));
-        ensure!(!swallows_rows, "a quote in row {} is never closed", number + 1);
+        ensure!(
+            !swallows_rest,
+            "a quote in the row at line {} is never closed",
+            text[..start].matches('\n').count() + 1
+        );
         cells.extend(layout.take(row));
     }
-    Ok(layout.into_table(cells, wanted))
+    Ok(layout.into_table(cells, wanted, choice))
 }
 
 /// The same for rows that are split already. Nothing, also if a wanted column is not there.
-pub fn of_rows<Rows: Iterator<Item = Row>>(rows: impl Fn() -> Rows, wanted: &[Column]) -> Option<Table> {
+pub fn of_rows<Rows: Iterator<Item = Row>>(
+    rows: impl Fn() -> Rows,
+    wanted: &[Column],
+    choice: Choice,
+) -> Option<Table> {
     let top: Vec<Row> = rows().take(TOP_ROWS).collect();
     let layout = layout(&top, wanted)?;
     let cells = rows().skip(layout.first_data_row).flat_map(|row| layout.take(row)).collect();
-    layout.into_table(cells, wanted)
+    layout.into_table(cells, wanted, choice)
 }
 
-fn csv_rows(text: &str, separator: u8) -> impl Iterator<Item = csv::Result<Row>> {
-    let reader =
+/// Each row, with where its record starts in `text`. The rows that a stray quote has swallowed follow their record.
+fn csv_rows(text: &str, separator: u8) -> impl Iterator<Item = anyhow::Result<(usize, Row)>> {
+    let mut reader =
         csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
-    reader.into_records().map(|row| Ok(row?.iter().map(plain_cell).collect()))
+    let mut record = csv::StringRecord::new();
+    let mut swallowed = Vec::<Row>::new().into_iter();
+    let (mut start, mut width_above) = (0, usize::MAX);
+    let mut next_row = move || {
+        if let Some(row) = swallowed.next() {
+            return Ok(Some((start, row.iter().map(|cell| plain_cell(cell)).collect())));
+        }
+        let end_above = usize::try_from(reader.position().byte())?;
+        if !reader.read_record(&mut record)? {
+            return Ok(None);
+        }
+        let end = usize::try_from(reader.position().byte())?;
+        let written = text[end_above..end].trim_start_matches(['\r', '\n']);
+        start = end - written.len();
+        let written = written.trim_end_matches(['\r', '\n']);
+        swallowed = quotes::swallowed_rows(written, separator, record.len().min(width_above))?.into_iter();
+        if record.len() > 1 {
+            width_above = record.len();
+        }
+        Ok(Some((start, record.iter().map(plain_cell).collect())))
+    };
+    std::iter::from_fn(move || next_row().transpose())
 }
 
 fn top_rows(text: &str, separator: u8) -> Vec<Row> {
     let top = csv_rows(text, separator).take(TOP_ROWS);
-    top.filter_map(|row| row.ok_because("this only finds the header; the rows are read again")).collect()
+    top.filter_map(|row| row.ok_because("this only finds the header; the rows are read again"))
+        .map(|(_, row)| row)
+        .collect()
 }
 
 /// The right separator splits most rows, and all of those alike.
@@ -153,9 +186,9 @@ impl Layout {
         self.columns.iter().zip(&self.names).map(cell).collect()
     }
 
-    fn into_table(self, cells: Vec<String>, wanted: &[Column]) -> Option<Table> {
+    fn into_table(self, cells: Vec<String>, wanted: &[Column], choice: Choice) -> Option<Table> {
         let table = Table { source: String::new(), columns: self.names, cells };
-        if wanted.is_empty() { columns::identifying(table) } else { Some(table) }
+        if wanted.is_empty() { choice(table) } else { Some(table) }
     }
 }
 
@@ -213,19 +246,28 @@ pub fn reads_like_name(cell: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::config::sources::columns;
 
     #[test]
     fn a_column_is_found_below_a_title_whatever_the_separator_and_the_case() {
         let holder = [Column::Named("holder".into())];
-        assert_eq!(of_csv("Holder\n\nid;HOLDER\n1;Varga, Ines\n", &holder).unwrap().unwrap().cells, ["Varga, Ines"]);
-        assert!(of_csv("id,name\n1,a\n", &holder).unwrap_err().to_string().contains("its columns are id, name"));
+        assert_eq!(
+            of_csv("Holder\n\nid;HOLDER\n1;Varga, Ines\n", &holder, columns::identifying).unwrap().unwrap().cells,
+            ["Varga, Ines"]
+        );
+        assert!(
+            of_csv("id,name\n1,a\n", &holder, columns::identifying)
+                .unwrap_err()
+                .to_string()
+                .contains("its columns are id, name")
+        );
     }
 
     #[test]
     fn a_first_person_with_a_blank_email_is_no_header() {
         for town in ["Leeds", "Kansas City"] {
             let text = format!("Ines Varga,{town},\nOmar Haddad,York,oh@post.test\nMei Tanaka,Hull,mt@post.test\n");
-            let table = of_csv(&text, &[]).unwrap().unwrap();
+            let table = of_csv(&text, &[], columns::identifying).unwrap().unwrap();
             assert_eq!(table.columns, ["column 0", "column 1", "column 2"]);
             assert_eq!(table.cells[..3], ["Ines Varga", town, ""]);
         }
@@ -238,7 +280,11 @@ mod tests {
             "Names and emails\n\nname;email;total\nInes Varga;iv@post.test;3,5\n",
             "Ines Varga\tiv@post.test\t3\n",
         ] {
-            assert_eq!(of_csv(text, &[]).unwrap().unwrap().cells, ["Ines Varga", "iv@post.test"], "{text}");
+            assert_eq!(
+                of_csv(text, &[], columns::identifying).unwrap().unwrap().cells,
+                ["Ines Varga", "iv@post.test"],
+                "{text}"
+            );
         }
     }
 }

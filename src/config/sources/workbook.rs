@@ -8,6 +8,7 @@ use anyhow::{Context, ensure};
 use calamine::{Data, Range, Reader, Sheets};
 use ssfmt::{DateSystem, FormatOptions, NumberFormat};
 
+use super::columns::Choice;
 use super::table::{self, Row};
 use crate::config::schema::TermSource;
 use crate::model::table::Table;
@@ -19,7 +20,7 @@ type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
 type Shown = HashMap<(u32, u32), String>;
 
 /// Every sheet that has the columns counts, unless one is named.
-pub fn tables(file: &Path, source: &TermSource) -> anyhow::Result<Vec<Table>> {
+pub fn tables(file: &Path, source: &TermSource, choice: Choice) -> anyhow::Result<Vec<Table>> {
     let wanted = &source.column.0;
     let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
     let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(&bytes[..]))
@@ -33,7 +34,7 @@ pub fn tables(file: &Path, source: &TermSource) -> anyhow::Result<Vec<Table>> {
     for name in sheets {
         let sheet = workbook.worksheet_range(name)?;
         let shown = shown_cells(&mut workbook, name, &sheet)?;
-        match table::of_rows(|| rows(&sheet, &shown), wanted) {
+        match table::of_rows(|| rows(&sheet, &shown), wanted, choice) {
             Some(table) => tables.push(without_repeats(table)),
             None => seen.extend(rows(&sheet, &shown).take(table::TOP_ROWS)),
         }

@@ -27,6 +27,7 @@ mod words;
 pub use builder::{Builder, Census};
 pub use columns::as_term;
 pub use index::Index;
+pub use ordinary::is_ordinary;
 
 use crate::model::rules::terms;
 
