@@ -12,8 +12,9 @@ pub fn swallowed_rows(text: &str, separator: u8, width: usize) -> anyhow::Result
     if !text.contains('"') || (!text.contains(LINE_ENDS) && !has_odd_quotes(text)) {
         return Ok(Vec::new());
     }
-    let full_lines = lines().filter(|line| count_cells(line, separator) >= width.max(2)).count();
-    let are_rows = full_lines >= 2 && full_lines * 2 > lines().count();
+    let is_full = |line: &str| count_cells(line, separator) >= width.max(2);
+    let full_lines = lines().filter(|line| is_full(line)).count();
+    let are_rows = full_lines >= 2 && full_lines * 2 > lines().count() && lines().next_back().is_some_and(is_full);
     if !are_rows && is_well_quoted(text, separator) {
         return Ok(Vec::new());
     }
