@@ -5,7 +5,9 @@ import html
 import io
 import json
 import random
+import zipfile
 from collections.abc import Callable
+from datetime import date
 from pathlib import Path
 
 from faker import Faker  # type: ignore[import-not-found]
@@ -77,6 +79,54 @@ SHAPES: dict[str, Callable[[Table], str]] = {
 }
 
 
+def columns_of(table: Table) -> dict[str, list[str]]:
+    return {name: [row[name] for row in table] for name in table[0]}
+
+
+def data_frame(table: Table) -> str:
+    vectors = (f"  `{name}` = c({json.dumps(values, ensure_ascii=False)[1:-1]})" for name, values in columns_of(table).items())
+    return "people <- data.frame(\n" + ",\n".join(vectors) + "\n)\n"
+
+
+BY_COLUMN: dict[str, Callable[[Table], str]] = {
+    "columns.json": lambda table: json.dumps({name: dict(enumerate(values)) for name, values in columns_of(table).items()}, separators=(",", ":")),
+    "dict.txt": lambda table: repr(columns_of(table)),
+    "R": data_frame,
+    "lists.py": lambda table: "".join(f"{name.replace('-', '_')} = {json.dumps(values, indent=4, ensure_ascii=False)}\n" for name, values in columns_of(table).items()),
+}
+
+
+def bare_phone(fake: Faker) -> str:
+    """The last ten digits, with no extension and no leading zero."""
+    return "".join(filter(str.isdigit, fake.phone_number().split("x")[0]))[-10:].lstrip("0")
+
+
+def write_workbook(file: Path, rows: list[list[str | int]]) -> None:
+    """The two parts that hold the cells, as Excel lays them out: text in one, numbers in the other."""
+    strings = [cell for row in rows for cell in row if isinstance(cell, str)]
+    sheet = ""
+    for number, row in enumerate(rows, 1):
+        sheet += "<row>"
+        for column, cell in zip("AB", row, strict=True):
+            kind, value = ("s", strings.index(cell)) if isinstance(cell, str) else ("n", cell)
+            sheet += f'<c r="{column}{number}" t="{kind}"><v>{value}</v></c>'
+        sheet += "</row>"
+    with zipfile.ZipFile(file, "w") as workbook:
+        workbook.writestr("xl/sharedStrings.xml", "<sst>" + "".join(f"<si><t>{html.escape(text)}</t></si>" for text in strings) + "</sst>")
+        workbook.writestr("xl/worksheets/sheet1.xml", f"<worksheet><sheetData>{sheet}</sheetData></worksheet>")
+
+
+def write_pairs(stem: Path, fake: Faker, count: int) -> None:
+    """A name and one more field, which shows nothing by itself."""
+    names = [fake.name() for _ in range(count)]
+    stem.with_suffix(".contact.csv").write_text(separated([{"Name": name, "Contact": bare_phone(fake)} for name in names]))
+    stem.with_suffix(".labels.txt").write_text("".join(f"{name}\n{fake.address()}\n\n" for name in names))
+    phones: list[list[str | int]] = [[name, int(bare_phone(fake))] for name in names]
+    write_workbook(stem.with_suffix(".phones.xlsx"), [["Name", "Phone"], *phones])
+    births: list[list[str | int]] = [[name, (fake.date_of_birth(minimum_age=18, maximum_age=90) - date(1899, 12, 30)).days] for name in names]
+    write_workbook(stem.with_suffix(".births.xlsx"), [["Name", "Date of birth"], *births])
+
+
 def table_of(fake: Faker, locale: str, pick: random.Random) -> Table:
     """A name, an email or a phone, and one to three more fields. Half of the tables have Faker's example.com emails."""
     date_format = pick.choice(["%Y-%m-%d", "%d/%m/%Y", "%d.%m.%Y"])
@@ -103,9 +153,15 @@ def table_of(fake: Faker, locale: str, pick: random.Random) -> Table:
 
 def write(folder: Path, seed: int, of_each: int) -> None:
     pick = random.Random(seed)
+    for shapes in (SHAPES, BY_COLUMN):
+        for locale in HEADERS:
+            fake = Faker(locale)
+            fake.seed_instance(seed)
+            for shape, render in shapes.items():
+                for number in range(of_each):
+                    (folder / f"{locale}-{number}.{shape}").write_text(render(table_of(fake, locale, pick)))
     for locale in HEADERS:
         fake = Faker(locale)
         fake.seed_instance(seed)
-        for shape, render in SHAPES.items():
-            for number in range(of_each):
-                (folder / f"{locale}-{number}.{shape}").write_text(render(table_of(fake, locale, pick)))
+        for number in range(of_each):
+            write_pairs(folder / f"{locale}-{number}", fake, pick.randint(10, 20))

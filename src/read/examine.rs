@@ -38,6 +38,8 @@ pub(super) struct Examination<'a> {
     /// How many more bytes may be unpacked.
     allowance: &'a Cell<u64>,
     depth: usize,
+    /// How many values of tables of people have been found.
+    pub personal_values: usize,
 }
 
 impl Examiner<'_> {
@@ -80,7 +82,8 @@ impl Examiner<'_> {
             allowance.set(allowance.get() + MAX_RATIO * bytes.len() as u64);
             Ok(())
         });
-        let mut examination = Examination { examiner: *self, found, allowance: &allowance, depth: 0 };
+        let mut examination =
+            Examination { examiner: *self, found, allowance: &allowance, depth: 0, personal_values: 0 };
         if let Err(error) = examination.content(place, &mut content) {
             examination.report(Finding::gap(place.clone(), error));
         }
@@ -114,6 +117,15 @@ impl Examination<'_> {
     /// Scans a name, a comment or other text that is no file.
     pub fn text(&mut self, place: &Place, content: &mut dyn Read) -> io::Result<()> {
         self.scan(place, Vec::new(), content)
+    }
+
+    /// Scans text that has been scanned in another order, in which only a table of people can be new.
+    pub fn people(&mut self, place: &Place, content: &mut dyn Read) -> io::Result<()> {
+        stream::scan(self.examiner.scanner, Vec::new(), content, place.innermost(), &mut |located| {
+            if matches!(located.hit.what, What::Personal(_)) {
+                self.take(place, located);
+            }
+        })
     }
 
     /// Reports what is true of a file as a whole.
@@ -214,6 +226,7 @@ impl Examination<'_> {
                 Finding { issuer, ..found(Kind::Credential, rule.into(), mask(&hit.value)) }
             }
             What::Personal(field) => {
+                self.personal_values += 1;
                 // Someone who is published already is so on any line.
                 return self.report(found(Kind::People, Finding::PEOPLE.into(), field.plural().into()));
             }

@@ -8,6 +8,7 @@ mod pdf;
 mod roster;
 mod rsync;
 mod sftp;
+mod sheet;
 mod spool;
 pub mod ssh;
 pub mod stream;

@@ -33,7 +33,37 @@ pub struct Text<R> {
     /// Authors, link targets and the like, held back so that they do not split a word.
     attributes: String,
     in_cell_value: bool,
+    stored: Option<Stored>,
     is_done: bool,
+}
+
+/// The date or long number of an OpenDocument cell, whose text may be `03/12/84` or `4.16E+09`.
+struct Stored {
+    value: String,
+    shown: String,
+}
+
+impl Stored {
+    fn in_cell(tag: &BytesStart) -> Option<Self> {
+        let mut attributes = tag.attributes();
+        attributes.with_checks(false).find_map(|attribute| {
+            let attribute = attribute.ok_because("the whole tag is scanned in its place")?;
+            let is_wanted = match attribute.key.as_ref() {
+                "office:date-value" => true,
+                "office:value" => {
+                    attribute.value.len() >= 9 && attribute.value.bytes().all(|byte| byte.is_ascii_digit())
+                }
+                _ => false,
+            };
+            is_wanted.then(|| Self { value: attribute.value.to_string(), shown: String::new() })
+        })
+    }
+
+    /// Whether the cell's text has all of the number, or is a date in digits with all of its year.
+    fn is_shown(&self) -> bool {
+        let number_or_year = self.value.split('-').next().unwrap_or_default();
+        self.shown.contains(number_or_year) && !self.shown.contains(char::is_alphabetic)
+    }
 }
 
 impl<R: BufRead> Text<R> {
@@ -47,6 +77,7 @@ impl<R: BufRead> Text<R> {
             ready: VecDeque::new(),
             attributes: String::new(),
             in_cell_value: false,
+            stored: None,
             is_done: false,
         }
     }
@@ -55,6 +86,17 @@ impl<R: BufRead> Text<R> {
     fn advance(&mut self) -> quick_xml::Result<bool> {
         self.event.clear();
         let event = self.xml.read_event_into(&mut self.event)?;
+        match (&event, &mut self.stored) {
+            (Event::Start(tag), _) if tag.local_name().as_ref() == "table-cell" => self.stored = Stored::in_cell(tag),
+            (Event::Text(text), Some(stored)) if stored.shown.len() < 64 => stored.shown.push_str(text),
+            (Event::End(tag), Some(stored)) if tag.local_name().as_ref() == "table-cell" => {
+                if !stored.is_shown() {
+                    self.ready.extend(stored.value.bytes().chain(*b"\n"));
+                }
+                self.stored = None;
+            }
+            _ => {}
+        }
         let is_line_end = |name: &str| LINE_ENDS.contains(&name);
         let ends_line = match &event {
             Event::Start(tag) | Event::Empty(tag) => {

@@ -5,8 +5,8 @@ use std::io::{self, BufRead, Read, Seek, Write};
 use bstr::ByteSlice;
 use flate2::bufread::{GzDecoder, ZlibDecoder};
 
-use super::Spool;
 use super::examine::Examination;
+use super::{Spool, sheet};
 use crate::model::finding::{Finding, Place};
 use crate::scan::packing::Packing;
 use crate::sys::errors::Harmless;
@@ -106,6 +106,7 @@ fn zip_members(examination: &mut Examination, place: &Place, zip: impl Read + Se
         sizes.push(archive.by_index_raw(number).map_err(damaged)?.size());
     }
     examination.expect_unpacked(&sizes)?;
+    let personal_values_before = examination.personal_values;
     for number in 0..archive.len() {
         let (name, is_encrypted) = {
             let listed = archive.by_index_raw(number).map_err(damaged)?;
@@ -122,6 +123,10 @@ fn zip_members(examination: &mut Examination, place: &Place, zip: impl Read + Se
             Err(error) => examination.report(Finding::gap(member, error)),
         }
     }
+    // A table that the text alone shows is not reported twice.
+    if examination.personal_values == personal_values_before {
+        people_in_sheets(examination, place, &mut archive)?;
+    }
     examination.text(&place.member("its comment"), &mut archive.comment())?;
     let directory = archive.central_directory_start();
     let mut zip = archive.into_inner();
@@ -130,6 +135,29 @@ fn zip_members(examination: &mut Examination, place: &Place, zip: impl Read + Se
     let mut tail = Vec::new();
     zip.read_to_end(&mut tail)?;
     examination.text(place, &mut appended_to_zip(&tail))
+}
+
+fn people_in_sheets(
+    examination: &mut Examination,
+    place: &Place,
+    archive: &mut zip::ZipArchive<impl Read + Seek>,
+) -> io::Result<()> {
+    let mut sheets = Vec::new();
+    for number in 0..archive.len() {
+        let name = archive.by_index_raw(number).map_err(damaged)?.name_raw().to_str_lossy().into_owned();
+        if sheet::is_sheet(&name) {
+            sheets.push((number, name));
+        }
+    }
+    if sheets.is_empty() {
+        return Ok(());
+    }
+    let workbook = sheet::Workbook::open(archive)?;
+    for (number, name) in sheets {
+        let rows = workbook.rows(io::BufReader::new(archive.by_index(number).map_err(damaged)?))?;
+        examination.people(&place.member(name), &mut rows.as_bytes())?;
+    }
+    Ok(())
 }
 
 /// What follows the record that ends a zip. That record has 22 bytes, of which the last two are its comment's length.

@@ -224,3 +224,87 @@ fn names_in_lower_case_count_under_a_header() {
     let list = |row| format!("name,email\n{}", twelve(row)).to_lowercase();
     Sandbox::new().tells_apart(&[list("NAME,EMAIL\n")], &[list("weekly digest,EMAIL\n")]);
 }
+
+/// `shape` with each of `<NAME>`, `<EMAIL>` and `<PHONE>` replaced by a list of `item`s.
+fn by_column(count: usize, shape: &str, item: &str) -> String {
+    ["NAME", "EMAIL", "PHONE", "NN"].iter().fold(shape.to_string(), |text, field| {
+        text.replace(&format!("<{field}>"), rows(0..count, &item.replace('?', field)).trim_end_matches([',', ' ']))
+    })
+}
+
+#[test]
+fn a_table_is_found_when_it_is_stored_by_column() {
+    let shapes = [
+        (r#"{"name":{<NAME>},"email":{<EMAIL>},"phone":{<PHONE>}}"#, r#""NN":"?","#),
+        (r#"{"email":{<EMAIL>},"name":{<NAME>}}"#, r#""NN":"?","#),
+        ("{'name': [<NAME>], 'id': [<NN>], 'phone': [<PHONE>]}", "'?', "),
+        ("df <- data.frame(name=c(<NAME>), email=c(<EMAIL>))", "\"?\", "),
+        ("const names = [<NAME>];\nconst emails = [<EMAIL>];\n", "\n  '?',"),
+        ("name:<NAME>\nphone:<PHONE>\n", "\n- ?"),
+    ];
+    let sandbox = Sandbox::new();
+    let of = |count| shapes.map(|(shape, item)| by_column(count, shape, item));
+    sandbox.tells_apart(&of(10), &of(4));
+    for (index, large) in of(5000).into_iter().chain([by_column(20_000, shapes[1].0, shapes[1].1)]).enumerate() {
+        sandbox.write("large.txt", large);
+        assert!(sandbox.scan("large.txt").iter().any(|finding| finding["kind"] == "people"), "{index}");
+    }
+}
+
+#[test]
+fn lists_that_are_no_columns_of_one_table_pass() {
+    let lists = |shape| by_column(12, shape, "'?', ");
+    let harmless = [
+        lists("emails = [<EMAIL>]"),
+        lists("authors = [<NAME>]\nemails = [<EMAIL>]"),
+        lists("names = [<NAME>]\nemails = [<EMAIL>]").replace("mailbox.org", "example.org"),
+        by_column(40, "names = [<NAME>]\n", "'?', ") + &lists("emails = [<EMAIL>]"),
+    ];
+    Sandbox::new().tells_apart(&[lists("names = [<NAME>]\nemails = [<EMAIL>]")], &harmless);
+}
+
+#[test]
+fn bare_digits_are_phones_under_a_header_for_contacts() {
+    let under = |header| format!("Name,{header}\n{}", twelve("NAME,PHONE\n").replace('-', ""));
+    let times = format!("Name,Contact,Seen\n{}", twelve("NAME,MAILBOX@example.com,17092846NN\n"));
+    let phones = ["Contact", "Contact No", "Contact No.", "CONTACT #"].map(under);
+    Sandbox::new().tells_apart(&phones, &[under("Contact ID"), under("Order"), times]);
+}
+
+#[test]
+fn mailing_labels_need_no_header() {
+    let labels =
+        ["NAME\nSTREET\nSpringfield, IL 627NN\n\n", "NAME\nLindenweg 1NN\n101NN Berlin\n\n", "NAME, STREET, Leeds\n"];
+    let harmless = ["Harbour Store\nSTREET\nSpringfield, IL 627NN\n\n", "NAME\n1NN Example Street\nLeeds\n\n"];
+    let sandbox = Sandbox::new();
+    sandbox.tells_apart(&labels.map(twelve), &harmless.map(twelve));
+    sandbox.tells_apart(&[rows(0..8, labels[0])], &[rows(0..4, labels[0])]);
+}
+
+#[test]
+fn a_sheets_numbers_and_dates_count_under_their_headers() {
+    let sandbox = Sandbox::new();
+    let count_in = |folder: &str| {
+        sandbox.sh(&format!("rm -f t.zip; python3 -m zipfile -c t.zip {folder}"));
+        let findings = sandbox.scan("t.zip");
+        assert!(findings.iter().all(|finding| finding["kind"] == "people"), "{findings:?}");
+        findings.len()
+    };
+    for (header, number, tables) in
+        [("Phone", "41582039NN", 1), ("DOB", "3NN53", 1), ("Order", "41582039NN", 0), ("Hired", "3NN53", 0)]
+    {
+        let strings = format!("{}<si><t>Name</t></si><si><t>{header}</t></si>", twelve("<si><t>NAME</t></si>"));
+        let top = r#"<row><c r="A1" t="s"><v>12</v></c><c r="B1" t="s"><v>13</v></c></row>"#;
+        let row = format!(r#"<row><c r="ANN" t="s"><v>NN</v></c><c r="BNN" s="1"><v>{number}</v></c></row>"#);
+        sandbox.write("xl/sharedStrings.xml", strings);
+        sandbox.write("xl/worksheets/sheet1.xml", top.to_string() + &twelve(&row));
+        assert_eq!(count_in("xl"), tables, "{header}");
+    }
+    let (date, number) =
+        (r#"office:date-value="BORN"><text:p>03/12/84"#, r#"office:value="41582039NN"><text:p>4.16E+09"#);
+    for (header, cell, tables) in [("Phone", number, 1), ("DOB", date, 1), ("Order", number, 0), ("Hired", date, 0)] {
+        let row = twelve(&format!("<text:p>NAME</text:p><table:table-cell {cell}</text:p></table:table-cell>"));
+        sandbox.write("content.xml", format!("<text:p>Name</text:p><text:p>{header}</text:p>{row}"));
+        assert_eq!(count_in("content.xml"), tables, "{header}");
+    }
+}

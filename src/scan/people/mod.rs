@@ -6,11 +6,13 @@
 
 mod anchors;
 mod cells;
+mod columns;
 mod counting;
 mod credits;
 mod customers;
 mod email;
 mod field;
+mod headings;
 mod ids;
 mod names;
 mod number;
@@ -24,9 +26,10 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 pub use field::Field;
+pub use headings::is_contact_header;
 
 use self::anchors::{Anchor, Proof};
-use self::region::{Headers, Purpose, Region};
+use self::region::{Headers, Purpose, Region, Value};
 use super::{Hit, What};
 
 const FEWEST_PEOPLE: usize = 5;
@@ -43,9 +46,10 @@ const LEAD_OUT: usize = 256;
 
 pub(super) fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
     let anchors = anchors::find(text);
-    if is_mailing_list(text) {
-        return judge(text, 0..text.len(), &anchors, purpose(text, &anchors, path), hits);
+    if headings::is_mailing_list(text) && judge(text, 0..text.len(), &anchors, purpose(text, &anchors, path), hits) {
+        return;
     }
+    let mut columns_end = 0;
     for near in groups(text, &anchors) {
         if near.len() < FEWEST_PEOPLE {
             continue;
@@ -53,8 +57,15 @@ pub(super) fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
         let start = near[0].span.start.saturating_sub(LEAD_IN);
         let end = text.len().min(near[near.len() - 1].span.end + LEAD_OUT);
         let purpose = purpose(text, near, path);
-        if purpose == Purpose::Customers || is_worth_reading(text, start..end, near) {
-            judge(text, start..end, near, purpose, hits);
+        let is_likely = purpose == Purpose::Customers || is_worth_reading(text, start..end, near);
+        if !is_likely || judge(text, start..end, near, purpose, hits) {
+            continue;
+        }
+        if let Some(stretch) = columns::stretch_around(text, near)
+            && stretch.end > columns_end
+        {
+            columns_end = stretch.end;
+            hits.extend(columns::values_of_people(text, stretch, &anchors, purpose).iter().map(hit));
         }
     }
 }
@@ -99,17 +110,6 @@ fn purpose(text: &[u8], anchors: &[Anchor], path: &str) -> Purpose {
     }
 }
 
-/// Names and streets have no anchor, so a table of those alone is known by its first line.
-fn is_mailing_list(text: &[u8]) -> bool {
-    let Some(end) = memchr::memchr(b'\n', &text[..text.len().min(LEAD_OUT)]) else { return false };
-    let is_comment_or_markup = b"#/*<{[".contains(&text[0]);
-    if is_comment_or_markup || !text[..end].iter().any(|byte| b",;|\t".contains(byte)) {
-        return false;
-    }
-    let headers = Headers::within(text, 0..end);
-    headers.has_name() && headers.has(Field::StreetAddress)
-}
-
 /// Spares changelogs, with their dates and bracketed emails, and arrays of numbers.
 fn is_worth_reading(text: &[u8], stretch: Range<usize>, anchors: &[Anchor]) -> bool {
     let is_credit = |anchor: &Anchor| anchor.field == Field::Email && email::is_bracketed(text, &anchor.span);
@@ -126,15 +126,25 @@ fn is_worth_reading(text: &[u8], stretch: Range<usize>, anchors: &[Anchor]) -> b
         anchor.proof != Proof::Shape && region::expected_field(anchor, anchor.span.len(), headers).is_some()
     };
     shaped + anchors.iter().filter(is_expected).count() >= FEWEST_PEOPLE
+        || headings::has_phones_as_contacts(text, anchors)
 }
 
-fn judge(text: &[u8], stretch: Range<usize>, anchors: &[Anchor], purpose: Purpose, hits: &mut Vec<Hit>) {
-    let region = Region::read(text, stretch, anchors, purpose);
-    for value in table::values_of_people(&region, purpose) {
-        // The prefix keeps it apart from a listed term with the same letters.
-        let identity = format!("person {}", value.plain).into_bytes();
-        hits.push(Hit { span: value.span.clone(), what: What::Personal(value.field), value: identity });
+/// Returns whether the stretch has rows of people.
+fn judge(text: &[u8], stretch: Range<usize>, anchors: &[Anchor], purpose: Purpose, hits: &mut Vec<Hit>) -> bool {
+    let mut headers = Headers::default();
+    if headings::has_phones_as_contacts(text, anchors) {
+        headers = headers.with(Field::Phone);
     }
+    let region = Region::read(text, stretch, anchors, purpose, headers);
+    let values = table::values_of_people(&region, purpose);
+    hits.extend(values.iter().copied().map(hit));
+    !values.is_empty()
+}
+
+fn hit(value: &Value) -> Hit {
+    // The prefix keeps it apart from a listed term with the same letters.
+    let identity = format!("person {}", value.plain).into_bytes();
+    Hit { span: value.span.clone(), what: What::Personal(value.field), value: identity }
 }
 
 #[cfg(test)]
@@ -144,8 +154,37 @@ mod tests {
     #[test]
     fn no_mix_of_pieces_of_a_table_upsets_it() {
         let pieces = [
-            "@", "a.org", "\\", "n", "+", "-", "(", ")", " ", ", ", "\n", ".", "x", "AB", " C", "12", "415", "1984",
-            "48291773", "name", "=", "street", "Ann", "é", "佐", "│", "'",
+            "@",
+            "a.org",
+            "\\",
+            "n",
+            "+",
+            "-",
+            "(",
+            ")",
+            " ",
+            ", ",
+            "\n",
+            ".",
+            "x",
+            "AB",
+            " C",
+            "12",
+            "415",
+            "1984",
+            "48291773",
+            "name",
+            "=",
+            "street",
+            "Ann",
+            "é",
+            "佐",
+            "│",
+            "'",
+            "[",
+            "]",
+            "email:[",
+            "415-620-1094,",
         ];
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..3000 {

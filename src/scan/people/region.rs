@@ -33,6 +33,7 @@ pub struct Region {
     pub anchor_count: usize,
 }
 
+#[derive(Clone)]
 pub struct Value {
     pub span: Range<usize>,
     pub field: Field,
@@ -67,6 +68,10 @@ impl Headers {
 
     pub fn has(self, field: Field) -> bool {
         self.0 & 1 << field as u16 != 0
+    }
+
+    pub fn with(self, field: Field) -> Self {
+        Self(self.0 | 1 << field as u16)
     }
 
     pub fn has_name(self) -> bool {
@@ -105,8 +110,14 @@ fn header_field(cell: &[u8]) -> Option<Field> {
 }
 
 impl Region {
-    pub fn read(text: &[u8], stretch: Range<usize>, anchors: &[Anchor], purpose: Purpose) -> Self {
-        let mut headers = Headers::default();
+    /// `headers` are those that the caller knows of. The stretch may name more.
+    pub fn read(
+        text: &[u8],
+        stretch: Range<usize>,
+        anchors: &[Anchor],
+        purpose: Purpose,
+        mut headers: Headers,
+    ) -> Self {
         let mut cells = cells::within(text, stretch);
         // Code and records repeat most of their cells.
         let mut are_headers = HashMap::new();

@@ -12,7 +12,7 @@ use crate::scan::context::is_unspaced;
 /// A name and one more field are weaker evidence than two fields.
 const FEWEST_NAMED: usize = 8;
 /// The ways to reach or identify someone.
-const KEYS: [Field; 7] = [
+pub const KEYS: [Field; 7] = [
     Field::Email,
     Field::Phone,
     Field::NationalId,
@@ -24,32 +24,51 @@ const KEYS: [Field; 7] = [
 /// Credits never have these.
 const NEVER_IN_CREDITS: [Field; 4] = [Field::NationalId, Field::Card, Field::BankAccount, Field::BirthDate];
 
-struct Row<'r> {
-    key: &'r Value,
-    others: &'r [Value],
+pub struct Row<'r> {
+    pub key: &'r Value,
+    pub others: &'r [Value],
 }
 
 /// The values that belong to people, if there are enough people. Otherwise none.
 pub fn values_of_people(region: &Region, purpose: Purpose) -> Vec<&Value> {
     let tables = KEYS.into_iter().flat_map(|key| rows_by(key, &region.values));
-    let mut values = Vec::new();
-    for rows in tables.filter(|rows| rows.len() >= FEWEST_PEOPLE) {
-        let purpose = if purpose == Purpose::Credits && is_address_book(&rows) { Purpose::Other } else { purpose };
-        let mut fields = fields_beside_key(&rows, region, purpose);
-        if purpose != Purpose::Credits && has_names(&rows, region) {
-            fields.insert(Field::FullName);
-        }
-        if fields.is_empty() {
-            continue;
-        }
-        for row in &rows {
-            values.push(row.key);
-            values.extend(row.others.iter().filter(|other| fields.contains(&other.field) && is_real(other)));
-        }
-    }
+    let mut values: Vec<&Value> = tables.flat_map(|rows| values_of_table(&rows, region, purpose)).collect();
     values.sort_by_key(|value| (value.span.start, value.field));
     values.dedup_by_key(|value| (value.span.start, value.field));
     values
+}
+
+/// The same for rows that the caller has put together.
+pub fn values_of_rows<'r>(rows: impl Iterator<Item = Row<'r>>, region: &Region, purpose: Purpose) -> Vec<&'r Value> {
+    let mut seen = HashSet::new();
+    let rows: Vec<Row> =
+        rows.filter(|row| is_key(row.key) && !row.is_made_up() && seen.insert(&row.key.plain)).collect();
+    values_of_table(&rows, region, purpose)
+}
+
+fn values_of_table<'r>(rows: &[Row<'r>], region: &Region, purpose: Purpose) -> Vec<&'r Value> {
+    let mut values = Vec::new();
+    if rows.len() < FEWEST_PEOPLE {
+        return values;
+    }
+    let purpose = if purpose == Purpose::Credits && is_address_book(rows) { Purpose::Other } else { purpose };
+    let mut fields = fields_beside_key(rows, region, purpose);
+    if purpose != Purpose::Credits && has_names(rows, region) {
+        fields.insert(Field::FullName);
+    }
+    if fields.is_empty() {
+        return values;
+    }
+    for row in rows {
+        values.push(row.key);
+        values.extend(row.others.iter().filter(|other| fields.contains(&other.field) && is_real(other)));
+    }
+    values
+}
+
+fn is_key(value: &Value) -> bool {
+    let is_any_date = value.field == Field::BirthDate && value.standing == Standing::Unsure;
+    is_real(value) && !is_any_date
 }
 
 /// One row for each distinct value of `field`: first with what follows the value, and then with what precedes it.
@@ -59,8 +78,7 @@ fn rows_by(field: Field, values: &[Value]) -> [Vec<Row<'_>>; 2] {
     let (mut following, mut preceding) = (Vec::new(), Vec::new());
     for (index, &place) in places.iter().enumerate() {
         let key = &values[place];
-        let is_any_date = field == Field::BirthDate && key.standing == Standing::Unsure;
-        if !is_real(key) || is_any_date || !seen.insert(&key.plain) {
+        if !is_key(key) || !seen.insert(&key.plain) {
             continue;
         }
         let after = &values[place + 1..places.get(index + 1).copied().unwrap_or(values.len())];
