@@ -273,9 +273,17 @@ fn bare_digits_are_phones_under_a_header_for_contacts() {
 
 #[test]
 fn mailing_labels_need_no_header() {
-    let labels =
-        ["NAME\nSTREET\nSpringfield, IL 627NN\n\n", "NAME\nLindenweg 1NN\n101NN Berlin\n\n", "NAME, STREET, Leeds\n"];
-    let harmless = ["Harbour Store\nSTREET\nSpringfield, IL 627NN\n\n", "NAME\n1NN Example Street\nLeeds\n\n"];
+    let labels = [
+        "NAME\nSTREET\nSpringfield, IL 627NN\n\n",
+        "NAME\nLindenweg 1NN\n101NN Berlin\n\n",
+        "NAME, STREET, Leeds\n",
+        "NAME\r\n2NN Noble Glen\r\nLeeds\r\nLS1 5RW\r\n\r\n",
+    ];
+    let harmless = [
+        "Harbour Store\nSTREET\nSpringfield, IL 627NN\n\n",
+        "NAME\n1NN Example Street\nLeeds\n\n",
+        "NAME\nChapter 1NN\nSpring 2019\n\n",
+    ];
     let sandbox = Sandbox::new();
     sandbox.tells_apart(&labels.map(twelve), &harmless.map(twelve));
     sandbox.tells_apart(&[rows(0..8, labels[0])], &[rows(0..4, labels[0])]);

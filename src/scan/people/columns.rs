@@ -41,13 +41,10 @@ pub fn stretch_around(text: &[u8], anchors: &[Anchor]) -> Option<Range<usize>> {
 
 /// The values in `stretch` that belong to people, if there are enough people.
 pub fn values_of_people(text: &[u8], stretch: Range<usize>, anchors: &[Anchor], purpose: Purpose) -> Vec<Value> {
-    let mut whole = Region { headers: Headers::default(), values: Vec::new(), credits: Vec::new(), anchor_count: 0 };
+    let mut whole = Region::default();
     let mut columns = Vec::new();
     for list in lists(text, stretch) {
         let label = label_before(text, list.start);
-        if label.is_none() && list.start > 0 {
-            continue;
-        }
         let Some(column) = Column::read(text, list, label, anchors, purpose) else { continue };
         if let Some(label) = label {
             whole.headers = whole.headers.with(label);
@@ -82,12 +79,22 @@ impl Column {
         let is_cut = list.start == 0 || list.end == text.len();
         let first_from = |at| anchors.partition_point(|anchor| anchor.span.start < at);
         let anchors = &anchors[first_from(list.start)..first_from(list.end)];
+        let has_lost_label = list.start == 0;
+        if label.is_none() && !has_lost_label && anchors.len() < FEWEST_PEOPLE {
+            return None;
+        }
         let headers = label.into_iter().fold(Headers::default(), Headers::with);
         let mut values = Region::read(text, list, anchors, purpose, headers).values;
+        let count = |field| values.iter().filter(|value| value.field == field).count();
         let field = match label {
             Some(Field::GivenName | Field::FamilyName) => Field::FullName,
             Some(field) => field,
-            None => field_of_cut_list(&values)?,
+            // Names come last, since the towns of addresses look like them.
+            None if has_lost_label => KEYS
+                .into_iter()
+                .chain([Field::FullName])
+                .find(|field| count(*field) >= FEWEST_IN_CUT_LIST.max(values.len() / 4))?,
+            None => KEYS.into_iter().find(|field| count(*field) * 3 >= anchors.len() * 2)?,
         };
         values.retain(|value| value.field == field);
         (values.len() >= FEWEST_PEOPLE).then_some(Self { field, values, is_cut })
@@ -99,15 +106,6 @@ impl Column {
         let may_be_as_long = (self.is_cut || key.is_cut) && shorter >= FEWEST_IN_CUT_LIST;
         self.field != key.field && (shorter * 3 >= longer * 2 || may_be_as_long)
     }
-}
-
-/// Its label was in an earlier window. Names come last, since the towns of addresses look like them.
-fn field_of_cut_list(values: &[Value]) -> Option<Field> {
-    let fills_list = |field: &Field| {
-        let count = values.iter().filter(|value| value.field == *field).count();
-        count >= FEWEST_IN_CUT_LIST.max(values.len() / 4)
-    };
-    KEYS.into_iter().chain([Field::FullName]).find(fills_list)
 }
 
 fn are_neighbours(text: &[u8], one: &Anchor, next: &Anchor) -> bool {

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::anchors::Anchor;
 use super::region::Headers;
-use super::{FEWEST_PEOPLE, Field, LEAD_IN, LEAD_OUT, cells, names, streets, words};
+use super::{FEWEST_PEOPLE, Field, LEAD_IN, LEAD_OUT, cells, labels, names, streets, words};
 use crate::model::rules::people;
 
 /// Names and streets have no anchor, so a table of those alone is known by how the text begins.
@@ -23,10 +23,9 @@ fn has_name_and_street_headers(line: &[u8]) -> bool {
     headers.has_name() && headers.has(Field::StreetAddress)
 }
 
-/// Whether a street follows a full name, as on an envelope.
+/// Whether a street follows a full name, on the same line or the next.
 fn begins_with_label(head: &[u8]) -> bool {
-    let may_be_code = head[0].is_ascii_lowercase() || head.find_byteset(b"={(_`").is_some();
-    if may_be_code || !head.iter().any(u8::is_ascii_digit) {
+    if !labels::may_be_plain_text(head) {
         return false;
     }
     let cells = cells::within(head, 0..head.len());

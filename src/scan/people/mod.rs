@@ -14,6 +14,7 @@ mod email;
 mod field;
 mod headings;
 mod ids;
+mod labels;
 mod names;
 mod number;
 mod region;
@@ -46,7 +47,12 @@ const LEAD_OUT: usize = 256;
 
 pub(super) fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
     let anchors = anchors::find(text);
-    if headings::is_mailing_list(text) && judge(text, 0..text.len(), &anchors, purpose(text, &anchors, path), hits) {
+    let on_labels = labels::values_of_people(text);
+    hits.extend(on_labels.iter().map(hit));
+    if on_labels.is_empty()
+        && headings::is_mailing_list(text)
+        && judge(text, 0..text.len(), &anchors, purpose(text, &anchors, path), hits)
+    {
         return;
     }
     let mut columns_end = 0;

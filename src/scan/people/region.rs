@@ -24,6 +24,7 @@ pub enum Purpose {
     Other,
 }
 
+#[derive(Default)]
 pub struct Region {
     pub headers: Headers,
     /// In order.
