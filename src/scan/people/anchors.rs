@@ -41,8 +41,20 @@ pub enum Proof {
 pub fn find(text: &[u8]) -> Vec<Anchor> {
     let mut anchors = Vec::new();
     let mut read = 0;
-    while let Some(pairs) = next_two_pairs(text, read) {
-        read = read_numbers(text, read.max(pairs.saturating_sub(LONGEST_START))..pairs + 1, &mut anchors);
+    let mut read_at = |pairs: usize| {
+        if pairs >= read {
+            read = read_numbers(text, read.max(pairs.saturating_sub(LONGEST_START))..pairs + 1, &mut anchors);
+        }
+    };
+    for start in (0..text.len()).step_by(BLOCK) {
+        let rest = &text[start..];
+        let Some(block) = rest.first_chunk() else {
+            let mut padded = [0; BLOCK + TWO_PAIRS];
+            padded[..rest.len()].copy_from_slice(rest);
+            each_two_pairs(&padded, |at| read_at(start + at));
+            continue;
+        };
+        each_two_pairs(block, |at| read_at(start + at));
     }
     let emails = memchr::memchr_iter(b'@', text).filter_map(|at| email::around(text, at));
     anchors.extend(emails.map(|span| Anchor { span, field: Field::Email, proof: Proof::Shape }));
@@ -52,15 +64,19 @@ pub fn find(text: &[u8]) -> Vec<Anchor> {
 }
 
 /// Every number that matters has two pairs of digits with at most one byte between them. Little else has.
-fn next_two_pairs(text: &[u8], mut from: usize) -> Option<usize> {
-    while let Some(block) = text[from..].first_chunk::<{ BLOCK + TWO_PAIRS - 1 }>() {
-        let has = |test: fn(&[u8]) -> u8| (0..BLOCK).map(|at| test(&block[at..])).fold(u8::MAX, u8::min) <= 9;
-        if has(pair) && has(two_pairs) {
-            break;
-        }
-        from += BLOCK;
+fn each_two_pairs(block: &[u8; BLOCK + TWO_PAIRS], mut visit: impl FnMut(usize)) {
+    if (0..BLOCK).map(|at| pair(&block[at..])).fold(u8::MAX, u8::min) > 9 {
+        return;
     }
-    text[from..].windows(TWO_PAIRS).position(|bytes| two_pairs(bytes) <= 9).map(|at| from + at)
+    let marks: [u8; BLOCK] = std::array::from_fn(|at| u8::from(two_pairs(&block[at..]) <= 9));
+    // Eight marks are tested at once, as one number.
+    for (number, eight) in marks.as_chunks().0.iter().enumerate() {
+        let mut eight = u64::from_le_bytes(*eight);
+        while eight != 0 {
+            visit(8 * number + eight.trailing_zeros() as usize / 8);
+            eight &= eight - 1;
+        }
+    }
 }
 
 /// At most 9 if `bytes` begin with two digits. These tests have no branch, so that a whole block is tested at once.

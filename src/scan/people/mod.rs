@@ -63,7 +63,7 @@ pub(super) fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
         let start = near[0].span.start.saturating_sub(LEAD_IN);
         let end = text.len().min(near[near.len() - 1].span.end + LEAD_OUT);
         let purpose = purpose(text, near, path);
-        let is_likely = purpose == Purpose::Customers || is_worth_reading(text, start..end, near);
+        let is_likely = purpose == Purpose::Customers || is_worth_reading(text, start..end, near, purpose);
         if !is_likely || judge(text, start..end, near, purpose, hits) {
             continue;
         }
@@ -117,8 +117,12 @@ fn purpose(text: &[u8], anchors: &[Anchor], path: &str) -> Purpose {
 }
 
 /// Spares changelogs, with their dates and bracketed emails, and arrays of numbers.
-fn is_worth_reading(text: &[u8], stretch: Range<usize>, anchors: &[Anchor]) -> bool {
-    let is_credit = |anchor: &Anchor| anchor.field == Field::Email && email::is_bracketed(text, &anchor.span);
+fn is_worth_reading(text: &[u8], stretch: Range<usize>, anchors: &[Anchor], purpose: Purpose) -> bool {
+    let is_bracketed = |anchor: &Anchor| email::is_bracketed(text, &anchor.span);
+    // A long list of authors has a few emails that are written in another way.
+    let are_authors =
+        purpose == Purpose::Credits && anchors.iter().filter(|a| is_bracketed(a)).count() * 2 > anchors.len();
+    let is_credit = |anchor: &Anchor| anchor.field == Field::Email && (are_authors || is_bracketed(anchor));
     let count = |proof| anchors.iter().filter(|anchor| anchor.proof == proof && !is_credit(anchor)).count();
     let (shaped, likely) = (count(Proof::Shape), count(Proof::Likely));
     if shaped >= FEWEST_PEOPLE || shaped + likely >= FEWEST_PEOPLE.max(anchors.len() / 4) {
