@@ -1,6 +1,7 @@
 """Counts the files of real source code in which each scanner reports a credential, and lists ours for reading.
 
 The rules were adjusted on the packages called "tuning". Those called "held-out" give the published figure.
+A path in place of either name is scanned as it is.
 Needs pip, npm and Debian's apt-get, by which the packages are fetched.
 """
 
@@ -49,10 +50,11 @@ def output(world: World, argv: list[str | Path], folder: Path) -> list[str]:
 
 def main() -> None:
     world, name = World(Path(sys.argv[1])), sys.argv[2] if sys.argv[2:] else "held-out"
-    folder = corpus(world, name)
+    folder = corpus(world, name) if name in PACKAGES else Path(name).resolve()
+    listing = world.work / f"findings-{folder.name}.txt"
     findings = [json.loads(line) for line in output(world, [world.looselips, "scan", "--json", "."], folder)]
     credentials = [finding for finding in findings if finding["kind"] == "credential"]
-    (world.work / f"findings-{name}.txt").write_text("".join(f"{found['path']}:{found['line']} {found['rule']}\n" for found in credentials))
+    listing.write_text("".join(f"{found['path']}:{found['line']} {found['rule']}\n" for found in credentials))
     betterleaks = output(world, world.scanner("betterleaks", "fs", ".", "--jsonl").argv, folder)
     kingfisher = output(world, world.scanner("kingfisher", "scan", ".", "--format", "jsonl", "--no-dedup").argv, folder)
     flagged = {
@@ -61,7 +63,7 @@ def main() -> None:
         "kingfisher": {found["path"] for line in kingfisher if line.startswith("{") and (found := json.loads(line).get("finding"))},
         "ripsecrets": {line.split(":")[0] for line in output(world, world.scanner("ripsecrets", ".").argv, folder)},
     }
-    print(f"{name}: {sum(path.is_file() for path in folder.rglob('*')):,} files; our findings are in {world.work}/findings-{name}.txt")
+    print(f"{name}: {sum(path.is_file() for path in folder.rglob('*')):,} files; our findings are in {listing}")
     for scanner, paths in flagged.items():
         print(f"{scanner}: {len(paths)} files")
 
