@@ -91,7 +91,41 @@ const BUILT_IN_TRIGGERS: [(&str, &str); 7] = [
     (" -u ", "UserOption"),
     ("--user ", "UserOption"),
 ];
-const NAME_TRIGGERS: [&str; 9] = ["key", "token", "secret", "pass", "pwd", "_pw", "auth", "cred", "bearer"];
+const NAME_TRIGGERS: [&str; 13] =
+    ["key", "token", "secret", "pass", "pwd", "_pw", "auth", "cred", "bearer", "_api", "salt", "psk", "pepper"];
+const COOKIE_TRIGGERS: [(&str, &str); 5] = [
+    ("cookie", "CookieHeader"),
+    (" -b ", "CookieHeader"),
+    ("httponly", "CookieRecord"),
+    // In a jar, a path follows TRUE or FALSE. Those words themselves are far too common.
+    ("ue\t/", "CookieJar"),
+    ("se\t/", "CookieJar"),
+];
+
+/// The part of `positions.toml` that sets off checks.
+#[derive(Deserialize)]
+struct Positions {
+    call: Vec<Callees>,
+    command: Vec<Callees>,
+}
+
+#[derive(Deserialize)]
+struct Callees {
+    names: Vec<String>,
+}
+
+fn position_triggers() -> Result<Vec<Trigger>> {
+    let positions: Positions = toml::from_str(&std::fs::read_to_string("rules/positions.toml")?)?;
+    let mut triggers = Vec::from(COOKIE_TRIGGERS.map(|(text, check)| Trigger::new(text, check)));
+    for (index, call) in positions.call.iter().enumerate() {
+        triggers.extend(call.names.iter().map(|name| Trigger::new(&format!("{name}("), &format!("Call({index})"))));
+    }
+    for (index, command) in positions.command.iter().enumerate() {
+        let check = format!("Command({index})");
+        triggers.extend(command.names.iter().map(|name| Trigger::new(&format!("{name} "), &check)));
+    }
+    Ok(triggers)
+}
 
 pub fn read_issuers() -> Result<BTreeMap<String, Issuer>> {
     let mut issuers = BTreeMap::new();
@@ -120,6 +154,7 @@ pub fn compile_formats(issuers: &BTreeMap<String, Issuer>) -> Result<String> {
     let mut triggers = Vec::new();
     triggers.extend(BUILT_IN_TRIGGERS.map(|(text, check)| Trigger::new(text, check)));
     triggers.extend(NAME_TRIGGERS.map(|text| Trigger::new(text, "Name")));
+    triggers.extend(position_triggers()?);
     let mut code = String::from("static FORMATS: &[Formats] = &[");
     for (index, (name, issuer)) in issuers.iter().enumerate() {
         let (alone, named) = (shapes(name, &issuer.alone)?, shapes(name, &issuer.named)?);

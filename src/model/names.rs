@@ -8,8 +8,10 @@ pub enum Secrecy {
     Harmless,
     /// Says nothing either way.
     Silent,
-    /// Ends in "key", which alone means too many things.
+    /// "key" alone, or one that usually identifies something, as a map's key does.
     Key,
+    /// Somebody's key, as in `vendor_key`. It is a secret if its value looks like an API key.
+    NamedKey,
     Secret,
 }
 
@@ -19,8 +21,8 @@ pub fn secrecy(name: &[u8]) -> Secrecy {
     // In `api_key_prod_2`, the word that decides is "key".
     let decides = |word: &&[u8]| !secrets::ENDINGS.has(word) && !word[0].is_ascii_digit();
     let Some(last) = words.iter().rposition(decides) else { return Secrecy::Silent };
-    let noun = words[last];
-    let kind = if last > 0 { words[last - 1] } else { b"" };
+    let word_before = if last > 0 { words[last - 1] } else { b"" };
+    let (kind, noun) = unglued(words[last]).unwrap_or((word_before, words[last]));
 
     if is_public(&lower, &words) || opens_nothing(&lower, kind, noun) {
         return Secrecy::Harmless;
@@ -32,17 +34,35 @@ pub fn secrecy(name: &[u8]) -> Secrecy {
     if secrets::NAMES.has(noun) || ["password", "secret", "apikey"].iter().any(|end| noun.ends_with(end.as_bytes())) {
         return Secrecy::Secret;
     }
-    if noun != b"key" {
-        return Secrecy::Silent;
-    }
     let is_like_a_variable = last > 0 && !name.iter().any(u8::is_ascii_lowercase);
-    if secrets::KEY_KINDS.has(kind) || is_like_a_variable { Secrecy::Secret } else { Secrecy::Key }
+    match noun {
+        b"key" if secrets::KEY_KINDS.has(kind) => Secrecy::Secret,
+        b"key" if is_like_a_variable => Secrecy::Secret,
+        b"key" if kind.len() < 2 || secrets::IDENTIFIER_KINDS.has(kind) => Secrecy::Key,
+        b"key" => Secrecy::NamedKey,
+        b"api" if last > 0 => Secrecy::NamedKey,
+        // The salt beside a hash is no secret. The one in an application's settings is.
+        b"salt" if is_like_a_variable || secrets::SALT_KINDS.has(kind) => Secrecy::NamedKey,
+        _ => Secrecy::Silent,
+    }
+}
+
+/// The two words of one such as "vendorkey".
+fn unglued(word: &[u8]) -> Option<(&[u8], &[u8])> {
+    if secrets::NAMES.has(word) || secrets::UNRELATED_WORDS.has(word) || word.ends_with(b"apikey") {
+        return None;
+    }
+    let kind = word.strip_suffix(b"key").or_else(|| word.strip_suffix(b"token"))?;
+    (kind.len() >= 3).then(|| word.split_at(kind.len()))
 }
 
 fn is_public(lower: &[u8], words: &[&[u8]]) -> bool {
     let has = |word: &[u8]| words.contains(&word);
-    (has(b"public") && has(b"key"))
-        || secrets::PUBLIC_PREFIXES.iter().any(|prefix| lower.starts_with(prefix.as_bytes()))
+    // As in `process.env.VITE_KEY`.
+    let variable = lower.rsplit(|byte| *byte == b'.').next().unwrap_or(lower);
+    let has_prefix = |name: &[u8]| secrets::PUBLIC_PREFIXES.iter().any(|prefix| name.starts_with(prefix.as_bytes()));
+    let is_public_key = (has(b"public") && has(b"key")) || lower.ends_with(b"pubkey") || lower.ends_with(b"publickey");
+    is_public_key || has_prefix(lower) || has_prefix(variable)
 }
 
 /// Whether the word before the `noun` makes it harmless, as in `page_token`.
@@ -93,7 +113,11 @@ mod tests {
         for (name, expected) in [
             ("api_key_prod_2", Secrecy::Secret),
             ("BILLING_KEY", Secrecy::Secret),
-            ("billing_key", Secrecy::Key),
+            ("billing_key", Secrecy::NamedKey),
+            ("billingkey", Secrecy::NamedKey),
+            ("mapKey", Secrecy::Key),
+            ("monkey", Secrecy::Silent),
+            ("csrftoken", Secrecy::Harmless),
             ("ssh_password", Secrecy::Secret),
             ("ssh_key", Secrecy::Harmless),
             ("nextPageToken", Secrecy::Harmless),

@@ -10,6 +10,7 @@ mod check;
 mod cli;
 mod config;
 mod cover;
+mod credential_positions;
 mod credentials;
 mod damage;
 mod differential;

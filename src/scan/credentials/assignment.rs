@@ -1,225 +1,157 @@
-//! Values that are given away by the name they are assigned to, in any language, config format or sentence.
+//! Values that are given away by a name: assigned to it, paired with it, or its default.
 
 use std::ops::Range;
 
-use base64::Engine;
 use bstr::ByteSlice;
 
-use super::{FORMATS, FileKind};
+use super::syntax::{self, Link, is_name_byte};
+use super::{FORMATS, FileKind, defaults, generated, pairs};
 use crate::model::issuer::Issuer;
 use crate::model::names::{self, Secrecy};
 use crate::scan::context::{run_end, run_start};
-use crate::scan::{Evidence, Hit, decode, random};
+use crate::scan::{Evidence, Hit, random};
 
 const LONGEST_NAME: usize = 64;
-const LONGEST_VALUE: usize = 2048;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Link {
-    /// An operator, a tag or a call ties the value to the name.
-    Assigned,
-    /// Only a space does, as in prose, `.netrc` and command lines.
-    Follows,
-}
+const SHORTEST_VALUE: usize = 10;
 
 pub fn name_end(text: &[u8], from: usize) -> usize {
     run_end(text, from, LONGEST_NAME, is_name_byte)
 }
 
-/// The credential assigned to the name that runs through `inside` and ends at `name_end`.
+/// The credential that belongs to the name that runs through `inside` and ends at `name_end`.
 pub fn find(text: &[u8], inside: usize, name_end: usize, file: FileKind) -> Option<Hit> {
-    let (link, after_link) = link(text, name_end)?;
-    let span = value(text, after_link)?;
-    let value = &text[span.clone()];
-    let name_start = run_start(text, inside, LONGEST_NAME, is_name_byte);
-    let (before_name, from_name) = text.split_at(name_start);
-    let is_part_of_arn = before_name.ends_with(b":") && from_name.starts_with(b"secret:");
-    if is_part_of_arn {
-        return None;
-    }
-    let in_login = file == FileKind::Logins || (link == Link::Follows && is_netrc_entry(text, name_start..name_end));
-    if !in_login && (value.len() < 10 || !random::could_be_random(value)) {
-        return None;
-    }
-    let name = with_word_before(text, name_start..name_end);
-    let secrecy = names::secrecy(name);
-    if secrecy == Secrecy::Harmless || random::is_reference(value) {
-        return None;
-    }
-    if link == Link::Assigned
-        && let Some((issuer, rule)) = vendor_rule(name, secrecy, value)
-    {
-        let is_real = !random::is_placeholder(value);
-        return is_real.then(|| Hit::credential(text, span, rule, Evidence::VendorName).issued_by(issuer));
-    }
-    if is_digest_or_address(value) {
-        return None;
-    }
-    let is_secret = match secrecy {
-        Secrecy::Secret if file == FileKind::Logins => random::is_own_password(value),
-        Secrecy::Secret if in_login => random::is_strong_password(value),
-        Secrecy::Secret if link == Link::Follows => {
-            let is_explicit = from_name.starts_with(b"-") || name.to_ascii_lowercase().ends_with(b"bearer");
-            (is_explicit || is_unlike_a_hash(value)) && is_generated(value)
+    let span = run_start(text, inside, LONGEST_NAME, is_name_byte)..name_end;
+    let name = Name { text, span, file };
+    name.assigned().or_else(|| name.paired()).or_else(|| name.defaulted())
+}
+
+/// A name, where it stands in a text.
+struct Name<'a> {
+    text: &'a [u8],
+    span: Range<usize>,
+    file: FileKind,
+}
+
+impl Name<'_> {
+    fn assigned(&self) -> Option<Hit> {
+        let (link, at) = syntax::link(self.text, self.span.end)?;
+        if let Some(span) = syntax::scrambled_literal(self.text, at)
+            && self.secrecy() >= Secrecy::NamedKey
+        {
+            return Some(Hit::credential(self.text, span, "named-secret", Evidence::SecretName));
         }
-        Secrecy::Secret => is_generated(value),
-        Secrecy::Key => {
-            let in_query = matches!(before_name, [.., b'?' | b'&']);
-            in_query && is_unlike_a_hash(value) && is_generated(value)
+        self.judge(link, syntax::value(self.text, at)?)
+    }
+
+    fn paired(&self) -> Option<Hit> {
+        let at = pairs::value_for(self.text, &self.span)?;
+        self.judge(Link::Assigned, syntax::value(self.text, at)?)
+    }
+
+    fn defaulted(&self) -> Option<Hit> {
+        self.judge(Link::Assigned, defaults::value_for(self.text, &self.span)?)
+    }
+
+    fn judge(&self, link: Link, span: Range<usize>) -> Option<Hit> {
+        let value = &self.text[span.clone()];
+        let in_login = self.file == FileKind::Logins || (link == Link::Follows && self.is_netrc_entry());
+        if !in_login && (value.len() < SHORTEST_VALUE || !random::could_be_random(value)) {
+            return None;
         }
-        Secrecy::Silent | Secrecy::Harmless => false,
-    };
-    let rule = if in_login { "login-password" } else { "named-secret" };
-    is_secret.then(|| Hit::credential(text, span, rule, Evidence::SecretName))
+        let secrecy = self.secrecy();
+        if secrecy == Secrecy::Harmless || self.is_part_of_arn() || random::is_reference(value) {
+            return None;
+        }
+        if link == Link::Assigned
+            && let Some((issuer, rule)) = vendor_rule(self.with_word_before(), secrecy, value)
+        {
+            let is_real = !random::is_placeholder(value);
+            return is_real.then(|| Hit::credential(self.text, span, rule, Evidence::VendorName).issued_by(issuer));
+        }
+        if generated::is_digest_or_address(value) {
+            return None;
+        }
+        let is_secret = match secrecy {
+            Secrecy::Secret if self.file == FileKind::Logins => random::is_own_password(value),
+            Secrecy::Secret if in_login => random::is_strong_password(value),
+            Secrecy::Secret => self.is_tied_to(link, value) && generated::is_secret(value),
+            Secrecy::NamedKey => self.holds_key(link, value),
+            Secrecy::Key => self.is_in_query() && is_unlike_a_hash(value) && generated::is_secret(value),
+            Secrecy::Silent | Secrecy::Harmless => false,
+        };
+        let rule = if in_login { "login-password" } else { "named-secret" };
+        is_secret.then(|| Hit::credential(self.text, span, rule, Evidence::SecretName))
+    }
+
+    fn secrecy(&self) -> Secrecy {
+        let name = self.with_word_before();
+        match names::secrecy(name) {
+            // In `const key` and "the key", the word before does not say whose key it is.
+            Secrecy::NamedKey if name.len() > self.span.len() => names::secrecy(self.written()),
+            secrecy => secrecy,
+        }
+    }
+
+    fn holds_key(&self, link: Link, value: &[u8]) -> bool {
+        // A list of checksums has lines such as `"certs/ca.key": "…"`.
+        let is_file = self.before().ends_with(b"/") && self.written().ends_with(b".key");
+        let is_tied = link == Link::Assigned || self.is_option();
+        is_tied && !is_file && generated::is_key(value)
+    }
+
+    fn is_tied_to(&self, link: Link, value: &[u8]) -> bool {
+        link == Link::Assigned
+            || self.is_option()
+            || self.written().to_ascii_lowercase().ends_with(b"bearer")
+            || is_unlike_a_hash(value)
+    }
+
+    fn written(&self) -> &[u8] {
+        &self.text[self.span.clone()]
+    }
+
+    fn before(&self) -> &[u8] {
+        &self.text[..self.span.start]
+    }
+
+    /// In "API key" and "next token", the word before belongs to the name.
+    fn with_word_before(&self) -> &[u8] {
+        let is_one_word = self.written().iter().all(u8::is_ascii_alphabetic);
+        let start = match self.before() {
+            [.., b'a'..=b'z' | b'A'..=b'Z', b' '] if is_one_word => {
+                run_start(self.text, self.span.start - 1, 20, |byte| byte.is_ascii_alphabetic())
+            }
+            _ => self.span.start,
+        };
+        &self.text[start..self.span.end]
+    }
+
+    fn is_option(&self) -> bool {
+        self.written().starts_with(b"-")
+    }
+
+    fn is_in_query(&self) -> bool {
+        matches!(self.before(), [.., b'?' | b'&'])
+    }
+
+    fn is_part_of_arn(&self) -> bool {
+        self.before().ends_with(b":") && self.text[self.span.start..].starts_with(b"secret:")
+    }
+
+    /// Whether this is the last word of `machine HOST login USER password`.
+    fn is_netrc_entry(&self) -> bool {
+        if self.written() != b"password" {
+            return false;
+        }
+        let before = &self.before()[self.span.start.saturating_sub(200)..];
+        let words: Vec<&[u8]> = before.fields_with(char::is_whitespace).collect();
+        matches!(words[..], [.., b"machine", _, b"login", _])
+    }
 }
 
 /// Prose puts commit ids and other hashes after any word, so there a value has to show more.
 fn is_unlike_a_hash(value: &[u8]) -> bool {
     value.len() >= 20 && random::mixes_case(value) && value.iter().all(|byte| is_name_byte(*byte))
-}
-
-fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
-}
-
-/// In "API key" and "next token", the word before belongs to the name.
-fn with_word_before(text: &[u8], name: Range<usize>) -> &[u8] {
-    let is_one_word = text[name.clone()].iter().all(u8::is_ascii_alphabetic);
-    let start = match text[..name.start] {
-        [.., b'a'..=b'z' | b'A'..=b'Z', b' '] if is_one_word => {
-            run_start(text, name.start - 1, 20, |b| b.is_ascii_alphabetic())
-        }
-        _ => name.start,
-    };
-    &text[start..name.end]
-}
-
-/// How what follows a name leads to a value, and where that starts.
-fn link(text: &[u8], name_end: usize) -> Option<(Link, usize)> {
-    let skip = |at, bytes: &[u8]| run_end(text, at, 40, |byte| bytes.contains(&byte));
-    let closed = skip(name_end, b"\"'`]*\\");
-    let at = skip(closed, b" \t");
-    let is_quote = |at: usize| matches!(text.get(at), Some(b'"' | b'\'' | b'`' | b'\\'));
-    let after = match &text[at..] {
-        [b'=', b'=', ..] | [b':', b':', ..] | [b':', b'/', b'/', ..] => return None,
-        [b':' | b'?', b'=', ..] | [b'=', b'>', ..] => at + 2,
-        [b'=', ..] => at + 1,
-        [b'>', ..] if at == name_end => at + 1,
-        [b':', ..] => after_type(text, at + 1).unwrap_or(skip(at + 1, b"*")),
-        [b',', ..] if closed > name_end && is_quote(skip(at + 1, b" ")) => at + 1,
-        [b'(', ..] if at == name_end && is_quote(at + 1) => at + 1,
-        // The name and the value are two attributes, or two lines of a Kubernetes `env` entry.
-        _ if text[skip(at, b"\r\n \t")..].starts_with(b"value") => return link(text, skip(at, b"\r\n \t") + 5),
-        [b'i', b's', b' ' | b':', ..] if at > closed => return Some((Link::Follows, skip(at + 2, b": "))),
-        _ if at > closed => {
-            return match after_type(text, at) {
-                Some(after) => Some((Link::Assigned, skip(after, b" "))),
-                None => Some((Link::Follows, at)),
-            };
-        }
-        _ => return None,
-    };
-    let on_this_line = skip(after, b" \t");
-    let on_next_line = skip(skip(on_this_line, b"("), b"\r\n \t");
-    Some((Link::Assigned, if is_quote(on_next_line) { on_next_line } else { on_this_line }))
-}
-
-/// The place after `&str =` or `string =`.
-fn after_type(text: &[u8], at: usize) -> Option<usize> {
-    let end = run_end(text, at, 24, |byte| byte.is_ascii_alphabetic() || b" &'[]?".contains(&byte));
-    (text[end..].starts_with(b"= ") && text[end - 1] == b' ').then_some(end + 1)
-}
-
-/// The value that starts at `at`, without its quotes and without a scheme such as "Bearer".
-fn value(text: &[u8], at: usize) -> Option<Range<usize>> {
-    // An escaped quote, or a prefix as in b"…" and r'…'.
-    let at = match text[at..] {
-        [b'\\' | b'b' | b'r' | b'u' | b'@', b'"' | b'\'', ..] => at + 1,
-        _ => at,
-    };
-    let span = match text.get(at) {
-        Some(quote @ (b'"' | b'\'' | b'`')) => quoted_value(text, after_scheme(text, at + 1), *quote)?,
-        _ => bare_value(text, after_scheme(text, at))?,
-    };
-    if span.is_empty() { None } else { Some(span) }
-}
-
-fn after_scheme(text: &[u8], mut at: usize) -> usize {
-    for scheme in [&b"bearer "[..], b"basic ", b"token "] {
-        if text.get(at..at + scheme.len()).is_some_and(|word| word.eq_ignore_ascii_case(scheme)) {
-            at += scheme.len();
-        }
-    }
-    at
-}
-
-fn quoted_value(text: &[u8], start: usize, quote: u8) -> Option<Range<usize>> {
-    let end = run_end(text, start, LONGEST_VALUE, |byte| byte.is_ascii_graphic() && byte != b'\\' && byte != quote);
-    // A translation of "wrong password" begins with a word that only its language makes look random.
-    let is_word = text[start..end].iter().skip(1).all(u8::is_ascii_lowercase);
-    let sentence_goes_on = matches!(text.get(end), Some(b' ' | 128..));
-    if is_word && sentence_goes_on { None } else { Some(start..end) }
-}
-
-fn bare_value(text: &[u8], start: usize) -> Option<Range<usize>> {
-    let is_quote = |byte| matches!(byte, b'"' | b'\'' | b'`' | b'\\');
-    let is_bracket = |byte| matches!(byte, b'<' | b'>' | b'(' | b')' | b'[' | b']' | b'{' | b'}');
-    let ends_value = |byte| is_quote(byte) || is_bracket(byte) || matches!(byte, b',' | b';' | b'&' | b'|');
-    let end = run_end(text, start, LONGEST_VALUE, |byte| byte.is_ascii_graphic() && !ends_value(byte));
-    let is_call_or_index = matches!(text.get(end), Some(b'(' | b'[' | b'{'));
-    if is_call_or_index {
-        return None;
-    }
-    let end = run_start(text, end, end - start, |byte| b".:!?*".contains(&byte));
-    // Without quotes, `a.b` and `a?b:c` are code. A generated value with dots has a part that is longer than theirs.
-    let value = &text[start..end];
-    let is_operator = |byte: &u8| b".?:".contains(byte);
-    let is_generated_part = |part: &[u8]| part.len() >= 16 && random::looks_random(part);
-    let is_code = value.iter().any(is_operator) && !value.split(is_operator).any(is_generated_part);
-    if is_code { None } else { Some(start..end) }
-}
-
-/// Whether `name` is the last word of `machine HOST login USER password`.
-fn is_netrc_entry(text: &[u8], name: Range<usize>) -> bool {
-    if &text[name.clone()] != b"password" {
-        return false;
-    }
-    let before = &text[name.start.saturating_sub(200)..name.start];
-    let words: Vec<&[u8]> = before.fields_with(char::is_whitespace).collect();
-    matches!(words[..], [.., b"machine", _, b"login", _])
-}
-
-/// Hashes, public keys, paths and URLs, which secret-sounding names often hold.
-fn is_digest_or_address(value: &[u8]) -> bool {
-    const BEGINNINGS: [&str; 17] = [
-        "sha1", "sha256", "sha384", "sha512", "md5", "pbkdf2", "argon2", "bcrypt", "scrypt", "{SHA", "{SSHA", "ENC[",
-        "ssh-", "pk_", "arn:", "./", "~/",
-    ];
-    let is_crypt = value.starts_with(b"$") && value.iter().filter(|byte| **byte == b'$').count() >= 3;
-    let is_path =
-        value.starts_with(b"/") && !value[1..].split(|byte| *byte == b'/').next().is_some_and(random::mixes_case);
-    let is_ledger_address = value.len() == 42 && value.starts_with(b"0x");
-    is_crypt
-        || is_path
-        || is_ledger_address
-        || value.contains_str("://")
-        || BEGINNINGS.iter().any(|start| value.starts_with(start.as_bytes()))
-}
-
-fn is_generated(value: &[u8]) -> bool {
-    // Basic auth, Docker logins and Kubernetes secrets are base64, which makes any text look random.
-    match decode::BASE64.decode(value) {
-        Ok(plain) if plain.iter().all(|byte| byte.is_ascii_graphic() || b" \n".contains(byte)) => {
-            let password = plain.trim().rsplit(|byte| *byte == b':').next().unwrap_or_default();
-            !plain.starts_with(b"{") && !password.contains(&b' ') && random::is_strong_password(password)
-        }
-        _ => {
-            value.len() >= 12
-                && !value.starts_with(b"eyJ")
-                && random::looks_random(value)
-                && !random::is_placeholder(value)
-        }
-    }
 }
 
 /// The vendor that `name` mentions and that has a format like `value`, and that format's rule.
@@ -247,27 +179,32 @@ fn vendor_rule(name: &[u8], secrecy: Secrecy, value: &[u8]) -> Option<(&'static 
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-
-    /// The value that follows a name, where `rest` is the text after the name.
-    fn value_after(rest: &str) -> Option<&str> {
-        let text = format!("name{rest}");
-        let (_, start) = link(text.as_bytes(), 4)?;
-        let span = value(text.as_bytes(), start)?;
-        Some(&rest[span.start - 4..span.end - 4])
-    }
+    use crate::scan::tests::{credentials_in, generated};
 
     #[test]
-    fn a_value_is_found_behind_any_languages_assignment() {
-        for rest in ["=V1;", "\": \"V1\"", ": &str = \"V1\"", " => 'V1'", ">V1</a>", ": Bearer V1", " is V1."] {
-            assert_eq!(value_after(rest), Some("V1"), "{rest}");
-        }
-    }
-
-    #[test]
-    fn a_comparison_a_call_and_a_field_are_no_values() {
-        for rest in [" == V1", "::V1", " = read(V1)", " = self.token", "://V1", ": \"Falsches Passwort\""] {
-            assert_eq!(value_after(rest), None, "{rest}");
+    fn a_text_may_be_cut_anywhere_and_only_the_value_is_covered() {
+        let value = generated(32);
+        for template in [
+            r#"{"name": "a_token", "b": [1], "value": "@"}"#,
+            "- value: @\n  name: a_token\n",
+            "a_token:\n  Default: @\n",
+            "<name>a_token</name><b>1</b><value>@</value>",
+            "<a name=\"a_token\"><value>@</value>",
+            "a_token = get('b') ||\n '@'",
+            "\"cookies\": [{\"name\": \"sid\", \"value\": \"@\", \"httpOnly\": 1}]",
+            "Cookie: a=\"1\"; secure; sid=@",
+            "a\tTRUE\t/\tTRUE\t0\tsid\t@",
+            "jwt.sign(a, b'@')",
+            "sshpass \\\n -p '@'",
+        ] {
+            let text = template.replace('@', &value);
+            let whole: Vec<_> = credentials_in(&text, "").into_iter().map(|(_, found)| found).collect();
+            assert_eq!(whole, [value.clone()], "{template}");
+            for cut in 0..text.len() {
+                for piece in [&text[..cut], &text[cut..]] {
+                    assert!(credentials_in(piece, "").iter().all(|(_, found)| value.contains(found)), "{piece}");
+                }
+            }
         }
     }
 }

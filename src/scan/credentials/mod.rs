@@ -1,17 +1,23 @@
 //! The built-in credential rules. One pass hashes four bytes at every other position and tests them against a bitmap
 //! made at build time; a set bit leads to the few checks that could match there. No regular expression is compiled.
 
+mod arguments;
 mod assignment;
+mod cookies;
 pub mod custom;
+mod defaults;
+mod generated;
 mod gram;
+mod pairs;
 mod shape;
 mod structured;
+mod syntax;
 
 use shape::{Part, Shape};
 
 use super::Hit;
 use crate::model::issuer::{ISSUERS, Issuer};
-use crate::model::rules::secrets;
+use crate::model::rules::{positions, secrets};
 
 include!(concat!(env!("OUT_DIR"), "/credentials.rs"));
 
@@ -48,6 +54,13 @@ enum Check {
         part: usize,
     },
     Name,
+    /// An index into `positions::CALLS`.
+    Call(usize),
+    /// An index into `positions::COMMANDS`.
+    Command(usize),
+    CookieHeader,
+    CookieRecord,
+    CookieJar,
     PrivateKey,
     PuttyKey,
     WebKey,
@@ -133,6 +146,14 @@ impl Search<'_> {
                 self.names_judged_to = assignment::name_end(text, end);
                 assignment::find(text, start, self.names_judged_to, self.file)
             }
+            Check::Call(index) => arguments::in_call(text, end, &positions::CALLS[index]),
+            Check::Command(index) => arguments::in_command(text, start..end, &positions::COMMANDS[index]),
+            Check::CookieHeader => {
+                self.hits.extend(cookies::after_word(text, end));
+                None
+            }
+            Check::CookieRecord => cookies::in_record(text, end),
+            Check::CookieJar => cookies::in_jar(text, end),
             Check::PrivateKey => structured::pem_key(text, start, end),
             Check::PuttyKey => structured::putty_key(text, end),
             Check::WebKey => structured::web_key(text, start),
