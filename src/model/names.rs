@@ -1,5 +1,7 @@
 //! Whether the name of a variable, field, header or parameter says that its value is secret.
 
+use bstr::ByteSlice;
+
 use crate::model::rules::secrets;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -8,22 +10,15 @@ pub enum Secrecy {
     Harmless,
     /// Says nothing either way.
     Silent,
-    /// "key" alone, or one that usually identifies something, as a map's key does.
+    /// Ends in "key" or the like, which means too many things to go by the name alone.
     Key,
-    /// Somebody's key, as in `vendor_key`. It is a secret if its value looks like an API key.
-    NamedKey,
     Secret,
 }
 
 pub fn secrecy(name: &[u8]) -> Secrecy {
     let lower = name.to_ascii_lowercase();
     let words: Vec<&[u8]> = words(name).map(|word| &lower[word]).collect();
-    // In `api_key_prod_2`, the word that decides is "key".
-    let decides = |word: &&[u8]| !secrets::ENDINGS.has(word) && !word[0].is_ascii_digit();
-    let Some(last) = words.iter().rposition(decides) else { return Secrecy::Silent };
-    let word_before = if last > 0 { words[last - 1] } else { b"" };
-    let (kind, noun) = unglued(words[last]).unwrap_or((word_before, words[last]));
-
+    let Some((kind, noun)) = kind_and_noun(&words) else { return Secrecy::Silent };
     if is_public(&lower, &words) || opens_nothing(&lower, kind, noun) {
         return Secrecy::Harmless;
     }
@@ -34,17 +29,30 @@ pub fn secrecy(name: &[u8]) -> Secrecy {
     if secrets::NAMES.has(noun) || ["password", "secret", "apikey"].iter().any(|end| noun.ends_with(end.as_bytes())) {
         return Secrecy::Secret;
     }
-    let is_like_a_variable = last > 0 && !name.iter().any(u8::is_ascii_lowercase);
+    let is_like_a_variable = !kind.is_empty() && !name.iter().any(u8::is_ascii_lowercase);
     match noun {
-        b"key" if secrets::KEY_KINDS.has(kind) => Secrecy::Secret,
-        b"key" if is_like_a_variable => Secrecy::Secret,
-        b"key" if kind.len() < 2 || secrets::IDENTIFIER_KINDS.has(kind) => Secrecy::Key,
-        b"key" => Secrecy::NamedKey,
-        b"api" if last > 0 => Secrecy::NamedKey,
+        b"key" if secrets::KEY_KINDS.has(kind) || is_like_a_variable => Secrecy::Secret,
+        b"key" => Secrecy::Key,
+        b"api" if !kind.is_empty() => Secrecy::Key,
         // The salt beside a hash is no secret. The one in an application's settings is.
-        b"salt" if is_like_a_variable || secrets::SALT_KINDS.has(kind) => Secrecy::NamedKey,
+        b"salt" if is_like_a_variable || secrets::SALT_KINDS.has(kind) => Secrecy::Key,
         _ => Secrecy::Silent,
     }
+}
+
+/// For a name of [`Secrecy::Key`]: whether it says whose key it is, as `vendor_key` does and `map_key` does not.
+pub fn says_whose_key(name: &[u8]) -> bool {
+    let lower = name.to_ascii_lowercase();
+    let words: Vec<&[u8]> = words(name).map(|word| &lower[word]).collect();
+    let Some((kind, noun)) = kind_and_noun(&words) else { return false };
+    noun == b"salt" || (kind.len() >= 2 && !secrets::IDENTIFIER_KINDS.has(kind))
+}
+
+/// The word that decides, after the one before it: "api" and "key" in `api_key_prod_2`.
+fn kind_and_noun<'a>(words: &[&'a [u8]]) -> Option<(&'a [u8], &'a [u8])> {
+    let last = words.iter().rposition(|word| !secrets::ENDINGS.has(word) && !word[0].is_ascii_digit())?;
+    let word_before = if last > 0 { words[last - 1] } else { b"" };
+    Some(unglued(words[last]).unwrap_or((word_before, words[last])))
 }
 
 /// The two words of one such as "vendorkey".
@@ -70,6 +78,8 @@ fn opens_nothing(lower: &[u8], kind: &[u8], noun: &[u8]) -> bool {
     match kind {
         // An SSH key in a setting is the public one. An SSH password is a password.
         b"ssh" => noun == b"key",
+        // Azure calls an account's secrets its storage key and its primary key.
+        b"storage" | b"primary" => !lower.contains_str("azure") && !lower.contains_str("cosmos"),
         // AWS's `clientToken` only makes a request repeatable. Vault's `client_token` signs in.
         b"client" => noun == b"token" && !lower.starts_with(b"client_"),
         _ => secrets::HARMLESS_KINDS.has(kind),
@@ -113,8 +123,8 @@ mod tests {
         for (name, expected) in [
             ("api_key_prod_2", Secrecy::Secret),
             ("BILLING_KEY", Secrecy::Secret),
-            ("billing_key", Secrecy::NamedKey),
-            ("billingkey", Secrecy::NamedKey),
+            ("billing_key", Secrecy::Key),
+            ("billingkey", Secrecy::Key),
             ("mapKey", Secrecy::Key),
             ("monkey", Secrecy::Silent),
             ("csrftoken", Secrecy::Harmless),

@@ -36,11 +36,12 @@ impl Name<'_> {
     fn assigned(&self) -> Option<Hit> {
         let (link, at) = syntax::link(self.text, self.span.end)?;
         if let Some(span) = syntax::scrambled_literal(self.text, at)
-            && self.secrecy() >= Secrecy::NamedKey
+            && self.secrecy() >= Secrecy::Key
         {
             return Some(Hit::credential(self.text, span, "named-secret", Evidence::SecretName));
         }
-        self.judge(link, syntax::value(self.text, at)?)
+        let span = defaults::in_expansion(self.text, at).or_else(|| syntax::value(self.text, at))?;
+        self.judge(link, span)
     }
 
     fn paired(&self) -> Option<Hit> {
@@ -75,8 +76,9 @@ impl Name<'_> {
             Secrecy::Secret if self.file == FileKind::Logins => random::is_own_password(value),
             Secrecy::Secret if in_login => random::is_strong_password(value),
             Secrecy::Secret => self.is_tied_to(link, value) && generated::is_secret(value),
-            Secrecy::NamedKey => self.holds_key(link, value),
-            Secrecy::Key => self.is_in_query() && is_unlike_a_hash(value) && generated::is_secret(value),
+            // In `const key` and "the key", the word before does not say whose key it is.
+            Secrecy::Key if names::says_whose_key(self.written()) => self.holds_key(link, value),
+            Secrecy::Key => self.is_plain_key_setting(&span) && is_unlike_a_hash(value) && generated::is_secret(value),
             Secrecy::Silent | Secrecy::Harmless => false,
         };
         let rule = if in_login { "login-password" } else { "named-secret" };
@@ -84,19 +86,17 @@ impl Name<'_> {
     }
 
     fn secrecy(&self) -> Secrecy {
-        let name = self.with_word_before();
-        match names::secrecy(name) {
-            // In `const key` and "the key", the word before does not say whose key it is.
-            Secrecy::NamedKey if name.len() > self.span.len() => names::secrecy(self.written()),
-            secrecy => secrecy,
-        }
+        names::secrecy(self.with_word_before())
     }
 
     fn holds_key(&self, link: Link, value: &[u8]) -> bool {
         // A list of checksums has lines such as `"certs/ca.key": "…"`.
         let is_file = self.before().ends_with(b"/") && self.written().ends_with(b".key");
         let is_tied = link == Link::Assigned || self.is_option();
-        is_tied && !is_file && generated::is_key(value)
+        // `set_vendor_key("…")` is given the key, but `call_vendor_api("…")` is given something else.
+        let is_call = self.text.get(self.span.end) == Some(&b'(');
+        let is_setter = ["set", "with"].iter().any(|verb| self.written().contains_str(verb));
+        is_tied && !is_file && (is_setter || !is_call) && generated::is_key(value)
     }
 
     fn is_tied_to(&self, link: Link, value: &[u8]) -> bool {
@@ -130,8 +130,12 @@ impl Name<'_> {
         self.written().starts_with(b"-")
     }
 
-    fn is_in_query(&self) -> bool {
-        matches!(self.before(), [.., b'?' | b'&'])
+    /// In a query, a variable, an option or a note such as "Vendor key: …", "key" is seldom a map's.
+    fn is_plain_key_setting(&self, value: &Range<usize>) -> bool {
+        let in_query = matches!(self.before(), [.., b'?' | b'&']);
+        let is_label = self.text.get(self.span.end..value.start) == Some(b": ");
+        let in_note = is_label && names::says_whose_key(self.with_word_before());
+        in_query || in_note || matches!(self.written(), b"KEY" | b"--key")
     }
 
     fn is_part_of_arn(&self) -> bool {
@@ -199,7 +203,7 @@ mod tests {
         ] {
             let text = template.replace('@', &value);
             let whole: Vec<_> = credentials_in(&text, "").into_iter().map(|(_, found)| found).collect();
-            assert_eq!(whole, [value.clone()], "{template}");
+            assert_eq!(whole, [value.as_str()], "{template}");
             for cut in 0..text.len() {
                 for piece in [&text[..cut], &text[cut..]] {
                     assert!(credentials_in(piece, "").iter().all(|(_, found)| value.contains(found)), "{piece}");

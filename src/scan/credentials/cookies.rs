@@ -17,7 +17,8 @@ const SHORTEST_SESSION: usize = 16;
 
 /// The sessions that follow the word "cookie", or curl's `-b`, which ends at `end`.
 pub fn after_word(text: &[u8], end: usize) -> Vec<Hit> {
-    let name_end = skip(text, end, b"sS");
+    let plural_end = skip(text, end, b"sS");
+    let name_end = if text[plural_end..].starts_with(b".set(") { plural_end + ".set".len() } else { plural_end };
     let start = skip(text, name_end, b"\"'\\]:=>,( \t");
     if start == name_end && !text[..end].ends_with(b" ") {
         return Vec::new();
@@ -25,6 +26,11 @@ pub fn after_word(text: &[u8], end: usize) -> Vec<Hit> {
     let first_item = skip(text, start, b"[ \r\n");
     if text[start..].starts_with(b"[") && text[first_item..].starts_with(b"{") {
         return in_records(text, first_item);
+    }
+    if text[start..].starts_with(b"{")
+        && let Some(hit) = in_record(text, start + 1)
+    {
+        return vec![hit];
     }
     let name = end.saturating_sub("cookie".len())..name_end;
     in_header(text, pairs::value_for(text, &name).unwrap_or(start))
@@ -58,17 +64,29 @@ fn in_records(text: &[u8], mut open: usize) -> Vec<Hit> {
     hits
 }
 
-/// `a=1; b=2`, which may be folded over lines or be a list of such, and `{"a": "1"}`.
-fn in_header(text: &[u8], mut at: usize) -> Vec<Hit> {
+/// `a=1; b=2`, which may be folded over lines or be a list of such, `{"a": "1"}` and `("a", "1")`.
+fn in_header(text: &[u8], from: usize) -> Vec<Hit> {
+    let mut at = from;
     let mut hits = Vec::new();
     for _cookie in 0..MOST_IN_A_HEADER {
         let Some(start) = next_name(text, at) else { break };
+        let is_first = at == from;
         let name = start..run_end(text, start, 128, is_name_byte);
         let value_start = match text[name.end..] {
             [b'=', ..] => skip(text, name.end + 1, b"\"'\\"),
-            [b'"' | b'\'', b':', ..] => skip(text, name.end + 2, b"\"' "),
+            [b'"' | b'\'', b':', ..] | [b'"' | b'\'', b',', b' ', b'"' | b'\'', ..] => {
+                skip(text, name.end + 2, b"\"' ")
+            }
             _ if is_flag(&text[name.clone()]) => name.end,
-            _ => break,
+            _ if is_first => break,
+            // The cookie before holds spaces or JSON.
+            _ => {
+                at = run_end(text, start, 256, |byte| byte != b';' && byte != b'\n');
+                if text[at..].starts_with(b"; ") {
+                    continue;
+                }
+                break;
+            }
         };
         at = run_end(text, value_start, LONGEST, |byte| byte.is_ascii_graphic() && !b";,\"'`\\<>".contains(&byte));
         if text[name.clone()].eq_ignore_ascii_case(b"expires") {
@@ -98,7 +116,9 @@ fn session(text: &[u8], name: Range<usize>, span: Range<usize>) -> Option<Hit> {
     let value: Vec<u8> = percent_encoding::percent_decode(&text[span.clone()]).collect();
     // A signed session may begin with readable data, and ends with its signature.
     let tail = &value[run_start(&value, value.len(), 48, |byte| byte.is_ascii_graphic())..];
-    let is_real = random::looks_random(tail) && !random::is_placeholder(&value) && !random::is_reference(&value);
+    let has_long_part = value.split(|byte| b"|=:.".contains(byte)).any(|part| part.len() >= SHORTEST_SESSION);
+    let is_real =
+        has_long_part && random::looks_random(tail) && !random::is_placeholder(&value) && !random::is_reference(&value);
     is_real.then(|| Hit::credential(text, span, "session-cookie", Evidence::SecretName))
 }
 

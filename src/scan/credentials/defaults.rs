@@ -5,7 +5,9 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::syntax::{self, skip, skip_back};
+use crate::model::names::{self, Secrecy};
 use crate::model::rules::{positions, secrets};
+use crate::scan::context::run_end;
 
 /// How far from the name the literal may begin.
 const REACH: usize = 240;
@@ -31,12 +33,34 @@ pub fn value_for(text: &[u8], name: &Range<usize>) -> Option<Range<usize>> {
         let closing = at + 1 + memchr::memchr(text[at], &text[at + 1..text.len().min(at + 2 * REACH)])?;
         if closing - at > SHORTEST
             && let Some(span) = syntax::literal(text, at)
-            && leads_to_default(&text[from..at])
+            && (leads_to_default(&text[from..at]) || is_second_argument(text, name, at))
         {
             return Some(span);
         }
         at = closing + 1;
     }
+}
+
+/// The default in the shell's `${OTHER:-…}` or Spring's `${other:…}`, if one starts at `at`.
+pub fn in_expansion(text: &[u8], at: usize) -> Option<Range<usize>> {
+    let opening = skip(text, at, b"\"'");
+    if !text[opening..].starts_with(b"${") {
+        return None;
+    }
+    let name = opening + 2..run_end(text, opening + 2, 64, syntax::is_name_byte);
+    let start = match text[name.end..] {
+        [b':', b'-' | b'=', ..] => name.end + 2,
+        [b':', b'?' | b'+', ..] => return None,
+        [b':', ..] => name.end + 1,
+        _ => return None,
+    };
+    if names::secrecy(&text[name]) == Secrecy::Harmless { None } else { syntax::value(text, start) }
+}
+
+/// Whether `name` and the literal at `literal` are the first two arguments of a call, on any lines.
+fn is_second_argument(text: &[u8], name: &Range<usize>, literal: usize) -> bool {
+    let is_first = text[..skip_back(text, name.start, b"\"' \t\r\n")].ends_with(b"(");
+    is_first && matches!(text[name.end..literal].trim_ascii_end(), [_quote, b','])
 }
 
 /// A quick look that spares most names the search.

@@ -6,6 +6,10 @@ use bstr::ByteSlice;
 use crate::scan::{decode, random};
 
 pub fn is_secret(value: &[u8]) -> bool {
+    let is_abridged = value.ends_with(b"...");
+    if is_abridged {
+        return false;
+    }
     // Basic auth, Docker logins and Kubernetes secrets are base64, which makes any text look random.
     match decode::BASE64.decode(value) {
         Ok(plain) if plain.iter().all(|byte| byte.is_ascii_graphic() || b" \n".contains(byte)) => {
@@ -62,7 +66,7 @@ mod tests {
     #[test]
     fn a_key_is_longer_and_plainer_than_a_secret_has_to_be() {
         assert!(is_key(generated(32).as_bytes()));
-        for value in [generated(14), format!("{}#!", generated(30))] {
+        for value in [generated(30)[15..].to_string(), format!("{}#!", generated(30))] {
             assert!(is_secret(value.as_bytes()) && !is_key(value.as_bytes()), "{value}");
         }
     }

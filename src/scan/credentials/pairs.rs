@@ -90,7 +90,9 @@ fn in_declaration(text: &[u8], name: &Range<usize>, closed: usize) -> Option<usi
     let is_quoted = closed > name.end;
     let has_operator = text[closed..after].iter().any(|byte| *byte != b' ');
     match text.get(after)? {
-        b'{' if is_quoted || has_operator => member_from(text, after + 1, &positions::VALUE_LABELS),
+        b'{' if is_quoted || has_operator || text[..name.start].ends_with(b"variable ") => {
+            member_from(text, after + 1, &positions::VALUE_LABELS)
+        }
         b'\r' | b'\n' if text[closed] == b':' => {
             let own_indent = name.start - skip_back(text, name.start, b" -");
             let line = skip(text, after, b"\r\n");
@@ -175,6 +177,10 @@ fn member_from(text: &[u8], from: usize, labels: &Words) -> Option<usize> {
     let mut at = from;
     while at < text.len().min(from + REACH) {
         match text[at] {
+            // Another member's text may hold anything.
+            b'"' if matches!(text[..at], [.., b':' | b'='] | [.., b':' | b'=', b' ']) => {
+                at = run_end(text, at + 1, REACH, |byte| byte != b'"' && byte != b'\n');
+            }
             // A TOML table's heading.
             b'[' if text[..at].ends_with(b"\n") => return None,
             b'{' | b'[' | b'(' => depth += 1,

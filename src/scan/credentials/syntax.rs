@@ -39,7 +39,7 @@ pub fn link(text: &[u8], name_end: usize) -> Option<(Link, usize)> {
         [b'=', b'=', ..] | [b':', b':', ..] | [b':', b'/', b'/', ..] => return None,
         // The shell's `${NAME:-default}`.
         [b':', b'-', ..] if at == name_end => at + 2,
-        [b':' | b'?', b'=', ..] | [b'=', b'>', ..] => at + 2,
+        [b':' | b'?', b'=', ..] | [b'=', b'>', ..] | [b'<', b'-', ..] => at + 2,
         [b'=', ..] => at + 1,
         [b'>', ..] if at == name_end => at + 1,
         [b':', ..] => after_type(text, at + 1).unwrap_or(skip(at + 1, b"*")),
