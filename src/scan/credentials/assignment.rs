@@ -69,7 +69,9 @@ impl Name<'_> {
             let is_real = !random::is_placeholder(value);
             return is_real.then(|| Hit::credential(self.text, span, rule, Evidence::VendorName).issued_by(issuer));
         }
-        if generated::is_digest_or_address(value) {
+        // Azure's `…Credential("…")` constructors take the tenant's id first.
+        let is_tenant = self.is_called() && self.written().ends_with(b"Credential") && generated::is_uuid(value);
+        if is_tenant || generated::is_digest_or_address(value) {
             return None;
         }
         let is_secret = match secrecy {
@@ -94,9 +96,8 @@ impl Name<'_> {
         let is_file = self.before().ends_with(b"/") && self.written().ends_with(b".key");
         let is_tied = link == Link::Assigned || self.is_option();
         // `set_vendor_key("…")` is given the key, but `call_vendor_api("…")` is given something else.
-        let is_call = self.text.get(self.span.end) == Some(&b'(');
         let is_setter = ["set", "with"].iter().any(|verb| self.written().contains_str(verb));
-        is_tied && !is_file && (is_setter || !is_call) && generated::is_key(value)
+        is_tied && !is_file && (is_setter || !self.is_called()) && generated::is_key(value)
     }
 
     fn is_tied_to(&self, link: Link, value: &[u8]) -> bool {
@@ -124,6 +125,10 @@ impl Name<'_> {
             _ => self.span.start,
         };
         &self.text[start..self.span.end]
+    }
+
+    fn is_called(&self) -> bool {
+        self.text.get(self.span.end) == Some(&b'(')
     }
 
     fn is_option(&self) -> bool {

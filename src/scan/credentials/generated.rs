@@ -37,7 +37,7 @@ pub fn is_key(value: &[u8]) -> bool {
         && is_secret(value)
 }
 
-fn is_uuid(value: &[u8]) -> bool {
+pub fn is_uuid(value: &[u8]) -> bool {
     value.split(|byte| *byte == b'-').map(<[u8]>::len).eq([8, 4, 4, 4, 12])
 }
 
