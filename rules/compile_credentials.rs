@@ -91,6 +91,7 @@ const BUILT_IN_TRIGGERS: [(&str, &str); 7] = [
     (" -u ", "UserOption"),
     ("--user ", "UserOption"),
 ];
+const KEY_TRIGGERS: [(&str, &str); 2] = [("</Modulus>", "XmlKey"), ("kdfparams", "Wallet")];
 const NAME_TRIGGERS: [&str; 9] = ["key", "token", "secret", "pass", "pwd", "_pw", "auth", "cred", "bearer"];
 
 pub fn read_issuers() -> Result<BTreeMap<String, Issuer>> {
@@ -140,7 +141,24 @@ pub fn compile_formats(issuers: &BTreeMap<String, Issuer>) -> Result<String> {
         write!(code, "Formats {{ issuer: &ISSUERS[{index}], context: &{:?},", issuer.context)?;
         writeln!(code, "alone: &[{}], named: &[{}] }},", shapes_code(&alone), shapes_code(&named))?;
     }
-    Ok(code + "];\n" + &prefilter(&triggers)?)
+    triggers.extend(KEY_TRIGGERS.map(|(text, check)| Trigger::new(text, check)));
+    let hashes = compile_hashes(&mut triggers)?;
+    Ok(code + "];\n" + &hashes + &prefilter(&triggers)?)
+}
+
+/// `HASHES`, from `keys.toml`. Adds a trigger for each.
+fn compile_hashes(triggers: &mut Vec<Trigger>) -> Result<String> {
+    #[derive(Deserialize)]
+    struct Keys {
+        hashes: BTreeMap<String, String>,
+    }
+    let keys: Keys = toml::from_str(&std::fs::read_to_string("rules/keys.toml")?)?;
+    let hashes = shapes("hash", &keys.hashes)?;
+    for (number, Shape { rule, parts }) in hashes.iter().enumerate() {
+        let Some((0, prefix)) = anchor(parts) else { return Err(format!("{rule} needs a prefix").into()) };
+        triggers.push(Trigger::new(prefix, &format!("Hash({number})")));
+    }
+    Ok(format!("static HASHES: &[Shape] = &[{}];\n", shapes_code(&hashes)))
 }
 
 /// One slot of the bitmap that a trigger is filed under. It prints as the scanner's own `Entry`.

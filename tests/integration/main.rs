@@ -27,6 +27,7 @@ mod hazards;
 mod hook;
 mod host_tools;
 mod hosts;
+mod keys;
 mod live;
 mod masking;
 mod mcp;

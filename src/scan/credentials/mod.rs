@@ -2,14 +2,22 @@
 //! made at build time; a set bit leads to the few checks that could match there. No regular expression is compiled.
 
 mod assignment;
+pub mod containers;
 pub mod custom;
+mod der;
 mod gram;
+mod hashes;
+mod java_stores;
+mod key_files;
 mod shape;
 mod structured;
+
+use std::ops::Range;
 
 use shape::{Part, Shape};
 
 use super::Hit;
+use super::context::in_binary;
 use crate::model::issuer::{ISSUERS, Issuer};
 use crate::model::rules::secrets;
 
@@ -47,6 +55,10 @@ enum Check {
         shape: usize,
         part: usize,
     },
+    /// An index into `HASHES`.
+    Hash(usize),
+    XmlKey,
+    Wallet,
     Name,
     PrivateKey,
     PuttyKey,
@@ -69,16 +81,19 @@ struct Search<'a> {
     /// A name may hold several trigger words, and is judged once.
     names_judged_to: usize,
     hits: &'a mut Vec<Hit>,
+    /// Password hashes, which are judged together at the end.
+    hashes: Vec<Range<usize>>,
 }
 
 pub fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
     const BLOCK: usize = 128;
+    hits.extend(key_files::by_name(text, path));
     let login_file = login_file(path);
     if login_file.is_some_and(|name| name.contains("pgpass")) {
         hits.extend(structured::pgpass(text));
     }
     let file = if login_file.is_some() { FileKind::Logins } else { FileKind::Other };
-    let mut search = Search { text, file, names_judged_to: 0, hits };
+    let mut search = Search { text, file, names_judged_to: 0, hits, hashes: Vec::new() };
     let mut block_start = 0;
     // Whole blocks are tested without a branch, which is where the speed comes from.
     while let Some(block) = text[block_start..].first_chunk::<{ BLOCK + 3 }>() {
@@ -96,12 +111,22 @@ pub fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
     for at in (block_start..text.len()).step_by(2) {
         search.try_at(at);
     }
+    search.hits.extend(hashes::of_accounts(text, path, search.hashes));
 }
 
 fn login_file(path: &str) -> Option<&'static str> {
     let path = path.as_bytes();
     let ends_with = |name: &&str| path[path.len().saturating_sub(name.len())..].eq_ignore_ascii_case(name.as_bytes());
     secrets::LOGIN_FILES.iter().find(ends_with)
+}
+
+/// In binary data the byte before a token is its length or another value's end, and may be a letter.
+fn jwt_in_binary(text: &[u8], start: usize) -> Option<Hit> {
+    if !in_binary(text, &(start..start)) {
+        return None;
+    }
+    let hit = structured::jwt(&text[start..], 0)?;
+    Some(Hit { span: start..start + hit.span.end, ..hit })
 }
 
 impl Search<'_> {
@@ -128,6 +153,12 @@ impl Search<'_> {
                 let hit = formats.alone[shape].around(text, start, part)?;
                 Some(hit.issued_by(formats.issuer))
             }
+            Check::Hash(shape) => {
+                self.hashes.extend(HASHES[shape].end_from(text, start).map(|end| start..end));
+                None
+            }
+            Check::XmlKey => key_files::xml_key(text, end),
+            Check::Wallet => key_files::wallet(text, start),
             Check::Name if end <= self.names_judged_to => None,
             Check::Name => {
                 self.names_judged_to = assignment::name_end(text, end);
@@ -136,7 +167,7 @@ impl Search<'_> {
             Check::PrivateKey => structured::pem_key(text, start, end),
             Check::PuttyKey => structured::putty_key(text, end),
             Check::WebKey => structured::web_key(text, start),
-            Check::Jwt => structured::jwt(text, start),
+            Check::Jwt => structured::jwt(text, start).or_else(|| jwt_in_binary(text, start)),
             Check::UrlPassword => structured::url_password(text, end, self.file),
             Check::UserOption => structured::user_option(text, end),
         }

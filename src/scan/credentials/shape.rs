@@ -25,6 +25,18 @@ pub enum Part {
 impl Shape {
     /// The credential whose part number `anchor` stands at `at`.
     pub fn around(&self, text: &[u8], at: usize, anchor: usize) -> Option<Hit> {
+        // Most triggers lead nowhere, whatever their neighbours are.
+        let end = matches(&self.parts[anchor..], text, at, &|_| true)?;
+        let span = self.as_word(text, at, anchor).or_else(|| self.in_binary(text, at..end, anchor))?;
+        Some(Hit::credential(text, span, self.rule, Evidence::Format))
+    }
+
+    /// Where this shape ends, if it begins at `start`.
+    pub fn end_from(&self, text: &[u8], start: usize) -> Option<usize> {
+        matches(self.parts, text, start, &|_| true)
+    }
+
+    fn as_word(&self, text: &[u8], at: usize, anchor: usize) -> Option<Range<usize>> {
         let span = self.span_around(text, at, anchor)?;
         let generated = self.without_prefix(&text[span.clone()]);
         if !generated.is_empty() && !self.is_generated(generated) {
@@ -34,7 +46,37 @@ impl Shape {
         if self.fixed_length() < 6 && (in_base64(text, &span) || in_base64(text, &(span.start..at + 4))) {
             return None;
         }
-        Some(Hit::credential(text, span, self.rule, Evidence::Format))
+        Some(span)
+    }
+
+    /// Compiled code and databases put a length or the next string right beside a value, so there is no boundary to
+    /// go by, and the value has to look more random. `from_anchor` is the longest match from part number `anchor` on.
+    fn in_binary(&self, text: &[u8], from_anchor: Range<usize>, anchor: usize) -> Option<Range<usize>> {
+        let start = self.starts(text, from_anchor.start, anchor).next()?;
+        let span = start..from_anchor.end;
+        // A run of varying length may have taken in the strings that follow.
+        let shortest: usize = self.parts.iter().map(Part::shortest).sum();
+        let certain = &text[start..span.end.min(start + shortest.max(self.fixed_length() + 24))];
+        let generated = tail(self.without_prefix(certain));
+        if !random::looks_random(generated) || random::is_placeholder(generated) {
+            return None;
+        }
+        let follows_its_length = text[..start].last().is_some_and(|length| usize::from(*length) == span.len());
+        let stands_out = follows_its_length || self.is_distinctive();
+        (stands_out && !touches_base64(text, &span) && is_binary_around(text, start)).then_some(span)
+    }
+
+    /// Whether the fixed text is more than a few letters, which any string may hold.
+    fn is_distinctive(&self) -> bool {
+        let has_mark = |part: &Part| matches!(part, Part::Literal(text) if !text.iter().all(u8::is_ascii_alphanumeric));
+        self.fixed_length() + usize::from(self.parts.iter().any(has_mark)) >= 4
+    }
+
+    /// The places from which the parts before number `anchor` reach to `at`, earliest first.
+    fn starts(&self, text: &[u8], at: usize, anchor: usize) -> impl Iterator<Item = usize> {
+        let lead = &self.parts[..anchor];
+        let earliest = at.saturating_sub(lead.iter().map(Part::longest).sum());
+        (earliest..=at).filter(move |start| matches(lead, &text[..at], *start, &|end| end == at).is_some())
     }
 
     /// Whether `value` is this shape and no more.
@@ -47,17 +89,14 @@ impl Shape {
     }
 
     fn span_around(&self, text: &[u8], at: usize, anchor: usize) -> Option<Range<usize>> {
-        let (lead, rest) = self.parts.split_at(anchor);
         // Text that nobody writes by chance needs no boundary: it may be glued to a word, or have grown longer.
         let unmistakable = self.is_unmistakable();
         let may_end = |end: usize| unmistakable || !text.get(end).is_some_and(u8::is_ascii_alphanumeric);
         let may_start = |start: usize| {
             unmistakable || !char_before(text, start).is_some_and(|before| before.is_ascii_alphanumeric())
         };
-        let end = matches(rest, text, at, &may_end)?;
-        let earliest = at.saturating_sub(lead.iter().map(Part::longest).sum());
-        let lead_fits = |start: usize| matches(lead, &text[..at], start, &|end| end == at).is_some();
-        let start = (earliest..=at).find(|start| may_start(*start) && lead_fits(*start))?;
+        let end = matches(&self.parts[anchor..], text, at, &may_end)?;
+        let start = self.starts(text, at, anchor).find(|start| may_start(*start))?;
         let end = run_end(text, end, 256, |byte| byte.is_ascii_alphanumeric());
         let ends_sentence = self.parts.last().is_some_and(Part::varies_in_length) && text[end - 1] == b'.';
         Some(start..end - usize::from(ends_sentence))
@@ -98,12 +137,37 @@ impl Part {
     fn varies_in_length(&self) -> bool {
         matches!(self, Self::Run { min, max, .. } if min != max)
     }
+
+    fn shortest(&self) -> usize {
+        match self {
+            Self::Literal(text) => text.len(),
+            Self::Run { min, .. } => *min,
+        }
+    }
+
     fn longest(&self) -> usize {
         match self {
             Self::Literal(text) => text.len(),
             Self::Run { max, .. } => *max,
         }
     }
+}
+
+/// Go and Rust join all of a program's strings, so the nearest byte that is no text may be far away.
+fn is_binary_around(text: &[u8], at: usize) -> bool {
+    const FAR: usize = 32 * 1024;
+    text[at.saturating_sub(FAR)..text.len().min(at + FAR)].contains(&0)
+}
+
+/// Programs embed base64, which spells any short prefix sooner or later. It has far more capitals than words do.
+fn touches_base64(text: &[u8], span: &Range<usize>) -> bool {
+    const SIDE: usize = 32;
+    let is_base64 = |side: &[u8]| {
+        let capitals = side.iter().filter(|byte| byte.is_ascii_uppercase()).count();
+        capitals >= SIDE / 5 && side.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/-_\n".contains(byte))
+    };
+    let (before, after) = (text[..span.start].last_chunk::<SIDE>(), text[span.end..].first_chunk::<SIDE>());
+    before.into_iter().chain(after).any(|side| is_base64(side))
 }
 
 /// Where a format has readable parts, the generated one comes last.
@@ -146,5 +210,18 @@ mod tests {
         assert!(short.around(format!(" ab-{body}x").as_bytes(), 1, 0).is_none());
         assert!(long.around(format!("xab-live-{body}x").as_bytes(), 1, 0).is_some());
         assert!(long.around(format!(" ab-live-{}", "x".repeat(20)).as_bytes(), 1, 0).is_none());
+    }
+
+    #[test]
+    fn in_binary_data_a_key_needs_no_boundary_unless_it_is_part_of_base64() {
+        let shape = Shape { rule: "a", parts: &[Part::Literal(b"ab-"), ANY] };
+        let span = |before: &str, body: &str| {
+            let text = format!("{before}ab-{body}timeout");
+            shape.around(text.as_bytes(), before.len(), 0).map(|hit| hit.span)
+        };
+        assert_eq!(span("\0x", &generated(20)), Some(2..25));
+        assert_eq!(span(" x", &generated(20)), None);
+        assert_eq!(span("\0x", "internalserverconfig"), None);
+        assert_eq!(span(&format!("\0{}", generated(40)), &generated(20)), None);
     }
 }

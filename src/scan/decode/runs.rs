@@ -6,6 +6,7 @@ use base64::Engine;
 
 use super::{BASE64, Decoded, Made};
 use crate::scan::context::{run_end, run_start};
+use crate::scan::credentials::containers;
 use crate::scan::{Hit, What, dumps, packing};
 use crate::sys::errors::Harmless;
 
@@ -156,6 +157,12 @@ fn ends_in_text(letters: &[u8]) -> bool {
 /// Hands on decoded bytes that are an archive, text, or long enough to be a file.
 fn keep(lines: &[Range<usize>], when: Keep, bytes: Vec<u8>, decoded: &mut Decoded, hits: &mut Vec<Hit>) {
     let span = lines[0].start..lines[lines.len() - 1].end;
+    // The body of a PEM block has been found with its armour already.
+    if let Some(key) = containers::find(&bytes, span.clone())
+        && !hits.iter().any(|hit| hit.evidence() == key.evidence() && hit.span.contains(&span.start))
+    {
+        hits.push(key);
+    }
     if packing::of(&bytes).is_some() || dumps::signature(&bytes).is_some() {
         hits.push(Hit { span, what: What::Packed, value: bytes });
     } else if when == Keep::Always || bytes.len() >= SHORTEST_BINARY || is_text(&bytes) || is_wide_text(&bytes) {
