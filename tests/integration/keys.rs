@@ -53,7 +53,7 @@ fn binary_private_keys_are_found_raw_or_encoded_and_their_public_halves_pass() {
             openssl base64 -in $file -out $file.txt
         done
         openssl genpkey -algorithm ed25519 -out stops/armoured
-        ssh-keygen -q -t ed25519 -N '' -f ssh; grep -v '^-' ssh > stops/ssh; cp ssh.pub passes"#,
+        ssh-keygen -q -t ed25519 -N '' -f ssh; grep -v '^-' ssh | tr -d '\n' > stops/ssh; cp ssh.pub passes"#,
     );
     sandbox.sh("zip -q keys.zip stops/store passes/trusted");
     assert_eq!(sandbox.scan("keys.zip").len(), 1);
