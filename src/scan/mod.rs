@@ -84,6 +84,7 @@ impl Scanner {
     pub fn hits(&self, text: &[u8], path: &str) -> Vec<Hit> {
         let mut hits = self.hits_within(text, path, 0);
         hits.extend(credentials::containers::find(text, 0..text.len()));
+        hits.retain(|hit| !credentials::containers::is_labelled_for_tests(text, hit));
         hits.retain(|hit| !(hit.is_credential() && is_documented(&hit.value)));
         hits.sort_by_key(|hit| (hit.span.start, hit.span.len()));
         without_repeats(hits)

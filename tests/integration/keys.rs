@@ -53,6 +53,7 @@ fn binary_private_keys_are_found_raw_or_encoded_and_their_public_halves_pass() {
             openssl base64 -in $file -out $file.txt
         done
         openssl genpkey -algorithm ed25519 -out stops/armoured
+        sed s/PRIVATE/TESTING/ stops/armoured > passes/labelled
         ssh-keygen -q -t ed25519 -N '' -f ssh; grep -v '^-' ssh | tr -d '\n' > stops/ssh; cp ssh.pub passes"#,
     );
     sandbox.sh("zip -q keys.zip stops/store passes/trusted");
@@ -152,6 +153,7 @@ pickle.dump(['{key}', 1], open('stops/{number}.pickle', 'wb'), 2)"
         ));
     }
     sandbox.write("stops/token", invent::fill("\0liveeyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJ1LTk5In0.{url:43}\0"));
+    sandbox.write("passes/mangled", invent::fill("\0_ZN2nx16restore_terminal_1931f17h{hex:16}E\0"));
     sandbox.write("passes/symbols", "\0_ZN4core3fmt9hf_internalserverconfigurationreaderstate\0");
     sorts(&sandbox, "");
 }

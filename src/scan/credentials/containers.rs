@@ -25,6 +25,13 @@ pub fn find(bytes: &[u8], span: Range<usize>) -> Option<Hit> {
     Some(Hit { span, what, value: BASE64.encode(bytes).into_bytes() })
 }
 
+/// Go projects write `BEGIN RSA TESTING KEY` over a key that they publish on purpose. No tool loads it like that.
+pub fn is_labelled_for_tests(text: &[u8], hit: &Hit) -> bool {
+    let is_key = matches!(&hit.what, What::Credential { rule, .. } if rule == "private-key");
+    let label = text[..hit.span.start].trim_ascii_end();
+    is_key && label.ends_with(b" TESTING KEY-----") && !text[hit.span.start..].starts_with(b"-")
+}
+
 fn rule_for(bytes: &[u8]) -> Option<&'static str> {
     if der::is_private_key(bytes) || is_openpgp_secret_key(bytes) || is_gpg_agent_key(bytes) {
         return Some("private-key");

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::scan::context::{char_before, in_base64, run_end};
+use crate::scan::context::{char_before, in_base64, run_end, run_start};
 use crate::scan::{Evidence, Hit, random};
 
 #[derive(Debug)]
@@ -28,6 +28,9 @@ impl Shape {
         // Most triggers lead nowhere, whatever their neighbours are.
         let end = matches(&self.parts[anchor..], text, at, &|_| true)?;
         let span = self.as_word(text, at, anchor).or_else(|| self.in_binary(text, at..end, anchor))?;
+        if in_mangled_symbol(text, span.start) {
+            return None;
+        }
         Some(Hit::credential(text, span, self.rule, Evidence::Format))
     }
 
@@ -151,6 +154,12 @@ impl Part {
             Self::Run { max, .. } => *max,
         }
     }
+}
+
+/// The names that C++ and Rust give to functions hold words, underscores and a hash, as many keys do.
+fn in_mangled_symbol(text: &[u8], at: usize) -> bool {
+    let start = run_start(text, at, 1024, |byte| byte.is_ascii_alphanumeric() || b"_$.".contains(&byte));
+    ["_ZN", "__ZN", "_RN", "__RN"].iter().any(|prefix| text[start..at].starts_with(prefix.as_bytes()))
 }
 
 /// Go and Rust join all of a program's strings, so the nearest byte that is no text may be far away.
