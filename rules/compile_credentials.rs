@@ -120,6 +120,7 @@ pub fn compile_formats(issuers: &BTreeMap<String, Issuer>) -> Result<String> {
     let mut triggers = Vec::new();
     triggers.extend(BUILT_IN_TRIGGERS.map(|(text, check)| Trigger::new(text, check)));
     triggers.extend(NAME_TRIGGERS.map(|text| Trigger::new(text, "Name")));
+    triggers.extend(password_triggers()?);
     let mut code = String::from("static FORMATS: &[Formats] = &[");
     for (index, (name, issuer)) in issuers.iter().enumerate() {
         let (alone, named) = (shapes(name, &issuer.alone)?, shapes(name, &issuer.named)?);
@@ -141,6 +142,21 @@ pub fn compile_formats(issuers: &BTreeMap<String, Issuer>) -> Result<String> {
         writeln!(code, "alone: &[{}], named: &[{}] }},", shapes_code(&alone), shapes_code(&named))?;
     }
     Ok(code + "];\n" + &prefilter(&triggers)?)
+}
+
+/// What sets off the checks for passwords that people choose.
+fn password_triggers() -> Result<Vec<Trigger>> {
+    let rules: toml::Table = toml::from_str(&std::fs::read_to_string("rules/passwords.toml")?)?;
+    let mut triggers = vec![Trigger::new("@tcp(", "GoDsn"), Trigger::new(":thin:", "OracleUrl")];
+    let words = rules["triggers"].as_str().ok_or("passwords.toml: `triggers` is no string")?;
+    triggers.extend(words.split_whitespace().map(|word| Trigger::new(word, "PasswordSetting")));
+    for (table, key, check) in [("command", "program", "PasswordCommand"), ("call", "opening", "PasswordCall")] {
+        for (index, row) in rules[table].as_array().into_iter().flatten().enumerate() {
+            let text = row[key].as_str().ok_or(format!("passwords.toml: `{key}` is no string"))?;
+            triggers.push(Trigger::new(text, &format!("{check}({index})")));
+        }
+    }
+    Ok(triggers)
 }
 
 /// One slot of the bitmap that a trigger is filed under. It prints as the scanner's own `Entry`.

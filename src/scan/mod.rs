@@ -10,6 +10,7 @@ pub mod mask;
 pub mod packing;
 mod patterns;
 pub mod people;
+mod public;
 pub mod random;
 pub mod redact;
 pub mod size;
@@ -109,6 +110,7 @@ impl Scanner {
                 hits.extend(inner.into_iter().map(|hit| Hit { span: decoded.source_of(&hit.span), ..hit }));
             }
         }
+        hits.retain(|hit| !public::excuses(text, path, hit));
         hits
     }
 }

@@ -7,6 +7,7 @@ pub mod git;
 mod git_discard;
 mod nc;
 pub mod options;
+mod presigned;
 mod proxy;
 mod rsync;
 mod scp;

@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 use serde_json::Value;
 
+use super::presigned;
 use crate::model::destination::Url;
 use crate::model::effect::Source;
 use crate::model::finding::Position;
@@ -14,7 +15,7 @@ const WEBHOOK_WORDS: [&str; 6] = ["hook", "/bot", "ping.", "/ping/", "/trigger",
 pub fn url(label: &str, url: &[u8]) -> Vec<Source> {
     let url = url.to_str_lossy();
     let Url { userinfo, host, path, query, .. } = Url::split(&url);
-    let mut sources = form(label, query.as_bytes(), Position::Name);
+    let mut sources = form(label, &query_to_scan(query.as_bytes()), Position::Name);
     let address = format!("{host}{path}");
     let is_webhook = WEBHOOK_WORDS.iter().any(|word| address.to_ascii_lowercase().contains(word));
     sources.push(part(label, address.as_bytes(), if is_webhook { Position::Webhook } else { Position::Address }));
@@ -23,6 +24,14 @@ pub fn url(label: &str, url: &[u8]) -> Vec<Source> {
         sources.push(part(label, format!("-u {userinfo}").as_bytes(), Position::SignIn));
     }
     sources
+}
+
+fn query_to_scan(query: &[u8]) -> Vec<u8> {
+    if !presigned::is_signed(query) {
+        return query.to_vec();
+    }
+    let pairs = query.split_str("&").map(|pair| presigned::without_key_prefix(pair).unwrap_or_else(|| pair.to_vec()));
+    bstr::join("&", pairs)
 }
 
 pub fn header(label: &str, header: &[u8]) -> Source {
@@ -54,6 +63,12 @@ pub fn body(label: &str, body: &[u8]) -> Vec<Source> {
 
 /// One `name=value` whose value may hold anything, `&` included.
 pub fn field(label: &str, field: &[u8]) -> Source {
+    if let Some(key_id) = presigned::without_key_prefix(field)
+        && presigned::is_signed(field)
+        && !field.contains(&b'\n')
+    {
+        return part(label, &key_id, Position::SignIn);
+    }
     let signs_in =
         field.split_once_str("=").is_some_and(|(name, value)| is_login_field(name) && !value.contains(&b'\n'));
     part(label, field, if signs_in { Position::SignIn } else { Position::Content })

@@ -31,6 +31,7 @@ mod live;
 mod masking;
 mod mcp;
 mod option_tables;
+mod passwords;
 mod pdf;
 mod people;
 mod projects;

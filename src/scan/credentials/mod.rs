@@ -2,6 +2,7 @@
 //! made at build time; a set bit leads to the few checks that could match there. No regular expression is compiled.
 
 mod assignment;
+mod chosen;
 pub mod custom;
 mod gram;
 mod shape;
@@ -11,7 +12,7 @@ use shape::{Part, Shape};
 
 use super::Hit;
 use crate::model::issuer::{ISSUERS, Issuer};
-use crate::model::rules::secrets;
+use crate::model::rules::{passwords, secrets};
 
 include!(concat!(env!("OUT_DIR"), "/credentials.rs"));
 
@@ -54,6 +55,13 @@ enum Check {
     Jwt,
     UrlPassword,
     UserOption,
+    PasswordSetting,
+    /// An index into `passwords::COMMANDS`.
+    PasswordCommand(usize),
+    /// An index into `passwords::CALLS`.
+    PasswordCall(usize),
+    GoDsn,
+    OracleUrl,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -65,6 +73,7 @@ enum FileKind {
 
 struct Search<'a> {
     text: &'a [u8],
+    path: &'a str,
     file: FileKind,
     /// A name may hold several trigger words, and is judged once.
     names_judged_to: usize,
@@ -78,7 +87,7 @@ pub fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
         hits.extend(structured::pgpass(text));
     }
     let file = if login_file.is_some() { FileKind::Logins } else { FileKind::Other };
-    let mut search = Search { text, file, names_judged_to: 0, hits };
+    let mut search = Search { text, path, file, names_judged_to: 0, hits };
     let mut block_start = 0;
     // Whole blocks are tested without a branch, which is where the speed comes from.
     while let Some(block) = text[block_start..].first_chunk::<{ BLOCK + 3 }>() {
@@ -139,6 +148,14 @@ impl Search<'_> {
             Check::Jwt => structured::jwt(text, start),
             Check::UrlPassword => structured::url_password(text, end, self.file),
             Check::UserOption => structured::user_option(text, end),
+            Check::PasswordSetting => {
+                chosen::find(text, start, self.path, self.hits);
+                None
+            }
+            Check::PasswordCommand(at) => chosen::arguments::in_command(text, end, &passwords::COMMANDS[at], self.path),
+            Check::PasswordCall(at) => chosen::arguments::in_call(text, end, &passwords::CALLS[at], self.path),
+            Check::GoDsn => chosen::arguments::in_go_dsn(text, start..end, self.path),
+            Check::OracleUrl => chosen::arguments::in_oracle_url(text, end, self.path),
         }
     }
 }

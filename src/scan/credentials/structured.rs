@@ -4,6 +4,8 @@ use base64::Engine;
 use bstr::ByteSlice;
 
 use super::FileKind;
+use super::chosen::host;
+use super::chosen::value::{self, Strength};
 use crate::scan::context::{char_before, run_end, run_start};
 use crate::scan::{Evidence, Hit, decode, random};
 use crate::sys::errors::Harmless;
@@ -128,29 +130,12 @@ pub fn url_password(text: &[u8], authority: usize, file: FileKind) -> Option<Hit
         FileKind::Logins => random::is_own_password(&password),
         FileKind::Other => {
             let is_generated = password.len() >= 12 && random::looks_random(&password);
-            random::is_strong_password(&password) && (is_generated || is_real_host(host))
+            let is_strong = random::is_strong_password(&password);
+            let is_chosen = is_strong || value::strength(&password) >= Some(Strength::Mixed);
+            (is_strong && is_generated) || (is_chosen && host::is_real(host))
         }
     };
     is_real.then(|| Hit::credential(text, start..at_sign, "url-password", Evidence::Structure))
-}
-
-fn is_real_host(host: &[u8]) -> bool {
-    const MADE_UP: [&str; 12] = [
-        "example",
-        "localhost",
-        "127",
-        "test",
-        "invalid",
-        "host",
-        "hostname",
-        "domain",
-        "foo",
-        "bar",
-        "proxy",
-        "server",
-    ];
-    let is_made_up = |label: &[u8]| MADE_UP.iter().any(|word| label.eq_ignore_ascii_case(word.as_bytes()));
-    host.contains(&b'.') && !host.split(|byte| *byte == b'.').any(is_made_up)
 }
 
 /// The password in a written-out `curl -u user:password`.
