@@ -25,7 +25,9 @@ impl File {
         let path = path.to_ascii_lowercase();
         let name = path.rsplit('/').next().unwrap_or_default();
         let extension = name.rsplit('.').next().unwrap_or_default();
-        let words = || path.split(['/', '.', '_', '-']);
+        // The folders above a project, such as /home/test, say nothing about its files.
+        let telling_parts = if path.starts_with('/') { 2 } else { usize::MAX };
+        let words = || path.rsplit('/').take(telling_parts).flat_map(|part| part.split(['.', '_', '-']));
         let role = if words().any(|word| passwords::FIXTURE_WORDS.has(word)) {
             Role::Fixture
         } else if words().any(|word| passwords::SAMPLE_WORDS.has(word)) {
@@ -48,6 +50,7 @@ mod tests {
     #[test]
     fn a_path_goes_by_whole_words() {
         assert_eq!(File::at("latest/app.yml").role, Role::Config);
+        assert_eq!(File::at("/home/test/shop/app.yml").role, Role::Config);
         assert_eq!(File::at("db_test.go").role, Role::Fixture);
         assert_eq!(File::at(".vscode/sftp.json").role, Role::Credentials);
         assert_eq!(File::at(".vscode/sftp.json.example").role, Role::Sample);

@@ -42,7 +42,7 @@ fn is_reference(value: &[u8]) -> bool {
         || is_enclosed
         || is_format
         || b"$<{[(*&/~`%-.".contains(&value[0])
-        || value.starts_with(b"!vault")
+        || passwords::REFERENCES.iter().any(|beginning| value.starts_with(beginning.as_bytes()))
         || random::is_reference(value)
 }
 
