@@ -7,7 +7,6 @@ mod chosen;
 pub mod containers;
 mod cookies;
 pub mod custom;
-pub mod custom;
 mod defaults;
 mod der;
 mod generated;
