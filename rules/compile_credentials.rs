@@ -1,6 +1,6 @@
 //! Turns `credentials/` into Rust statics: the issuers, their formats, and the prefilter that finds those quickly.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
 use serde::Deserialize;
@@ -42,12 +42,14 @@ impl Trigger {
 
     /// Where in the text the four hashed bytes start. Only every other position of the input is tested, so a trigger
     /// is filed under two neighbouring offsets: those whose bytes are rarest. -1 takes in the byte before the text.
-    fn offsets(&self) -> Result<[isize; 2]> {
+    fn offsets(&self, english: &Frequencies) -> Result<[isize; 2]> {
         let bytes = self.text.as_bytes();
         let cost = |offset: isize| {
             let fixed = &bytes[offset.max(0) as usize..bytes.len().min((offset + 4) as usize)];
             let unknown_bytes = 4 - fixed.len();
-            commonness(fixed) + 30 * unknown_bytes + 20 * usize::from(offset < 0)
+            // An unknown byte fills many slots, which other text then hits by chance.
+            let in_words = english.get(&fixed.to_ascii_lowercase()).map_or(0, |count| 40 + 2 * count);
+            in_words + commonness(fixed) + 120 * unknown_bytes + 20 * usize::from(offset < 0)
         };
         let last = (bytes.len() as isize - 4).max(-1);
         let first = (-1..=last).min_by_key(|offset| cost(*offset) + cost(offset + 1)).ok_or("an empty trigger")?;
@@ -223,9 +225,9 @@ struct Entry {
 /// The bitmap that every position of the input is tested against, and what a set bit leads to.
 fn prefilter(triggers: &[Trigger]) -> Result<String> {
     let mut code = String::from("static TRIGGERS: &[Trigger] = &[");
-    let mut entries = Vec::new();
+    let (mut entries, english) = (Vec::new(), frequencies()?);
     for (index, trigger) in triggers.iter().enumerate() {
-        for offset in trigger.offsets()? {
+        for offset in trigger.offsets(&english)? {
             for gram in trigger.grams(offset) {
                 entries.push(Entry { slot: gram::slot(gram), trigger: index, offset });
             }
@@ -244,6 +246,19 @@ fn prefilter(triggers: &[Trigger]) -> Result<String> {
     writeln!(code, "static FIRST_ENTRY: [u16; {}] = {starts:?};", starts.len())?;
     writeln!(code, "static ENTRIES: &[Entry] = &{entries:?};")?;
     Ok(code)
+}
+
+/// How many English words hold each run of three or four letters.
+type Frequencies = HashMap<Vec<u8>, usize>;
+
+fn frequencies() -> Result<Frequencies> {
+    let mut counts = Frequencies::new();
+    for word in std::fs::read_to_string("rules/english.txt")?.lines().map(str::as_bytes) {
+        for run in word.windows(3).chain(word.windows(4)) {
+            *counts.entry(run.to_vec()).or_default() += 1;
+        }
+    }
+    Ok(counts)
 }
 
 fn commonness(bytes: &[u8]) -> usize {

@@ -142,16 +142,24 @@ fn from_hex(digits: &[u8]) -> Vec<u8> {
 }
 
 fn from_base64(letters: &[u8]) -> Vec<u8> {
-    // One letter alone makes no byte.
-    let usable = letters.len() - usize::from(letters.len() % 4 == 1);
-    let bytes = BASE64.decode(&letters[..usable]);
+    let bytes = BASE64.decode(decodable(letters));
     bytes.ok_because("a run holds only letters of base64, in a number that decodes").unwrap_or_default()
+}
+
+/// One letter alone makes no byte.
+fn decodable(letters: &[u8]) -> &[u8] {
+    &letters[..letters.len() - usize::from(letters.len() % 4 == 1)]
 }
 
 fn ends_in_text(letters: &[u8]) -> bool {
     let sample = if letters.len() < 64 { 16 } else { 48 };
     let group_start = letters.len().saturating_sub(sample) / 4 * 4;
-    is_text(&from_base64(&letters[group_start..]))
+    // Nearly every long identifier comes here four times, so nothing is allocated.
+    let mut bytes = [0; 64];
+    let length = BASE64.decode_slice(decodable(&letters[group_start..]), &mut bytes);
+    length
+        .ok_because("a run holds only letters of base64, and the sample fits")
+        .is_some_and(|length| is_text(&bytes[..length]))
 }
 
 /// Hands on decoded bytes that are an archive, text, or long enough to be a file.
@@ -163,7 +171,7 @@ fn keep(lines: &[Range<usize>], when: Keep, bytes: Vec<u8>, decoded: &mut Decode
     {
         hits.push(key);
     }
-    if packing::of(&bytes).is_some() || dumps::signature(&bytes).is_some() {
+    if packing::of(&bytes).is_some() || (bytes.len() >= SHORTEST_BINARY && dumps::signature(&bytes).is_some()) {
         hits.push(Hit { span, what: What::Packed, value: bytes });
     } else if when == Keep::Always || bytes.len() >= SHORTEST_BINARY || is_text(&bytes) || is_wide_text(&bytes) {
         let letters: usize = lines.iter().map(Range::len).sum();

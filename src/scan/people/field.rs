@@ -44,7 +44,12 @@ static HEADERS: [(Field, &Words); 12] = [
 impl Field {
     /// Goes by whole words, so `billing_address` is a street address and `ip_address` is nothing.
     pub fn of_header(name: &str) -> Option<Self> {
-        let spaced = folded(&spaced_at_capitals(name));
+        let mut spaced = spaced_at_capitals(name);
+        if spaced.is_ascii() {
+            spaced.make_ascii_lowercase();
+        } else {
+            spaced = folded(&spaced);
+        }
         let divides = |letter: char| (letter.is_ascii() && !letter.is_ascii_alphabetic()) || letter == '\u{feff}';
         let mut words: Vec<&str> = spaced.split(divides).filter(|word| !word.is_empty()).collect();
         if let Some(field) = Self::named(&words) {

@@ -87,13 +87,13 @@ impl Headers {
     fn note(&mut self, text: &[u8], cell: &Range<usize>) -> bool {
         let whole = &text[cell.clone()];
         // In a log, a label shares its cell with the value before it.
-        let last_word = whole.rsplit_once_str(" ").map(|(_, word)| word);
+        let last_word = || whole.rfind_byte(b' ').map(|space| &whole[space + 1..]);
         if let Some(field) = header_field(whole) {
             self.0 |= 1 << field as u16;
             return true;
         }
         if is_label(text, cell)
-            && let Some(field) = last_word.and_then(header_field)
+            && let Some(field) = last_word().and_then(header_field)
         {
             self.0 |= 1 << field as u16;
         }
@@ -107,7 +107,11 @@ fn is_label(text: &[u8], cell: &Range<usize>) -> bool {
 
 fn header_field(cell: &[u8]) -> Option<Field> {
     let may_be_header = cell.len() <= LONGEST_HEADER && !cell.first()?.is_ascii_digit() && !cell.contains(&b'@');
-    if may_be_header && cell.fields().count() <= 4 { Field::of_header(&cell.to_str_lossy()) } else { None }
+    if may_be_header && cell.iter().filter(|byte| **byte == b' ').count() < 4 {
+        Field::of_header(&cell.to_str_lossy())
+    } else {
+        None
+    }
 }
 
 impl Region {
