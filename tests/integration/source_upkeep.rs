@@ -119,3 +119,21 @@ fn an_index_goes_when_its_source_changes() {
         assert_eq!(indexes_after(&sandbox, change).lines().count(), count, "{change}");
     }
 }
+
+#[test]
+fn a_data_frames_export_is_guarded_whole() {
+    let sandbox = Sandbox::new();
+    let names = ["Ines Varga", "Ifeoma Nwachukwu", "Omar Haddad"];
+    let phones = [4658630481.0, 4658630592.0, 4658630713.0];
+    let rows: String = names.iter().zip(phones).map(|(name, phone)| format!("{name},{phone:.1}\n")).collect();
+    let by_column = serde_json::json!({
+        "name": { "0": names[0], "1": names[1], "2": names[2] },
+        "phone": { "0": phones[0], "1": phones[1], "2": phones[2] },
+    });
+    for (file, content) in [("a.json", by_column.to_string()), ("b.csv", format!("name,phone\n{rows}"))] {
+        sandbox.write(&format!("data/{file}"), content);
+        sandbox.passes(&format!("looselips add --source data/{file}"));
+        sandbox.tells_apart(&["ask Ifeoma Nwachukwu", "call (465) 863-0713"], &["ask Ines", "call (465) 863-0714"]);
+        sandbox.passes(&format!("looselips remove data/{file}"));
+    }
+}

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Deserializer, Map, Value};
 
 use super::columns::{self, Choice};
-use super::table;
+use super::{frames, table};
 use crate::config::schema::Column;
 use crate::model::table::Table;
 use crate::scan::people::Field;
@@ -151,6 +151,13 @@ impl Lists {
     fn flatten(&mut self, value: Value, at: &At, role: Role, cells: &mut Vec<(String, String)>) {
         let of_list = || if role == Role::WholeFile { At { name: String::new(), ..at.clone() } } else { at.clone() };
         match value {
+            Value::Object(members)
+                if role == Role::WholeFile
+                    && !is_keyed_by_email(&members)
+                    && let Some(records) = frames::records(&members) =>
+            {
+                self.add_list(records, &of_list());
+            }
             Value::Object(members)
                 if is_keyed_by_email(&members) || role == Role::WholeFile && is_keyed_list(&members) =>
             {

@@ -3,6 +3,7 @@
 pub mod columns;
 pub mod env;
 pub mod found;
+mod frames;
 mod json;
 pub mod kept;
 pub mod live;

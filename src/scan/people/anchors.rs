@@ -161,7 +161,9 @@ fn read_number(text: &[u8], first_digit: usize, anchors: &mut Vec<Anchor>) -> us
         [.., before, b'-'] if before.is_ascii_alphanumeric() => return end,
         _ => first_digit,
     };
-    if let Some(anchor) = number_at(text, start..end) {
+    // A data frame writes a column of whole numbers as decimals once one is missing.
+    let is_float = text[start..end].strip_suffix(b".0").is_some_and(|whole| whole.iter().all(u8::is_ascii_digit));
+    if let Some(anchor) = number_at(text, start..if is_float { end - 2 } else { end }) {
         anchors.push(anchor);
         return end;
     }
@@ -234,6 +236,11 @@ mod tests {
     #[test]
     fn numbers_that_one_space_divides_are_told_apart() {
         assert_eq!(found("1984-03-12 465-863-0481"), ["1984-03-12", "465-863-0481"]);
+    }
+
+    #[test]
+    fn a_whole_number_may_be_written_as_a_decimal() {
+        assert_eq!(found("4658630481.0,4658630481.05"), ["4658630481"]);
     }
 
     #[test]

@@ -97,10 +97,25 @@ impl<'t> Column<'t> {
                 continue;
             }
             let lines = row.get(self.number).into_iter().flat_map(|cell| cell.lines());
-            values.extend(lines.map(as_term).filter(|value| !value.is_empty()).map(|value| (value, number as u32)));
+            values.extend(
+                lines
+                    .map(|line| self.without_decimal(as_term(line)))
+                    .filter(|value| !value.is_empty())
+                    .map(|value| (value, number as u32)),
+            );
         }
         values.sort_unstable();
         values
+    }
+
+    /// A data frame writes a column of whole numbers as decimals once one is missing.
+    fn without_decimal(&self, value: &'t str) -> &'t str {
+        let is_whole =
+            matches!(self.field, Some(Field::Phone | Field::NationalId | Field::BankAccount | Field::SerialId));
+        value
+            .strip_suffix(".0")
+            .filter(|digits| is_whole && digits.bytes().all(|byte| byte.is_ascii_digit()))
+            .unwrap_or(value)
     }
 
     pub fn role(&self, value: &'t str, scratch: &mut Skeleton) -> Role<'t> {
