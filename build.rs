@@ -13,6 +13,8 @@ mod gram;
 mod rules;
 #[path = "shims/compile.rs"]
 mod shims;
+#[path = "rules/compile_triggers.rs"]
+mod triggers;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=shims");

@@ -28,7 +28,7 @@ enum Part {
     Run { alphabet: u128, min: usize, max: usize },
 }
 
-struct Trigger {
+pub struct Trigger {
     text: String,
     check: String,
     /// What may come after a text that is shorter than the four bytes that are hashed.
@@ -36,7 +36,7 @@ struct Trigger {
 }
 
 impl Trigger {
-    fn new(text: &str, check: &str) -> Self {
+    pub fn new(text: &str, check: &str) -> Self {
         Self { text: text.into(), check: check.into(), followed_by: None }
     }
 
@@ -81,53 +81,6 @@ impl Trigger {
     }
 }
 
-/// Text that sets off a check written in Rust, and the check.
-const BUILT_IN_TRIGGERS: [(&str, &str); 7] = [
-    ("private key", "PrivateKey"),
-    ("private-lines", "PuttyKey"),
-    ("\"kty\"", "WebKey"),
-    ("eyJ", "Jwt"),
-    ("://", "UrlPassword"),
-    (" -u ", "UserOption"),
-    ("--user ", "UserOption"),
-];
-const NAME_TRIGGERS: [&str; 13] =
-    ["key", "token", "secret", "pass", "pwd", "_pw", "auth", "cred", "bearer", "_api", "salt", "psk", "pepper"];
-const COOKIE_TRIGGERS: [(&str, &str); 5] = [
-    ("cookie", "CookieHeader"),
-    (" -b ", "CookieHeader"),
-    ("httponly", "CookieRecord"),
-    // In a jar, a path follows TRUE or FALSE. Those words themselves are far too common.
-    ("ue\t/", "CookieJar"),
-    ("se\t/", "CookieJar"),
-];
-
-/// The part of `positions.toml` that sets off checks.
-#[derive(Deserialize)]
-struct Positions {
-    call: Vec<Callees>,
-    command: Vec<Callees>,
-}
-
-#[derive(Deserialize)]
-struct Callees {
-    names: Vec<String>,
-}
-
-fn position_triggers() -> Result<Vec<Trigger>> {
-    let positions: Positions = toml::from_str(&std::fs::read_to_string("rules/positions.toml")?)?;
-    let mut triggers = Vec::from(COOKIE_TRIGGERS.map(|(text, check)| Trigger::new(text, check)));
-    for (index, call) in positions.call.iter().enumerate() {
-        triggers.extend(call.names.iter().map(|name| Trigger::new(&format!("{name}("), &format!("Call({index})"))));
-    }
-    for (index, command) in positions.command.iter().enumerate() {
-        let check = format!("Command({index})");
-        triggers.extend(command.names.iter().map(|name| Trigger::new(&format!("{name} "), &check)));
-    }
-    Ok(triggers)
-}
-const KEY_TRIGGERS: [(&str, &str); 2] = [("</Modulus>", "XmlKey"), ("kdfparams", "Wallet")];
-
 pub fn read_issuers() -> Result<BTreeMap<String, Issuer>> {
     let mut issuers = BTreeMap::new();
     for (file, text) in toml_files("rules/credentials")? {
@@ -152,11 +105,7 @@ pub fn compile_issuers(issuers: &BTreeMap<String, Issuer>) -> Result<String> {
 
 /// `FORMATS` and the prefilter, for `src/scan/credentials/mod.rs`.
 pub fn compile_formats(issuers: &BTreeMap<String, Issuer>) -> Result<String> {
-    let mut triggers = Vec::new();
-    triggers.extend(BUILT_IN_TRIGGERS.map(|(text, check)| Trigger::new(text, check)));
-    triggers.extend(NAME_TRIGGERS.map(|text| Trigger::new(text, "Name")));
-    triggers.extend(position_triggers()?);
-    triggers.extend(password_triggers()?);
+    let mut triggers = crate::triggers::built_in()?;
     let mut code = String::from("static FORMATS: &[Formats] = &[");
     for (index, (name, issuer)) in issuers.iter().enumerate() {
         let (alone, named) = (shapes(name, &issuer.alone)?, shapes(name, &issuer.named)?);
@@ -177,7 +126,6 @@ pub fn compile_formats(issuers: &BTreeMap<String, Issuer>) -> Result<String> {
         write!(code, "Formats {{ issuer: &ISSUERS[{index}], context: &{:?},", issuer.context)?;
         writeln!(code, "alone: &[{}], named: &[{}] }},", shapes_code(&alone), shapes_code(&named))?;
     }
-    triggers.extend(KEY_TRIGGERS.map(|(text, check)| Trigger::new(text, check)));
     let hashes = compile_hashes(&mut triggers)?;
     Ok(code + "];\n" + &hashes + &prefilter(&triggers)?)
 }
@@ -195,21 +143,6 @@ fn compile_hashes(triggers: &mut Vec<Trigger>) -> Result<String> {
         triggers.push(Trigger::new(prefix, &format!("Hash({number})")));
     }
     Ok(format!("static HASHES: &[Shape] = &[{}];\n", shapes_code(&hashes)))
-}
-
-/// What sets off the checks for passwords that people choose.
-fn password_triggers() -> Result<Vec<Trigger>> {
-    let rules: toml::Table = toml::from_str(&std::fs::read_to_string("rules/passwords.toml")?)?;
-    let mut triggers = vec![Trigger::new("@tcp(", "GoDsn"), Trigger::new(":thin:", "OracleUrl")];
-    let words = rules["triggers"].as_str().ok_or("passwords.toml: `triggers` is no string")?;
-    triggers.extend(words.split_whitespace().map(|word| Trigger::new(word, "PasswordSetting")));
-    for (table, key, check) in [("command", "program", "PasswordCommand"), ("call", "opening", "PasswordCall")] {
-        for (index, row) in rules[table].as_array().into_iter().flatten().enumerate() {
-            let text = row[key].as_str().ok_or(format!("passwords.toml: `{key}` is no string"))?;
-            triggers.push(Trigger::new(text, &format!("{check}({index})")));
-        }
-    }
-    Ok(triggers)
 }
 
 /// One slot of the bitmap that a trigger is filed under. It prints as the scanner's own `Entry`.

@@ -11,7 +11,7 @@ use anyhow::{Context as _, ensure};
 use super::Layer;
 use super::sources::{env, without_byte_order_mark};
 use crate::model::names::{self, Secrecy};
-use crate::scan::{KnownValue, random};
+use crate::scan::{KnownValue, public, random};
 use crate::sys::context::Context;
 use crate::sys::files;
 
@@ -92,7 +92,8 @@ fn secret_in(name: &str, value: &str) -> Option<String> {
     let is_path = is_plain_path(&secret) || begins_path(&secret) && Path::new(&secret).exists();
     let bytes = secret.as_bytes();
     let is_generated = random::leans_random(bytes) && !random::is_placeholder(bytes) && !random::is_reference(bytes);
-    (secret.len() >= SHORTEST && is_generated && !is_path && !secret.contains([' ', '\0'])).then_some(secret)
+    let is_secret = secret.len() >= SHORTEST && is_generated && !is_path && !secret.contains([' ', '\0']);
+    (is_secret && !public::is_public_variable(name, value)).then_some(secret)
 }
 
 /// Variables are often named `TOKEN_FOR_X` or `SECRET_KEY_BASE`, with the telling word anywhere.

@@ -75,8 +75,15 @@ fn is_public(lower: &[u8], words: &[&[u8]]) -> bool {
 
 /// Whether the word before the `noun` makes it harmless, as in `page_token`.
 fn opens_nothing(lower: &[u8], kind: &[u8], noun: &[u8]) -> bool {
+    if secrets::STAND_IN_KINDS.has(kind) {
+        return true;
+    }
+    // A host's key is public, but a host's password is a password.
+    if noun.starts_with(b"pass") || noun == b"pwd" {
+        return false;
+    }
     match kind {
-        // An SSH key in a setting is the public one. An SSH password is a password.
+        // An SSH key in a setting is the public one.
         b"ssh" => noun == b"key",
         // Azure calls an account's secrets its storage key and its primary key.
         b"storage" | b"primary" => !lower.contains_str("azure") && !lower.contains_str("cosmos"),
@@ -129,6 +136,7 @@ mod tests {
             ("monkey", Secrecy::Silent),
             ("csrftoken", Secrecy::Harmless),
             ("ssh_password", Secrecy::Secret),
+            ("EMAIL_HOST_PASSWORD", Secrecy::Secret),
             ("ssh_key", Secrecy::Harmless),
             ("nextPageToken", Secrecy::Harmless),
             ("token_id", Secrecy::Silent),

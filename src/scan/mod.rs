@@ -10,7 +10,7 @@ pub mod mask;
 pub mod packing;
 mod patterns;
 pub mod people;
-mod public;
+pub mod public;
 pub mod random;
 pub mod redact;
 pub mod size;

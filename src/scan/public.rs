@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 
 use super::context::{run_end, run_start};
 use super::{Evidence, Hit, What};
+use crate::model::names;
 use crate::model::rules::public::{CIPHERTEXT_OPENINGS, CONTEXTS, Context};
 
 /// How far the other members of a small config may be.
@@ -29,6 +30,21 @@ pub fn excuses(text: &[u8], path: &str, hit: &Hit) -> bool {
         .any(|context| describes_value(context, &name, &hit.value) && describes_place(context, text, &hit.span, path))
 }
 
+/// Whether a variable holds a key that is made to be published. This goes by the variable itself, so that a secret
+/// cannot be passed off as public by what is written around a copy of it.
+pub fn is_public_variable(name: &str, value: &str) -> bool {
+    let (name, value) = (name.as_bytes(), value.as_bytes());
+    CONTEXTS.iter().any(|context| {
+        let is_listed = context.variables.iter().any(|listed| is_name(name, listed)) && fits(context, value);
+        is_listed || (holds_anywhere(context) && describes_value(context, name, value))
+    })
+}
+
+fn holds_anywhere(context: &Context) -> bool {
+    let places = [context.files, context.in_url, context.after, context.beside];
+    context.parent.is_empty() && places.iter().all(|listed| listed.is_empty())
+}
+
 /// Whether the value at `start` opens as ciphertext does, or lies just inside such an opening.
 fn is_ciphertext(text: &[u8], start: usize) -> bool {
     CIPHERTEXT_OPENINGS.iter().map(str::as_bytes).any(|opening| {
@@ -38,13 +54,23 @@ fn is_ciphertext(text: &[u8], start: usize) -> bool {
 }
 
 fn describes_value(context: &Context, name: &[u8], value: &[u8]) -> bool {
-    let is_name = |listed: &str| match listed.strip_prefix('*') {
-        Some(ending) => name.ends_with(ending.as_bytes()),
-        None => name == listed.as_bytes(),
-    };
+    fits(context, value) && any_if_listed(context.names, |listed| is_name(name, listed))
+}
+
+fn fits(context: &Context, value: &[u8]) -> bool {
     value.len() >= context.shortest
-        && any_if_listed(context.names, is_name)
         && any_if_listed(context.beginnings, |beginning| value.starts_with(beginning.as_bytes()))
+}
+
+/// The `*` of `listed` stands for whole words, so `*sitekey` is not `offsite_key`.
+fn is_name(name: &[u8], listed: &str) -> bool {
+    let spells = |part: &[u8], wanted: &str| {
+        part.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).eq(wanted.bytes())
+    };
+    match listed.strip_prefix('*') {
+        Some(ending) => names::words(name).any(|word| spells(&name[word.start..], ending)),
+        None => spells(name, listed),
+    }
 }
 
 fn describes_place(context: &Context, text: &[u8], span: &Range<usize>, path: &str) -> bool {
@@ -66,7 +92,7 @@ fn any_if_listed(listed: &[&str], holds: impl Fn(&str) -> bool) -> bool {
     listed.is_empty() || listed.iter().any(|item| holds(item))
 }
 
-/// The name that the value at `start` is assigned to, in lower case and without punctuation.
+/// The name that the value at `start` is assigned to.
 fn name_before(text: &[u8], start: usize) -> Vec<u8> {
     let mut before = text[start.saturating_sub(160)..start].to_vec();
     for markup in ["</key>", "<string>", "&quot;"] {
@@ -74,7 +100,7 @@ fn name_before(text: &[u8], start: usize) -> Vec<u8> {
     }
     let end = run_start(&before, before.len(), 40, |byte| !byte.is_ascii_alphanumeric());
     let start = run_start(&before, end, 80, |byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-    before[start..end].iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).collect()
+    before[start..end].to_vec()
 }
 
 /// The text around `span` up to the braces that enclose it, less whatever is nested in other braces.

@@ -68,7 +68,44 @@ pub fn is_own_password(value: &[u8]) -> bool {
 /// A password that a person chose to be hard to guess, or a generated one.
 pub fn is_strong_password(value: &[u8]) -> bool {
     let mixed = value.iter().any(u8::is_ascii_digit) && value.iter().any(u8::is_ascii_alphabetic);
-    value.len() >= 8 && (mixed || looks_random(value)) && is_own_password(value)
+    value.len() >= 8 && (mixed || looks_random(value)) && is_own_password(value) && !is_disguised_stand_in(value)
+}
+
+/// A stand-in that is spelled so as to look strong. A generated value may have a few letters that spell a filler.
+pub fn is_disguised_stand_in(value: &[u8]) -> bool {
+    let letters = value.iter().filter(|byte| byte.is_ascii_alphabetic()).count();
+    value.len() <= 40 && letters >= 6 && 2 * letters >= value.len() && is_made_of_fillers(value)
+}
+
+/// As in `MyStr0ngP@ssw0rd!` and `admin123`.
+pub fn is_made_of_fillers(value: &[u8]) -> bool {
+    let lower = value.to_ascii_lowercase();
+    let Some(last_letter) = lower.iter().rposition(u8::is_ascii_alphabetic) else {
+        return b"1234567890".starts_with(value);
+    };
+    let as_letter = |byte: &u8| match byte {
+        b'0' => b'o',
+        b'1' => b'i',
+        b'3' => b'e',
+        b'4' | b'@' => b'a',
+        b'5' | b'$' => b's',
+        other => *other,
+    };
+    let letters: Vec<u8> = lower.iter().copied().filter(u8::is_ascii_alphabetic).collect();
+    let spelled =
+        |end: usize| lower.iter().take(end).map(as_letter).filter(u8::is_ascii_alphabetic).collect::<Vec<_>>();
+    // The digit after the last letter may end the word, as in "s3cur3", or begin a number.
+    [letters, spelled(last_letter + 1), spelled(last_letter + 2)].iter().any(|reading| splits_into_fillers(reading))
+}
+
+fn splits_into_fillers(letters: &[u8]) -> bool {
+    const LONGEST_FILLER: usize = 12;
+    let mut ends_a_word = vec![true];
+    for end in 1..=letters.len() {
+        let mut starts = end.saturating_sub(LONGEST_FILLER)..end;
+        ends_a_word.push(starts.any(|start| ends_a_word[start] && secrets::FILLERS.has(&letters[start..end])));
+    }
+    ends_a_word[letters.len()]
 }
 
 /// In tenths, roughly the log of how much likelier a generator is to write `value` than a programmer.
@@ -111,5 +148,11 @@ mod tests {
         }
         assert!(is_own_password(b"winter") && !is_strong_password(b"winter"));
         assert!(is_strong_password(b"winter2031"));
+    }
+
+    #[test]
+    fn a_generated_value_whose_few_letters_spell_a_filler_is_no_stand_in() {
+        assert!(is_disguised_stand_in(b"Sup3rS3cur3!"));
+        assert!(!is_disguised_stand_in(b"72a9db8861a2"));
     }
 }

@@ -73,6 +73,25 @@ fn a_changed_public_value_is_judged_with_its_unchanged_context() {
 }
 
 #[test]
+fn a_public_key_that_is_also_in_an_env_file_passes_but_a_secret_cannot_pose_as_one() {
+    let [firebase, for_pages, anon, secret] =
+        ["AIza{url:35}", "{alnum:32}", "{alnum:32}", "{alnum:32}"].map(invent::fill);
+    let sandbox = Sandbox::new();
+    let public = format!("FIREBASE_API_KEY={firebase}\nNEXT_PUBLIC_MAP_KEY={for_pages}\nSUPABASE_ANON_KEY={anon}\n");
+    sandbox.write(".env", format!("{public}API_KEY={secret}\n"));
+    sandbox.config(serde_json::json!({}));
+    let config = format!("c = {{apiKey: '{firebase}', authDomain: 'a.web.app'}}");
+    sandbox.tells_apart(&[format!("site_key = '{secret}'"), firebase], &[config, for_pages, anon]);
+}
+
+#[test]
+fn a_config_may_switch_off_a_rule_that_no_longer_exists() {
+    let sandbox = Sandbox::new();
+    sandbox.config(serde_json::json!({ "rules": { "off": ["posthog-project-key"] } }));
+    sandbox.tells_apart(&[invent::fill("phx_{url:43}")], &[invent::fill("phc_{url:43}")]);
+}
+
+#[test]
 fn a_presigned_url_may_be_used_on_any_host_but_not_pasted() {
     let sandbox = Sandbox::new();
     let s3 = "X-Amz-Credential=ASIA{base32:16}%2F20270101%2Fauto%2Fs3%2Faws4_request&X-Amz-Signature={hex:64}";

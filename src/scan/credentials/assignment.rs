@@ -8,19 +8,13 @@ use super::syntax::{self, Link, is_name_byte};
 use super::{FORMATS, FileKind, defaults, generated, pairs};
 use crate::model::issuer::Issuer;
 use crate::model::names::{self, Secrecy};
-use crate::scan::context::{run_end, run_start};
+use crate::scan::context::run_start;
 use crate::scan::{Evidence, Hit, random};
 
-const LONGEST_NAME: usize = 64;
 const SHORTEST_VALUE: usize = 10;
 
-pub fn name_end(text: &[u8], from: usize) -> usize {
-    run_end(text, from, LONGEST_NAME, is_name_byte)
-}
-
-/// The credential that belongs to the name that runs through `inside` and ends at `name_end`.
-pub fn find(text: &[u8], inside: usize, name_end: usize, file: FileKind) -> Option<Hit> {
-    let span = run_start(text, inside, LONGEST_NAME, is_name_byte)..name_end;
+/// The credential that belongs to the name at `span`.
+pub fn find(text: &[u8], span: Range<usize>, file: FileKind) -> Option<Hit> {
     let name = Name { text, span, file };
     name.assigned().or_else(|| name.paired()).or_else(|| name.defaulted())
 }

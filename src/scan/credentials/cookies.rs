@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 
 use super::pairs;
 use super::syntax::{self, is_name_byte, skip};
+use crate::model::names;
 use crate::model::rules::{Words, positions};
 use crate::scan::context::{run_end, run_start};
 use crate::scan::{Evidence, Hit, random};
@@ -128,7 +129,9 @@ fn is_session_name(name: &[u8]) -> bool {
     let signs_in = positions::SESSION_COOKIES.has(&lower)
         || lower.ends_with(b"sid")
         || holds_one_of(&positions::SESSION_COOKIE_PARTS);
-    signs_in && !holds_one_of(&positions::HARMLESS_COOKIE_PARTS)
+    signs_in
+        && !holds_one_of(&positions::HARMLESS_COOKIE_PARTS)
+        && !names::words(name).any(|word| positions::HARMLESS_COOKIE_WORDS.has(&lower[word]))
 }
 
 #[cfg(test)]

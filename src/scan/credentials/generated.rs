@@ -21,6 +21,7 @@ pub fn is_secret(value: &[u8]) -> bool {
                 && !value.starts_with(b"eyJ")
                 && random::looks_random(value)
                 && !random::is_placeholder(value)
+                && !random::is_disguised_stand_in(value)
         }
     }
 }

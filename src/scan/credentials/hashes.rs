@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
+use super::chosen::host;
 use super::key_files::is_named;
 use crate::model::rules::keys;
 use crate::scan::context::{run_end, run_start};
@@ -85,8 +86,9 @@ fn in_table_of_users(text: &[u8], mut hashes: Vec<Range<usize>>) -> Vec<Range<us
     let has_heading = has_heading_of_users(&text[hashes[0].start.saturating_sub(4096)..hashes[0].start]);
     hashes.retain(|hash| {
         let row = text[hash.start.saturating_sub(ROW)..text.len().min(hash.end + ROW)].to_ascii_lowercase();
-        let is_made_up = keys::MADE_UP_DOMAINS.iter().any(|domain| row.contains_str(domain));
-        !is_made_up && (has_heading || has_email(&row) || row.contains_str("\"username\":"))
+        let domains = email_domains(&row);
+        domains.iter().all(|domain| host::is_real(domain))
+            && (has_heading || !domains.is_empty() || row.contains_str("\"username\":"))
     });
     // Seed data gives every account the same hash.
     let different: HashSet<&[u8]> = hashes.iter().map(|hash| &text[hash.clone()]).collect();
@@ -110,13 +112,18 @@ fn has_heading_of_users(before: &[u8]) -> bool {
     before.to_ascii_lowercase().lines().any(|line| is_heading(line.trim()))
 }
 
-fn has_email(row: &[u8]) -> bool {
-    row.find_iter("@").any(|at| {
-        let domain =
-            &row[at + 1..run_end(row, at + 1, 64, |byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte))];
-        let ending = domain.rsplit_once_str(".").map_or(&[][..], |(_, ending)| ending);
-        row[..at].last().is_some_and(u8::is_ascii_alphanumeric) && matches!(ending, [b'a'..=b'z', b'a'..=b'z', ..])
-    })
+fn email_domains(row: &[u8]) -> Vec<&[u8]> {
+    let mut domains = Vec::new();
+    for at in row.find_iter("@") {
+        let end = run_end(row, at + 1, 64, |byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
+        let domain = &row[at + 1..end];
+        let has_account = row[..at].last().is_some_and(u8::is_ascii_alphanumeric);
+        // The edge of the row may cut an address short.
+        if has_account && end < row.len() && (domain.contains(&b'.') || domain == b"localhost") {
+            domains.push(domain);
+        }
+    }
+    domains
 }
 
 #[cfg(test)]

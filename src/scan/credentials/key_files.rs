@@ -13,6 +13,10 @@ pub fn by_name(text: &[u8], path: &str) -> Option<Hit> {
         return None;
     }
     let file = keys::FILES.iter().find(|file| file.names.iter().any(|name| is_named(path, name)))?;
+    let file_name = path.rsplit('/').next().unwrap_or_default();
+    if file_name.split(['.', '_', '-']).any(|word| ["pub", "public", "pubkey", "publickey"].contains(&word)) {
+        return None;
+    }
     let content = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text).trim_ascii_start();
     let key = content.trim_ascii_end();
     // Ansible also takes a script that prints the password, and people encrypt these files in place.

@@ -1,9 +1,10 @@
 //! The built-in credential rules. One pass hashes four bytes at every other position and tests them against a bitmap
 //! made at build time; a set bit leads to the few checks that could match there. No regular expression is compiled.
 
-mod arguments;
 mod assignment;
+mod calls;
 mod chosen;
+mod commands;
 pub mod containers;
 mod cookies;
 pub mod custom;
@@ -14,6 +15,7 @@ mod gram;
 mod hashes;
 mod java_stores;
 mod key_files;
+mod lists;
 mod pairs;
 mod shape;
 mod structured;
@@ -26,7 +28,7 @@ use shape::{Part, Shape};
 use super::Hit;
 use super::context::in_binary;
 use crate::model::issuer::{ISSUERS, Issuer};
-use crate::model::rules::{passwords, positions, secrets};
+use crate::model::rules::{positions, secrets};
 
 include!(concat!(env!("OUT_DIR"), "/credentials.rs"));
 
@@ -67,6 +69,7 @@ enum Check {
     XmlKey,
     Wallet,
     Name,
+    CamelCaseApi,
     /// An index into `positions::CALLS`.
     Call(usize),
     /// An index into `positions::COMMANDS`.
@@ -81,10 +84,6 @@ enum Check {
     UrlPassword,
     UserOption,
     PasswordSetting,
-    /// An index into `passwords::COMMANDS`.
-    PasswordCommand(usize),
-    /// An index into `passwords::CALLS`.
-    PasswordCall(usize),
     GoDsn,
     OracleUrl,
 }
@@ -182,12 +181,14 @@ impl Search<'_> {
             Check::XmlKey => key_files::xml_key(text, end),
             Check::Wallet => key_files::wallet(text, start),
             Check::Name if end <= self.names_judged_to => None,
-            Check::Name => {
-                self.names_judged_to = assignment::name_end(text, end);
-                assignment::find(text, start, self.names_judged_to, self.file)
+            Check::Name => self.judge_name(syntax::name_around(text, start..end)),
+            Check::CamelCaseApi if matches!(text[..=start], [.., b'a'..=b'z', b'A']) => {
+                let name = syntax::name_around(text, start..start + "Api".len());
+                if name.end <= self.names_judged_to { None } else { self.judge_name(name) }
             }
-            Check::Call(index) => arguments::in_call(text, end, &positions::CALLS[index]),
-            Check::Command(index) => arguments::in_command(text, start..end, &positions::COMMANDS[index]),
+            Check::CamelCaseApi => None,
+            Check::Call(index) => calls::find(text, end, &positions::CALLS[index], self.path),
+            Check::Command(index) => commands::find(text, start..end, &positions::COMMANDS[index], self.path),
             Check::CookieHeader => {
                 self.hits.extend(cookies::after_word(text, end));
                 None
@@ -198,17 +199,21 @@ impl Search<'_> {
             Check::PuttyKey => structured::putty_key(text, end),
             Check::WebKey => structured::web_key(text, start),
             Check::Jwt => structured::jwt(text, start).or_else(|| jwt_in_binary(text, start)),
-            Check::UrlPassword => structured::url_password(text, end, self.file),
+            Check::UrlPassword => structured::url_password(text, end, self.file, self.path),
             Check::UserOption => structured::user_option(text, end),
             Check::PasswordSetting => {
                 chosen::find(text, start, self.path, self.hits);
                 None
             }
-            Check::PasswordCommand(at) => chosen::arguments::in_command(text, end, &passwords::COMMANDS[at], self.path),
-            Check::PasswordCall(at) => chosen::arguments::in_call(text, end, &passwords::CALLS[at], self.path),
-            Check::GoDsn => chosen::arguments::in_go_dsn(text, start..end, self.path),
-            Check::OracleUrl => chosen::arguments::in_oracle_url(text, end, self.path),
+            Check::GoDsn => chosen::drivers::in_go_dsn(text, start..end, self.path),
+            Check::OracleUrl => chosen::drivers::in_oracle_url(text, end, self.path),
         }
+    }
+
+    fn judge_name(&mut self, name: Range<usize>) -> Option<Hit> {
+        self.names_judged_to = name.end;
+        self.hits.extend(lists::find(self.text, &name));
+        assignment::find(self.text, name, self.file)
     }
 }
 

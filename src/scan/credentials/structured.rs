@@ -4,8 +4,7 @@ use base64::Engine;
 use bstr::ByteSlice;
 
 use super::FileKind;
-use super::chosen::host;
-use super::chosen::value::{self, Strength};
+use super::chosen::{self, host};
 use crate::scan::context::{char_before, run_end, run_start};
 use crate::scan::{Evidence, Hit, decode, random};
 use crate::sys::errors::Harmless;
@@ -114,7 +113,7 @@ fn is_for_anyone(claims: &[u8]) -> bool {
 }
 
 /// The password in `user:password@host`, given the place after "://".
-pub fn url_password(text: &[u8], authority: usize, file: FileKind) -> Option<Hit> {
+pub fn url_password(text: &[u8], authority: usize, file: FileKind, path: &str) -> Option<Hit> {
     let end = run_end(text, authority, 512, |byte| byte.is_ascii_graphic() && !b"/\"'`<>\\".contains(&byte));
     let at_sign = authority + text[authority..end].rfind_byte(b'@')?;
     let start = authority + text[authority..at_sign].find_byte(b':')? + 1;
@@ -131,8 +130,9 @@ pub fn url_password(text: &[u8], authority: usize, file: FileKind) -> Option<Hit
         FileKind::Other => {
             let is_generated = password.len() >= 12 && random::looks_random(&password);
             let is_strong = random::is_strong_password(&password);
-            let is_chosen = is_strong || value::strength(&password) >= Some(Strength::Mixed);
-            (is_strong && is_generated) || (is_chosen && host::is_real(host))
+            let is_real_host = host::is_real(host);
+            let is_chosen = is_real_host && chosen::counts_in_url(&password, path);
+            is_chosen || (is_strong && (is_generated || is_real_host))
         }
     };
     is_real.then(|| Hit::credential(text, start..at_sign, "url-password", Evidence::Structure))
@@ -147,7 +147,7 @@ pub fn user_option(text: &[u8], after_option: usize) -> Option<Hit> {
     let is_real = password.len() >= 12
         && !password.starts_with(b"//")
         && random::looks_random(password)
-        && random::is_own_password(password);
+        && random::is_strong_password(password);
     is_real.then(|| Hit::credential(text, start..end, "login-password", Evidence::Structure))
 }
 

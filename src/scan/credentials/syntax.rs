@@ -5,7 +5,9 @@ use std::ops::Range;
 use crate::scan::context::{run_end, run_start};
 use crate::scan::random;
 
+const LONGEST_NAME: usize = 64;
 const LONGEST_VALUE: usize = 2048;
+const LONGEST_PASSWORD: usize = 256;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Link {
@@ -17,6 +19,11 @@ pub enum Link {
 
 pub fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+}
+
+/// The name that holds `part`.
+pub fn name_around(text: &[u8], part: Range<usize>) -> Range<usize> {
+    run_start(text, part.start, LONGEST_NAME, is_name_byte)..run_end(text, part.end, LONGEST_NAME, is_name_byte)
 }
 
 /// The place after a short run of `bytes`.
@@ -46,7 +53,9 @@ pub fn link(text: &[u8], name_end: usize) -> Option<(Link, usize)> {
         [b',', ..] if closed > name_end && is_quote(skip(at + 1, b" ")) => at + 1,
         [b'(', ..] if at == name_end && is_quote(at + 1) => at + 1,
         // The name and the value are two attributes, or two lines of a Kubernetes `env` entry.
-        _ if text[skip(at, b"\r\n \t")..].starts_with(b"value") => return link(text, skip(at, b"\r\n \t") + 5),
+        _ if text[skip(at, b"\r\n \t")..].starts_with(b"value") && !text[..name_end].ends_with(b"value") => {
+            return link(text, skip(at, b"\r\n \t") + 5);
+        }
         [b'i', b's', b' ' | b':', ..] if at > closed => return Some((Link::Follows, skip(at + 2, b": "))),
         _ if at > closed => {
             return match after_type(text, at) {
@@ -125,6 +134,22 @@ pub fn literal(text: &[u8], at: usize) -> Option<Range<usize>> {
     is_closed.then_some(span)
 }
 
+/// All that stands between the quote at `at` and its partner on the same line, spaces and escapes included.
+pub fn quoted(text: &[u8], at: usize) -> Option<Range<usize>> {
+    let quote = *text.get(at).filter(|byte| b"\"'".contains(byte))?;
+    let mut end = at + 1;
+    while end <= at + LONGEST_PASSWORD {
+        match *text.get(end)? {
+            byte if byte == quote => return (end > at + 1).then_some(at + 1..end),
+            // YAML and the shell have no escapes between single quotes.
+            b'\\' if quote == b'"' => end += 2,
+            ..b' ' => return None,
+            _ => end += 1,
+        }
+    }
+    None
+}
+
 /// A long quoted value drawn from all of ASCII, as WordPress's keys and salts are. It may hold spaces, and spell
 /// `${…}` by chance.
 pub fn scrambled_literal(text: &[u8], at: usize) -> Option<Range<usize>> {
@@ -156,6 +181,12 @@ mod tests {
         {
             assert_eq!(value_after(rest), Some("V1"), "{rest}");
         }
+    }
+
+    #[test]
+    fn a_run_of_value_labels_is_not_followed() {
+        let text = format!("name{}=V1", " value".repeat(100_000));
+        assert!(link(text.as_bytes(), 4).is_some_and(|(_, start)| start < 20));
     }
 
     #[test]

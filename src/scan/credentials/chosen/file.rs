@@ -11,6 +11,8 @@ pub struct File {
 pub enum Role {
     /// A tool keeps its logins here.
     Credentials,
+    /// A shell's profile or history.
+    Shell,
     /// A test or a translation.
     Fixture,
     /// A document, a template or the set-up of a throwaway container.
@@ -34,6 +36,8 @@ impl File {
             Role::Sample
         } else if passwords::CREDENTIAL_FILES.iter().any(|ending| path.ends_with(ending)) {
             Role::Credentials
+        } else if passwords::SHELL_FILES.iter().any(|ending| path.ends_with(ending)) {
+            Role::Shell
         } else if passwords::CONFIG_EXTENSIONS.has(extension) || name.starts_with(".env") {
             Role::Config
         } else {

@@ -1,25 +1,26 @@
 //! Passwords that people choose. They look like words, so they count only beside a real host or account, or in a file
 //! that is made to hold them. The lists are in `rules/passwords.toml`.
 
-pub mod arguments;
+pub mod drivers;
 mod export;
 mod file;
 pub mod host;
 mod neighbours;
 mod setting;
-pub mod value;
+mod value;
 
 use std::ops::Range;
 
 use base64::Engine;
 use bstr::ByteSlice;
 
+use super::syntax;
 use crate::model::names;
 use crate::model::rules::{passwords, secrets};
 use crate::scan::{Evidence, Hit, decode};
 use crate::sys::errors::Harmless;
 use file::{File, Role};
-use neighbours::Beside;
+pub use neighbours::Beside;
 use setting::Form;
 use value::Strength;
 
@@ -27,7 +28,7 @@ const RULE: &str = "chosen-password";
 
 /// Adds the password of the setting whose name holds the trigger at `inside`.
 pub fn find(text: &[u8], inside: usize, path: &str, hits: &mut Vec<Hit>) {
-    let name = setting::name_around(text, inside);
+    let name = syntax::name_around(text, inside..inside);
     export::find(text, &name, path, hits);
     hits.extend(in_setting(text, name, path));
 }
@@ -56,11 +57,24 @@ fn in_setting(text: &[u8], name: Range<usize>, path: &str) -> Option<Hit> {
     counts(&file, beside, strength).then(|| hit(text, span))
 }
 
+/// The password at `span`, which its place among arguments gave away.
+pub fn judge(text: &[u8], span: Range<usize>, beside: Beside, path: &str) -> Option<Hit> {
+    let strength = value::strength(&text[span.clone()])?;
+    counts(&File::at(path), beside, strength).then(|| hit(text, span))
+}
+
+/// For the password of a URL with a real host. Manuals put plain words there, so those never count.
+pub fn counts_in_url(password: &[u8], path: &str) -> bool {
+    value::strength(password)
+        .is_some_and(|strength| strength >= Strength::Mixed && counts(&File::at(path), Beside::RealHost, strength))
+}
+
 fn counts(file: &File, beside: Beside, strength: Strength) -> bool {
     match (file.role, beside) {
         (Role::Fixture, _) => false,
-        (Role::Credentials, Beside::MadeUpHost) => strength == Strength::Strong,
+        (Role::Credentials | Role::Shell, Beside::MadeUpHost) => strength == Strength::Strong,
         (Role::Credentials, _) => true,
+        (Role::Shell, _) => strength >= Strength::Mixed,
         (Role::Sample, Beside::RealHost) => strength == Strength::Strong,
         (Role::Sample, _) => false,
         (Role::Config, Beside::RealHost | Beside::RealEmail) => true,

@@ -9,6 +9,7 @@ use super::host;
 use super::setting::{self, Form};
 use crate::model::rules::{Words, passwords};
 use crate::scan::context::{run_end, run_start};
+use crate::scan::credentials::syntax::is_name_byte;
 
 /// How far a record reaches on each side of its password.
 const REACH: usize = 800;
@@ -22,6 +23,12 @@ pub enum Beside {
     /// An account whose name is no stock one, with no host.
     OwnAccount,
     Nothing,
+}
+
+impl Beside {
+    pub fn address(address: &[u8]) -> Self {
+        if host::is_real(host::within(address)) { Self::RealHost } else { Self::MadeUpHost }
+    }
 }
 
 /// `own` is the password's setting, and `service` the beginning of its name.
@@ -92,7 +99,7 @@ fn judge_account(account: &[u8], password: &[u8]) -> Beside {
         passwords::STOCK_ACCOUNTS.has(&letters) || letters.contains_str("user") || letters.contains_str("test");
     // Development set-ups name the password after the account.
     let is_echoed = password.to_ascii_lowercase().contains_str(&letters);
-    let is_name = account.iter().all(|byte| setting::is_name_byte(*byte));
+    let is_name = account.iter().all(|byte| is_name_byte(*byte));
     if is_name && !is_stock && !is_echoed { Beside::OwnAccount } else { Beside::Nothing }
 }
 
@@ -101,7 +108,7 @@ fn names_in(text: &[u8], stretch: Range<usize>, own: &Range<usize>) -> Vec<Range
     let mut names = Vec::new();
     let mut at = stretch.start;
     while at < stretch.end {
-        let end = run_end(text, at, stretch.end - at, setting::is_name_byte);
+        let end = run_end(text, at, stretch.end - at, is_name_byte);
         if end > at && !own.contains(&at) {
             names.push(at..end);
         }

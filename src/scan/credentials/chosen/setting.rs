@@ -6,8 +6,8 @@ use bstr::ByteSlice;
 
 use super::file::{File, Role};
 use crate::scan::context::{run_end, run_start};
+use crate::scan::credentials::syntax;
 
-const LONGEST_NAME: usize = 64;
 const LONGEST_VALUE: usize = 256;
 
 /// How a value is written.
@@ -20,14 +20,6 @@ pub enum Form {
     Spaced,
     /// Between tags that declare this encoding, as FileZilla writes it.
     Base64,
-}
-
-pub fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
-}
-
-pub fn name_around(text: &[u8], inside: usize) -> Range<usize> {
-    run_start(text, inside, LONGEST_NAME, is_name_byte)..run_end(text, inside, LONGEST_NAME, is_name_byte)
 }
 
 pub fn value_after(text: &[u8], name_end: usize) -> Option<(Form, Range<usize>)> {
@@ -45,9 +37,7 @@ pub fn value_after(text: &[u8], name_end: usize) -> Option<(Form, Range<usize>)>
         [b'=', b'>', ..] | [b':', b'=', ..] => (Form::Bare, skip(at + 2, b" \t")),
         [b'=' | b':', ..] => (Form::Bare, skip(at + 1, b" \t")),
         // PHP's `define('NAME', 'value')`.
-        [b',', ..] if text[..name_around(text, name_end).start].trim_end_with(is_opening).ends_with(b"define") => {
-            (Form::Bare, skip(at + 1, b" "))
-        }
+        [b',', ..] if is_defined(text, name_end) => (Form::Bare, skip(at + 1, b" ")),
         // The name and the value are two attributes, or two lines of a Kubernetes `env` entry.
         _ if text[next_word..].starts_with(b"value=") || text[next_word..].starts_with(b"value:") => {
             (Form::Bare, skip(next_word + 6, b" "))
@@ -56,17 +46,15 @@ pub fn value_after(text: &[u8], name_end: usize) -> Option<(Form, Range<usize>)>
         _ => return None,
     };
     match text.get(start)? {
-        quote @ (b'"' | b'\'') => {
-            let end = run_end(text, start + 1, LONGEST_VALUE, |byte| byte != *quote && byte >= b' ');
-            let form = if form == Form::Spaced { form } else { Form::Quoted };
-            (text.get(end) == Some(quote) && end > start + 1).then_some((form, start + 1..end))
-        }
+        b'"' | b'\'' if form == Form::Spaced => Some((form, syntax::quoted(text, start)?)),
+        b'"' | b'\'' => Some((Form::Quoted, syntax::quoted(text, start)?)),
         _ => Some((form, bare(text, start)?)),
     }
 }
 
-fn is_opening(letter: char) -> bool {
-    "('\" ".contains(letter)
+fn is_defined(text: &[u8], name_end: usize) -> bool {
+    let name = syntax::name_around(text, name_end..name_end);
+    text[..syntax::skip_back(text, name.start, b"('\" ")].ends_with(b"define")
 }
 
 fn element(text: &[u8], start: usize) -> Option<Range<usize>> {
@@ -79,6 +67,11 @@ fn bare(text: &[u8], start: usize) -> Option<Range<usize>> {
     let value = &text[start..end];
     if value.find_byteset("([{").is_some() {
         return None;
+    }
+    // A comma or a semicolon is part of the value if no other setting follows on the line.
+    let word_end = run_end(text, end, LONGEST_VALUE, |byte| byte > b' ' && !b"\"'`<\\=:".contains(&byte));
+    if matches!(text.get(word_end), None | Some(b'\r' | b'\n')) && !b",;)]}".contains(&text[word_end - 1]) {
+        end = word_end;
     }
     // In a URL's query, the next parameter.
     if let Some(next) = value.find_byte(b'=').and_then(|equals| value[..equals].rfind_byte(b'&')) {
@@ -121,6 +114,9 @@ mod tests {
         for rest in ["=a&b!", "': 'a&b!',", ">a&b!</name>", "=a&b!&ssl=1", " a&b!\r\n", "\" value=\"a&b!\""] {
             assert_eq!(value_of(rest).as_deref(), Some("a&b!"), "{rest}");
         }
+        assert_eq!(value_of("=a,b;c!\n").as_deref(), Some("a,b;c!"));
+        assert_eq!(value_of("=a;b=c\n").as_deref(), Some("a"));
+        assert_eq!(value_of(r#": "a\"b","#).as_deref(), Some(r#"a\"b"#));
         for rest in [" == a", "=\na", " = read(a)", "=\"a", "', 'a'", "="] {
             assert_eq!(value_of(rest), None, "{rest}");
         }

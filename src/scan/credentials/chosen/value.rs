@@ -20,7 +20,7 @@ pub fn strength(value: &[u8]) -> Option<Strength> {
     if !(5..=200).contains(&value.len()) || is_reference(value) || random::is_placeholder(value) {
         return None;
     }
-    if is_made_of_fillers(value) {
+    if random::is_made_of_fillers(value) {
         return None;
     }
     let has_letter = value.iter().any(u8::is_ascii_alphabetic);
@@ -44,35 +44,6 @@ fn is_reference(value: &[u8]) -> bool {
         || b"$<{[(*&/~`%-.".contains(&value[0])
         || passwords::REFERENCES.iter().any(|beginning| value.starts_with(beginning.as_bytes()))
         || random::is_reference(value)
-}
-
-/// As in `MyStr0ngP@ssw0rd!` and `admin123`.
-fn is_made_of_fillers(value: &[u8]) -> bool {
-    let lower = value.to_ascii_lowercase();
-    let Some(last_letter) = lower.iter().rposition(u8::is_ascii_alphabetic) else {
-        return b"1234567890".starts_with(value);
-    };
-    let as_letter = |byte: &u8| match byte {
-        b'0' => b'o',
-        b'1' => b'i',
-        b'3' => b'e',
-        b'4' | b'@' => b'a',
-        b'5' | b'$' => b's',
-        other => *other,
-    };
-    let letters: Vec<u8> = lower.iter().copied().filter(u8::is_ascii_alphabetic).collect();
-    let spelled: Vec<u8> = lower[..=last_letter].iter().map(as_letter).filter(u8::is_ascii_alphabetic).collect();
-    splits_into_fillers(&letters) || splits_into_fillers(&spelled)
-}
-
-fn splits_into_fillers(letters: &[u8]) -> bool {
-    const LONGEST_FILLER: usize = 12;
-    let mut ends_a_word = vec![true];
-    for end in 1..=letters.len() {
-        let mut starts = end.saturating_sub(LONGEST_FILLER)..end;
-        ends_a_word.push(starts.any(|start| ends_a_word[start] && passwords::FILLERS.has(&letters[start..end])));
-    }
-    ends_a_word[letters.len()]
 }
 
 #[cfg(test)]
