@@ -27,6 +27,7 @@ const FIXED: &[(&str, &[&str])] = &[
     ("CookieJar", &["ue\t/", "se\t/"]),
     // Each of `names` in passwords.toml holds one of these.
     ("PasswordSetting", &["pass", "pwd", "_pw", "psk=", "bindpw"]),
+    ("Chpasswd", &["chpasswd"]),
     ("GoDsn", &["@tcp("]),
     ("OracleUrl", &[":thin:"]),
 ];

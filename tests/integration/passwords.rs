@@ -38,6 +38,47 @@ fn the_rules_for_chosen_passwords_agree_with_their_examples() {
 }
 
 #[test]
+fn a_password_made_of_stock_words_counts_only_in_a_file_of_logins() {
+    let examples = r#"
+        [examples]
+        stops = [
+            [".git-credentials", "https://marta@harbourlane.net:{chosen}@git.harbourlane.net"],
+            [".netrc", "machine git.harbourlane.net login marta password {chosen}"],
+            [".pgpass", "db.harbourlane.net:5432:shop:marta:{chosen}"],
+            ["robo3t.json", '{"serverHost": "db.harbourlane.net", "userPassword": "{chosen}"}'],
+            ["robo3t.json", '{"sshHost": "localhost", "sshUserPassword": "SSH{chosen}"}'],
+            ["server.cfg", 'set rcon_password "my{chosen}"'],
+        ]
+        passes = [
+            [".netrc", "machine git.harbourlane.net login marta password password"],
+            [".netrc", "machine localhost login marta password pass123"],
+            [".git-credentials", "https://marta:my_password@git.harbourlane.net"],
+            ["tests/.netrc", "machine git.harbourlane.net login marta password {chosen}"],
+            ["a.json", '{"host": "db.harbourlane.net", "password": "{chosen}"}'],
+        ]"#;
+    for password in [["pass", "123"].concat(), ["password", "!#@498"].concat()] {
+        agrees_with_examples(examples, &password);
+    }
+}
+
+#[test]
+fn an_app_password_counts_with_or_without_its_spaces() {
+    let examples = r#"
+        [examples]
+        stops = [
+            ["settings.py", "EMAIL_HOST = 'smtp.gmail.com'\nEMAIL_HOST_PASSWORD = '{chosen}'"],
+            [".env.production", "EMAIL_HOST=smtp.gmail.com\nEMAIL_HOST_PASSWORD={chosen}\n"],
+        ]
+        passes = [
+            ["settings.py", "EMAIL_HOST = 'smtp.gmail.com'\nEMAIL_HOST_PASSWORD = 'abcd efgh ijkl mnop'"],
+            ["settings.py", "EMAIL_HOST = 'smtp.gmail.com'\nEMAIL_HOST_PASSWORD = 'type that code here'"],
+        ]"#;
+    for gap in [" ", ""] {
+        agrees_with_examples(examples, &["tdru", "bwxn", "xhux", "hekr"].join(gap));
+    }
+}
+
+#[test]
 fn the_rules_for_public_values_agree_with_their_examples() {
     agrees_with_examples(include_str!("../../rules/public.toml"), "");
 }

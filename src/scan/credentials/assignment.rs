@@ -8,6 +8,7 @@ use super::syntax::{self, Link, is_name_byte};
 use super::{FORMATS, FileKind, defaults, generated, pairs};
 use crate::model::issuer::Issuer;
 use crate::model::names::{self, Secrecy};
+use crate::model::rules::secrets;
 use crate::scan::context::run_start;
 use crate::scan::{Evidence, Hit, random};
 
@@ -65,13 +66,14 @@ impl Name<'_> {
         }
         // Azure's `…Credential("…")` constructors take the tenant's id first.
         let is_tenant = self.is_called() && self.written().ends_with(b"Credential") && generated::is_uuid(value);
-        if is_tenant || generated::is_digest_or_address(value) {
+        if is_tenant || self.is_checksum_of_file(value) || generated::is_digest_or_address(value) {
             return None;
         }
         let is_secret = match secrecy {
             Secrecy::Secret if self.file == FileKind::Logins => random::is_own_password(value),
             Secrecy::Secret if in_login => random::is_strong_password(value),
             Secrecy::Secret => self.is_tied_to(link, value) && generated::is_secret(value),
+            Secrecy::Key if self.file == FileKind::Logins => generated::is_key(value),
             // In `const key` and "the key", the word before does not say whose key it is.
             Secrecy::Key if names::says_whose_key(self.written()) => self.holds_key(link, value),
             Secrecy::Key => self.is_plain_key_setting(&span) && is_unlike_a_hash(value) && generated::is_secret(value),
@@ -83,6 +85,12 @@ impl Name<'_> {
 
     fn secrecy(&self) -> Secrecy {
         names::secrecy(self.with_word_before())
+    }
+
+    /// As in a manifest's `"auth/token": "…"`.
+    fn is_checksum_of_file(&self, value: &[u8]) -> bool {
+        let is_path = self.before().ends_with(b"/") && self.text[self.span.end..].starts_with(b"\":");
+        is_path && [32, 40, 64].contains(&value.len()) && value.iter().all(u8::is_ascii_hexdigit)
     }
 
     fn holds_key(&self, link: Link, value: &[u8]) -> bool {
@@ -97,6 +105,7 @@ impl Name<'_> {
     fn is_tied_to(&self, link: Link, value: &[u8]) -> bool {
         link == Link::Assigned
             || self.is_option()
+            || secrets::DIRECTIVES.has(self.written())
             || self.written().to_ascii_lowercase().ends_with(b"bearer")
             || is_unlike_a_hash(value)
     }

@@ -7,11 +7,12 @@ use bstr::ByteSlice;
 use super::chosen::{self, Beside, host};
 use super::{generated, syntax};
 use crate::model::rules::positions::{self, Command};
-use crate::scan::context::{char_before, continues_word, run_end};
+use crate::scan::context::{char_before, continues_word, run_end, run_start};
 use crate::scan::{Evidence, Hit, random};
 
 /// How far from the program's name an argument may begin.
 const REACH: usize = 400;
+const RULE: &str = "login-password";
 
 /// The password in the command line that begins with `program`.
 pub fn find(text: &[u8], program: Range<usize>, command: &Command, path: &str) -> Option<Hit> {
@@ -24,15 +25,34 @@ pub fn find(text: &[u8], program: Range<usize>, command: &Command, path: &str) -
         span.start += text[span.clone()].find(command.after)? + command.after.len();
     }
     let value = &text[span.clone()];
-    if value.starts_with(b"$") || value.contains_str("$(") || random::is_reference(value) {
+    if is_expanded(value) {
         return None;
     }
-    if generated::is_secret(value) && !generated::is_digest_or_address(value) {
-        return Some(Hit::credential(text, span, "login-password", Evidence::Structure));
+    if is_generated(value) {
+        return Some(Hit::credential(text, span, RULE, Evidence::Structure));
     }
     words.retain(|word| word.end <= span.start || word.start >= span.end);
     let others: Vec<&[u8]> = words.into_iter().map(|word| &text[word]).collect();
     chosen::judge(text, span, beside(&others, command), path)
+}
+
+/// The password in `echo "user:password" | chpasswd`, given the place of that program's name.
+pub fn piped_to_chpasswd(text: &[u8], program: usize) -> Option<Hit> {
+    let before = text[..program].strip_suffix(b"sudo ").unwrap_or(&text[..program]);
+    let pipe = text[..syntax::skip_back(text, before.len(), b" ")].strip_suffix(b"|")?.len();
+    let end = syntax::skip_back(text, pipe, b"\"' ");
+    let login = run_start(text, end, REACH, |byte| byte > b' ' && !b"\"'".contains(&byte));
+    let span = login + text[login..end].find_byte(b':')? + 1..end;
+    let value = &text[span.clone()];
+    (!is_expanded(value) && is_generated(value)).then(|| Hit::credential(text, span, RULE, Evidence::Structure))
+}
+
+fn is_expanded(value: &[u8]) -> bool {
+    value.starts_with(b"$") || value.contains_str("$(") || random::is_reference(value)
+}
+
+fn is_generated(value: &[u8]) -> bool {
+    generated::is_secret(value) && !generated::is_digest_or_address(value)
 }
 
 /// Where a command with these arguments signs in.
@@ -101,7 +121,7 @@ fn password(text: &[u8], words: &[Range<usize>], command: &Command) -> Option<Ra
             return unquoted(text, word.start + option.len());
         }
     }
-    None
+    if command.is_first { syntax::quoted(text, words.first()?.start) } else { None }
 }
 
 fn unquoted(text: &[u8], at: usize) -> Option<Range<usize>> {

@@ -11,6 +11,8 @@ use crate::scan::{Evidence, Hit};
 
 /// Longer than any key.
 const LONGEST_ITEM: usize = 256;
+/// A list with this many items that are no keys is one of names or words.
+const MOST_OTHER_ITEMS: usize = 4;
 
 pub fn find(text: &[u8], name: &Range<usize>) -> Vec<Hit> {
     let mut hits = Vec::new();
@@ -18,13 +20,15 @@ pub fn find(text: &[u8], name: &Range<usize>) -> Vec<Hit> {
         return hits;
     }
     let Some((Link::Assigned, mut at)) = syntax::link(text, name.end) else { return hits };
-    if !is_plural_of_secret(&text[name.clone()]) {
+    // In `["secrets", "…"]` the name is itself an item.
+    if text[name.end..at].contains(&b',') || !is_plural_of_secret(&text[name.clone()]) {
         return hits;
     }
-    let mut separators: &[u8] = b"[-";
-    // The first item needs no mark before it, unless it is on a later line.
-    let mut is_first = true;
-    loop {
+    let first = at;
+    let mut others = 0;
+    while others < MOST_OTHER_ITEMS {
+        let is_first = at == first;
+        let separators = if is_first { b"[-" } else { b",-" };
         let start = skip(text, at, b"[,-\"' \t\r\n");
         let gap = &text[at..start];
         let is_marked = gap.iter().any(|byte| separators.contains(byte));
@@ -33,14 +37,19 @@ pub fn find(text: &[u8], name: &Range<usize>) -> Vec<Hit> {
         let item = &text[start..end];
         // Stopping at a name keeps the lists that follow from being read twice.
         let is_item = is_whole && !item.is_empty() && !is_plural_of_secret(item);
-        if !is_item || !(is_marked || (is_first && !gap.contains(&b'\n'))) {
-            return hits;
+        // The first item needs no mark before it, unless it is on a later line.
+        let is_in_list = is_marked || (is_first && !gap.contains(&b'\n'));
+        if !is_item || !is_in_list {
+            break;
         }
         if generated::is_key(item) && !generated::is_digest_or_address(item) {
             hits.push(Hit::credential(text, start..end, "named-secret", Evidence::SecretName));
+        } else {
+            others += 1;
         }
-        (at, separators, is_first) = (end, b",-", false);
+        at = end;
     }
+    hits
 }
 
 fn is_plural_of_secret(name: &[u8]) -> bool {

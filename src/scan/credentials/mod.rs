@@ -74,6 +74,7 @@ enum Check {
     Call(usize),
     /// An index into `positions::COMMANDS`.
     Command(usize),
+    Chpasswd,
     CookieHeader,
     CookieRecord,
     CookieJar,
@@ -111,7 +112,7 @@ pub fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
     hits.extend(key_files::by_name(text, path));
     let login_file = login_file(path);
     if login_file.is_some_and(|name| name.contains("pgpass")) {
-        hits.extend(structured::pgpass(text));
+        hits.extend(structured::pgpass(text, path));
     }
     let file = if login_file.is_some() { FileKind::Logins } else { FileKind::Other };
     let mut search = Search { text, path, file, names_judged_to: 0, hits, hashes: Vec::new() };
@@ -189,6 +190,7 @@ impl Search<'_> {
             Check::CamelCaseApi => None,
             Check::Call(index) => calls::find(text, end, &positions::CALLS[index], self.path),
             Check::Command(index) => commands::find(text, start..end, &positions::COMMANDS[index], self.path),
+            Check::Chpasswd => commands::piped_to_chpasswd(text, start),
             Check::CookieHeader => {
                 self.hits.extend(cookies::after_word(text, end));
                 None

@@ -121,7 +121,7 @@ pub fn url_password(text: &[u8], authority: usize, file: FileKind, path: &str) -
     let (written, host) = (&text[start..at_sign], &text[at_sign + 1..host_end]);
     // In "https://host:8080?to=a@b", what looks like a password is a port and a query.
     let is_port = written.iter().take_while(|byte| !b"?#,;".contains(byte)).all(u8::is_ascii_digit);
-    if is_port || host.is_empty() {
+    if (is_port && file == FileKind::Other) || host.is_empty() {
         return None;
     }
     let password: Vec<u8> = percent_encoding::percent_decode(written).collect();
@@ -130,11 +130,10 @@ pub fn url_password(text: &[u8], authority: usize, file: FileKind, path: &str) -
         FileKind::Other => {
             let is_generated = password.len() >= 12 && random::looks_random(&password);
             let is_strong = random::is_strong_password(&password);
-            let is_real_host = host::is_real(host);
-            let is_chosen = is_real_host && chosen::counts_in_url(&password, path);
-            is_chosen || (is_strong && (is_generated || is_real_host))
+            is_strong && (is_generated || host::is_real(host))
         }
     };
+    let is_real = is_real || chosen::counts_beside(host, &password, path);
     is_real.then(|| Hit::credential(text, start..at_sign, "url-password", Evidence::Structure))
 }
 
@@ -152,10 +151,11 @@ pub fn user_option(text: &[u8], after_option: usize) -> Option<Hit> {
 }
 
 /// The last field of each `host:port:database:user:password` line.
-pub fn pgpass(text: &[u8]) -> impl Iterator<Item = Hit> {
+pub fn pgpass(text: &[u8], path: &str) -> impl Iterator<Item = Hit> {
     text.lines().filter(|line| !line.starts_with(b"#")).filter_map(|line| {
         let password = line.splitn(5, |byte| *byte == b':').nth(4)?;
-        if !random::is_own_password(password) {
+        let host = line.split_str(":").next()?;
+        if !random::is_own_password(password) && !chosen::counts_beside(host, password, path) {
             return None;
         }
         let start = password.as_ptr().addr() - text.as_ptr().addr();

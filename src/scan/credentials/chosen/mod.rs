@@ -40,7 +40,7 @@ fn in_setting(text: &[u8], name: Range<usize>, path: &str) -> Option<Hit> {
         return Some(hit(text, span));
     }
     let service = service_of(&text[name.clone()])?;
-    let file = File::at(path);
+    let file = file_at(path);
     if !setting::is_literal(text, &name, form, &file) {
         return None;
     }
@@ -49,24 +49,40 @@ fn in_setting(text: &[u8], name: Range<usize>, path: &str) -> Option<Hit> {
         _ => written.to_vec(),
     };
     // Outside a file of credentials, a phrase is a label or a message.
-    if password.contains(&b' ') && file.role != Role::Credentials {
+    if password.contains(&b' ') && file.role != Role::Credentials && !value::is_app_password(&password) {
         return None;
     }
-    let strength = value::strength(&password)?;
+    // The neighbours cost more to read than the value.
+    if file.role == Role::Credentials { value::strength_as_written(&password) } else { value::strength(&password) }?;
     let beside = neighbours::of(text, name.start..span.end, &service, &password, &file);
-    counts(&file, beside, strength).then(|| hit(text, span))
+    is_password(&password, &file, beside).then(|| hit(text, span))
+}
+
+/// `.netrc` and its kin are files of credentials too.
+fn file_at(path: &str) -> File {
+    let file = File::at(path);
+    let is_for_logins = matches!(file.role, Role::Config | Role::Other) && super::login_file(path).is_some();
+    if is_for_logins { File { role: Role::Credentials, ..file } } else { file }
+}
+
+fn is_password(password: &[u8], file: &File, beside: Beside) -> bool {
+    if let Some(strength) = value::strength(password) {
+        return counts(file, beside, strength);
+    }
+    // A tool saved it, so even `pass123` is in use.
+    let weakest = if beside == Beside::RealHost { Strength::Mixed } else { Strength::Strong };
+    file.role == Role::Credentials && value::strength_as_written(password) >= Some(weakest)
 }
 
 /// The password at `span`, which its place among arguments gave away.
 pub fn judge(text: &[u8], span: Range<usize>, beside: Beside, path: &str) -> Option<Hit> {
-    let strength = value::strength(&text[span.clone()])?;
-    counts(&File::at(path), beside, strength).then(|| hit(text, span))
+    is_password(&text[span.clone()], &file_at(path), beside).then(|| hit(text, span))
 }
 
-/// For the password of a URL with a real host. Manuals put plain words there, so those never count.
-pub fn counts_in_url(password: &[u8], path: &str) -> bool {
-    value::strength(password)
-        .is_some_and(|strength| strength >= Strength::Mixed && counts(&File::at(path), Beside::RealHost, strength))
+/// For the password of a URL or a line of `.pgpass`. Manuals put plain words there, so those never count.
+pub fn counts_beside(address: &[u8], password: &[u8], path: &str) -> bool {
+    value::strength_as_written(password) >= Some(Strength::Mixed)
+        && is_password(password, &file_at(path), Beside::address(address))
 }
 
 fn counts(file: &File, beside: Beside, strength: Strength) -> bool {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::file::{File, Role};
+use super::value;
 use crate::scan::context::{run_end, run_start};
 use crate::scan::credentials::syntax;
 
@@ -48,8 +49,18 @@ pub fn value_after(text: &[u8], name_end: usize) -> Option<(Form, Range<usize>)>
     match text.get(start)? {
         b'"' | b'\'' if form == Form::Spaced => Some((form, syntax::quoted(text, start)?)),
         b'"' | b'\'' => Some((Form::Quoted, syntax::quoted(text, start)?)),
+        b'\\' if form == Form::Bare => Some((Form::Quoted, in_escaped_quotes(text, start)?)),
         _ => Some((form, bare(text, start)?)),
     }
+}
+
+/// A string in code that is itself in a string, as a notebook's lines are.
+fn in_escaped_quotes(text: &[u8], at: usize) -> Option<Range<usize>> {
+    const QUOTE: &[u8] = b"\\\"";
+    let inside = text[at..].strip_prefix(QUOTE)?;
+    let length = run_end(inside, 0, LONGEST_VALUE, |byte| byte >= b' ' && !QUOTE.contains(&byte));
+    let start = at + QUOTE.len();
+    (length > 0 && inside[length..].starts_with(QUOTE)).then_some(start..start + length)
 }
 
 fn is_defined(text: &[u8], name_end: usize) -> bool {
@@ -63,6 +74,10 @@ fn element(text: &[u8], start: usize) -> Option<Range<usize>> {
 }
 
 fn bare(text: &[u8], start: usize) -> Option<Range<usize>> {
+    let grouped = start..start + value::APP_PASSWORD;
+    if text.get(grouped.clone()).is_some_and(value::is_app_password) {
+        return Some(grouped);
+    }
     let mut end = run_end(text, start, LONGEST_VALUE, |byte| byte > b' ' && !b"\"'`;,<\\".contains(&byte));
     let value = &text[start..end];
     if value.find_byteset("([{").is_some() {
@@ -94,7 +109,7 @@ pub fn is_literal(text: &[u8], name: &Range<usize>, form: Form, file: &File) -> 
         Form::Spaced if text[name.clone()].starts_with(b"--") => true,
         Form::Spaced if file.role == Role::Credentials => {
             let is_login_line = ["user", "login"].iter().any(|word| line.contains_str(word));
-            line.trim_ascii().is_empty() || (is_login_line && !line.contains(&b'#'))
+            matches!(line.trim_ascii(), b"" | b"set" | b"seta") || (is_login_line && !line.contains(&b'#'))
         }
         Form::Spaced => file.role == Role::Config && line.trim_ascii().is_empty(),
     }

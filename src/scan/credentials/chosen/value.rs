@@ -5,6 +5,10 @@ use bstr::ByteSlice;
 use crate::model::rules::passwords;
 use crate::scan::random;
 
+const LONGEST: usize = 200;
+/// The length of an app password with its spaces.
+pub const APP_PASSWORD: usize = 19;
+
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Strength {
     /// Letters or digits alone, which may as well be a label or a keyword.
@@ -17,20 +21,35 @@ pub enum Strength {
 
 /// Gives nothing for a value that is nobody's password.
 pub fn strength(value: &[u8]) -> Option<Strength> {
-    if !(5..=200).contains(&value.len()) || is_reference(value) || random::is_placeholder(value) {
+    if random::is_made_of_fillers(&value[..value.len().min(LONGEST)]) { None } else { strength_as_written(value) }
+}
+
+/// The same, but `pass123` is somebody's password too, as it is in a file that is made for logins.
+pub fn strength_as_written(value: &[u8]) -> Option<Strength> {
+    let compact = if is_app_password(value) { value.replace(" ", "") } else { value.to_vec() };
+    let value = &compact[..];
+    if !(5..=LONGEST).contains(&value.len()) || is_reference(value) || random::is_placeholder(value) {
         return None;
     }
-    if random::is_made_of_fillers(value) {
-        return None;
+    if value.len() >= 16 && !value.contains(&b' ') && random::looks_random(value) {
+        return Some(Strength::Strong);
     }
     let has_letter = value.iter().any(u8::is_ascii_alphabetic);
-    let has_more = value.iter().any(|byte| byte.is_ascii_digit() || b"!@#$%^&*+?".contains(byte));
+    // A form's label ends in a star or a question mark.
+    let unmarked = value.trim_end_with(|mark| mark == '*' || mark == '?');
+    let has_more = unmarked.iter().any(|byte| byte.is_ascii_digit() || b"!@#$%^&*+?".contains(byte));
     if has_letter && has_more {
         return Some(if value.len() >= 8 { Strength::Strong } else { Strength::Mixed });
     }
     let lower = value.to_ascii_lowercase();
     let is_a_name = value.find_byteset("_./:").is_some() || lower.contains_str("pass") || lower.contains_str("secret");
     if is_a_name { None } else { Some(Strength::Plain) }
+}
+
+/// Google shows an app password as four groups of four letters, and takes it with the spaces.
+pub fn is_app_password(value: &[u8]) -> bool {
+    let is_group = |group: &[u8]| group.len() == 4 && group.iter().all(u8::is_ascii_lowercase);
+    value.len() == APP_PASSWORD && value.split_str(" ").all(is_group) && random::looks_random(&value.replace(" ", ""))
 }
 
 /// A variable, a path, a YAML alias or tag, a command, or a hash.
