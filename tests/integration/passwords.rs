@@ -38,6 +38,47 @@ fn the_rules_for_chosen_passwords_agree_with_their_examples() {
 }
 
 #[test]
+fn a_password_made_of_stock_words_counts_only_in_a_file_of_logins() {
+    let examples = r#"
+        [examples]
+        stops = [
+            [".git-credentials", "https://marta@harbourlane.net:{chosen}@git.harbourlane.net"],
+            [".netrc", "machine git.harbourlane.net login marta password {chosen}"],
+            [".pgpass", "db.harbourlane.net:5432:shop:marta:{chosen}"],
+            ["robo3t.json", '{"serverHost": "db.harbourlane.net", "userPassword": "{chosen}"}'],
+            ["robo3t.json", '{"sshHost": "localhost", "sshUserPassword": "SSH{chosen}"}'],
+            ["server.cfg", 'set rcon_password "my{chosen}"'],
+        ]
+        passes = [
+            [".netrc", "machine git.harbourlane.net login marta password password"],
+            [".netrc", "machine localhost login marta password pass123"],
+            [".git-credentials", "https://marta:my_password@git.harbourlane.net"],
+            ["tests/.netrc", "machine git.harbourlane.net login marta password {chosen}"],
+            ["a.json", '{"host": "db.harbourlane.net", "password": "{chosen}"}'],
+        ]"#;
+    for password in [["pass", "123"].concat(), ["password", "!#@498"].concat()] {
+        agrees_with_examples(examples, &password);
+    }
+}
+
+#[test]
+fn an_app_password_counts_with_or_without_its_spaces() {
+    let examples = r#"
+        [examples]
+        stops = [
+            ["settings.py", "EMAIL_HOST = 'smtp.gmail.com'\nEMAIL_HOST_PASSWORD = '{chosen}'"],
+            [".env.production", "EMAIL_HOST=smtp.gmail.com\nEMAIL_HOST_PASSWORD={chosen}\n"],
+        ]
+        passes = [
+            ["settings.py", "EMAIL_HOST = 'smtp.gmail.com'\nEMAIL_HOST_PASSWORD = 'abcd efgh ijkl mnop'"],
+            ["settings.py", "EMAIL_HOST = 'smtp.gmail.com'\nEMAIL_HOST_PASSWORD = 'type that code here'"],
+        ]"#;
+    for gap in [" ", ""] {
+        agrees_with_examples(examples, &["tdru", "bwxn", "xhux", "hekr"].join(gap));
+    }
+}
+
+#[test]
 fn the_rules_for_public_values_agree_with_their_examples() {
     agrees_with_examples(include_str!("../../rules/public.toml"), "");
 }
@@ -70,6 +111,25 @@ fn a_changed_public_value_is_judged_with_its_unchanged_context() {
     }
     sandbox.write("web.js", invent::fill("c = {\n  apiKey: 'AIza{url:35}',\n}\n"));
     sandbox.stops("git add web.js");
+}
+
+#[test]
+fn a_public_key_that_is_also_in_an_env_file_passes_but_a_secret_cannot_pose_as_one() {
+    let [firebase, for_pages, anon, secret] =
+        ["AIza{url:35}", "{alnum:32}", "{alnum:32}", "{alnum:32}"].map(invent::fill);
+    let sandbox = Sandbox::new();
+    let public = format!("FIREBASE_API_KEY={firebase}\nNEXT_PUBLIC_MAP_KEY={for_pages}\nSUPABASE_ANON_KEY={anon}\n");
+    sandbox.write(".env", format!("{public}API_KEY={secret}\n"));
+    sandbox.config(serde_json::json!({}));
+    let config = format!("c = {{apiKey: '{firebase}', authDomain: 'a.web.app'}}");
+    sandbox.tells_apart(&[format!("site_key = '{secret}'"), firebase], &[config, for_pages, anon]);
+}
+
+#[test]
+fn a_config_may_switch_off_a_rule_that_no_longer_exists() {
+    let sandbox = Sandbox::new();
+    sandbox.config(serde_json::json!({ "rules": { "off": ["posthog-project-key"] } }));
+    sandbox.tells_apart(&[invent::fill("phx_{url:43}")], &[invent::fill("phc_{url:43}")]);
 }
 
 #[test]

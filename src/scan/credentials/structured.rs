@@ -4,8 +4,7 @@ use base64::Engine;
 use bstr::ByteSlice;
 
 use super::FileKind;
-use super::chosen::host;
-use super::chosen::value::{self, Strength};
+use super::chosen::{self, host};
 use crate::scan::context::{char_before, run_end, run_start};
 use crate::scan::{Evidence, Hit, decode, random};
 use crate::sys::errors::Harmless;
@@ -114,7 +113,7 @@ fn is_for_anyone(claims: &[u8]) -> bool {
 }
 
 /// The password in `user:password@host`, given the place after "://".
-pub fn url_password(text: &[u8], authority: usize, file: FileKind) -> Option<Hit> {
+pub fn url_password(text: &[u8], authority: usize, file: FileKind, path: &str) -> Option<Hit> {
     let end = run_end(text, authority, 512, |byte| byte.is_ascii_graphic() && !b"/\"'`<>\\".contains(&byte));
     let at_sign = authority + text[authority..end].rfind_byte(b'@')?;
     let start = authority + text[authority..at_sign].find_byte(b':')? + 1;
@@ -122,7 +121,7 @@ pub fn url_password(text: &[u8], authority: usize, file: FileKind) -> Option<Hit
     let (written, host) = (&text[start..at_sign], &text[at_sign + 1..host_end]);
     // In "https://host:8080?to=a@b", what looks like a password is a port and a query.
     let is_port = written.iter().take_while(|byte| !b"?#,;".contains(byte)).all(u8::is_ascii_digit);
-    if is_port || host.is_empty() {
+    if (is_port && file == FileKind::Other) || host.is_empty() {
         return None;
     }
     let password: Vec<u8> = percent_encoding::percent_decode(written).collect();
@@ -131,10 +130,10 @@ pub fn url_password(text: &[u8], authority: usize, file: FileKind) -> Option<Hit
         FileKind::Other => {
             let is_generated = password.len() >= 12 && random::looks_random(&password);
             let is_strong = random::is_strong_password(&password);
-            let is_chosen = is_strong || value::strength(&password) >= Some(Strength::Mixed);
-            (is_strong && is_generated) || (is_chosen && host::is_real(host))
+            is_strong && (is_generated || host::is_real(host))
         }
     };
+    let is_real = is_real || chosen::counts_beside(host, &password, path);
     is_real.then(|| Hit::credential(text, start..at_sign, "url-password", Evidence::Structure))
 }
 
@@ -147,15 +146,16 @@ pub fn user_option(text: &[u8], after_option: usize) -> Option<Hit> {
     let is_real = password.len() >= 12
         && !password.starts_with(b"//")
         && random::looks_random(password)
-        && random::is_own_password(password);
+        && random::is_strong_password(password);
     is_real.then(|| Hit::credential(text, start..end, "login-password", Evidence::Structure))
 }
 
 /// The last field of each `host:port:database:user:password` line.
-pub fn pgpass(text: &[u8]) -> impl Iterator<Item = Hit> {
+pub fn pgpass(text: &[u8], path: &str) -> impl Iterator<Item = Hit> {
     text.lines().filter(|line| !line.starts_with(b"#")).filter_map(|line| {
         let password = line.splitn(5, |byte| *byte == b':').nth(4)?;
-        if !random::is_own_password(password) {
+        let host = line.split_str(":").next()?;
+        if !random::is_own_password(password) && !chosen::counts_beside(host, password, path) {
             return None;
         }
         let start = password.as_ptr().addr() - text.as_ptr().addr();

@@ -1,25 +1,26 @@
 //! Passwords that people choose. They look like words, so they count only beside a real host or account, or in a file
 //! that is made to hold them. The lists are in `rules/passwords.toml`.
 
-pub mod arguments;
+pub mod drivers;
 mod export;
 mod file;
 pub mod host;
 mod neighbours;
 mod setting;
-pub mod value;
+mod value;
 
 use std::ops::Range;
 
 use base64::Engine;
 use bstr::ByteSlice;
 
+use super::syntax;
 use crate::model::names;
 use crate::model::rules::{passwords, secrets};
 use crate::scan::{Evidence, Hit, decode};
 use crate::sys::errors::Harmless;
 use file::{File, Role};
-use neighbours::Beside;
+pub use neighbours::Beside;
 use setting::Form;
 use value::Strength;
 
@@ -27,7 +28,7 @@ const RULE: &str = "chosen-password";
 
 /// Adds the password of the setting whose name holds the trigger at `inside`.
 pub fn find(text: &[u8], inside: usize, path: &str, hits: &mut Vec<Hit>) {
-    let name = setting::name_around(text, inside);
+    let name = syntax::name_around(text, inside..inside);
     export::find(text, &name, path, hits);
     hits.extend(in_setting(text, name, path));
 }
@@ -39,7 +40,7 @@ fn in_setting(text: &[u8], name: Range<usize>, path: &str) -> Option<Hit> {
         return Some(hit(text, span));
     }
     let service = service_of(&text[name.clone()])?;
-    let file = File::at(path);
+    let file = file_at(path);
     if !setting::is_literal(text, &name, form, &file) {
         return None;
     }
@@ -48,19 +49,48 @@ fn in_setting(text: &[u8], name: Range<usize>, path: &str) -> Option<Hit> {
         _ => written.to_vec(),
     };
     // Outside a file of credentials, a phrase is a label or a message.
-    if password.contains(&b' ') && file.role != Role::Credentials {
+    if password.contains(&b' ') && file.role != Role::Credentials && !value::is_app_password(&password) {
         return None;
     }
-    let strength = value::strength(&password)?;
+    // The neighbours cost more to read than the value.
+    if file.role == Role::Credentials { value::strength_as_written(&password) } else { value::strength(&password) }?;
     let beside = neighbours::of(text, name.start..span.end, &service, &password, &file);
-    counts(&file, beside, strength).then(|| hit(text, span))
+    is_password(&password, &file, beside).then(|| hit(text, span))
+}
+
+/// `.netrc` and its kin are files of credentials too.
+fn file_at(path: &str) -> File {
+    let file = File::at(path);
+    let is_for_logins = matches!(file.role, Role::Config | Role::Other) && super::login_file(path).is_some();
+    if is_for_logins { File { role: Role::Credentials, ..file } } else { file }
+}
+
+fn is_password(password: &[u8], file: &File, beside: Beside) -> bool {
+    if let Some(strength) = value::strength(password) {
+        return counts(file, beside, strength);
+    }
+    // A tool saved it, so even `pass123` is in use.
+    let weakest = if beside == Beside::RealHost { Strength::Mixed } else { Strength::Strong };
+    file.role == Role::Credentials && value::strength_as_written(password) >= Some(weakest)
+}
+
+/// The password at `span`, which its place among arguments gave away.
+pub fn judge(text: &[u8], span: Range<usize>, beside: Beside, path: &str) -> Option<Hit> {
+    is_password(&text[span.clone()], &file_at(path), beside).then(|| hit(text, span))
+}
+
+/// For the password of a URL or a line of `.pgpass`. Manuals put plain words there, so those never count.
+pub fn counts_beside(address: &[u8], password: &[u8], path: &str) -> bool {
+    value::strength_as_written(password) >= Some(Strength::Mixed)
+        && is_password(password, &file_at(path), Beside::address(address))
 }
 
 fn counts(file: &File, beside: Beside, strength: Strength) -> bool {
     match (file.role, beside) {
         (Role::Fixture, _) => false,
-        (Role::Credentials, Beside::MadeUpHost) => strength == Strength::Strong,
+        (Role::Credentials | Role::Shell, Beside::MadeUpHost) => strength == Strength::Strong,
         (Role::Credentials, _) => true,
+        (Role::Shell, _) => strength >= Strength::Mixed,
         (Role::Sample, Beside::RealHost) => strength == Strength::Strong,
         (Role::Sample, _) => false,
         (Role::Config, Beside::RealHost | Beside::RealEmail) => true,

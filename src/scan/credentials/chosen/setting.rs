@@ -5,9 +5,10 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::file::{File, Role};
+use super::value;
 use crate::scan::context::{run_end, run_start};
+use crate::scan::credentials::syntax;
 
-const LONGEST_NAME: usize = 64;
 const LONGEST_VALUE: usize = 256;
 
 /// How a value is written.
@@ -20,14 +21,6 @@ pub enum Form {
     Spaced,
     /// Between tags that declare this encoding, as FileZilla writes it.
     Base64,
-}
-
-pub fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
-}
-
-pub fn name_around(text: &[u8], inside: usize) -> Range<usize> {
-    run_start(text, inside, LONGEST_NAME, is_name_byte)..run_end(text, inside, LONGEST_NAME, is_name_byte)
 }
 
 pub fn value_after(text: &[u8], name_end: usize) -> Option<(Form, Range<usize>)> {
@@ -45,9 +38,7 @@ pub fn value_after(text: &[u8], name_end: usize) -> Option<(Form, Range<usize>)>
         [b'=', b'>', ..] | [b':', b'=', ..] => (Form::Bare, skip(at + 2, b" \t")),
         [b'=' | b':', ..] => (Form::Bare, skip(at + 1, b" \t")),
         // PHP's `define('NAME', 'value')`.
-        [b',', ..] if text[..name_around(text, name_end).start].trim_end_with(is_opening).ends_with(b"define") => {
-            (Form::Bare, skip(at + 1, b" "))
-        }
+        [b',', ..] if is_defined(text, name_end) => (Form::Bare, skip(at + 1, b" ")),
         // The name and the value are two attributes, or two lines of a Kubernetes `env` entry.
         _ if text[next_word..].starts_with(b"value=") || text[next_word..].starts_with(b"value:") => {
             (Form::Bare, skip(next_word + 6, b" "))
@@ -56,17 +47,25 @@ pub fn value_after(text: &[u8], name_end: usize) -> Option<(Form, Range<usize>)>
         _ => return None,
     };
     match text.get(start)? {
-        quote @ (b'"' | b'\'') => {
-            let end = run_end(text, start + 1, LONGEST_VALUE, |byte| byte != *quote && byte >= b' ');
-            let form = if form == Form::Spaced { form } else { Form::Quoted };
-            (text.get(end) == Some(quote) && end > start + 1).then_some((form, start + 1..end))
-        }
+        b'"' | b'\'' if form == Form::Spaced => Some((form, syntax::quoted(text, start)?)),
+        b'"' | b'\'' => Some((Form::Quoted, syntax::quoted(text, start)?)),
+        b'\\' if form == Form::Bare => Some((Form::Quoted, in_escaped_quotes(text, start)?)),
         _ => Some((form, bare(text, start)?)),
     }
 }
 
-fn is_opening(letter: char) -> bool {
-    "('\" ".contains(letter)
+/// A string in code that is itself in a string, as a notebook's lines are.
+fn in_escaped_quotes(text: &[u8], at: usize) -> Option<Range<usize>> {
+    const QUOTE: &[u8] = b"\\\"";
+    let inside = text[at..].strip_prefix(QUOTE)?;
+    let length = run_end(inside, 0, LONGEST_VALUE, |byte| byte >= b' ' && !QUOTE.contains(&byte));
+    let start = at + QUOTE.len();
+    (length > 0 && inside[length..].starts_with(QUOTE)).then_some(start..start + length)
+}
+
+fn is_defined(text: &[u8], name_end: usize) -> bool {
+    let name = syntax::name_around(text, name_end..name_end);
+    text[..syntax::skip_back(text, name.start, b"('\" ")].ends_with(b"define")
 }
 
 fn element(text: &[u8], start: usize) -> Option<Range<usize>> {
@@ -75,10 +74,19 @@ fn element(text: &[u8], start: usize) -> Option<Range<usize>> {
 }
 
 fn bare(text: &[u8], start: usize) -> Option<Range<usize>> {
+    let grouped = start..start + value::APP_PASSWORD;
+    if text.get(grouped.clone()).is_some_and(value::is_app_password) {
+        return Some(grouped);
+    }
     let mut end = run_end(text, start, LONGEST_VALUE, |byte| byte > b' ' && !b"\"'`;,<\\".contains(&byte));
     let value = &text[start..end];
     if value.find_byteset("([{").is_some() {
         return None;
+    }
+    // A comma or a semicolon is part of the value if no other setting follows on the line.
+    let word_end = run_end(text, end, LONGEST_VALUE, |byte| byte > b' ' && !b"\"'`<\\=:".contains(&byte));
+    if matches!(text.get(word_end), None | Some(b'\r' | b'\n')) && !b",;)]}".contains(&text[word_end - 1]) {
+        end = word_end;
     }
     // In a URL's query, the next parameter.
     if let Some(next) = value.find_byte(b'=').and_then(|equals| value[..equals].rfind_byte(b'&')) {
@@ -101,7 +109,7 @@ pub fn is_literal(text: &[u8], name: &Range<usize>, form: Form, file: &File) -> 
         Form::Spaced if text[name.clone()].starts_with(b"--") => true,
         Form::Spaced if file.role == Role::Credentials => {
             let is_login_line = ["user", "login"].iter().any(|word| line.contains_str(word));
-            line.trim_ascii().is_empty() || (is_login_line && !line.contains(&b'#'))
+            matches!(line.trim_ascii(), b"" | b"set" | b"seta") || (is_login_line && !line.contains(&b'#'))
         }
         Form::Spaced => file.role == Role::Config && line.trim_ascii().is_empty(),
     }
@@ -121,6 +129,9 @@ mod tests {
         for rest in ["=a&b!", "': 'a&b!',", ">a&b!</name>", "=a&b!&ssl=1", " a&b!\r\n", "\" value=\"a&b!\""] {
             assert_eq!(value_of(rest).as_deref(), Some("a&b!"), "{rest}");
         }
+        assert_eq!(value_of("=a,b;c!\n").as_deref(), Some("a,b;c!"));
+        assert_eq!(value_of("=a;b=c\n").as_deref(), Some("a"));
+        assert_eq!(value_of(r#": "a\"b","#).as_deref(), Some(r#"a\"b"#));
         for rest in [" == a", "=\na", " = read(a)", "=\"a", "', 'a'", "="] {
             assert_eq!(value_of(rest), None, "{rest}");
         }
