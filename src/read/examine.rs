@@ -223,7 +223,9 @@ impl Examination<'_> {
             }
             What::Pattern(pattern) => found(Kind::Pattern, pattern, text(&hit.value[..hit.value.len().min(200)])),
             What::Credential { rule, issuer, .. } => {
-                Finding { issuer, ..found(Kind::Credential, rule.into(), mask(&hit.value)) }
+                // The beginning of a token says whose it is. That of a password is a hint to the rest.
+                let shown = if rule.ends_with("password") { mask(b"") } else { mask(&hit.value) };
+                Finding { issuer, ..found(Kind::Credential, rule.into(), shown) }
             }
             What::Personal(field) => {
                 self.personal_values += 1;

