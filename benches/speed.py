@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import everyday
 import inputs
 from world import Call, World
 
@@ -107,6 +108,17 @@ def tree(world: World) -> Iterator[Row]:
     yield Row(name, scanners(world, inputs.tree(world)), inputs.repository(world), 7)
 
 
+def table_check(world: World) -> Iterator[Row]:
+    """The bare scan has the check for tables of people switched off."""
+    config = world.work / "no-people/.looselips/config.json"
+    config.parent.mkdir(parents=True, exist_ok=True)
+    config.write_text(json.dumps({"rules": {"off": ["people"]}}))
+    scan = world.shimmed(OURS, "scan", ".", statuses=(0, 1))
+    bare = Call(scan.argv, statuses=scan.statuses, env=scan.env | {"HOME": str(config.parent.parent)})
+    for folder in (inputs.tree(world), *everyday.npm_packages(world), *everyday.python_packages(world)):
+        yield Row(f"`scan` of {folder.name}, with the check for tables", {OURS: scan, "bare": bare}, folder, 21)
+
+
 def history(world: World) -> Iterator[Row]:
     calls = {
         OURS: world.shimmed(OURS, "scan", "--commits", "main", statuses=(0, 1)),
@@ -148,7 +160,7 @@ def wide_forms(world: World) -> Iterator[Row]:
 
 
 CASES: list[Callable[[World], Iterator[Row]]] = [
-    pass_through, small_calls, many_terms, many_rows, hook, redact, staged, tree, history, push, upload, wide_git, wide_transfers, wide_forms
+    pass_through, small_calls, many_terms, many_rows, hook, redact, staged, tree, table_check, history, push, upload, wide_git, wide_transfers, wide_forms
 ]
 
 

@@ -54,7 +54,7 @@ fn lists(layer: &Layer, finding: &Finding, scanner: &Scanner) -> bool {
             let is_known_value = scanner.values.named(&finding.rule).is_some();
             rules.off.contains(&finding.rule) || is_known_value && allow.iter().any(names_it)
         }
-        Kind::People if rules.off.contains(&finding.rule) => true,
+
         Kind::People | Kind::Dump | Kind::Size => {
             finding.place.file.as_ref().is_some_and(|file| layer.covers(allow_paths, file))
         }

@@ -7,8 +7,9 @@ use anyhow::Context as _;
 use super::schema::{Format, TermSource};
 use super::sources::live::Snapshot;
 use super::{Config, Layer, ambient, cache, sources};
+use crate::model::finding::Finding;
 use crate::scan::terms::{Builder, Index};
-use crate::scan::{CustomRules, KnownValues, Scanner};
+use crate::scan::{CustomRules, KnownValues, People, Scanner};
 use crate::sys::bytes::Storage;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
@@ -19,7 +20,10 @@ const WORTH_CACHING: u64 = 8 * 1024;
 impl Config {
     pub fn scanner(&self, context: &Context) -> anyhow::Result<Scanner> {
         let patterns = self.layers.iter().flat_map(|layer| layer.settings.patterns.iter().cloned()).collect();
+        let switches_off = |layer: &Layer| layer.settings.rules.off.iter().any(|rule| rule == Finding::PEOPLE);
+        let is_off = self.layers.iter().any(|layer| switches_off(layer) && layer.may_loosen());
         Ok(Scanner {
+            people: if is_off { People::Ignored } else { People::Sought },
             terms: self.term_index(&self.snapshots(context)?)?,
             patterns,
             ..self.credential_scanner(context)?

@@ -39,6 +39,15 @@ pub struct Scanner {
     pub patterns: Vec<Pattern>,
     pub values: KnownValues,
     pub custom_rules: Vec<CustomRules>,
+    pub people: People,
+}
+
+/// Whether tables of people are looked for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum People {
+    #[default]
+    Sought,
+    Ignored,
 }
 
 #[derive(Clone, Debug)]
@@ -94,7 +103,9 @@ impl Scanner {
     fn hits_within(&self, text: &[u8], path: &str, encodings: usize) -> Vec<Hit> {
         let mut hits = Vec::new();
         credentials::find(text, path, &mut hits);
-        people::find(text, path, &mut hits);
+        if self.people == People::Sought {
+            people::find(text, path, &mut hits);
+        }
         self.values.find(text, &mut hits);
         if let Some(terms) = &self.terms {
             find_terms(terms, text, path, LEGACY_ENCODINGS, &mut hits);

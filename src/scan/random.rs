@@ -31,10 +31,11 @@ pub fn is_placeholder(value: &[u8]) -> bool {
         seen[usize::from(*byte)] = true;
     }
     let distinct = seen.iter().filter(|is_seen| **is_seen).count();
+    let has_its_letters = |word: &&str| word.bytes().all(|byte| seen[usize::from(byte)]);
     let repeats_itself = (1..=head.len() / 2).take(16).any(|period| head[period..] == head[..head.len() - period]);
     distinct < (head.len() / 3).min(6)
         || repeats_itself
-        || secrets::PLACEHOLDERS.iter().any(|word| head.contains_str(word))
+        || secrets::PLACEHOLDERS.iter().filter(has_its_letters).any(|word| head.contains_str(word))
 }
 
 /// A variable, a template or a format string where the value will go.

@@ -156,8 +156,8 @@ impl Name<'_> {
             return false;
         }
         let before = &self.before()[self.span.start.saturating_sub(200)..];
-        let words: Vec<&[u8]> = before.fields_with(char::is_whitespace).collect();
-        matches!(words[..], [.., b"machine", _, b"login", _])
+        let mut words = before.rsplit(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+        words.nth(1) == Some(b"login") && words.nth(1) == Some(b"machine")
     }
 }
 

@@ -12,18 +12,21 @@ pub fn by_name(text: &[u8], path: &str) -> Option<Hit> {
     if text.len() > LONGEST {
         return None;
     }
+    let content = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text).trim_ascii_start();
+    let key = content.trim_ascii_end();
+    // Ansible also takes a script that prints the password, and people encrypt these files in place.
+    let is_one_line = !key.iter().any(u8::is_ascii_control) && key.is_utf8();
+    if !is_one_line || key.len() < 6 {
+        return None;
+    }
     let file = keys::FILES.iter().find(|file| file.names.iter().any(|name| is_named(path, name)))?;
     let file_name = path.rsplit('/').next().unwrap_or_default();
     if file_name.split(['.', '_', '-']).any(|word| ["pub", "public", "pubkey", "publickey"].contains(&word)) {
         return None;
     }
-    let content = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text).trim_ascii_start();
-    let key = content.trim_ascii_end();
-    // Ansible also takes a script that prints the password, and people encrypt these files in place.
-    let is_one_line = key.is_utf8() && !key.iter().any(u8::is_ascii_control);
     let start = text.len() - content.len();
-    let is_real = is_one_line && key.len() >= 6 && random::is_own_password(key);
-    is_real.then(|| Hit::credential(text, start..start + key.len(), file.rule, Evidence::Structure))
+    random::is_own_password(key)
+        .then(|| Hit::credential(text, start..start + key.len(), file.rule, Evidence::Structure))
 }
 
 /// Whether the last parts of `path` are those of `pattern`, each of which may hold one `*`.

@@ -21,6 +21,7 @@ mod shape;
 mod structured;
 mod syntax;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use shape::{Part, Shape};
@@ -100,6 +101,8 @@ struct Search<'a> {
     text: &'a [u8],
     path: &'a str,
     file: FileKind,
+    /// What the path says about chosen passwords, once there is one to judge.
+    passwords_file: OnceCell<chosen::File>,
     /// A name may hold several trigger words, and is judged once.
     names_judged_to: usize,
     hits: &'a mut Vec<Hit>,
@@ -115,7 +118,8 @@ pub fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
         hits.extend(structured::pgpass(text, path));
     }
     let file = if login_file.is_some() { FileKind::Logins } else { FileKind::Other };
-    let mut search = Search { text, path, file, names_judged_to: 0, hits, hashes: Vec::new() };
+    let mut search =
+        Search { text, path, file, passwords_file: OnceCell::new(), names_judged_to: 0, hits, hashes: Vec::new() };
     let mut block_start = 0;
     // Whole blocks are tested without a branch, which is where the speed comes from.
     while let Some(block) = text[block_start..].first_chunk::<{ BLOCK + 3 }>() {
@@ -204,7 +208,7 @@ impl Search<'_> {
             Check::UrlPassword => structured::url_password(text, end, self.file, self.path),
             Check::UserOption => structured::user_option(text, end),
             Check::PasswordSetting => {
-                chosen::find(text, start, self.path, self.hits);
+                chosen::find(text, start, self.path, &self.passwords_file, self.hits);
                 None
             }
             Check::GoDsn => chosen::drivers::in_go_dsn(text, start..end, self.path),

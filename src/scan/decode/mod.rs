@@ -68,6 +68,11 @@ impl Decoded {
     }
 
     fn push(&mut self, made: Made, source: Range<usize>, bytes: &[u8]) {
+        if self.pieces.is_empty() {
+            // Growing from nothing would copy several times, in every file with an escape.
+            self.pieces.reserve(128);
+            self.bytes.reserve(4096);
+        }
         self.pieces.push(Piece { start: self.bytes.len(), source, made });
         self.bytes.extend_from_slice(bytes);
     }

@@ -15,6 +15,11 @@ const SHORTEST: usize = 15;
 /// Bytes that are not text are scanned only when there are more than a hash or signature has.
 const SHORTEST_BINARY: usize = 100;
 
+/// This many places are tested for padding at once.
+const BLOCK: usize = 64;
+/// Padding has at least this many letters behind it.
+const BEHIND: usize = 6;
+
 const BASE64_LETTER: u8 = 1;
 const HEX_DIGIT: u8 = 2;
 const UPPER: u8 = 4;
@@ -61,11 +66,24 @@ pub fn decode(text: &[u8], decoded: &mut Decoded, hits: &mut Vec<Hit>) {
             done = decode_run(text, number * 8, done, decoded, hits);
         }
     }
-    for padding in memchr::memchr_iter(b'=', text) {
-        if padding > 0 && class(text[padding - 1]) & BEFORE_PADDING != 0 {
-            decode_short_run(text, padding, decoded, hits);
+    for start in (0..text.len()).step_by(BLOCK) {
+        let has_none = |block: &[u8; BEHIND + BLOCK]| (0..BLOCK).map(|at| may_pad(&block[at..])).fold(0, u8::max) == 0;
+        if start >= BEHIND && text[start - BEHIND..].first_chunk().is_some_and(has_none) {
+            continue;
+        }
+        for padding in start.max(1)..text.len().min(start + BLOCK) {
+            if text[padding] == b'=' && class(text[padding - 1]) & BEFORE_PADDING != 0 {
+                decode_short_run(text, padding, decoded, hits);
+            }
         }
     }
+}
+
+/// 1 if `bytes` may be letters and then padding. Most `=` in code follow a space or a short name. It has no branch, so
+/// that a whole block is tested at once.
+fn may_pad(bytes: &[u8]) -> u8 {
+    let lowest = bytes[0].min(bytes[BEHIND / 2]).min(bytes[BEHIND - 1]);
+    u8::from(bytes[BEHIND] == b'=') & u8::from(lowest >= b'+')
 }
 
 /// Decodes a run that is too short to be seen but for its `padding`.
@@ -73,7 +91,7 @@ fn decode_short_run(text: &[u8], padding: usize, decoded: &mut Decoded, hits: &m
     let letters = run_start(text, padding, SHORTEST, is_base64)..padding;
     let end = run_end(text, padding, 2, |byte| byte == b'=');
     let has_whole_groups = (end - letters.start).is_multiple_of(4);
-    if (6..SHORTEST).contains(&letters.len()) && has_whole_groups && could_be_base64(&text[letters.clone()]) {
+    if (BEHIND..SHORTEST).contains(&letters.len()) && has_whole_groups && could_be_base64(&text[letters.clone()]) {
         decode_base64(text, &[letters], decoded, hits);
     }
 }

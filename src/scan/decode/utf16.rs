@@ -5,22 +5,33 @@ use crate::sys::errors::Harmless;
 
 pub fn decode(text: &[u8], decoded: &mut Decoded) {
     let mut from = 0;
-    while let Some(zero) = memchr::memchr(0, &text[from..]).map(|at| from + at) {
-        // Three ASCII letters with a zero beside each give it away.
-        let is_wide = match text[zero.max(from + 1) - 1..] {
-            [a, 0, b, 0, c, ..] => [a, b, c].iter().all(|byte| is_plain(u16::from(*byte))),
-            _ => false,
-        };
-        if !is_wide {
-            from = zero + text[zero..].iter().take_while(|byte| **byte == 0).count();
-            continue;
-        }
+    while let Some(zero) = next_wide(text, from).map(|letter| letter + 1) {
         // The zero is the second half of one letter or the first half of the next. ASCII reads the same both
         // ways, but anything else in the string needs the right one.
         let little = stretch(text, from, zero - 1, u16::from_le_bytes, decoded);
         // The zero that the first letter begins with has been passed by now.
         let big = stretch(text, from.saturating_sub(1), zero, u16::from_be_bytes, decoded);
         from = little.max(big);
+    }
+}
+
+/// Three ASCII letters with a zero between each two give it away. Returns the place of the first.
+fn next_wide(text: &[u8], mut from: usize) -> Option<usize> {
+    const BLOCK: usize = 64;
+    // Programs are full of zeros, so whole blocks are tested without a branch.
+    let may_be_wide =
+        |bytes: &[u8]| u8::from(bytes[1] | bytes[3] == 0) & u8::from(bytes[0].min(bytes[2]).min(bytes[4]) >= b'\t');
+    let has_none = |block: &[u8; BLOCK + 4]| (0..BLOCK).map(|at| may_be_wide(&block[at..])).fold(0, u8::max) == 0;
+    let is_wide =
+        |bytes: &[u8]| matches!(*bytes, [a, 0, b, 0, c] if [a, b, c].into_iter().all(|byte| is_plain(byte.into())));
+    loop {
+        from += memchr::memchr(0, text.get(from + 1..)?)?;
+        if !text[from..].first_chunk().is_some_and(has_none)
+            && let Some(at) = text[from..].windows(5).take(BLOCK).position(is_wide)
+        {
+            return Some(from + at);
+        }
+        from += BLOCK;
     }
 }
 

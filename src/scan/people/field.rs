@@ -1,12 +1,7 @@
 //! What a cell says about a person, by its own shape or by its column's name.
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
-
 use super::anchors::{self, Proof};
-use super::words::folded;
-use super::{ids, names, streets};
-use crate::model::rules::{Words, people};
+use super::{header, ids, names, streets};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Field {
@@ -26,53 +21,10 @@ pub enum Field {
     SerialId,
 }
 
-static HEADERS: [(Field, &Words); 12] = [
-    (Field::Email, &people::EMAIL_HEADERS),
-    (Field::Phone, &people::PHONE_HEADERS),
-    (Field::Card, &people::CARD_HEADERS),
-    (Field::BankAccount, &people::BANK_HEADERS),
-    (Field::NationalId, &people::NATIONAL_ID_HEADERS),
-    (Field::StreetAddress, &people::STREET_HEADERS),
-    (Field::BirthDate, &people::BIRTH_HEADERS),
-    (Field::GivenName, &people::GIVEN_NAME_HEADERS),
-    (Field::FamilyName, &people::FAMILY_NAME_HEADERS),
-    (Field::FullName, &people::FULL_NAME_HEADERS),
-    (Field::Locality, &people::LOCALITY_HEADERS),
-    (Field::SerialId, &people::SERIAL_HEADERS),
-];
-
 impl Field {
     /// Goes by whole words, so `billing_address` is a street address and `ip_address` is nothing.
     pub fn of_header(name: &str) -> Option<Self> {
-        let mut spaced = spaced_at_capitals(name);
-        if spaced.is_ascii() {
-            spaced.make_ascii_lowercase();
-        } else {
-            spaced = folded(&spaced);
-        }
-        let divides = |letter: char| (letter.is_ascii() && !letter.is_ascii_alphabetic()) || letter == '\u{feff}';
-        let mut words: Vec<&str> = spaced.split(divides).filter(|word| !word.is_empty()).collect();
-        if let Some(field) = Self::named(&words) {
-            return Some(field);
-        }
-        match words[..] {
-            ["user", "name"] => return None,
-            [role, "number" | "no" | "nr"] if people::ROLES.has(role) => return Some(Self::SerialId),
-            [first, _, ..] if people::SWITCHES.has(first) => return None,
-            _ => {}
-        }
-        for filler in [&people::ROLES, &people::QUALIFIERS] {
-            let count = words.len();
-            words.retain(|word| !filler.has(word));
-            if words.len() < count
-                && let Some(field) = Self::named(&words)
-            {
-                return Some(field);
-            }
-        }
-        // Anyone's `guardian_phone` is a phone, but not everything with a name or an address is a person.
-        let mut endings = (1..words.len()).filter_map(|start| Self::named(&words[start..]));
-        endings.find(|field| !matches!(field, Self::FullName | Self::StreetAddress | Self::SerialId))
+        header::field(name)
     }
 
     /// Only the fields that a whole cell shows by itself. A date may be any date, and bare digits any number, unless
@@ -115,31 +67,6 @@ impl Field {
             Self::SerialId => "serial ids",
         }
     }
-
-    fn named(words: &[&str]) -> Option<Self> {
-        // Reversed, so that a name in two lists belongs to the first.
-        static BY_NAME: LazyLock<HashMap<&str, Field>> = LazyLock::new(|| {
-            HEADERS.iter().rev().flat_map(|(field, names)| names.iter().map(|name| (name, *field))).collect()
-        });
-        match words {
-            [word] => BY_NAME.get(word).copied(),
-            _ => BY_NAME.get(words.concat().as_str()).copied(),
-        }
-    }
-}
-
-/// `homePhone` becomes `home Phone`.
-fn spaced_at_capitals(name: &str) -> String {
-    let mut spaced = String::with_capacity(name.len() + 4);
-    let mut follows_lower_case = false;
-    for letter in name.chars() {
-        if follows_lower_case && letter.is_uppercase() {
-            spaced.push(' ');
-        }
-        spaced.push(letter);
-        follows_lower_case = letter.is_lowercase();
-    }
-    spaced
 }
 
 #[cfg(test)]

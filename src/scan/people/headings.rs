@@ -12,11 +12,12 @@ pub fn is_mailing_list(text: &[u8]) -> bool {
     let head = &text[..text.len().min(LEAD_OUT)];
     let Some(end) = memchr::memchr(b'\n', head) else { return false };
     let is_comment_or_markup = b"#/*<{[".contains(&text[0]);
-    !is_comment_or_markup && (has_name_and_street_headers(&head[..end]) || begins_with_label(head))
+    !is_comment_or_markup && (has_name_and_street_headers(&head[..end], &text[end..]) || begins_with_label(head))
 }
 
-fn has_name_and_street_headers(line: &[u8]) -> bool {
-    if line.find_byteset(b",;|\t").is_none() {
+fn has_name_and_street_headers(line: &[u8], rows: &[u8]) -> bool {
+    let has_house_number = || rows.iter().take(LEAD_IN).any(u8::is_ascii_digit);
+    if line.find_byteset(b",;|\t").is_none() || !has_house_number() {
         return false;
     }
     let headers = Headers::within(line, 0..line.len());

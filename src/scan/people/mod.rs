@@ -12,6 +12,7 @@ mod credits;
 mod customers;
 mod email;
 mod field;
+mod header;
 mod headings;
 mod ids;
 mod labels;

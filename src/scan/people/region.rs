@@ -2,7 +2,6 @@
 //!
 //! Columns are not lined up. A header, or a label, says only that such a field is to be expected in the stretch.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
@@ -124,12 +123,7 @@ impl Region {
         mut headers: Headers,
     ) -> Self {
         let mut cells = cells::within(text, stretch);
-        // Code and records repeat most of their cells.
-        let mut are_headers = HashMap::new();
-        cells.retain(|cell| {
-            let key = (&text[cell.clone()], is_label(text, cell));
-            !*are_headers.entry(key).or_insert_with(|| headers.note(text, cell))
-        });
+        cells.retain(|cell| !headers.note(text, cell));
         let mut region = Self { headers, values: Vec::new(), credits: Vec::new(), anchor_count: anchors.len() };
         for (index, cell) in cells.iter().enumerate() {
             let content = text[cell.clone()].to_str_lossy();

@@ -9,6 +9,7 @@ mod neighbours;
 mod setting;
 mod value;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use base64::Engine;
@@ -19,31 +20,32 @@ use crate::model::names;
 use crate::model::rules::{passwords, secrets};
 use crate::scan::{Evidence, Hit, decode};
 use crate::sys::errors::Harmless;
-use file::{File, Role};
+pub use file::File;
+use file::Role;
 pub use neighbours::Beside;
 use setting::Form;
 use value::Strength;
 
 const RULE: &str = "chosen-password";
 
-/// Adds the password of the setting whose name holds the trigger at `inside`.
-pub fn find(text: &[u8], inside: usize, path: &str, hits: &mut Vec<Hit>) {
+/// Adds the password of the setting whose name holds the trigger at `inside`. `file` keeps what `path` says.
+pub fn find(text: &[u8], inside: usize, path: &str, file: &OnceCell<File>, hits: &mut Vec<Hit>) {
     let name = syntax::name_around(text, inside..inside);
     export::find(text, &name, path, hits);
-    hits.extend(in_setting(text, name, path));
+    hits.extend(in_setting(text, name, path, file));
 }
 
-fn in_setting(text: &[u8], name: Range<usize>, path: &str) -> Option<Hit> {
+fn in_setting(text: &[u8], name: Range<usize>, path: &str, file: &OnceCell<File>) -> Option<Hit> {
     let (form, span) = setting::value_after(text, name.end)?;
     let written = &text[span.clone()];
     if is_saved_by_firefox(&text[name.clone()], written) {
         return Some(hit(text, span));
     }
-    let service = service_of(&text[name.clone()])?;
-    let file = file_at(path);
-    if !setting::is_literal(text, &name, form, &file) {
+    let file = file.get_or_init(|| file_at(path));
+    if !setting::is_literal(text, &name, form, file) {
         return None;
     }
+    let service = service_of(&text[name.clone()])?;
     let password = match form {
         Form::Base64 => decode::BASE64.decode(written).ok_because("its client could not read it either")?,
         _ => written.to_vec(),
@@ -54,8 +56,8 @@ fn in_setting(text: &[u8], name: Range<usize>, path: &str) -> Option<Hit> {
     }
     // The neighbours cost more to read than the value.
     if file.role == Role::Credentials { value::strength_as_written(&password) } else { value::strength(&password) }?;
-    let beside = neighbours::of(text, name.start..span.end, &service, &password, &file);
-    is_password(&password, &file, beside).then(|| hit(text, span))
+    let beside = neighbours::of(text, name.start..span.end, &service, &password, file);
+    is_password(&password, file, beside).then(|| hit(text, span))
 }
 
 /// `.netrc` and its kin are files of credentials too.
