@@ -6,12 +6,16 @@ use std::fmt::Write;
 
 use serde::Deserialize;
 
-pub const TOOLS: [&str; 10] = ["git", "gh", "curl", "wget", "scp", "rsync", "nc", "ncat", "ssh", "sftp"];
+use crate::rules::toml_files;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ToolFile {
     names: Vec<String>,
+    /// A tool that names its route here needs no module of its own.
+    route: Option<Route>,
+    #[serde(default)]
+    canary: String,
     #[serde(default)]
     grammar: Grammar,
     #[serde(default)]
@@ -23,6 +27,30 @@ struct ToolFile {
     options: Options,
     #[serde(default)]
     commands: BTreeMap<String, Options>,
+}
+
+#[derive(Deserialize, Debug)]
+#[serde(rename_all = "kebab-case")]
+enum Route {
+    Publish,
+    Upload,
+}
+
+/// It prints as the `Sends` of `src/tools/by_table`, which says what the fields mean.
+#[derive(Deserialize, Default, Debug)]
+#[serde(deny_unknown_fields, default)]
+struct Sends {
+    files: Files,
+    to: String,
+    unless: String,
+}
+
+#[derive(Deserialize, Default, Debug)]
+#[serde(rename_all = "kebab-case")]
+enum Files {
+    #[default]
+    NoFiles,
+    Operands,
 }
 
 /// It prints as the parser's own `Grammar`.
@@ -40,6 +68,7 @@ struct Grammar {
 #[serde(deny_unknown_fields, default)]
 struct Options {
     grammar: Grammar,
+    sends: Sends,
     flag: String,
     optional: String,
     local: String,
@@ -50,27 +79,36 @@ struct Options {
 }
 
 pub fn compile() -> Result<String, Box<dyn Error>> {
-    let mut code = String::new();
-    for tool in TOOLS {
-        let path = format!("shims/{tool}.toml");
-        let file: ToolFile = toml::from_str(&std::fs::read_to_string(&path)?).map_err(|e| format!("{path}: {e}"))?;
-        // gh hands its root options down to every command; git does not.
-        let inherited = (tool == "gh").then_some(&file.options);
+    let mut code = String::from("use crate::tools::by_table::Files::*;\n");
+    let mut by_table = Vec::new();
+    for (tool, text) in toml_files("shims")? {
+        let file: ToolFile = toml::from_str(&text).map_err(|e| format!("shims/{tool}.toml: {e}"))?;
+        let route = match &file.route {
+            Some(route) => {
+                by_table.push(format!("&{}", tool.to_uppercase()));
+                format!("Some(Route::{route:?})")
+            }
+            None => "None".into(),
+        };
+        // Every tool but git hands its root options down to its commands.
+        let inherited = (tool != "git").then_some(&file.options);
         let mut commands = String::new();
         for (name, options) in &file.commands {
             write!(commands, "({name:?}, {}),", table(options.grammar, options, inherited))?;
         }
         writeln!(
             code,
-            "pub static {}: ToolTable = ToolTable {{ names: &{:?}, silent: &{:?}, spawning: &{:?}, replaced: &{:?}, options: {}, commands: &[{commands}] }};",
+            "pub static {}: ToolTable = ToolTable {{ names: &{:?}, route: {route}, canary: {:?}, silent: &{:?}, spawning: &{:?}, replaced: &{:?}, options: {}, commands: &[{commands}] }};",
             tool.to_uppercase(),
             file.names,
+            file.canary,
             sorted_words(&file.silent),
             sorted_words(&file.spawning),
             sorted_words(&file.replaced),
             table(file.grammar, &file.options, None),
         )?;
     }
+    writeln!(code, "pub static BY_TABLE: &[&ToolTable] = &[{}];", by_table.join(","))?;
     Ok(code)
 }
 
@@ -104,5 +142,5 @@ fn table(grammar: Grammar, own: &Options, inherited: Option<&Options>) -> String
             }
         }
     }
-    format!("Table {{ grammar: {grammar:?}, options: &[{}] }}", rows.join(","))
+    format!("Table {{ grammar: {grammar:?}, sends: {:?}, options: &[{}] }}", own.sends, rows.join(","))
 }

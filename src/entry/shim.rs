@@ -53,7 +53,11 @@ pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
             return NOT_FOUND;
         }
     };
-    let class = if tool == Tool::Git { Split::of(args).class() } else { Class::Guarded };
+    let class = match tool {
+        Tool::Git => Split::of(args).class(),
+        Tool::ByTable(_) if tools::by_table::is_plainly_silent(tool, args) => Class::Silent,
+        _ => Class::Guarded,
+    };
     if class == Class::Silent || launch.real.came_back || is_proxy_of_ssh(tool, args) {
         return launch.exec();
     }

@@ -34,6 +34,10 @@ pub fn call(tool: Tool, token: &str, file: &str) -> (Route, Vec<String>) {
         Tool::Nc | Tool::Ncat => (Route::Nc, format!("{NOWHERE} 9")),
         Tool::Ssh => (Route::Ssh, format!("-F /dev/null {NOWHERE} cat")),
         Tool::Sftp => (Route::Scp, format!("-F /dev/null -b {BATCH_FILE} {NOWHERE}")),
+        Tool::ByTable(_) => {
+            let table = tool.table();
+            (table.route.unwrap_or(Route::Upload), table.canary.replace("FILE", file).replace("HOST", NOWHERE))
+        }
     };
     (route, words.split(' ').map(String::from).collect())
 }

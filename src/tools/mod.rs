@@ -1,6 +1,7 @@
 //! Turns a call into its effects, by each tool's real grammar. Nothing here does I/O: a config file that decides
 //! what is sent is asked for through [`ReadFile`].
 
+pub mod by_table;
 mod curl;
 mod gh;
 pub mod git;
@@ -45,12 +46,13 @@ pub fn effects(call: &Invocation, read: ReadFile) -> Vec<Effect> {
         Tool::Nc | Tool::Ncat => nc::sends(call),
         Tool::Ssh => ssh::sends(call),
         Tool::Sftp => sftp::sends(call, read),
+        Tool::ByTable(_) => by_table::sends(call),
     };
     sends.into_iter().filter(|send| !send.sources.is_empty()).map(Effect::Send).collect()
 }
 
 impl Tool {
-    pub const ALL: [Self; 10] = [
+    const WITH_MODULES: [Self; 10] = [
         Self::Git,
         Self::Gh,
         Self::Curl,
@@ -63,18 +65,33 @@ impl Tool {
         Self::Sftp,
     ];
 
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::WITH_MODULES.into_iter().chain((0..options::BY_TABLE.len()).map(Self::ByTable))
+    }
+
     /// The tool that goes by `name`, and that name.
     pub fn named(name: &[u8]) -> Option<(Self, &'static str)> {
         Self::all_names().find(|(_, listed)| listed.as_bytes() == name)
     }
 
     pub fn all_names() -> impl Iterator<Item = (Self, &'static str)> {
-        Self::ALL.into_iter().flat_map(|tool| tool.table().names.iter().map(move |name| (tool, *name)))
+        Self::all().flat_map(|tool| tool.table().names.iter().map(move |name| (tool, *name)))
     }
 
     pub fn table(self) -> &'static ToolTable {
-        use options::{CURL, GH, GIT, NC, NCAT, RSYNC, SCP, SFTP, SSH, WGET};
-        [&GIT, &GH, &CURL, &WGET, &SCP, &RSYNC, &NC, &NCAT, &SSH, &SFTP][self as usize]
+        match self {
+            Self::Git => &options::GIT,
+            Self::Gh => &options::GH,
+            Self::Curl => &options::CURL,
+            Self::Wget => &options::WGET,
+            Self::Scp => &options::SCP,
+            Self::Rsync => &options::RSYNC,
+            Self::Nc => &options::NC,
+            Self::Ncat => &options::NCAT,
+            Self::Ssh => &options::SSH,
+            Self::Sftp => &options::SFTP,
+            Self::ByTable(number) => options::BY_TABLE[number],
+        }
     }
 }
 

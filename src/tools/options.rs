@@ -5,10 +5,17 @@ use std::os::unix::ffi::OsStrExt;
 
 use bstr::ByteSlice;
 
+use super::by_table::Sends;
+use crate::model::effect::Route;
+
 include!(concat!(env!("OUT_DIR"), "/shims.rs"));
 
 pub struct ToolTable {
     pub names: &'static [&'static str],
+    /// Set for a tool that its table describes whole.
+    pub route: Option<Route>,
+    /// For such a tool, the arguments with which `looselips check` has it send `FILE` to `HOST`.
+    pub canary: &'static str,
     /// Subcommands that send nothing.
     pub silent: &'static [&'static str],
     /// Subcommands that send nothing, but start programs that may.
@@ -21,6 +28,7 @@ pub struct ToolTable {
 
 pub struct Table {
     pub grammar: Grammar,
+    pub sends: Sends,
     pub options: &'static [Opt],
 }
 

@@ -107,7 +107,7 @@ proptest! {
     }
 
     #[test]
-    fn no_command_line_upsets_a_parser(tool in prop::sample::select(Tool::ALL.to_vec()), picks in prop::collection::vec((any::<prop::sample::Index>(), awkward_bytes(), 0..6u8), 0..8)) {
+    fn no_command_line_upsets_a_parser(tool in prop::sample::select(Tool::all().collect::<Vec<_>>()), picks in prop::collection::vec((any::<prop::sample::Index>(), awkward_bytes(), 0..6u8), 0..8)) {
         let table = tool.table();
         let options: Vec<_> = table.options.options.iter().chain(table.commands.iter().flat_map(|(_, table)| table.options)).collect();
         let commands: Vec<&str> = table.commands.iter().flat_map(|(name, _)| name.split(' ')).chain(["h:p", "@-", "--", "{a,b}[1-3]"]).collect();

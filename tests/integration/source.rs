@@ -34,7 +34,7 @@ const LAYERS: &[&[&str]] = &[
     &["check"],
     &["undo", "oversight", "report"],
     &["hook"],
-    &["install"],
+    &["install", "proxy"],
     &["entry"],
     &["lib", "main"],
 ];

@@ -30,6 +30,8 @@ pub enum Tool {
     Ncat,
     Ssh,
     Sftp,
+    /// One of those that a table in `shims/` describes whole, by its number among them.
+    ByTable(usize),
 }
 
 #[derive(Debug)]
@@ -61,6 +63,12 @@ pub enum Route {
     Ssh,
     Mcp,
     Fetch,
+    /// A package or an image, to a registry.
+    Publish,
+    /// Files, to a cloud's storage.
+    Upload,
+    /// Any program's request, through the proxy.
+    Http,
     /// No way out at all: what the hazard guards judge.
     Hazard,
 }
@@ -149,7 +157,7 @@ pub enum Reading {
 }
 
 impl Route {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 13] = [
         Self::Gh,
         Self::GitAdd,
         Self::GitCommit,
@@ -160,10 +168,28 @@ impl Route {
         Self::Ssh,
         Self::Mcp,
         Self::Fetch,
+        Self::Publish,
+        Self::Upload,
+        Self::Http,
     ];
 
     pub fn name(self) -> &'static str {
-        ["gh", "git-add", "git-commit", "git-push", "curl", "scp", "nc", "ssh", "mcp", "fetch", "hazard"][self as usize]
+        match self {
+            Self::Gh => "gh",
+            Self::GitAdd => "git-add",
+            Self::GitCommit => "git-commit",
+            Self::GitPush => "git-push",
+            Self::Curl => "curl",
+            Self::Scp => "scp",
+            Self::Nc => "nc",
+            Self::Ssh => "ssh",
+            Self::Mcp => "mcp",
+            Self::Fetch => "fetch",
+            Self::Publish => "publish",
+            Self::Upload => "upload",
+            Self::Http => "http",
+            Self::Hazard => "hazard",
+        }
     }
 
     /// This route's entry among a config's `switches`. ssh was once a part of `nc`, so it falls back on that entry.
