@@ -91,7 +91,42 @@ const BUILT_IN_TRIGGERS: [(&str, &str); 7] = [
     (" -u ", "UserOption"),
     ("--user ", "UserOption"),
 ];
-const NAME_TRIGGERS: [&str; 9] = ["key", "token", "secret", "pass", "pwd", "_pw", "auth", "cred", "bearer"];
+const NAME_TRIGGERS: [&str; 13] =
+    ["key", "token", "secret", "pass", "pwd", "_pw", "auth", "cred", "bearer", "_api", "salt", "psk", "pepper"];
+const COOKIE_TRIGGERS: [(&str, &str); 5] = [
+    ("cookie", "CookieHeader"),
+    (" -b ", "CookieHeader"),
+    ("httponly", "CookieRecord"),
+    // In a jar, a path follows TRUE or FALSE. Those words themselves are far too common.
+    ("ue\t/", "CookieJar"),
+    ("se\t/", "CookieJar"),
+];
+
+/// The part of `positions.toml` that sets off checks.
+#[derive(Deserialize)]
+struct Positions {
+    call: Vec<Callees>,
+    command: Vec<Callees>,
+}
+
+#[derive(Deserialize)]
+struct Callees {
+    names: Vec<String>,
+}
+
+fn position_triggers() -> Result<Vec<Trigger>> {
+    let positions: Positions = toml::from_str(&std::fs::read_to_string("rules/positions.toml")?)?;
+    let mut triggers = Vec::from(COOKIE_TRIGGERS.map(|(text, check)| Trigger::new(text, check)));
+    for (index, call) in positions.call.iter().enumerate() {
+        triggers.extend(call.names.iter().map(|name| Trigger::new(&format!("{name}("), &format!("Call({index})"))));
+    }
+    for (index, command) in positions.command.iter().enumerate() {
+        let check = format!("Command({index})");
+        triggers.extend(command.names.iter().map(|name| Trigger::new(&format!("{name} "), &check)));
+    }
+    Ok(triggers)
+}
+const KEY_TRIGGERS: [(&str, &str); 2] = [("</Modulus>", "XmlKey"), ("kdfparams", "Wallet")];
 
 pub fn read_issuers() -> Result<BTreeMap<String, Issuer>> {
     let mut issuers = BTreeMap::new();
@@ -120,6 +155,7 @@ pub fn compile_formats(issuers: &BTreeMap<String, Issuer>) -> Result<String> {
     let mut triggers = Vec::new();
     triggers.extend(BUILT_IN_TRIGGERS.map(|(text, check)| Trigger::new(text, check)));
     triggers.extend(NAME_TRIGGERS.map(|text| Trigger::new(text, "Name")));
+    triggers.extend(position_triggers()?);
     let mut code = String::from("static FORMATS: &[Formats] = &[");
     for (index, (name, issuer)) in issuers.iter().enumerate() {
         let (alone, named) = (shapes(name, &issuer.alone)?, shapes(name, &issuer.named)?);
@@ -140,7 +176,24 @@ pub fn compile_formats(issuers: &BTreeMap<String, Issuer>) -> Result<String> {
         write!(code, "Formats {{ issuer: &ISSUERS[{index}], context: &{:?},", issuer.context)?;
         writeln!(code, "alone: &[{}], named: &[{}] }},", shapes_code(&alone), shapes_code(&named))?;
     }
-    Ok(code + "];\n" + &prefilter(&triggers)?)
+    triggers.extend(KEY_TRIGGERS.map(|(text, check)| Trigger::new(text, check)));
+    let hashes = compile_hashes(&mut triggers)?;
+    Ok(code + "];\n" + &hashes + &prefilter(&triggers)?)
+}
+
+/// `HASHES`, from `keys.toml`. Adds a trigger for each.
+fn compile_hashes(triggers: &mut Vec<Trigger>) -> Result<String> {
+    #[derive(Deserialize)]
+    struct Keys {
+        hashes: BTreeMap<String, String>,
+    }
+    let keys: Keys = toml::from_str(&std::fs::read_to_string("rules/keys.toml")?)?;
+    let hashes = shapes("hash", &keys.hashes)?;
+    for (number, Shape { rule, parts }) in hashes.iter().enumerate() {
+        let Some((0, prefix)) = anchor(parts) else { return Err(format!("{rule} needs a prefix").into()) };
+        triggers.push(Trigger::new(prefix, &format!("Hash({number})")));
+    }
+    Ok(format!("static HASHES: &[Shape] = &[{}];\n", shapes_code(&hashes)))
 }
 
 /// One slot of the bitmap that a trigger is filed under. It prints as the scanner's own `Entry`.
