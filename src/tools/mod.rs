@@ -8,6 +8,7 @@ pub mod git;
 mod git_discard;
 mod nc;
 pub mod options;
+mod presigned;
 mod proxy;
 mod rsync;
 mod scp;
