@@ -9,7 +9,7 @@ use anyhow::Context as _;
 use bstr::ByteSlice;
 
 use super::relay::Relays;
-use super::{editor, failing_shut, gate, keep, pre_push};
+use super::{editor, failing_shut, gate, keep, pre_push, publish};
 use crate::check::Check;
 use crate::git::alias::{self, Expansion};
 use crate::git::exec_path;
@@ -22,6 +22,7 @@ use crate::sys::exec::supervise::{self, Callbacks};
 use crate::sys::exec::{self, NOT_FOUND, REFUSED, Real};
 use crate::sys::os;
 use crate::tools::git::{Class, Split};
+use crate::tools::publish::{Job, Publisher};
 use crate::tools::sftp::Session;
 use crate::{report, tools};
 
@@ -55,6 +56,12 @@ pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
     };
     let class = match tool {
         Tool::Git => Split::of(args).class(),
+        _ if let Some(publisher) = Publisher::of(tool) => match publisher.job(args) {
+            Job::Other => Class::Silent,
+            Job::SendsFiles => Class::Guarded,
+            _ if launch.real.came_back => Class::Silent,
+            job => return failing_shut(REFUSED, || publish::run(publisher, job, tool, launch)),
+        },
         Tool::ByTable(_) if tools::by_table::is_plainly_silent(tool, args) => Class::Silent,
         _ => Class::Guarded,
     };
@@ -120,6 +127,11 @@ fn guard(call: &Invocation, mut launch: Launch, started_by: StartedBy) -> anyhow
 fn effects_of(call: &Invocation, check: &Check, relays: &mut Relays) -> anyhow::Result<Vec<Effect>> {
     match call.tool {
         Tool::Wget => effects_of_wget(call, check),
+        tool if let Some(publisher) = Publisher::of(tool) => {
+            let mut effects = check.effects(call);
+            effects.iter_mut().for_each(|effect| publish::name_registry(publisher, call, effect));
+            Ok(effects)
+        }
         Tool::Sftp => match Session::of(call) {
             Some(session) if session.commands == Input::Stdin => relays.take_commands(session, check),
             _ => Ok(check.effects(call)),
@@ -208,7 +220,7 @@ impl Launch {
     }
 
     /// Runs the tool as a child, and ends as it does unless something was refused on the way.
-    fn supervise(mut self) -> anyhow::Result<u8> {
+    pub fn supervise(mut self) -> anyhow::Result<u8> {
         let mut child = supervise::start(&self.real, &self.args, &self.env, Stdio::inherit())
             .with_context(|| format!("cannot run {}", self.real.path.display()))?;
         self.relays.start(&child);
@@ -251,7 +263,7 @@ impl Launch {
         Ok(())
     }
 
-    fn exec(mut self) -> u8 {
+    pub fn exec(mut self) -> u8 {
         self.args.insert(0, self.real.argv0());
         let error = os::exec(&self.real.path, &self.args, &self.env);
         report::complain(&format!("cannot run {}: {error}", self.real.path.display()));

@@ -15,6 +15,7 @@ use crate::model::rules::programs::{HARMLESS, LOCAL, READING, SELECTING, SHELLS,
 use crate::shell::Value;
 use crate::sys::errors::Harmless;
 use crate::sys::files;
+use crate::tools::publish::Publisher;
 
 const DEEPEST: usize = 4;
 
@@ -39,7 +40,8 @@ pub fn is_local(step: &Step) -> bool {
 
 /// Whether a step may send something that the hook does not judge.
 pub fn is_opaque(step: &Step) -> bool {
-    step.tool().is_none() && !is_shell(step) && !is_local(step)
+    // A publisher also runs a project's scripts.
+    step.tool().is_none_or(|tool| Publisher::of(tool).is_some()) && !is_shell(step) && !is_local(step)
 }
 
 /// What a shell runs is a step of its own, even where that is not known.

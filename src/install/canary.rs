@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use crate::model::effect::{Route, Tool};
 
-const NOWHERE: &str = "looselips.invalid";
+pub const NOWHERE: &str = "looselips.invalid";
 
 /// Holds the command that has sftp upload the token's file.
 pub const BATCH_FILE: &str = "batch";

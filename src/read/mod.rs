@@ -209,7 +209,8 @@ impl Item {
             Err(error) => vec![Finding::gap(self.place.clone(), error)],
         };
         examiner.advance();
-        let is_one_line = matches!(&self.body, Body::Bytes(text) if !text.contains(&b'\n'));
+        // A small archive may have no line break, while the files in it do. It always has a NUL.
+        let is_one_line = matches!(&self.body, Body::Bytes(text) if text.iter().all(|byte| !b"\n\0".contains(byte)));
         for finding in &mut findings {
             finding.position = self.position;
             if is_one_line {

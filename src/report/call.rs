@@ -113,6 +113,8 @@ impl MaskedCall {
         }
         let advice = if takes(Route::GitCommit) {
             "Take it out and stage the file again, or unstage the file with `git restore --staged FILE`."
+        } else if takes(Route::Publish) {
+            "Take it out, or leave the file out of what is packed, then build and publish again."
         } else if takes(Route::GitAdd) {
             "Take it out of the file, or leave the file out: add it to .gitignore if it should stay private."
         } else {
@@ -131,7 +133,12 @@ impl MaskedCall {
     }
 
     fn advice_on_gaps(&self) -> Option<&'static str> {
-        if self.findings().any(|finding| finding.rule == Finding::NOT_YET_KNOWN) {
+        if self.findings().any(|finding| finding.place.path == crate::tools::publish::UNBUILT_PACKAGE) {
+            Some(
+                "The archive is built during the call, where only a shim can see it, and this call would meet none. \
+                 Call the tool by its plain name, or ask the user to run `looselips install`.",
+            )
+        } else if self.findings().any(|finding| finding.rule == Finding::NOT_YET_KNOWN) {
             Some("Write the content to a file in one command, then send that file by its plain name in the next.")
         } else if self.findings().any(|finding| finding.kind == Kind::Gap) {
             Some("What cannot be read is not sent. Mend the cause above if it is yours to mend.")

@@ -19,6 +19,7 @@ use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::text::printable;
 use crate::tools::git::Split;
+use crate::tools::publish::Publisher;
 
 /// Writes text that is already masked to standard error.
 pub fn say(text: &str) {
@@ -56,6 +57,7 @@ pub fn line(finding: &Finding) -> String {
 pub fn command_name(call: &Invocation) -> String {
     match call.tool {
         Tool::Git => format!("git {}", printable(&String::from_utf8_lossy(Split::of(&call.args).command))),
+        tool if let Some(publisher) = Publisher::of(tool) => publisher.command_name(&call.args),
         Tool::Gh => gh_command_name(call),
         tool => tool.table().names[0].into(),
     }

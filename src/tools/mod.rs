@@ -10,6 +10,7 @@ mod nc;
 pub mod options;
 mod presigned;
 mod proxy;
+pub mod publish;
 mod rsync;
 mod scp;
 pub mod sftp;
@@ -39,6 +40,7 @@ pub type ReadFile<'a> = &'a dyn Fn(&Input) -> io::Result<Vec<u8>>;
 pub fn effects(call: &Invocation, read: ReadFile) -> Vec<Effect> {
     let sends = match call.tool {
         Tool::Git => return git::effects(call, read),
+        tool if let Some(publisher) = publish::Publisher::of(tool) => publisher.sends(call, read),
         Tool::Gh => gh::sends(call, read),
         Tool::Curl => curl::sends(call, read),
         Tool::Wget => wget::sends(call, read),

@@ -200,9 +200,9 @@ impl Route {
         }
     }
 
-    /// Whether what it sends is kept in a repository, where even a trusted one should hold no credentials.
+    /// Whether what it sends is kept in a repository or a registry, where even a trusted one should hold no credentials.
     pub fn reaches_repository(self) -> bool {
-        matches!(self, Self::Gh | Self::GitAdd | Self::GitCommit | Self::GitPush)
+        matches!(self, Self::Gh | Self::GitAdd | Self::GitCommit | Self::GitPush | Self::Publish)
     }
 }
 

@@ -57,7 +57,8 @@ fn credit_at_end(before: &[u8]) -> Option<Credit> {
             return if is_complete { None } else { Some(credit) };
         }
         let lower = before[word.clone()].to_ascii_lowercase();
-        let is_filler = matches!(&lower[..], b"of" | b"and" | b"by" | b"present") || lower[0].is_ascii_digit();
+        let is_filler =
+            matches!(&lower[..], b"of" | b"and" | b"by" | b"present" | b"name" | b"email") || lower[0].is_ascii_digit();
         if !is_filler && !is_capitalised(&before[word]) {
             return None;
         }
@@ -105,6 +106,16 @@ mod tests {
         assert!(credits("authors = [\n  \"", "Cargo.toml") && credits("Copyright ", "README.md"));
         assert!(!credits("{\"author\":\"", "reviews.json") && !credits("Author: ", "review.md"));
         assert!(!credits("Copyright ", "") && !credits("Copyright ", "--body"));
+    }
+
+    #[test]
+    fn a_packages_metadata_credits_its_author() {
+        assert!(credits("Author-email: ", "a-1.dist-info/METADATA") && credits("Author: ", "a-1/PKG-INFO"));
+        assert!(credits("authors = [{ name = \"", "pyproject.toml") && credits("authors:\n- ", "metadata"));
+        assert!(
+            credits("authors = [\"", "a-1/Cargo.toml.orig") && credits("\"author\": {\n\"name\": \"", "package.json")
+        );
+        assert!(!credits("Summary: ", "a-1/PKG-INFO") && !credits("\"name\": \"", "package.json"));
     }
 
     #[test]

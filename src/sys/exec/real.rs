@@ -54,7 +54,9 @@ impl Trail {
 
 impl Real {
     pub fn find(name: &str, args: &[OsString]) -> anyhow::Result<Self> {
-        let (process, call) = (std::process::id().to_string(), hash(args));
+        // `npm run build` in a project often runs `npm run build` in each of its folders, and that is another call.
+        let folder = std::env::current_dir().ok_because("the arguments alone then tell calls apart");
+        let (process, call) = (std::process::id().to_string(), hash((args, folder)));
         let note = std::env::var(TRAIL).ok_because("with no trail, this is the first hop").unwrap_or_default();
         let Trail { depth, came_back, mut tried } = Trail::read(&note, name, &process, &call);
         ensure!(depth < MAX_DEPTH, "found no real `{name}` on PATH, only wrappers that call each other");
