@@ -6,6 +6,7 @@ mod destinations;
 pub mod force_push;
 pub mod hazards;
 mod inspector;
+pub mod requests;
 mod throwaway;
 
 use content::Content;
@@ -56,12 +57,7 @@ impl Check<'_> {
 
     /// Whatever goes wrong becomes a refusal that names the cause.
     pub fn judge(&self, send: &Outbound) -> Judged {
-        let mut judged = self.pipeline(send).unwrap_or_else(|cause| {
-            // A source may be missing while the config itself can still say that nothing is to be refused.
-            let refused = refusal(send.route, Finding::gap(Place::named("the config"), cause));
-            let config = Config::load(self.context).ok_because("the refusal names the cause");
-            Judged::new(refused.judgement, config.as_ref())
-        });
+        let mut judged = self.pipeline(send).unwrap_or_else(|cause| config_refusal(send.route, cause, self.context));
         if self.purpose == Purpose::Explain {
             judged.judgement.contents = Content::of(send, self.context, self.inputs).names();
         }
@@ -104,6 +100,13 @@ impl Check<'_> {
 
 pub fn refusal(route: Route, finding: Finding) -> Judged {
     Judged::new(Judgement { findings: vec![finding], ..Judgement::new(route, Vec::new()) }, None)
+}
+
+fn config_refusal(route: Route, cause: anyhow::Error, context: &Context) -> Judged {
+    // A source may be missing while the config itself can still say that nothing is to be refused.
+    let refused = refusal(route, Finding::gap(Place::named("the config"), cause));
+    let config = Config::load(context).ok_because("the refusal names the cause");
+    Judged::new(refused.judgement, config.as_ref())
 }
 
 /// Why a send need not be examined, if it need not.

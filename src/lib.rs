@@ -9,6 +9,7 @@ mod install;
 pub mod model;
 mod oversight;
 mod policy;
+mod proxy;
 pub mod read;
 mod report;
 pub mod scan;

@@ -107,7 +107,7 @@ fn sounds_secret(name: &str) -> bool {
 }
 
 /// Those from each start up to its project's root, and one level below the root.
-fn env_files(starts: &[PathBuf], layers: &[Arc<Layer>]) -> anyhow::Result<BTreeSet<PathBuf>> {
+pub(super) fn env_files(starts: &[PathBuf], layers: &[Arc<Layer>]) -> anyhow::Result<BTreeSet<PathBuf>> {
     let (mut files, mut listed) = (BTreeSet::new(), BTreeSet::new());
     for start in starts {
         let has_config = |folder: &Path| layers.iter().any(|layer| layer.checkouts.iter().any(|own| own == folder));

@@ -155,7 +155,7 @@ fn stamp(files: &[PathBuf], recipe: &str) -> anyhow::Result<Option<Vec<u8>>> {
 }
 
 /// Nothing, if one of the files has only just changed.
-fn state_of(files: &[PathBuf]) -> anyhow::Result<Option<String>> {
+pub(super) fn state_of(files: &[PathBuf]) -> anyhow::Result<Option<String>> {
     let mut state = String::new();
     for file in files {
         match files::if_present(file.metadata())? {

@@ -27,6 +27,15 @@ impl Config {
         !is_checked
     }
 
+    /// Whether the proxy passes on what goes there without reading it.
+    pub fn leaves_unread(&self, destination: &Destination) -> bool {
+        let is_read = self.strictest(true, |settings| {
+            let is_listed = settings.unread_hosts.iter().any(|host| host.covers(destination));
+            is_listed.then_some(false)
+        });
+        !is_read
+    }
+
     pub fn is_shadow(&self) -> bool {
         self.strictest(Mode::Enforce, |settings| settings.mode) == Mode::Shadow
     }

@@ -14,6 +14,7 @@ mod scanner;
 pub mod schema;
 pub mod sources;
 pub mod store;
+mod watch;
 mod workspace;
 
 use std::collections::HashMap;
@@ -27,6 +28,7 @@ pub use homes::installed_home;
 pub use judged::Judged;
 pub use layer::{Layer, Origin};
 use projects::Projects;
+pub use watch::Watch;
 use workspace::folders_of;
 pub use workspace::{
     CALLER_VARIABLE, ROOTS_VARIABLE, START_VARIABLE, add_roots, agents_folder, nearest_project, roots, start_folders,

@@ -88,7 +88,7 @@ impl Config {
     }
 
     /// Every file that the terms depend on.
-    fn term_files(&self) -> anyhow::Result<Vec<PathBuf>> {
+    pub(super) fn term_files(&self) -> anyhow::Result<Vec<PathBuf>> {
         let mut files = Vec::new();
         for layer in &self.layers {
             files.extend([layer.file.clone(), layer.list.clone()]);

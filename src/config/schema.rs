@@ -32,6 +32,7 @@ pub struct Settings {
     pub mcp_servers: Vec<String>,
     pub trusted: Vec<Trusted>,
     pub trust_local: Option<bool>,
+    pub unread_hosts: Vec<Trusted>,
     pub allow_paths: Vec<PathGlob>,
     pub rules: Rules,
     pub mode: Option<Mode>,

@@ -9,6 +9,7 @@ mod inbound;
 mod keep;
 mod mcp;
 mod pre_push;
+mod proxy;
 mod relay;
 mod shim;
 

@@ -15,6 +15,7 @@ use crate::git::alias::{self, Expansion};
 use crate::git::exec_path;
 use crate::model::destination::Reach;
 use crate::model::effect::{Effect, Input, Invocation, Push, PushCommand, Route, Target, Tool};
+use crate::proxy::variables::{self, leave_proxy};
 use crate::read::Inputs;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
@@ -58,6 +59,9 @@ pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
         Tool::ByTable(_) if tools::by_table::is_plainly_silent(tool, args) => Class::Silent,
         _ => Class::Guarded,
     };
+    if needs_no_proxy(tool, args) {
+        leave_proxy();
+    }
     if class == Class::Silent || launch.real.came_back || is_proxy_of_ssh(tool, args) {
         return launch.exec();
     }
@@ -79,6 +83,28 @@ pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
     })
 }
 
+/// curl and wget are judged whole, by the user's own proxy variables. git's fetches send nothing, and keep the
+/// certificates and logins of the user's git config.
+fn needs_no_proxy(tool: Tool, args: &[OsString]) -> bool {
+    match tool {
+        Tool::Curl | Tool::Wget => true,
+        Tool::Git => matches!(Split::of(args).command, b"clone" | b"fetch" | b"pull" | b"ls-remote" | b"remote"),
+        _ => false,
+    }
+}
+
+/// Whether this shim answers for the call's requests, so that the proxy of `looselips run` need not. A commit's hooks,
+/// a package's scripts and gh's extensions stay behind the proxy.
+fn judges_requests(call: &Invocation, effects: &[Effect], inputs: &Inputs) -> bool {
+    match call.tool {
+        Tool::Git => effects.iter().any(|effect| matches!(effect, Effect::Push(_))),
+        Tool::Gh => !tools::is_gh_extension(call, &|input| inputs.read(input, &call.context)),
+        // These make no requests, and a relay's thread may be at work.
+        Tool::Scp | Tool::Rsync | Tool::Nc | Tool::Ncat | Tool::Ssh | Tool::Sftp => false,
+        _ => !effects.is_empty(),
+    }
+}
+
 /// The ssh that another starts for `ProxyJump` or `ProxyCommand` carries only what that one has encrypted.
 fn is_proxy_of_ssh(tool: Tool, args: &[OsString]) -> bool {
     tool == Tool::Ssh && tools::ssh::is_tunnel(args) && os::parent_name().as_deref() == Some("ssh")
@@ -89,6 +115,9 @@ fn guard(call: &Invocation, mut launch: Launch, started_by: StartedBy) -> anyhow
     let check = Check { context: &call.context, inputs: &inputs, purpose: crate::check::Purpose::Decide };
     let command = report::command_name(call);
     let mut effects = effects_of(call, &check, &mut launch.relays)?;
+    if call.context.var(variables::URL).is_some() && judges_requests(call, &effects, &inputs) {
+        leave_proxy();
+    }
     if effects.is_empty() && call.tool == Tool::Git && Split::of(&call.args).command == b"push" {
         // git does not tell its hooks of a dry run, and the one of Git LFS would upload for real.
         launch.env.push(("GIT_LFS_SKIP_PUSH", "1".into()));

@@ -15,8 +15,8 @@ const FIRST_READ: usize = 8192;
 /// Layers of packing. A `.tar.gz` has two.
 const MAX_NESTING: usize = 12;
 /// One file may unpack to this, plus [`MAX_RATIO`] times its own size.
-const UNPACKED_ALLOWANCE: u64 = 1 << 30;
-const MAX_RATIO: u64 = 100;
+pub(super) const UNPACKED_ALLOWANCE: u64 = 1 << 30;
+pub(super) const MAX_RATIO: u64 = 100;
 /// What an archive's member counts for, however small it is, so that millions of empty ones reach the limit too.
 const MEMBER_COST: u64 = 4096;
 
@@ -255,7 +255,7 @@ fn is_our_own_file(path: &str) -> bool {
     [CONFIG_NAME, LIST_NAME, ".looselips/config.json"].into_iter().any(ends_in)
 }
 
-fn too_much() -> io::Error {
+pub(super) fn too_much() -> io::Error {
     io::Error::other(format!("it unpacks to more than 1 GiB plus {MAX_RATIO} times its size"))
 }
 

@@ -228,7 +228,7 @@ fn is_null(file: &std::fs::Metadata) -> bool {
 }
 
 /// Reads without moving the offset that the real tool will share.
-struct ReadAt<'f>(&'f File, u64);
+pub(super) struct ReadAt<'f>(pub &'f File, pub u64);
 
 impl Read for ReadAt<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {

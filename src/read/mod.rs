@@ -2,6 +2,7 @@
 
 mod examine;
 mod flow;
+pub mod http;
 mod inputs;
 mod office;
 mod pdf;

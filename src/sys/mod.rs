@@ -7,5 +7,6 @@ pub mod exec;
 pub mod files;
 pub mod home;
 pub mod os;
+pub mod processes;
 pub mod random;
 pub mod text;

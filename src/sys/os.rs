@@ -68,6 +68,19 @@ pub fn exec(program: &Path, args: &[OsString], changes: &[(&str, OsString)]) -> 
     io::Error::last_os_error()
 }
 
+/// Sets each variable, or unsets it. No other thread may be at work.
+pub fn change_variables(changes: &[(&str, Option<OsString>)]) {
+    for (name, value) in changes {
+        // SAFETY: the caller has started no thread that reads the environment.
+        unsafe {
+            match value {
+                Some(value) => std::env::set_var(name, value),
+                None => std::env::remove_var(name),
+            }
+        }
+    }
+}
+
 /// Has a child start with the signals as we found them and, on Linux, die if we are killed.
 pub fn inherit_as_found(command: &mut Command) {
     let prepare = || {
@@ -82,7 +95,17 @@ pub fn inherit_as_found(command: &mut Command) {
 
 /// From now on, a signal that another process sends us goes to `child`. The terminal's reach it by themselves.
 pub fn forward_signals_to(child: u32) {
-    extern "C" fn forward(signal: c_int, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
+    use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    forward(child, &[SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM]);
+}
+
+/// The same for the signals of job control. Ctrl-Z then no longer stops this process by itself.
+pub fn forward_job_control_to(child: u32) {
+    forward(child, &[libc::SIGTSTP, libc::SIGCONT, libc::SIGWINCH]);
+}
+
+fn forward(child: u32, signals: &[c_int]) {
+    extern "C" fn pass_on(signal: c_int, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
         // SAFETY: the kernel passes a valid `info`, and `kill` is async-signal-safe.
         unsafe {
             if (*info).si_pid() != 0 || signal == libc::SIGHUP {
@@ -91,20 +114,18 @@ pub fn forward_signals_to(child: u32) {
         }
     }
     CHILD.store(child as i32, Ordering::Relaxed);
-    for signal in
-        [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM]
-    {
+    for &signal in signals {
         // SAFETY: a zeroed `sigaction` is valid, and the handler has the signature that SA_SIGINFO asks for.
         unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
-            action.sa_sigaction = forward as *const () as usize;
+            action.sa_sigaction = pass_on as *const () as usize;
             action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
             libc::sigaction(signal, &action, std::ptr::null_mut());
         }
     }
 }
 
-/// Ends this process by `signal`, as the child did.
+/// Ends or stops this process by `signal`, as the child did.
 pub fn die_by(signal: c_int) {
     // SAFETY: restoring the default disposition and raising touch no memory.
     unsafe {

@@ -6,6 +6,7 @@ mod curl;
 mod gh;
 pub mod git;
 mod git_discard;
+pub mod http;
 mod nc;
 pub mod options;
 mod presigned;

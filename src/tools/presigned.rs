@@ -24,6 +24,15 @@ pub fn without_key_prefix(pair: &[u8]) -> Option<Vec<u8>> {
     Some([b"credential=", rest].concat())
 }
 
+/// The same for a header in which a signature names its key: `AWS4-HMAC-SHA256 Credential=ID/…, Signature=…`.
+pub fn without_key_prefix_in_header(header: &[u8]) -> Vec<u8> {
+    if !is_signed(header) {
+        return header.to_vec();
+    }
+    let strip = |header: Vec<u8>, prefix| header.replacen(format!(" Credential={prefix}"), " Credential=", 1);
+    KEY_ID_PREFIXES.iter().fold(header.to_vec(), strip)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

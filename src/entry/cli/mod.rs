@@ -128,6 +128,9 @@ enum Command {
     /// Pick up the project's new data files; this runs when an agent starts
     #[command(hide = true)]
     FindSources,
+    /// Hold the proxy of a `looselips run`; this is started by it
+    #[command(hide = true)]
+    KeepProxy { run: u32 },
     /// Print the manual page
     Man,
 }
@@ -215,6 +218,7 @@ fn dispatch(command: Command, out: &mut dyn Write) -> anyhow::Result<u8> {
             out.write_all(&script)?;
         }
         Command::FindSources => super::discovery::run(&Context::of_this_process())?,
+        Command::KeepProxy { run } => super::proxy::keeper::keep(run)?,
         Command::Refresh { id } => settings::refresh(&id)?,
         Command::Man => manual::write(Cli::command(), out)?,
     }

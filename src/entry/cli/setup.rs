@@ -3,14 +3,18 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::Context as _;
 use clap::Args;
 
-use crate::config::START_VARIABLE;
+use crate::config::{Config, START_VARIABLE};
+use crate::entry::proxy::keeper::Keeper;
 use crate::install::journal::{Edit, Undone};
+use crate::model::effect::Route;
 use crate::sys::context::Context;
-use crate::sys::exec::{NOT_FOUND, REFUSED};
+use crate::sys::errors::Harmless;
+use crate::sys::exec::{NOT_FOUND, REFUSED, supervise};
 use crate::sys::os;
 use crate::{install, report};
 
@@ -23,6 +27,9 @@ pub struct Install {
 
 #[derive(Args)]
 pub struct Run {
+    /// Start no proxy, so that only the shims and the hook judge what goes out
+    #[arg(long)]
+    no_proxy: bool,
     /// The agent's command, such as `claude` or `aider --model sonnet`
     #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
     command: Vec<OsString>,
@@ -77,7 +84,7 @@ pub fn uninstall(out: &mut dyn Write) -> anyhow::Result<()> {
 
 impl Run {
     pub fn run(self) -> anyhow::Result<u8> {
-        let (bin, context) = (install::bin()?, Context::of_this_process());
+        let (bin, mut context) = (install::bin()?, Context::of_this_process());
         if install::present_tools().any(|name| !bin.join(name).exists()) {
             install::install().context("the shims are not all installed")?;
         }
@@ -87,12 +94,35 @@ impl Run {
         let path = std::env::join_paths([bin.clone()].into_iter().chain(rest))?;
         // An agent that starts another keeps the project that it was started in.
         let started_in = context.var(START_VARIABLE).map_or(context.cwd.clone().into(), OsString::from);
-        let error = os::exec(
-            Path::new(&self.command[0]),
-            &self.command,
-            &[("PATH", path), ("LOOSELIPS_AGENT", "1".into()), (START_VARIABLE, started_in)],
-        );
-        report::complain(&format!("cannot run {}: {error}", self.command[0].display()));
-        Ok(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { REFUSED })
+        let changes = [("PATH", path), ("LOOSELIPS_AGENT", "1".into()), (START_VARIABLE, started_in)];
+        if self.no_proxy || !wants_proxy(&context) {
+            return Ok(self.cannot_start(&os::exec(Path::new(&self.command[0]), &self.command, &changes)));
+        }
+        for (name, value) in changes {
+            context.set(name, value);
+        }
+        self.supervise(&context)
     }
+
+    fn supervise(&self, context: &Context) -> anyhow::Result<u8> {
+        let (keeper, context) = Keeper::start(context).context("cannot start the proxy")?;
+        let mut command = Command::new(&self.command[0]);
+        command.args(&self.command[1..]).env_clear().envs(&*context.env);
+        let ended = supervise::spawn(&mut command).and_then(|agent| supervise::wait_as_job(&agent));
+        keeper.finish().ignore_because("the keeper has ended already, and the agent's status is what counts");
+        Ok(match ended {
+            Ok(status) => supervise::end_like(status),
+            Err(error) => self.cannot_start(&error),
+        })
+    }
+
+    fn cannot_start(&self, error: &io::Error) -> u8 {
+        report::complain(&format!("cannot run {}: {error}", self.command[0].display()));
+        if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { REFUSED }
+    }
+}
+
+fn wants_proxy(context: &Context) -> bool {
+    let config = Config::load(context).ok_because("the proxy then refuses each request, and names the cause");
+    config.is_none_or(|config| config.route_is_on(Route::Http))
 }

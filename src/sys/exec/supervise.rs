@@ -64,6 +64,28 @@ pub fn spawn(command: &mut Command) -> io::Result<Child> {
     Ok(child)
 }
 
+/// Waits for a child that owns the terminal, and stops whenever it does, so that the shell sees one job.
+///
+/// A full-screen program reads Ctrl-Z as a key, tidies the screen, and then stops only itself.
+pub fn wait_as_job(child: &Child) -> io::Result<ExitStatus> {
+    use rustix::process::{Pid, WaitOptions, waitpid};
+    loop {
+        os::forward_job_control_to(child.id());
+        let changed = rustix::io::retry_on_intr(|| waitpid(Some(Pid::from_child(child)), WaitOptions::UNTRACED))?;
+        let Some((_, status)) = changed else { continue };
+        match status.stopping_signal() {
+            None => return Ok(ExitStatus::from_raw(status.as_raw())),
+            Some(signal) if has_terminal() => os::die_by(signal),
+            // With no shell to continue us, whoever stopped the child would continue only the child.
+            Some(_) => {}
+        }
+    }
+}
+
+fn has_terminal() -> bool {
+    std::fs::File::open("/dev/tty").ok_because("there is then no job control").is_some()
+}
+
 /// The child's exit status as ours. If a signal ended it, the same signal ends us.
 pub fn end_like(status: ExitStatus) -> u8 {
     if let Some(signal) = status.signal() {

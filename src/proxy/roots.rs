@@ -1,0 +1,142 @@
+//! The authorities that the user's programs trust: the system's, and those that their variables name.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Context as _;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{WebPkiServerVerifier, verify_server_name};
+use rustls::crypto::ring::default_provider;
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls_native_certs::{load_certs_from_paths, load_native_certs};
+
+use super::variables;
+use crate::sys::context::Context;
+
+/// OpenSSL and Go still read this when `SSL_CERT_FILE` is set, which `load_native_certs` does not.
+const SYSTEM_FOLDER: &str = "/etc/ssl/certs";
+
+type Certificate = CertificateDer<'static>;
+
+pub struct Roots {
+    /// Without duplicates, and with the user's own among them.
+    all: Vec<Certificate>,
+    users_own: Vec<Certificate>,
+}
+
+/// Files of certificates for children. Both hold the proxy's own.
+pub struct Bundles {
+    /// For the programs that read it in place of their trust store.
+    pub whole: PathBuf,
+    /// Without the system's roots, for Node, which parses every certificate of it each time that it starts.
+    pub extra: PathBuf,
+}
+
+impl Roots {
+    /// A file that cannot be read adds nothing, which only makes verification stricter.
+    pub fn load(context: &Context) -> Self {
+        let files: HashSet<PathBuf> =
+            variables::naming_bundles().filter_map(|name| context.var(name)).map(|file| context.path(file)).collect();
+        let mut users_own = Vec::new();
+        for path in &files {
+            // requests and pip also take a folder.
+            let (file, folder) = if path.is_dir() { (None, Some(&**path)) } else { (Some(&**path), None) };
+            users_own.extend(load_certs_from_paths(file, folder).certs);
+        }
+        let mut all = load_native_certs().certs;
+        if std::env::var_os("SSL_CERT_FILE").is_some() {
+            all.extend(load_certs_from_paths(None, Some(Path::new(SYSTEM_FOLDER))).certs);
+        }
+        all.extend(users_own.iter().cloned());
+        Self { all: distinct(all), users_own: distinct(users_own) }
+    }
+
+    pub fn write_bundles(&self, ours: &Certificate, folder: &Path) -> anyhow::Result<Bundles> {
+        let write = |name: &str, others: &[Certificate]| {
+            let file = folder.join(name);
+            let text: String = [ours].into_iter().chain(others).map(pem).collect();
+            std::fs::write(&file, text).with_context(|| format!("cannot write {}", file.display()))?;
+            anyhow::Ok(file)
+        };
+        Ok(Bundles { whole: write("roots.pem", &self.all)?, extra: write("extra.pem", &self.users_own)? })
+    }
+
+    pub fn client_config(&self) -> anyhow::Result<ClientConfig> {
+        let mut store = RootCertStore::empty();
+        store.add_parsable_certificates(self.all.iter().cloned());
+        let provider = Arc::new(default_provider());
+        let config = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;
+        // A bare container has no roots. Plain HTTP still works there, and no server's certificate is accepted.
+        if store.is_empty() {
+            return Ok(config.with_root_certificates(store).with_no_client_auth());
+        }
+        let usual = WebPkiServerVerifier::builder_with_provider(store.into(), provider).build()?;
+        let verifier = Verifier { usual, roots: self.all.clone() };
+        Ok(config.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
+    }
+}
+
+fn distinct(mut certificates: Vec<Certificate>) -> Vec<Certificate> {
+    certificates.sort_by(|one, other| one[..].cmp(&other[..]));
+    certificates.dedup();
+    certificates
+}
+
+fn pem(certificate: &Certificate) -> String {
+    let lines: Vec<String> = certificate.chunks(48).map(|line| BASE64_STANDARD.encode(line)).collect();
+    format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
+}
+
+/// Also accepts, as OpenSSL and Go do, a server whose certificate is itself a trusted root. `openssl req -x509` makes
+/// such certificates, and webpki rejects them for being authorities.
+#[derive(Debug)]
+struct Verifier {
+    usual: Arc<WebPkiServerVerifier>,
+    roots: Vec<Certificate>,
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        leaf: &CertificateDer,
+        intermediates: &[CertificateDer],
+        name: &ServerName,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        match self.usual.verify_server_cert(leaf, intermediates, name, ocsp, now) {
+            // webpki looks at the dates first, and they have errors of their own.
+            Err(Error::InvalidCertificate(CertificateError::Other(_))) if self.roots.contains(leaf) => {
+                verify_server_name(&ParsedCertificate::try_from(leaf)?, name)?;
+                Ok(ServerCertVerified::assertion())
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.usual.verify_tls12_signature(message, leaf, signature)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.usual.verify_tls13_signature(message, leaf, signature)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.usual.supported_verify_schemes()
+    }
+}

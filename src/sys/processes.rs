@@ -1,0 +1,112 @@
+//! Other processes of the user: which one holds a connection, and what it was started with. Only Linux tells.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::net::TcpStream;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+
+use super::errors::Harmless;
+use super::text::parsed;
+use super::{bytes, files};
+
+pub struct Process {
+    pub id: u32,
+    pub parent: u32,
+    pub args: Vec<OsString>,
+    /// Its executable, with links resolved.
+    pub program: Option<PathBuf>,
+}
+
+impl Process {
+    pub fn with_id(id: u32) -> Option<Self> {
+        let read = |name| fs::read(format!("/proc/{id}/{name}")).ok_because("an unknown process earns no exemption");
+        // The state and the parent follow the name, which may hold anything.
+        let parent = parsed(read("stat")?.rsplit_once_str(") ")?.1.fields().nth(1)?)?;
+        let args = read("cmdline")?.split_str("\0").map(|arg| bytes::path(arg).into()).collect();
+        let program = fs::read_link(format!("/proc/{id}/exe")).ok_because("its arguments name it too");
+        Some(Self { id, parent, args, program })
+    }
+
+    /// The process that opened a connection over loopback.
+    pub fn at_other_end(stream: &TcpStream) -> Option<Self> {
+        Self::with_id(holder_of_other_end(stream).ok_because("the caller has a rule for an unknown process")??)
+    }
+
+    pub fn folder(&self) -> io::Result<PathBuf> {
+        fs::read_link(format!("/proc/{}/cwd", self.id))
+    }
+
+    /// As they were when it started.
+    pub fn variables(&self) -> io::Result<Vec<(OsString, OsString)>> {
+        let all = fs::read(format!("/proc/{}/environ", self.id))?;
+        let pairs = all.split_str("\0").filter_map(|pair| pair.split_once_str("="));
+        Ok(pairs.map(|(name, value)| (bytes::path(name).into(), bytes::path(value).into())).collect())
+    }
+}
+
+fn holder_of_other_end(stream: &TcpStream) -> io::Result<Option<u32>> {
+    let Some(inode) = socket_between(stream.peer_addr()?.port(), stream.local_addr()?.port())? else { return Ok(None) };
+    let socket = PathBuf::from(format!("socket:[{inode}]"));
+    let holds_it = |id: &u32| {
+        let descriptors = files::entries(Path::new(&format!("/proc/{id}/fd")));
+        let descriptors = descriptors.ok_because("it is another user's, or has ended").unwrap_or_default();
+        let target = |link: PathBuf| link.read_link().ok_because("it has just been closed");
+        descriptors.iter().rev().any(|descriptor| target(descriptor.path()).as_ref() == Some(&socket))
+    };
+    // The newest is the likeliest.
+    Ok(all_ids()?.into_iter().rev().find(holds_it))
+}
+
+/// The inode of the socket with these ports. A line of the table is `NUMBER LOCAL REMOTE STATE`, and the inode is tenth.
+fn socket_between(own_port: u16, other_port: u16) -> io::Result<Option<u64>> {
+    // 127.0.0.1 as a little-endian machine prints it, also at the end of an IPv6 address.
+    let (own, other) = (format!(":{own_port:04X}"), format!("0100007F:{other_port:04X}"));
+    for table in ["/proc/net/tcp", "/proc/net/tcp6"] {
+        for line in BufReader::new(File::open(table)?).lines() {
+            let line = line?;
+            let fields: Vec<&str> = line.split_whitespace().collect();
+            if let [_, local, remote, _, _, _, _, _, _, inode, ..] = fields[..]
+                && local.ends_with(&own)
+                && remote.ends_with(&other)
+                && inode != "0"
+            {
+                return Ok(parsed(inode));
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn all_ids() -> io::Result<Vec<u32>> {
+    let entries = files::entries(Path::new("/proc"))?;
+    Ok(entries.iter().filter_map(|entry| parsed(entry.file_name().as_encoded_bytes())).collect())
+}
+
+/// Whether any process of the user was started with this variable.
+pub fn any_has_variable(name: &str, value: &str) -> anyhow::Result<bool> {
+    let wanted = format!("{name}={value}");
+    if cfg!(target_os = "macos") {
+        let mut ps = std::process::Command::new("/bin/ps");
+        return Ok(super::exec::output(ps.args(["-xEww", "-o", "command="]), b"")?.contains_str(&wanted));
+    }
+    let variables = |id| fs::read(format!("/proc/{id}/environ")).ok_because("it is another user's, or has ended");
+    Ok(all_ids()?.into_iter().filter_map(variables).any(|variables| variables.contains_str(&wanted)))
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_connection_leads_to_the_process_that_opened_it() {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let script = format!("exec 3<>/dev/tcp/127.0.0.1/{}; read -u 3", listener.local_addr().unwrap().port());
+        let mut child = std::process::Command::new("bash").args(["-c", &script]).spawn().unwrap();
+        let found = Process::at_other_end(&listener.accept().unwrap().0).unwrap();
+        assert_eq!((found.id, found.parent), (child.id(), std::process::id()));
+        child.wait().unwrap();
+    }
+}
