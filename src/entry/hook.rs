@@ -133,6 +133,7 @@ impl Hook {
     fn answer(self) -> anyhow::Result<Answer> {
         self.note_heard()
             .ignore_because("`check` then reports the hook as never called, and nothing else depends on it");
+        self.shim_new_tools().ignore_because("the hook sees to a call that meets no shim, and `check` reports it");
         match self.event.stage {
             Stage::BeforeTool => self.before_tool(),
             Stage::SessionStart => {

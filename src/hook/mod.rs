@@ -3,9 +3,11 @@
 
 mod call;
 pub mod follow;
+pub mod guarding;
 pub mod hazard;
 pub mod hosts;
 mod inert;
+pub mod inline;
 mod repository;
 pub mod scripts;
 pub mod sends;

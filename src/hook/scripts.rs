@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
+use super::follow::launchers::Search;
 use super::follow::{Plan, Reader, Step};
 use crate::check::{Purpose, refusal};
 use crate::config::Judged;
@@ -39,7 +40,8 @@ pub fn is_local(step: &Step) -> bool {
 
 /// Whether a step may send something that the hook does not judge.
 pub fn is_opaque(step: &Step) -> bool {
-    step.tool().is_none() && !is_shell(step) && !is_local(step)
+    // A publisher runs the package's own scripts.
+    step.tool().is_none_or(Tool::comes_in_packages) && !is_shell(step) && !is_local(step)
 }
 
 /// What a shell runs is a step of its own, even where that is not known.
@@ -47,10 +49,20 @@ pub fn is_shell(step: &Step) -> bool {
     SHELLS.has(step.program())
 }
 
-/// Whether a word of `text` names a tool that sends.
+/// Whether `text` names a tool that sends. One that comes in packages counts only with a subcommand that does.
 pub fn names_a_sender(text: &str) -> bool {
-    let mut words = text.split(|letter: char| !letter.is_ascii_alphanumeric());
-    words.any(|word| Tool::named(word.as_bytes()).is_some())
+    senders_in(text).next().is_some()
+}
+
+fn senders_in(text: &str) -> impl Iterator<Item = Tool> {
+    text.lines().flat_map(|line| {
+        let words = line.split(|letter: char| !letter.is_ascii_alphanumeric());
+        let tools = words.filter_map(|word| Tool::named(word.as_bytes())).map(|(tool, _)| tool);
+        tools.filter(|tool| {
+            let args: Vec<_> = line.split([' ', '\t', ';', '&', '|', ')', '"', '\'']).map(Into::into).collect();
+            !tool.comes_in_packages() || !crate::tools::by_table::is_plainly_silent(*tool, &args)
+        })
+    })
 }
 
 /// Judges the sends of each shell script for which the command takes the shims away, as `sudo` does.
@@ -60,7 +72,7 @@ pub fn judge_uncovered(plan: &Plan, reader: Reader) -> Vec<Judged> {
 
 fn judge_below(plan: &Plan, reader: Reader, depth: usize) -> Vec<Judged> {
     let mut judgements = Vec::new();
-    for step in plan.steps.iter().filter(|step| has_lost_shims(step, depth)) {
+    for step in plan.steps.iter().filter(|step| may_have_lost_shims(step, depth)) {
         let Some((file, args)) = file_run_by(step) else { continue };
         match judge_script(&file, args, step, reader, depth) {
             Ok(judged) => judgements.extend(judged),
@@ -75,6 +87,10 @@ fn judge_below(plan: &Plan, reader: Reader, depth: usize) -> Vec<Judged> {
 
 fn judge_script(file: &Path, args: &[Value], step: &Step, reader: Reader, depth: usize) -> anyhow::Result<Vec<Judged>> {
     let Some(text) = shell_text(file, step)? else { return Ok(Vec::new()) };
+    let keeps_system_shims = leads_to_shims(step.context.var("PATH").unwrap_or_default(), &step.context.cwd);
+    if keeps_system_shims && !senders_in(&text).any(Tool::comes_in_packages) {
+        return Ok(Vec::new());
+    }
     let read = reader.follow_script(&text.as_str().into(), args, step);
     let plan = if names_a_sender(&text) {
         read.map_err(|error| anyhow::anyhow!("{}", error.0))?
@@ -91,12 +107,9 @@ fn judge_script(file: &Path, args: &[Value], step: &Step, reader: Reader, depth:
 }
 
 /// A login shell is tried instead, since its profile may put the shims back.
-fn has_lost_shims(step: &Step, depth: usize) -> bool {
-    let path = step.context.var("PATH");
-    (depth > 0 || path != step.start.var("PATH"))
-        && step.login_shell.is_none()
-        && !is_local(step)
-        && !leads_to_shims(path.unwrap_or_default(), &step.context.cwd)
+fn may_have_lost_shims(step: &Step, depth: usize) -> bool {
+    let has_other_path = step.search == Search::Shadowed || step.context.var("PATH") != step.start.var("PATH");
+    (depth > 0 || has_other_path) && step.login_shell.is_none() && !is_local(step)
 }
 
 /// The file that a step names as its program or as a shell's script, and the words for it.

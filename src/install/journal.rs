@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-use super::{handlers, yaml};
+use super::{handlers, servers, yaml};
 use crate::sys::errors::Harmless;
 use crate::sys::home;
 use crate::sys::text::printable;
@@ -33,6 +33,8 @@ pub enum Part {
     Lines,
     /// The JSON handlers that run us.
     Hooks,
+    /// `looselips mcp`, in front of MCP servers.
+    Servers,
     Whole,
 }
 
@@ -119,6 +121,9 @@ impl Edit {
         let (now, before) = (String::from_utf8(now)?, self.before.as_deref().unwrap_or_default());
         if matches!(self.part, Part::Hooks) {
             return Ok(Some(handlers::unwired(&now, before)?));
+        }
+        if matches!(self.part, Part::Servers) {
+            return Ok(Some(servers::unwrapped(&now, &super::binary()?)?));
         }
         if self.path.ends_with("config.yaml") {
             return Ok(Some(yaml::unwired(&now, before)?));

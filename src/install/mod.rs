@@ -3,6 +3,7 @@
 pub mod canary;
 mod handlers;
 pub mod journal;
+pub mod servers;
 pub mod sessions;
 pub mod shells;
 pub mod wiring;
@@ -81,6 +82,16 @@ pub fn install() -> anyhow::Result<Vec<&'static str>> {
         home::write_atomically(&home::path(name)?, text.as_bytes())?;
     }
     Ok(tools)
+}
+
+/// Adds a shim for each tool that has come since [`install`].
+pub fn shim_new_tools() -> anyhow::Result<()> {
+    let bin = bin()?;
+    if !binary()?.try_exists()? {
+        return Ok(());
+    }
+    let _lock = home::lock(&bin)?;
+    present_tools().try_for_each(|name| link_shim(&bin.join(name)))
 }
 
 fn copy_binary(own: &Path, folder: &Path, copy: &Path) -> io::Result<()> {

@@ -28,6 +28,16 @@ pub fn note_covered(session: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Returns whether this is the first that is heard of the session.
+pub fn note_seen(session: &str) -> anyhow::Result<bool> {
+    let name = format!("seen {session}");
+    if is_covered(&name) {
+        return Ok(false);
+    }
+    note_covered(&name)?;
+    Ok(true)
+}
+
 fn note_of(session: &str) -> anyhow::Result<PathBuf> {
     home::path(&format!("{FOLDER}/{}", Fingerprint::of(session.as_bytes())))
 }

@@ -70,6 +70,12 @@ impl Tool {
         Self::WITH_MODULES.into_iter().chain((0..options::BY_TABLE.len()).map(Self::ByTable))
     }
 
+    /// Whether a project or a version manager often has a copy of its own, ahead of the shim.
+    pub fn comes_in_packages(self) -> bool {
+        use Tool::{Curl, Gh, Git, Nc, Ncat, Rsync, Scp, Sftp, Ssh, Wget};
+        !matches!(self, Git | Gh | Curl | Wget | Scp | Rsync | Nc | Ncat | Ssh | Sftp)
+    }
+
     /// The tool that goes by `name`, and that name.
     pub fn named(name: &[u8]) -> Option<(Self, &'static str)> {
         Self::all_names().find(|(_, listed)| listed.as_bytes() == name)

@@ -19,6 +19,7 @@ use crate::entry::discovery;
 use crate::git::{self, Repo};
 use crate::hook::hosts::{HOSTS, Host, Shims};
 use crate::install::journal::Edit;
+use crate::install::servers::{self, APPS, App, Server, State};
 use crate::install::{self, canary};
 use crate::model::effect::{GitCall, Tool};
 use crate::oversight::Caller;
@@ -32,7 +33,7 @@ const MOST_NAMED: usize = 8;
 
 #[derive(Args)]
 pub struct Init {
-    /// The agents' hosts to set up, such as claude, codex or gemini. With none, those that are found
+    /// The agents' hosts to set up, such as claude, codex or claude-desktop. With none, those that are found
     hosts: Vec<String>,
     /// Set the hosts up for all your projects, not only this one
     #[arg(long)]
@@ -104,7 +105,7 @@ impl Init {
         if self.hosts.is_empty() {
             Ok(HOSTS.into_iter().filter(is_used).collect())
         } else {
-            self.hosts.iter().map(|name| Host::named(name)).collect()
+            self.hosts.iter().filter(|name| App::named(name).is_none()).map(|name| Host::named(name)).collect()
         }
     }
 
@@ -128,13 +129,51 @@ impl Init {
             }
             writeln!(out, "{}: {}", host.title, sentences.join(" "))?;
         }
-        if hosts.is_empty() {
+        let mut has_app = false;
+        for app in APPS.iter().filter(|app| self.hosts.is_empty() || self.hosts.iter().any(|name| name == app.name)) {
+            match self.wrap_servers(app, out) {
+                Ok(servers) => has_app |= servers > 0 || !self.hosts.is_empty(),
+                Err(cause) => {
+                    report::complain(&format!("{} is not set up: {cause:#}", app.title));
+                    (status, has_app) = (1, true);
+                }
+            }
+        }
+        if hosts.is_empty() && !has_app {
             writeln!(
                 out,
                 "Found no agent's host here. Name one, as in `looselips init claude`, or start any with `looselips run -- COMMAND`."
             )?;
         }
         Ok(status)
+    }
+
+    /// Returns how many servers the app has. The lines of its files are not shown, since they hold credentials.
+    fn wrap_servers(&self, app: &App, out: &mut dyn Write) -> anyhow::Result<usize> {
+        let (title, mut lines, mut count) = (app.title, Vec::new(), 0);
+        for file in app.files()? {
+            let listed = servers::listed_in(&file)?;
+            count += listed.len();
+            let edit = servers::edit(&file)?;
+            if edit.changes_anything() && self.dry_run {
+                lines.push(format!("{title}: would edit {}", file.display()));
+            } else if edit.changes_anything() {
+                edit.apply()?;
+                lines.push(format!("{title}: edited {}; start it again.", file.display()));
+            }
+            lines.extend(listed.into_iter().map(|Server { name, state }| match state {
+                State::Unwrapped if self.dry_run => format!("{title}: the MCP server {name} would be guarded."),
+                State::Unwrapped | State::Wrapped => format!("{title}: the MCP server {name} is guarded."),
+                State::CannotWrap(why) => format!("{title}: the MCP server {name} is not guarded: {why}."),
+            }));
+        }
+        if count == 0 && !self.hosts.is_empty() {
+            lines.push(format!("{title}: found no MCP server."));
+        }
+        for line in lines {
+            writeln!(out, "{}", crate::sys::text::printable(&line))?;
+        }
+        Ok(count)
     }
 
     fn wire_one(&self, host: &Host, project: &Path, redacts: bool, out: &mut dyn Write) -> anyhow::Result<()> {

@@ -5,6 +5,7 @@ mod controls;
 mod doctor;
 mod explain;
 mod github;
+mod guard;
 mod init;
 mod manual;
 mod old_reports;
@@ -61,6 +62,8 @@ enum Command {
     Init(init::Init),
     /// Start a command as an agent, with the shims first on PATH
     Run(setup::Run),
+    /// Run a publisher or an uploader through its shim, where nvm, a virtual environment or npx is ahead of that
+    Guard(guard::Guard),
     /// Add private terms, patterns, or a file to read terms from
     Add(settings::Add),
     /// Remove terms, patterns, sources or trusted destinations
@@ -182,6 +185,7 @@ fn dispatch(command: Command, out: &mut dyn Write) -> anyhow::Result<u8> {
         Command::Uninstall => setup::uninstall(out)?,
         Command::Init(init) => return init.run(out),
         Command::Run(run) => return run.run(),
+        Command::Guard(guard) => return guard.run(),
         Command::Add(add) => add.run(out)?,
         Command::Remove(remove) => return remove.run(out),
         Command::List => show::list(out)?,

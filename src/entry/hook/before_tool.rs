@@ -14,7 +14,7 @@ use crate::hook::follow::{Lookups, Plan, Reader, Step};
 use crate::hook::hosts::event::{Action, Typed};
 use crate::hook::hosts::reply::{Answer, reply};
 use crate::hook::hosts::{Dialect, Stage, wiring};
-use crate::hook::{hazard, scripts, sends, tool_call};
+use crate::hook::{guarding, hazard, scripts, sends, tool_call};
 use crate::model::effect::{Outbound, Route};
 use crate::model::finding::{Finding, Place, Verdict};
 use crate::model::hazard::{Guard, Hazard};
@@ -36,10 +36,18 @@ struct Review {
     program: Option<String>,
     /// Whether the command has other steps than the one that is objected to.
     has_many_steps: bool,
-    /// Shell text that must go before the command.
-    prefix: Option<String>,
+    changes: Changes,
     /// Whether something might leave the machine that only the user's own rules or settings would stop.
     depends_on_config: bool,
+}
+
+/// What a command needs in order to meet the shims.
+#[derive(Clone, Default)]
+struct Changes {
+    /// Shell text that must go before it.
+    prefixes: Vec<String>,
+    /// The command itself, with `looselips guard` in it.
+    guarded: Option<String>,
 }
 
 impl Hook {
@@ -54,7 +62,7 @@ impl Hook {
             config.into_iter().flat_map(Config::layers).flat_map(|layer| &layer.settings.mcp_servers).collect();
         let action = self.event.action(self.host, &servers)?;
         if self.is_judged_by_own_event(&action) {
-            return self.go_on(&action, config, None);
+            return self.go_on(&action, config, Changes::default());
         }
 
         let mut review = self.review(&action, config)?;
@@ -78,12 +86,12 @@ impl Hook {
             Decision::Refuse(reason) if review.has_many_steps => Ok(Answer::Refuse(reason + NONE_OF_IT_RAN)),
             Decision::Refuse(reason) => Ok(Answer::Refuse(reason)),
             Decision::Ask(reason, request) => {
-                let prefixes = review.prefix.into_iter().chain(pass_for_shim(&judgements, &request)).collect();
-                Ok(Answer::Ask(reason, self.rewritten(&action, config, prefixes)?))
+                review.changes.prefixes.extend(pass_for_shim(&judgements, &request));
+                Ok(Answer::Ask(reason, self.rewritten(&action, config, review.changes)?))
             }
             Decision::Pass => match inbound::refusal_to_read(self, &action, config)? {
                 Some(reason) => Ok(Answer::Refuse(reason)),
-                None => self.go_on(&action, config, review.prefix),
+                None => self.go_on(&action, config, review.changes),
             },
         }
     }
@@ -135,25 +143,31 @@ impl Hook {
     ) -> anyhow::Result<Review> {
         let cover = self.cover()?;
         let context = self.shell_context(folder, cover)?;
-        let prefix = if cover == Cover::ByPrefix { Some(self.prefix()?) } else { None };
+        let prefixes = if cover == Cover::ByPrefix { vec![self.prefix()?] } else { Vec::new() };
         let wrappers = config.map(Config::wrappers).unwrap_or_default();
-        let plan = match self.reader(&wrappers).follow(&command.into(), &context) {
+        let mut plan = match self.reader(&wrappers).follow(&command.into(), &context) {
             Ok(plan) => plan,
-            Err(error) => return Ok(Review { prefix, ..unparsed(&error) }),
+            Err(error) => return Ok(Review { changes: Changes { prefixes, guarded: None }, ..unparsed(&error) }),
         };
-        let mut review = self.review_steps(&plan, config);
+        let mut changes = Changes::default();
         if !plan.steps.iter().all(scripts::is_local) {
-            review.prefix = prefix;
+            changes.prefixes = prefixes;
         }
+        if self.may_rewrite()
+            && let Some((guarded, new_plan)) = guarding::rewritten(command, &plan, self.reader(&wrappers), &context)
+        {
+            (changes.guarded, plan) = (Some(guarded), new_plan);
+        }
+        let mut review = Review { changes, ..self.review_steps(&plan, config) };
         if matches!(cover, Cover::InPlace | Cover::ByPrefix) {
             review.hazards.extend(self.unguarded_login(&plan));
             review.judgements = scripts::judge_uncovered(&plan, self.reader(&wrappers));
         }
-        let is_all_shimmed = plan.steps.iter().all(|step| step.tool().is_none() || step.reaches_shim());
+        let is_all_shimmed = plan.steps.iter().all(sends::is_left_to_shim);
         let is_left_to_shims = review.hazards.is_empty() && review.judgements.is_empty() && is_all_shimmed;
         let has_no_rule = |config| hazard::of_tool_name(&self.event.tool, &self.event.input, config).is_empty();
         if is_left_to_shims && config.is_some_and(has_no_rule) {
-            let answer = self.go_on(action, config, review.prefix.clone())?;
+            let answer = self.go_on(action, config, review.changes.clone())?;
             set_if_late(reply(self.host, Stage::BeforeTool, &self.event.name, answer));
         }
         Ok(review.with_what_tools_are_asked(&plan, config))
@@ -233,24 +247,20 @@ impl Hook {
         texts.any(|text| wiring::our_part(&text).iter().any(|part| part.contains("beforeShellExecution")))
     }
 
-    fn go_on(&self, action: &Action, config: Option<&Config>, prefix: Option<String>) -> anyhow::Result<Answer> {
-        Ok(self.rewritten(action, config, Vec::from_iter(prefix))?.map_or(Answer::NoObjection, Answer::Rewrite))
+    fn go_on(&self, action: &Action, config: Option<&Config>, changes: Changes) -> anyhow::Result<Answer> {
+        Ok(self.rewritten(action, config, changes)?.map_or(Answer::NoObjection, Answer::Rewrite))
     }
 
-    /// The tool's input with `prefixes` before its command and its output filtered, if either is called for.
-    fn rewritten(
-        &self,
-        action: &Action,
-        config: Option<&Config>,
-        prefixes: Vec<String>,
-    ) -> anyhow::Result<Option<Value>> {
+    /// The tool's input with `changes` to its command and its output filtered, if either is called for.
+    fn rewritten(&self, action: &Action, config: Option<&Config>, changes: Changes) -> anyhow::Result<Option<Value>> {
         let Action::Shell { command, key, .. } = action else { return Ok(None) };
-        let filtered = inbound::filtered_command(self, command, config)?;
-        if prefixes.is_empty() && filtered.is_none() {
+        let filtered = inbound::filtered_command(self, changes.guarded.as_ref().unwrap_or(command), config)?;
+        let changed = filtered.or(changes.guarded);
+        if changes.prefixes.is_empty() && changed.is_none() {
             return Ok(None);
         }
-        let mut parts = prefixes;
-        parts.push(filtered.unwrap_or(command.clone()));
+        let mut parts = changes.prefixes;
+        parts.push(changed.unwrap_or(command.clone()));
         let mut input = self.event.input.clone();
         input[*key] = parts.join("; ").into();
         Ok(Some(input))

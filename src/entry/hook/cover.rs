@@ -7,7 +7,7 @@ use super::Hook;
 use crate::config::START_VARIABLE;
 use crate::entry::inbound;
 use crate::hook::follow::Plan;
-use crate::hook::hosts::Shims;
+use crate::hook::hosts::{Shims, Stage};
 use crate::hook::scripts;
 use crate::install::shells::{self, Start};
 use crate::install::{self, sessions};
@@ -59,6 +59,20 @@ impl Hook {
         }
         let has_prefix = install::agent_snippet()?.is_file();
         Ok(if has_prefix { Cover::ByPrefix } else { Cover::Unknown })
+    }
+
+    /// Whether the host is known to run a command as the hook has changed it.
+    pub(super) fn may_rewrite(&self) -> bool {
+        self.is_shimmed && matches!(self.host.shims, Shims::BySession | Shims::ByProfile | Shims::ByRewriting)
+    }
+
+    /// Gives a shim to each tool that is new since `install`. Not every host says when a session starts.
+    pub(super) fn shim_new_tools(&self) -> anyhow::Result<()> {
+        let is_start = match &self.event.session {
+            Some(session) => sessions::note_seen(session)?,
+            None => false,
+        };
+        if is_start || self.event.stage == Stage::SessionStart { install::shim_new_tools() } else { Ok(()) }
     }
 
     /// The host reads the profile once for each session, so once is enough to try it.

@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use super::launchers::{self, Search};
 use super::state::{Jump, State, Status};
 use super::{Disk, Follower};
 use crate::shell::syntax::{Expansion, Part, Word};
@@ -13,6 +14,9 @@ impl Follower<'_> {
     /// Runs a function, a builtin or a program.
     pub fn invoke(&mut self, argv: &[Value], stdin: &Value) -> Parsed<Value> {
         let Some((name, args)) = argv.split_first() else { return Ok(Value::default()) };
+        if launchers::activates(argv) {
+            self.search = Search::Shadowed;
+        }
         let (name, state) = (name.known().unwrap_or_default(), &mut self.state);
         if state.functions.contains_key(name) {
             return self.call(name, argv, stdin);

@@ -169,6 +169,7 @@ impl Follower<'_> {
             unknown_variables: variables.filter(|(_, value)| value.known().is_none()).collect(),
             written: state.written.clone(),
             disk: self.disk,
+            search: self.search.clone(),
             globbed: std::mem::take(&mut self.globbed),
             chain: self.chain,
             doubted: self.doubted.clone(),

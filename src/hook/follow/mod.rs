@@ -10,6 +10,7 @@ mod expand;
 mod flow;
 mod git;
 mod globs;
+pub mod launchers;
 mod listings;
 mod location;
 mod programs;
@@ -19,6 +20,7 @@ mod wrappers;
 
 use std::path::PathBuf;
 
+use launchers::Search;
 pub use location::Location;
 use state::{Jump, State};
 pub use step::{Disk, Mode, Redirection, Step, read};
@@ -60,6 +62,7 @@ struct Follower<'a> {
     jumped: Vec<(Jump, State)>,
     has_skipped_lookup: bool,
     disk: Disk,
+    search: Search,
     placeholders: Placeholders,
     /// How many temporary files have been named.
     new_names: usize,
@@ -79,16 +82,17 @@ impl Reader<'_> {
     pub const BASH: Reader<'static> = Reader { dialect: Dialect::Bash, wrappers: &[], lookups: Lookups::WhereNeeded };
 
     pub fn follow(self, text: &Value, start: &Context) -> Parsed<Plan> {
-        self.follow_from(text, State::new(start, self.dialect), start)
+        self.follow_from(text, State::new(start, self.dialect), Search::OnPath, start)
     }
 
     /// The script that `step` runs.
     pub fn follow_script(self, text: &Value, args: &[Value], step: &Step) -> Parsed<Plan> {
         let positional = [&step.argv[..1], args].concat().into();
-        self.follow_from(text, State { positional, ..State::new(&step.context, Dialect::Bash) }, &step.start)
+        let state = State { positional, ..State::new(&step.context, Dialect::Bash) };
+        self.follow_from(text, state, step.search.clone(), &step.start)
     }
 
-    fn follow_from(self, text: &Value, state: State, start: &Context) -> Parsed<Plan> {
+    fn follow_from(self, text: &Value, state: State, search: Search, start: &Context) -> Parsed<Plan> {
         let mut follower = Follower {
             reader: self,
             start,
@@ -97,6 +101,7 @@ impl Reader<'_> {
             jumped: Vec::new(),
             has_skipped_lookup: false,
             disk: Disk::AsNow,
+            search: search.clone(),
             placeholders: Placeholders::default(),
             new_names: 0,
             chain: 0,
@@ -111,7 +116,7 @@ impl Reader<'_> {
         let script = shell::parse(&follower.placeholders.put_in(text))?;
         follower.subshell(|follower| follower.script(&script, &Value::default()))?;
         if follower.has_skipped_lookup && follower.plan.steps.iter().any(Step::lacks_words_that_matter) {
-            return Self { lookups: Lookups::Always, ..self }.follow_from(text, state, start);
+            return Self { lookups: Lookups::Always, ..self }.follow_from(text, state, search, start);
         }
         Ok(follower.plan)
     }

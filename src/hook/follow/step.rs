@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::Location;
+use super::launchers::Search;
 use crate::model::effect::Tool;
 use crate::model::rules::programs::{HARMLESS, READING, SELECTING};
 use crate::shell::{Piece, Unknown, Value};
@@ -34,6 +35,7 @@ pub struct Step {
     pub unknown_variables: Vec<(String, Value)>,
     pub written: Written,
     pub disk: Disk,
+    pub search: Search,
     /// The folders in which globs were matched for its words.
     pub globbed: Vec<PathBuf>,
     /// Steps have the same number if each runs only when those before it succeed.
@@ -93,8 +95,14 @@ impl Step {
         !self.doubted.iter().any(|steps| steps.contains(&earlier))
     }
 
+    /// The guarded tool that it calls. To the hook, `npm test` is a program like any other.
     pub fn tool(&self) -> Option<Tool> {
-        Tool::named(self.program().as_bytes()).map(|(tool, _)| tool)
+        let (tool, _) = Tool::named(self.program().as_bytes())?;
+        if !tool.comes_in_packages() {
+            return Some(tool);
+        }
+        let args: Vec<_> = self.args().iter().map(|word| bytes::os(word.beginning()).into()).collect();
+        if tools::by_table::is_plainly_silent(tool, &args) { None } else { Some(tool) }
     }
 
     /// The same call with other words.
@@ -125,6 +133,9 @@ impl Step {
     }
 
     fn finds_shim(&self) -> bool {
+        if self.search != Search::OnPath && self.tool().is_some_and(Tool::comes_in_packages) {
+            return self.search == Search::Guarded;
+        }
         let Some(program) = self.argv.first().and_then(Value::known) else { return false };
         let found = which::which_in(bytes::os(program), self.context.var("PATH"), &self.context.cwd);
         found.ok_because("the hook then judges the step itself").is_some_and(|found| exec::is_looselips(&found))

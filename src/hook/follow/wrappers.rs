@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use super::launchers::{self, PackageCall, Search};
 use super::state::State;
 use super::step::program_name;
 use super::{Disk, Follower};
@@ -46,11 +47,17 @@ impl Follower<'_> {
             self.record(argv, &Value::default());
             return self.subshell(|follower| follower.invoke(command, stdin)).map(Some);
         }
-        let Some((wrapper, args)) =
-            WRAPPERS.iter().find_map(|wrapper| Some((wrapper, words_for(wrapper, name, args)?)))
-        else {
-            return Ok(None);
-        };
+        if let Some(command) = launchers::guarded_by(argv) {
+            self.record(argv, &Value::default());
+            let search = if PackageCall::of(command).is_some() { Search::Guarded } else { Search::Shadowed };
+            return self.searching(search, |follower| follower.invoke(command, stdin)).map(Some);
+        }
+        if let Some(call) = PackageCall::launched_by(argv) {
+            self.record(argv, &Value::default());
+            let search = if self.search == Search::Guarded { Search::Guarded } else { Search::Package(argv.into()) };
+            return self.searching(search, |follower| follower.invoke(&call.argv(), stdin)).map(Some);
+        }
+        let Some((wrapper, args)) = wrapper_of(name, args) else { return Ok(None) };
         let (options, rest) = Options::leading(wrapper.valued, args);
         let command = match args.iter().position(|word| wrapper.after.iter().any(|mark| word == *mark)) {
             Some(at) => &args[at + 1..],
@@ -75,7 +82,16 @@ impl Follower<'_> {
                 _ => follower.invoke(command, stdin),
             }
         };
-        self.subshell(run).map(Some)
+        let brings_tools = wrapper.changes_path || wrapper.runs_package;
+        self.searching(if brings_tools { Search::Shadowed } else { self.search.clone() }, run).map(Some)
+    }
+
+    /// Runs `inner` in a subshell that finds its tools by `search`.
+    fn searching(&mut self, search: Search, inner: impl FnOnce(&mut Self) -> Parsed<Value>) -> Parsed<Value> {
+        let outer = std::mem::replace(&mut self.search, search);
+        let printed = self.subshell(inner);
+        self.search = outer;
+        printed
     }
 
     /// Its options are not known, so the command begins at the first later word that names a program.
@@ -210,6 +226,11 @@ fn prepare<'a>(
     command
 }
 
+/// The wrapper that a call is one of, and the words that follow its name and verb.
+pub(super) fn wrapper_of<'a>(name: &str, args: &'a [Value]) -> Option<(&'static Wrapper, &'a [Value])> {
+    WRAPPERS.iter().find_map(|wrapper| Some((wrapper, words_for(wrapper, name, args)?)))
+}
+
 /// The words that follow the wrapper's name and verb, if this call is one of that wrapper.
 fn words_for<'a>(wrapper: &Wrapper, name: &str, args: &'a [Value]) -> Option<&'a [Value]> {
     if !wrapper.names.contains(&name) {
@@ -218,8 +239,11 @@ fn words_for<'a>(wrapper: &Wrapper, name: &str, args: &'a [Value]) -> Option<&'a
     if wrapper.verbs.is_empty() {
         return Some(args);
     }
-    let (verb, rest) = Options::leading(wrapper.valued, args).1.split_first()?;
-    wrapper.verbs.iter().any(|listed| verb == *listed).then_some(rest)
+    let (_, operands) = Options::leading(wrapper.valued, args);
+    wrapper.verbs.iter().find_map(|verb| {
+        let (words, rest) = operands.split_at_checked(verb.split(' ').count())?;
+        words.iter().zip(verb.split(' ')).all(|(word, listed)| word == listed).then_some(rest)
+    })
 }
 
 /// Whether the command has itself written a shell script there.

@@ -103,9 +103,10 @@ pub fn parse_yaml(text: &str) -> anyhow::Result<Value> {
     Ok(serde_saphyr::from_str::<Option<Value>>(text).context("it does not parse")?.unwrap_or_default())
 }
 
-/// Whether the value `path` of PATH leads to no real tool before its shim.
+/// Whether the value `path` of PATH leads to none of the system's real tools before its shim. That nvm's npm comes
+/// first says nothing of git.
 pub fn leads_to_shims(path: &OsStr, cwd: &Path) -> bool {
-    Tool::all_names().all(|(_, name)| {
+    Tool::all_names().filter(|(tool, _)| !tool.comes_in_packages()).all(|(_, name)| {
         let first = which::which_in(name, Some(path), cwd).ok_because("a tool that is not found sends nothing");
         first.is_none_or(|first| exec::is_looselips(&first))
     })

@@ -3,6 +3,7 @@
 
 mod earlier;
 mod push;
+mod requests;
 mod sources;
 
 use std::collections::BTreeMap;
@@ -10,8 +11,8 @@ use std::path::PathBuf;
 
 use super::call::Call;
 use super::follow::{Plan, Step};
-use super::inert;
 use super::repository::GitStep;
+use super::{guarding, inert};
 use crate::check::{Check, Purpose};
 use crate::config::Judged;
 use crate::model::effect::{Effect, Tool};
@@ -23,6 +24,23 @@ use sources::Sender;
 
 /// To explain a command is to judge all its sends, and not only those.
 pub fn judge(plan: &Plan, purpose: Purpose) -> Vec<Judged> {
+    let mut judgements = judge_tools(plan, purpose);
+    for (number, step) in plan.steps.iter().enumerate() {
+        let Some(send) = requests::of_step(step, &plan.steps[..number]) else { continue };
+        let context = inert::context(&step.context, &step.start);
+        let mut judged = Check { context: &context, inputs: &Inputs::default(), purpose }.judge(&send);
+        judged.judgement.command = step.program().into();
+        judgements.push(judged);
+    }
+    judgements
+}
+
+/// Whether a shim will see all that the hook knows the step to send.
+pub fn is_left_to_shim(step: &Step) -> bool {
+    if step.tool().is_some() { step.reaches_shim() } else { requests::of_step(step, &[]).is_none() }
+}
+
+fn judge_tools(plan: &Plan, purpose: Purpose) -> Vec<Judged> {
     let needs_no_look = |step: &Step| {
         step.tool().is_none_or(|tool| step.reaches_shim() && (tool != Tool::Git || step.is_everyday_git()))
     };
@@ -51,7 +69,10 @@ pub fn judge(plan: &Plan, purpose: Purpose) -> Vec<Judged> {
                 // A shim judges what is added or committed, whatever then pushes it.
                 Effect::Send(_) if is_left_to_shim => {}
                 Effect::Send(send) => {
-                    let send = sender.settled(send);
+                    let mut send = sender.settled(send);
+                    if guarding::needs_guard(step) {
+                        send.sources = vec![guarding::gap(step)];
+                    }
                     judged.push(check.judge(&send));
                     history.take_in(send);
                 }

@@ -13,6 +13,7 @@ use crate::hook::hosts::{CLAUDE, CODEX, COPILOT, HERMES, HOSTS, Host, Shims, Wir
 use crate::install::shells::{self, Start};
 use crate::install::wiring::{hook_args, runs_hook};
 use crate::install::{self, canary};
+use crate::model::effect::Tool;
 use crate::model::hazard::Guard;
 use crate::oversight::switches::is_stopped;
 use crate::sys::errors::Harmless;
@@ -211,7 +212,17 @@ impl Doctor<'_> {
             let first = which::which(name).ok_because("the tool is then reported as unguarded");
             first.is_some_and(|first| exec::is_looselips(&first))
         };
-        let unguarded: Vec<_> = install::present_tools().filter(|name| !is_guarded(name)).collect();
+        let comes_in_packages =
+            |name: &&str| Tool::named(name.as_bytes()).is_some_and(|(tool, _)| tool.comes_in_packages());
+        let (shadowed, unguarded): (Vec<_>, Vec<_>) =
+            install::present_tools().filter(|name| !is_guarded(name)).partition(comes_in_packages);
+        if unguarded.is_empty() && !shadowed.is_empty() {
+            return self.note(
+                &format!("PATH leads to the real {} before the shims; the other shims are first", shadowed.join(", ")),
+                "A hook sees to an agent's own commands, but not to its scripts. Put ~/.looselips/bin first again \
+                 after nvm or a virtual environment, or use `looselips guard -- COMMAND`.",
+            );
+        }
         if unguarded.is_empty() {
             return match losing_login_shell() {
                 None => self.good("the shims are first on PATH, and in an agent's login shell too"),
@@ -228,7 +239,7 @@ impl Doctor<'_> {
             );
         }
         self.fault(
-            &format!("PATH leads to the real {} before the shims", unguarded.join(", ")),
+            &format!("PATH leads to the real {} before the shims", [unguarded, shadowed].concat().join(", ")),
             "Start the agent with `looselips run -- COMMAND`, or: export PATH=\"$HOME/.looselips/bin:$PATH\"",
         )
     }

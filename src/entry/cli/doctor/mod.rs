@@ -2,6 +2,7 @@
 
 mod hosts;
 mod live;
+mod servers;
 mod shims;
 
 use std::collections::BTreeSet;
@@ -50,6 +51,7 @@ pub fn run(out: &mut dyn Write) -> anyhow::Result<u8> {
         Ok(has_host_that_finds_shims) => doctor.path(has_host_that_finds_shims)?,
         Err(error) => doctor.fault(&format!("cannot check the hosts: {error:#}"), "Mend that, and check again.")?,
     }
+    doctor.servers()?;
     doctor.limits()?;
     let faults = doctor.faults;
     let outcome = if faults > 0 {
