@@ -1,5 +1,8 @@
-//! `looselips mcp -- SERVER…`: stands between a host and a stdio MCP server, and judges each tool call.
+//! `looselips mcp`: stands between a host and an MCP server, on stdio or at a URL, and judges each tool call.
 
+mod events;
+mod headers;
+mod remote;
 mod results;
 
 use std::ffi::OsString;
@@ -13,7 +16,7 @@ use super::gate::{Decision, Gate};
 use crate::check::{self, Check};
 use crate::config::{Config, Judged};
 use crate::hook::{hazard, tool_call};
-use crate::model::destination::Destination;
+use crate::model::destination::{Destination, Reach};
 use crate::model::effect::{Outbound, Route, Source, Target};
 use crate::model::finding::{Finding, Place};
 use crate::oversight::approvals::Checkpoint;
@@ -27,36 +30,86 @@ const PARSE_ERROR: i32 = -32700;
 const INVALID_PARAMS: i32 = -32602;
 const INTERNAL_ERROR: i32 = -32603;
 
+struct Server {
+    name: String,
+    /// Its host, if it is on another machine. One on this machine may pass on all that it gets, so it goes by its name.
+    host: Option<Destination>,
+}
+
 pub fn run(name: Option<String>, command: &[OsString]) -> anyhow::Result<u8> {
     let context = agents_context();
-    let name = name.unwrap_or_else(|| default_name(command));
+    let server = Server { name: name.unwrap_or_else(|| default_name(command)), host: None };
     let started =
         supervise::spawn(Command::new(&command[0]).args(&command[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()));
-    let mut server = started.with_context(|| format!("cannot run {}", command[0].display()))?;
+    let mut child = started.with_context(|| format!("cannot run {}", command[0].display()))?;
     let (mut to_server, from_server) =
-        server.stdin.take().zip(server.stdout.take()).context("the server has no pipes")?;
+        child.stdin.take().zip(child.stdout.take()).context("the server has no pipes")?;
     let host_context = context.clone();
     // Not joined: it may be waiting for a host that never writes again.
-    std::thread::spawn(move || {
-        each_line(io::stdin().lock(), |line| {
-            let Some(Refusal { for_host, for_server }) = refusal(line, &name, &host_context) else {
-                return to_server.write_all(line);
-            };
-            if let Some(message) = for_server {
-                to_server.write_all(format!("{message}\n").as_bytes())?;
-            }
-            if let Some(message) = for_host {
-                send(format!("{message}\n").as_bytes())?;
-            }
-            Ok(())
-        })
-    });
-    each_line(BufReader::new(from_server), |line| match results::redacted(line, &context) {
+    std::thread::spawn(move || from_host(&server, &host_context, |line| to_server.write_all(line)));
+    each_line(BufReader::new(from_server), |line| to_host(line, &context))
+        .ignore_because("one side has gone, so nothing more passes; the server's status says why");
+    Ok(supervise::end_like(child.wait()?))
+}
+
+pub fn run_remote(name: Option<String>, url: &str, headers: Vec<(String, String)>) -> anyhow::Result<u8> {
+    let context = agents_context();
+    let remote = remote::Remote::new(url, headers, context.clone())?;
+    // The path is left out, since some servers have the key in it.
+    let host = Destination::of_url(url).with_path("");
+    let server = Server { name: name.unwrap_or(host.host.clone()), host: (host.reach != Reach::Local).then_some(host) };
+    let mut under_way: Vec<std::thread::JoinHandle<()>> = Vec::new();
+    from_host(&server, &context, |line| {
+        under_way.retain(|request| !request.is_finished());
+        under_way.extend(remote.send(line));
+        Ok(())
+    })?;
+    for request in under_way {
+        request.join().ignore_because("the crash is on standard error");
+    }
+    remote.end_session();
+    Ok(0)
+}
+
+/// Judges each line from the host, until there are no more.
+fn from_host(server: &Server, context: &Context, mut to_server: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+    each_line(io::stdin().lock(), |line| {
+        let Some(Refusal { for_host, for_server }) = refusal(line, server, context) else { return to_server(line) };
+        if let Some(message) = for_server {
+            to_server(format!("{message}\n").as_bytes())?;
+        }
+        if let Some(message) = for_host {
+            send(format!("{message}\n").as_bytes())?;
+        }
+        Ok(())
+    })
+}
+
+/// Hands on a line from the server.
+fn to_host(line: &[u8], context: &Context) -> io::Result<()> {
+    match results::redacted(line, context) {
         Some(replacement) => send(replacement.as_bytes()),
         None => send(line),
-    })
-    .ignore_because("one side has gone, so nothing more passes; the server's status says why");
-    Ok(supervise::end_like(server.wait()?))
+    }
+}
+
+impl Server {
+    /// `send` with the server's host as its destination, unless the user trusts the server by its name.
+    fn addressed(&self, mut send: Outbound, context: &Context) -> Outbound {
+        let Some(host) = &self.host else { return send };
+        let by_name = Destination::host("mcp").with_path(&self.name);
+        let config = Config::load(context).ok_because("the check loads it again, and refuses");
+        if config.is_some_and(|config| config.trusts(&by_name)) {
+            return send;
+        }
+        for target in &mut send.targets {
+            // What is local to a remote server has left this machine.
+            if matches!(target, Target::Known(place) if place.host == by_name.host || place.reach == Reach::Local) {
+                *target = Target::Known(host.clone());
+            }
+        }
+        send
+    }
 }
 
 fn agents_context() -> Context {
@@ -99,7 +152,7 @@ struct Refusal {
 }
 
 /// A batch goes whole or not at all.
-fn refusal(line: &[u8], server: &str, context: &Context) -> Option<Refusal> {
+fn refusal(line: &[u8], server: &Server, context: &Context) -> Option<Refusal> {
     if line.trim_ascii().is_empty() {
         return None;
     }
@@ -156,7 +209,7 @@ fn error(id: &Value, code: i32, message: &str) -> Value {
 }
 
 /// Why one message may not go to the server, if it may not.
-fn objection(message: &Value, server: &str, context: &Context) -> Option<String> {
+fn objection(message: &Value, server: &Server, context: &Context) -> Option<String> {
     let params = &message["params"];
     let call = match message["method"].as_str() {
         Some("tools/call") => Some((params["name"].as_str().unwrap_or_default(), &params["arguments"])),
@@ -164,12 +217,12 @@ fn objection(message: &Value, server: &str, context: &Context) -> Option<String>
         Some("prompts/get") => Some(("get_prompt", &params["arguments"])),
         _ => None,
     };
-    let replies = replies_in(message, server);
+    let replies = replies_in(message, &server.name);
     if call.is_none() && replies.is_none() {
         return None;
     }
     let check = Check { context, inputs: &Inputs::default(), purpose: crate::check::Purpose::Decide };
-    let mut judgements = Vec::from_iter(replies.map(|send| check.judge(&send)));
+    let mut judgements = Vec::from_iter(replies.map(|send| check.judge(&server.addressed(send, context))));
     if let Some((tool, input)) = call {
         judgements.extend(judge_call(tool, input, server, &check));
     }
@@ -180,16 +233,16 @@ fn objection(message: &Value, server: &str, context: &Context) -> Option<String>
     }
 }
 
-fn judge_call(tool: &str, input: &Value, server: &str, check: &Check) -> Vec<Judged> {
+fn judge_call(tool: &str, input: &Value, server: &Server, check: &Check) -> Vec<Judged> {
     let config = match Config::load(check.context) {
         Ok(config) => config,
         // Only the config knows which tools write, and which the user has forbidden.
         Err(cause) => return vec![check::refusal(Route::Mcp, Finding::gap(Place::named("the config"), cause))],
     };
-    let full_name = format!("mcp__{server}__{tool}");
-    let sends = tool_call::of_mcp(&full_name, server, tool, input, Some(&config), check.context);
+    let full_name = format!("mcp__{}__{tool}", server.name);
+    let sends = tool_call::of_mcp(&full_name, &server.name, tool, input, Some(&config), check.context);
     let hazards = crate::check::hazards::judged(hazard::of_tool_name(&full_name, input, &config), check.context);
-    sends.iter().map(|send| check.judge(send)).chain(hazards).collect()
+    sends.into_iter().map(|send| check.judge(&server.addressed(send, check.context))).chain(hazards).collect()
 }
 
 /// What a model or a user answers to the server's own questions, in sampling and elicitation. Since protocol

@@ -8,6 +8,7 @@ mod github;
 mod guard;
 mod init;
 mod manual;
+mod mcp;
 mod old_reports;
 mod scan;
 mod settings;
@@ -20,7 +21,7 @@ use std::io::{self, Write};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use super::{failing_shut, hook, inbound, mcp};
+use super::{failing_shut, hook, inbound};
 use crate::config::Config;
 use crate::hook::hosts::Host;
 use crate::model::log::EntryKind;
@@ -114,15 +115,8 @@ enum Command {
         #[arg(long)]
         shimmed: bool,
     },
-    /// Run a stdio MCP server, and check each tool call on its way there
-    Mcp {
-        /// The server's name, for `trusted` and messages
-        #[arg(long)]
-        name: Option<String>,
-        /// The server's command
-        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
-        server: Vec<OsString>,
-    },
+    /// Stand in front of an MCP server, local or remote, and check each tool call on its way there
+    Mcp(mcp::Mcp),
     /// Ask one command or database for its rows; calls start this by themselves
     #[command(hide = true)]
     Refresh { id: String },
@@ -212,7 +206,7 @@ fn dispatch(command: Command, out: &mut dyn Write) -> anyhow::Result<u8> {
         Command::Hook { host, shimmed } => {
             return Ok(hook::run(host.as_deref().map(Host::named).transpose()?, shimmed));
         }
-        Command::Mcp { name, server } => return mcp::run(name, &server),
+        Command::Mcp(mcp) => return mcp.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "looselips", &mut script);
