@@ -2,13 +2,14 @@
 //! hook cannot judge: those of a tool that builds what it uploads, and those of files that are yet to be made.
 
 use super::call::Call;
-use super::follow::launchers::{self, Search};
+use super::follow::launchers::{self, PackageCall, Search};
 use super::follow::{Disk, Plan, Reader, Step};
 use crate::model::effect::{Source, Tool};
 use crate::model::rules::programs::BUILDERS;
 use crate::shell::Value;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::tools::publish::{Job, Publisher};
 
 /// Each try follows the whole command again.
 const MOST_TRIES: usize = 24;
@@ -53,7 +54,17 @@ pub fn rewritten(command: &str, plan: &Plan, reader: Reader, start: &Context) ->
 }
 
 fn unguarded(plan: &Plan) -> impl Iterator<Item = &Step> {
-    plan.steps.iter().filter(|step| needs_guard(step) || step.disk == Disk::FilesChanged && sends_unshimmed(step))
+    let takes_new_files = |step: &Step| step.disk == Disk::FilesChanged && sends_unshimmed(step);
+    plan.steps.iter().filter(move |step| needs_guard(step) || takes_new_files(step) || releases_unshimmed(step))
+}
+
+/// The shim of a package manager watches the release script that it runs.
+fn releases_unshimmed(step: &Step) -> bool {
+    let Some(publisher) = step.tool().and_then(Publisher::of) else { return false };
+    // In `npx pnpm publish`, the next step is the one to guard.
+    !step.reaches_shim()
+        && PackageCall::launched_by(&step.argv).is_none()
+        && Call::of(step).is_some_and(|call| publisher.job(&call.invocation.args) == Job::RunsRelease)
 }
 
 fn sends_unshimmed(step: &Step) -> bool {

@@ -55,13 +55,13 @@ pub fn names_a_sender(text: &str) -> bool {
 }
 
 fn senders_in(text: &str) -> impl Iterator<Item = Tool> {
-    text.lines().flat_map(|line| {
-        let words = line.split(|letter: char| !letter.is_ascii_alphanumeric());
-        let tools = words.filter_map(|word| Tool::named(word.as_bytes())).map(|(tool, _)| tool);
-        tools.filter(|tool| {
-            let args: Vec<_> = line.split([' ', '\t', ';', '&', '|', ')', '"', '\'']).map(Into::into).collect();
-            !tool.comes_in_packages() || !crate::tools::by_table::is_plainly_silent(*tool, &args)
-        })
+    let is_apart = |letter: char| !letter.is_ascii_alphanumeric();
+    text.split(is_apart).filter_map(move |word| {
+        let (tool, _) = Tool::named(word.as_bytes())?;
+        let after = &text[word.as_ptr().addr() - text.as_ptr().addr() + word.len()..];
+        let call = after.split(['\n', ';', '&', '|', ')']).next().unwrap_or_default();
+        let args: Vec<_> = call.split_whitespace().map(|arg| arg.trim_matches(['"', '\'']).into()).collect();
+        (!crate::tools::is_plainly_silent(tool, &args)).then_some(tool)
     })
 }
 

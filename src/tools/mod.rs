@@ -54,6 +54,18 @@ pub fn effects(call: &Invocation, read: ReadFile) -> Vec<Effect> {
     sends.into_iter().filter(|send| !send.sources.is_empty()).map(Effect::Send).collect()
 }
 
+/// Whether the words alone show that a call neither sends nor runs a release script. False where that takes more.
+pub fn is_plainly_silent(tool: Tool, args: &[std::ffi::OsString]) -> bool {
+    use publish::{Job, Publisher};
+    match tool {
+        _ if let Some(publisher) = Publisher::of(tool) => {
+            matches!(publisher.job(args), Job::Other | Job::MayBeAlias(_))
+        }
+        Tool::ByTable(_) => by_table::is_plainly_silent(tool, args),
+        _ => false,
+    }
+}
+
 impl Tool {
     const WITH_MODULES: [Self; 10] = [
         Self::Git,

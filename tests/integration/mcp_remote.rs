@@ -74,7 +74,8 @@ fn scripted_server(replies: Vec<[&'static str; 3]>) -> (u16, std::thread::JoinHa
         let mut requests = Vec::new();
         while requests.len() < replies.len() {
             let mut stream = BufReader::new(listener.accept().unwrap().0);
-            let head: Vec<_> = stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+            let head: Vec<_> =
+                stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
             let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap_or("0");
             let mut request = head.join("\n");
             stream.by_ref().take(length.parse().unwrap()).read_to_string(&mut request).unwrap();

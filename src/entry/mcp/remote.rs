@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::events::{self, Resumption};
 use super::{INTERNAL_ERROR, error, headers, messages_in, results, to_host};
 use crate::entry::hook;
-use crate::proxy::Client;
+use crate::proxy::blocking::Client;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 
@@ -52,7 +52,7 @@ impl Remote {
         let url: Uri = url.parse().context("--url is not a URL")?;
         ensure!(matches!(url.scheme_str(), Some("http" | "https")), "--url must begin with https:// or http://");
         let (session, renewal) = Default::default();
-        Ok(Arc::new(Self { client: Client::new()?, url, own_headers, context, session, renewal }))
+        Ok(Arc::new(Self { client: Client::new(&context)?, url, own_headers, context, session, renewal }))
     }
 
     /// A request gets a thread, since the server may ask the host something before it answers. That thread is returned

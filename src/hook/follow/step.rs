@@ -102,7 +102,7 @@ impl Step {
             return Some(tool);
         }
         let args: Vec<_> = self.args().iter().map(|word| bytes::os(word.beginning()).into()).collect();
-        if tools::by_table::is_plainly_silent(tool, &args) { None } else { Some(tool) }
+        if tools::is_plainly_silent(tool, &args) { None } else { Some(tool) }
     }
 
     /// The same call with other words.
