@@ -8,6 +8,9 @@ use serde::Deserialize;
 
 use crate::rules::toml_files;
 
+#[path = "compile_uploads.rs"]
+mod uploads;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ToolFile {
@@ -16,6 +19,11 @@ struct ToolFile {
     route: Option<Route>,
     #[serde(default)]
     canary: String,
+    #[serde(default)]
+    variables: String,
+    /// What the `uploads` of all its commands have in common.
+    #[serde(default)]
+    uploads: toml::Table,
     #[serde(default)]
     grammar: Grammar,
     #[serde(default)]
@@ -69,6 +77,9 @@ struct Grammar {
 struct Options {
     grammar: Grammar,
     sends: Sends,
+    uploads: Option<toml::Table>,
+    /// Another command, whose options this one has too.
+    like: Option<String>,
     flag: String,
     optional: String,
     local: String,
@@ -94,18 +105,28 @@ pub fn compile() -> Result<String, Box<dyn Error>> {
         let inherited = (tool != "git").then_some(&file.options);
         let mut commands = String::new();
         for (name, options) in &file.commands {
-            write!(commands, "({name:?}, {}),", table(options.grammar, options, inherited))?;
+            let at = |error| format!("shims/{tool}.toml, {name}: {error}");
+            let like = match &options.like {
+                Some(other) => Some(file.commands.get(other).ok_or(at(format!("there is no command {other}")))?),
+                None => None,
+            };
+            let uploads = uploads::compile(&file.uploads, options.uploads.as_ref()).map_err(|e| at(e.to_string()))?;
+            let table = table(options.grammar, options, like.into_iter().chain(inherited), &uploads);
+            for name in name.split(", ") {
+                write!(commands, "({name:?}, {table}),")?;
+            }
         }
         writeln!(
             code,
-            "pub static {}: ToolTable = ToolTable {{ names: &{:?}, route: {route}, canary: {:?}, silent: &{:?}, spawning: &{:?}, replaced: &{:?}, options: {}, commands: &[{commands}] }};",
+            "pub static {}: ToolTable = ToolTable {{ names: &{:?}, route: {route}, canary: {:?}, variables: {:?}, silent: &{:?}, spawning: &{:?}, replaced: &{:?}, options: {}, commands: &[{commands}] }};",
             tool.to_uppercase(),
             file.names,
             file.canary,
+            file.variables,
             sorted_words(&file.silent),
             sorted_words(&file.spawning),
             sorted_words(&file.replaced),
-            table(file.grammar, &file.options, None),
+            table(file.grammar, &file.options, None, "None"),
         )?;
     }
     writeln!(code, "pub static BY_TABLE: &[&ToolTable] = &[{}];", by_table.join(","))?;
@@ -118,7 +139,12 @@ fn sorted_words(text: &str) -> Vec<&str> {
     words
 }
 
-fn table(grammar: Grammar, own: &Options, inherited: Option<&Options>) -> String {
+fn table<'o>(
+    grammar: Grammar,
+    own: &'o Options,
+    inherited: impl IntoIterator<Item = &'o Options>,
+    uploads: &str,
+) -> String {
     let mut rows = Vec::new();
     for options in std::iter::once(own).chain(inherited) {
         let Options { flag, optional, local, text, auth, file, special, .. } = options;
@@ -142,5 +168,9 @@ fn table(grammar: Grammar, own: &Options, inherited: Option<&Options>) -> String
             }
         }
     }
-    format!("Table {{ grammar: {grammar:?}, sends: {:?}, options: &[{}] }}", own.sends, rows.join(","))
+    format!(
+        "Table {{ grammar: {grammar:?}, sends: {:?}, uploads: {uploads}, options: &[{}] }}",
+        own.sends,
+        rows.join(",")
+    )
 }

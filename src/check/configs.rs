@@ -35,6 +35,7 @@ impl Check<'_> {
             | Source::Sftp { pattern: path, .. } => {
                 vec![self.context.path(path)]
             }
+            Source::Selection(selection) => vec![self.context.path(&selection.root)],
             Source::Rsync { roots, .. } => roots.iter().map(|root| self.context.path(root)).collect(),
             Source::Git(call, _) => {
                 let named = ["GIT_DIR", "GIT_WORK_TREE"].iter().filter_map(|name| call.context.var(name));

@@ -10,17 +10,23 @@ use crate::read;
 use crate::sys::errors::Harmless;
 
 impl Check<'_> {
-    /// None, if git would have to be asked. That costs more than a small scan, so it waits until there is a finding.
+    /// None, if git or aws would have to be asked. That costs more than a small scan, so it waits until there is a finding.
     pub(super) fn destinations_at_hand(&self, send: &Outbound) -> Vec<Destination> {
-        let needs_git =
-            send.targets.iter().any(|target| matches!(target, Target::Remotes(_) | Target::GhRemote { .. }));
-        if needs_git && self.purpose == Purpose::Decide { Vec::new() } else { self.destinations(send) }
+        let is_slow = |target: &Target| {
+            matches!(target, Target::Remotes(_) | Target::GhRemote { .. } | Target::AwsEndpoint { .. })
+        };
+        if send.targets.iter().any(is_slow) && self.purpose == Purpose::Decide {
+            Vec::new()
+        } else {
+            self.destinations(send)
+        }
     }
 
     pub fn destinations(&self, send: &Outbound) -> Vec<Destination> {
         let resolve = |target: &Target| match target {
             Target::Known(destination) => vec![destination.clone()],
             Target::Ssh { host, options } => vec![read::ssh::destination(host, options, self.context)],
+            Target::AwsEndpoint { endpoint, bucket } => vec![read::aws::destination(endpoint, bucket, self.context)],
             Target::Remotes(call) => remotes_elsewhere(call),
             Target::GhRemote { host } => picked_by_gh(&GitCall::at(self.context, Path::new("")), host.as_deref()),
         };

@@ -140,7 +140,7 @@ pub struct ByteCount(pub u64);
 #[serde(try_from = "Value")]
 pub struct ToolPattern(pub Option<Pattern>);
 
-/// A host, or `host/owner/repo`, with `*` for any part of a name.
+/// A host, `host/owner/repo` or a bucket, with `*` for any part of a name.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 pub struct Trusted {
@@ -337,6 +337,9 @@ impl Trusted {
 
 /// Also from a URL or a git remote.
 fn host_and_path(address: &str) -> String {
+    if crate::model::destination::is_bucket_address(address) {
+        return address.replace("hf://models/", "hf://");
+    }
     let remote = Destination::of_remote(address);
     if !address.contains(['@', ':']) || remote.reach == Reach::Unknown {
         return address.rsplit("://").next().unwrap_or(address).into();

@@ -10,7 +10,8 @@ use crate::sys::text::parsed;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Destination {
     pub reach: Reach,
-    /// Lower-case, without a port. For a socket, a local remote or an unknown place, a description.
+    /// Lower-case, without a port. For a bucket, its address, as in `s3://name`. For a socket, a local remote or an
+    /// unknown place, a description.
     pub host: String,
     /// Such as `owner/repo`, without slashes at its ends.
     pub path: String,
@@ -48,6 +49,19 @@ impl Destination {
         let is_loopback = |address: IpAddr| address.to_canonical().is_loopback() || address.is_unspecified();
         let is_local = host == "localhost" || host.ends_with(".localhost") || parsed(&host).is_some_and(is_loopback);
         Self { reach: if is_local { Reach::Local } else { Reach::Remote }, host, path: String::new(), alias: None }
+    }
+
+    /// A bucket on its own service. `key` is the name of an object in it.
+    pub fn bucket(scheme: &str, name: &str, key: &str) -> Self {
+        if name.is_empty() {
+            return Self::unknown("an unknown bucket");
+        }
+        let host = format!("{scheme}://{}", name.to_lowercase());
+        Self { reach: Reach::Remote, host, path: String::new(), alias: None }.with_path(key)
+    }
+
+    pub fn is_bucket(&self) -> bool {
+        self.reach == Reach::Remote && is_bucket_address(&self.host)
     }
 
     pub fn local(description: impl Into<String>) -> Self {
@@ -119,6 +133,9 @@ impl Destination {
 
 impl fmt::Display for Destination {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.is_bucket() {
+            return f.write_str(&self.host);
+        }
         match &self.alias {
             Some(alias) if self.path.is_empty() => f.write_str(alias)?,
             _ => f.write_str(&self.host)?,
@@ -142,6 +159,11 @@ impl<'u> Url<'u> {
         };
         Self { scheme, userinfo, host, port, path, query }
     }
+}
+
+/// Whether `address` names a place in a store. Such a name is no host's, even if it is spelled like one.
+pub fn is_bucket_address(address: &str) -> bool {
+    address.split_once("://").is_some_and(|(scheme, _)| ["s3", "gs", "az", "hf", "rclone"].contains(&scheme))
 }
 
 /// The scheme, which may be empty, and what follows its slashes. curl accepts one slash too few or too many.

@@ -1,12 +1,15 @@
 //! Turns sources into content: files, standard input, folders and archives. Whatever cannot be read becomes a gap.
 
+pub mod aws;
 mod examine;
 mod flow;
 mod inputs;
+mod listing;
 mod office;
 mod pdf;
 mod roster;
 mod rsync;
+mod selection;
 mod sftp;
 mod sheet;
 mod spool;
@@ -45,6 +48,8 @@ pub struct Item {
 pub struct Gathered {
     pub items: Vec<Item>,
     pub gaps: Vec<Finding>,
+    /// Where more was gathered than may be sent. They are reported only beside a finding.
+    caveats: Vec<Finding>,
 }
 
 impl Gathered {
@@ -62,6 +67,11 @@ impl Gathered {
             Source::Rsync { args, roots, lists } => {
                 if let Err(cause) = rsync::add_listed(self, args, roots, lists, context, inputs) {
                     self.gaps.push(Finding::gap(Place::named("rsync's file list"), cause));
+                }
+            }
+            Source::Selection(selection) => {
+                if let Err(cause) = selection::add(self, selection, context, inputs) {
+                    self.gaps.push(Finding::gap(Place::named(selection.root.display()), cause));
                 }
             }
             Source::Gap { label, cause } => self.gaps.push(Finding::gap(Place::named(label), cause)),
@@ -108,6 +118,9 @@ impl Gathered {
         // A file whose lines are joined is also read as it is, which knows the line of what both readings find.
         joined.retain(|finding| !findings.iter().any(|other| other.is_same_value_in_same_file(finding)));
         findings.extend(joined);
+        if !findings.is_empty() {
+            findings.extend_from_slice(&self.caveats);
+        }
         findings
     }
 

@@ -47,7 +47,7 @@ pub fn effects(call: &Invocation, read: ReadFile) -> Vec<Effect> {
         Tool::Nc | Tool::Ncat => nc::sends(call),
         Tool::Ssh => ssh::sends(call),
         Tool::Sftp => sftp::sends(call, read),
-        Tool::ByTable(_) => by_table::sends(call),
+        Tool::ByTable(_) => by_table::sends(call, read),
     };
     sends.into_iter().filter(|send| !send.sources.is_empty()).map(Effect::Send).collect()
 }

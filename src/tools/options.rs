@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use bstr::ByteSlice;
 
-use super::by_table::Sends;
+use super::by_table::{Sends, Uploads};
 use crate::model::effect::Route;
 
 include!(concat!(env!("OUT_DIR"), "/shims.rs"));
@@ -16,6 +16,8 @@ pub struct ToolTable {
     pub route: Option<Route>,
     /// For such a tool, the arguments with which `looselips check` has it send `FILE` to `HOST`.
     pub canary: &'static str,
+    /// If each option can also be given as a variable, how those begin.
+    pub variables: &'static str,
     /// Subcommands that send nothing.
     pub silent: &'static [&'static str],
     /// Subcommands that send nothing, but start programs that may.
@@ -29,6 +31,7 @@ pub struct ToolTable {
 pub struct Table {
     pub grammar: Grammar,
     pub sends: Sends,
+    pub uploads: Option<&'static Uploads>,
     pub options: &'static [Opt],
 }
 
@@ -37,7 +40,7 @@ pub struct Grammar {
     any_case: bool,
     /// `--no-name` switches `--name` off.
     negations: bool,
-    stops_at_operand: bool,
+    pub stops_at_operand: bool,
 }
 
 pub struct Opt {

@@ -8,7 +8,8 @@ use crate::hook::call::Call;
 use crate::hook::follow::{Disk, Location, Step};
 use crate::model::destination::Destination;
 use crate::model::effect::{
-    Committed, Effect, GitCall, GitContent, Input, Outbound, Reading, Source, Target, Tool, Untracked,
+    Committed, Effect, Filter, GitCall, GitContent, Glob, Globs, Input, Outbound, Reading, Selection, Source, Target,
+    Tool, Untracked,
 };
 use crate::model::finding::Position;
 use crate::shell::{Piece, Placeholders, Unknown, Value};
@@ -47,6 +48,7 @@ impl Sender<'_> {
             Target::Known(Destination { host, .. }) if Placeholders::are_in(&host) => unknown(),
             Target::Known(to) => Target::Known(Destination { path: self.call.value(&to.path).to_string(), ..to }),
             Target::Ssh { host, options } if Placeholders::are_in(&host) || !self.are_known(&options) => unknown(),
+            Target::AwsEndpoint { bucket, .. } if Placeholders::are_in(&bucket.host) => unknown(),
             Target::Remotes(git) => self.call.git(&git).map_or_else(unknown, Target::Remotes),
             Target::GhRemote { .. } if self.call.step.folder.exact().is_none() => unknown(),
             target => target,
@@ -82,13 +84,10 @@ impl Sender<'_> {
                 self.tree(std::slice::from_ref(path), source.clone())
             }
             Source::Rsync { ref args, ref roots, ref lists } => {
-                let is_as_now = |list: &Input| {
-                    *list != Input::Stdin
-                        && matches!(self.call.content(list).pieces(), [] | [Piece::Unknown(Unknown::File(_))])
-                };
-                let is_known = self.are_known(args) && lists.iter().all(is_as_now);
+                let is_known = self.are_known(args) && lists.iter().all(|list| self.is_as_now(list));
                 if is_known { self.tree(roots, source.clone()) } else { not_yet_known("rsync's file list") }
             }
+            Source::Selection(selection) => self.selection(selection),
             Source::Git(git, content) => match self.call.git(&git) {
                 Some(git) => self.git_content(git, content),
                 // A repository in a new temporary folder is a throwaway one. A push from it is still refused.
@@ -104,6 +103,32 @@ impl Sender<'_> {
             Source::NotYetKnown(label) => not_yet_known(&shown(&label)),
             Source::Editor(_) => vec![source],
         }
+    }
+
+    fn selection(&self, mut selection: Selection) -> Vec<Source> {
+        let root = selection.root.clone();
+        let place = self.call.locate(&root).normalized();
+        if self.call.step.written.contains_key(&place) {
+            return self.input(&Input::Path(root), Reading::Whole);
+        }
+        let is_known = match &selection.filter {
+            Filter::Asked(listing) => {
+                self.are_known(&listing.filters) && listing.lists.iter().all(|list| self.is_as_now(list))
+            }
+            Filter::Globs(globs) => {
+                !globs.include.iter().any(|(Glob::Path(glob) | Glob::Name(glob))| Placeholders::are_in(glob))
+            }
+        };
+        if !is_known {
+            let unapplied = vec!["a filter that is not known yet".into()];
+            selection.filter = Filter::Globs(Globs { unapplied, ..Globs::default() });
+        }
+        self.tree(&[root], Source::Selection(selection))
+    }
+
+    /// Whether a list of files or filters will be what it is now.
+    fn is_as_now(&self, list: &Input) -> bool {
+        *list != Input::Stdin && matches!(self.call.content(list).pieces(), [] | [Piece::Unknown(Unknown::File(_))])
     }
 
     fn input(&self, input: &Input, reading: Reading) -> Vec<Source> {

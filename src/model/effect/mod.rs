@@ -1,6 +1,7 @@
 //! What a call would do, as plain data: the words that pass from `tools` to `read`, `git` and `policy`.
 
 mod git;
+mod upload;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -11,6 +12,7 @@ use crate::model::finding::Position;
 use crate::sys::context::Context;
 pub use git::*;
 use serde::{Deserialize, Serialize};
+pub use upload::*;
 
 pub struct Invocation {
     pub tool: Tool,
@@ -82,6 +84,11 @@ pub enum Target {
         host: String,
         options: Vec<OsString>,
     },
+    /// The endpoint that a variable or a profile sets, or the bucket at Amazon if the installed aws ignores those.
+    AwsEndpoint {
+        endpoint: Destination,
+        bucket: Destination,
+    },
     Remotes(GitCall),
     /// The repository that gh picks among the remotes, on this host if one is set.
     GhRemote {
@@ -112,6 +119,8 @@ pub enum Source {
         roots: Vec<PathBuf>,
         lists: Vec<Input>,
     },
+    /// What an uploader takes from one of its sources.
+    Selection(Selection),
     /// Standard input, sent as it comes.
     Stream,
     /// What an editor is going to write.

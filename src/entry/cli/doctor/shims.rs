@@ -60,8 +60,13 @@ impl Doctor<'_> {
 
     /// A call of `shim` in the scratch folder, by an agent that was started here.
     fn as_agent(&self, shim: &Path, scratch: &Path) -> Command {
-        let is_kept =
-            |name: &str| !name.to_lowercase().ends_with("_proxy") && !name.starts_with("GIT_") && name != OVERRIDE;
+        // An endpoint on this machine would make the uploaders' calls harmless.
+        let is_kept = |name: &str| {
+            !name.contains("_ENDPOINT")
+                && !name.to_lowercase().ends_with("_proxy")
+                && !name.starts_with("GIT_")
+                && name != OVERRIDE
+        };
         let mut command = Command::new(shim);
         command.env_clear().envs(self.context.env.iter().filter(|(name, _)| is_kept(&name.to_string_lossy())));
         command

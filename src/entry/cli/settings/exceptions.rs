@@ -36,7 +36,7 @@ enum RouteChange {
 
 #[derive(Args)]
 pub struct Trust {
-    /// A host, or host/owner/repo; * stands for any part of a name. With none, shows those that are trusted
+    /// A host, host/owner/repo, or a bucket such as s3://name; * stands for any part of a name. With none, shows those that are trusted
     pub destinations: Vec<String>,
     #[command(flatten)]
     scope: Scope,
