@@ -4,6 +4,7 @@
 //! judge may block, and a small request is never handed from one thread to another.
 
 mod authority;
+pub mod blocking;
 mod connection;
 mod forward;
 mod grpc;

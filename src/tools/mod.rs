@@ -50,9 +50,21 @@ pub fn effects(call: &Invocation, read: ReadFile) -> Vec<Effect> {
         Tool::Nc | Tool::Ncat => nc::sends(call),
         Tool::Ssh => ssh::sends(call),
         Tool::Sftp => sftp::sends(call, read),
-        Tool::ByTable(_) => by_table::sends(call),
+        Tool::ByTable(_) => by_table::sends(call, read),
     };
     sends.into_iter().filter(|send| !send.sources.is_empty()).map(Effect::Send).collect()
+}
+
+/// Whether the words alone show that a call neither sends nor runs a release script. False where that takes more.
+pub fn is_plainly_silent(tool: Tool, args: &[std::ffi::OsString]) -> bool {
+    use publish::{Job, Publisher};
+    match tool {
+        _ if let Some(publisher) = Publisher::of(tool) => {
+            matches!(publisher.job(args), Job::Other | Job::MayBeAlias(_))
+        }
+        Tool::ByTable(_) => by_table::is_plainly_silent(tool, args),
+        _ => false,
+    }
 }
 
 impl Tool {
@@ -71,6 +83,12 @@ impl Tool {
 
     pub fn all() -> impl Iterator<Item = Self> {
         Self::WITH_MODULES.into_iter().chain((0..options::BY_TABLE.len()).map(Self::ByTable))
+    }
+
+    /// Whether a project or a version manager often has a copy of its own, ahead of the shim.
+    pub fn comes_in_packages(self) -> bool {
+        use Tool::{Curl, Gh, Git, Nc, Ncat, Rsync, Scp, Sftp, Ssh, Wget};
+        !matches!(self, Git | Gh | Curl | Wget | Scp | Rsync | Nc | Ncat | Ssh | Sftp)
     }
 
     /// The tool that goes by `name`, and that name.

@@ -5,8 +5,10 @@ mod controls;
 mod doctor;
 mod explain;
 mod github;
+mod guard;
 mod init;
 mod manual;
+mod mcp;
 mod old_reports;
 mod scan;
 mod settings;
@@ -19,7 +21,7 @@ use std::io::{self, Write};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use super::{failing_shut, hook, inbound, mcp};
+use super::{failing_shut, hook, inbound};
 use crate::config::Config;
 use crate::hook::hosts::Host;
 use crate::model::log::EntryKind;
@@ -61,6 +63,8 @@ enum Command {
     Init(init::Init),
     /// Start a command as an agent, with the shims first on PATH
     Run(setup::Run),
+    /// Run a publisher or an uploader through its shim, where nvm, a virtual environment or npx is ahead of that
+    Guard(guard::Guard),
     /// Add private terms, patterns, or a file to read terms from
     Add(settings::Add),
     /// Remove terms, patterns, sources or trusted destinations
@@ -111,15 +115,8 @@ enum Command {
         #[arg(long)]
         shimmed: bool,
     },
-    /// Run a stdio MCP server, and check each tool call on its way there
-    Mcp {
-        /// The server's name, for `trusted` and messages
-        #[arg(long)]
-        name: Option<String>,
-        /// The server's command
-        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
-        server: Vec<OsString>,
-    },
+    /// Stand in front of an MCP server, local or remote, and check each tool call on its way there
+    Mcp(mcp::Mcp),
     /// Ask one command or database for its rows; calls start this by themselves
     #[command(hide = true)]
     Refresh { id: String },
@@ -185,6 +182,7 @@ fn dispatch(command: Command, out: &mut dyn Write) -> anyhow::Result<u8> {
         Command::Uninstall => setup::uninstall(out)?,
         Command::Init(init) => return init.run(out),
         Command::Run(run) => return run.run(),
+        Command::Guard(guard) => return guard.run(),
         Command::Add(add) => add.run(out)?,
         Command::Remove(remove) => return remove.run(out),
         Command::List => show::list(out)?,
@@ -211,7 +209,7 @@ fn dispatch(command: Command, out: &mut dyn Write) -> anyhow::Result<u8> {
         Command::Hook { host, shimmed } => {
             return Ok(hook::run(host.as_deref().map(Host::named).transpose()?, shimmed));
         }
-        Command::Mcp { name, server } => return mcp::run(name, &server),
+        Command::Mcp(mcp) => return mcp.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "looselips", &mut script);
