@@ -3,9 +3,11 @@
 "use strict";
 
 const http = require("node:http");
+const net = require("node:net");
 const { spawnSync } = require("node:child_process");
 
 const JUDGE = process.env.LOOSELIPS_PUBLISH_JUDGE;
+const REFUSAL = JSON.stringify({ error: "the upload was refused by looselips" });
 const LOADED = Symbol.for("looselips.publish");
 
 /**
@@ -19,9 +21,23 @@ function mayGo(judge, url, body) {
   return spawnSync(judge, [url], { input: body, stdio: ["pipe", "ignore", "inherit"] }).status === 0;
 }
 
-/** No tool takes this code for a fault of the network, so none tries again. */
-function refusal() {
-  return Object.assign(new Error("the upload was refused by looselips"), { code: "ELOOSELIPS" });
+/**
+ * Answers in the registry's place. npm would try again after an error, and does not after this status.
+ * @param {http.ClientRequest} request
+ */
+function refuse(request) {
+  const response = new http.IncomingMessage(new net.Socket());
+  const rawHeaders = ["content-type", "application/json"];
+  const headers = Object.fromEntries([rawHeaders]);
+  Object.assign(response, { statusCode: 403, statusMessage: "Forbidden", headers, rawHeaders, complete: true });
+  response.push(REFUSAL);
+  response.push(null);
+  process.nextTick(() => {
+    request.emit("response", response);
+    request.removeAllListeners("error").on("error", () => {});
+    request.destroy();
+  });
+  return request;
 }
 
 /** @param {http.ClientRequest} request */
@@ -68,7 +84,7 @@ function watchHttp(judge) {
     const written = [...(held.get(this) ?? [])];
     const body = Buffer.concat(hold(this, args[0], args[1]));
     held.delete(this);
-    if (!mayGo(judge, urlOf(this), body)) return this.destroy(refusal());
+    if (!mayGo(judge, urlOf(this), body)) return refuse(this);
     for (const chunk of written) write.call(this, chunk);
     return end.apply(this, args);
   };
@@ -81,7 +97,9 @@ function watchFetch(judge) {
   globalThis.fetch = async (resource, options) => {
     const body = options?.body;
     const url = resource instanceof Request ? resource.url : String(resource);
-    if ((typeof body === "string" || body instanceof Uint8Array) && !mayGo(judge, url, Buffer.from(body))) throw refusal();
+    if ((typeof body === "string" || body instanceof Uint8Array) && !mayGo(judge, url, Buffer.from(body))) {
+      return new Response(REFUSAL, { status: 403 });
+    }
     return fetch(resource, options);
   };
 }

@@ -8,6 +8,7 @@ use std::process::Stdio;
 use anyhow::Context as _;
 use bstr::ByteSlice;
 
+use super::proxy::CallProxy;
 use super::relay::Relays;
 use super::{editor, failing_shut, gate, keep, pre_push, publish};
 use crate::check::Check;
@@ -35,6 +36,8 @@ pub struct Launch {
     /// What was written in an editor for it.
     pub draft: Option<PathBuf>,
     callbacks: Option<Callbacks>,
+    /// Judges a publisher's requests.
+    pub proxy: Option<CallProxy>,
     relays: Relays,
     /// A push that is judged from inside git.
     watched_push: Option<Box<Push>>,
@@ -213,6 +216,7 @@ impl Launch {
             args: args.to_vec(),
             draft: None,
             callbacks: None,
+            proxy: None,
             relays: Relays::default(),
             watched_push: None,
         }
@@ -257,10 +261,15 @@ impl Launch {
             pre_push::look_ahead(push, callbacks.folder());
         }
         let status = child.wait()?;
-        // Both remove their folders here, since a signal that ends us would leave them behind.
+        // These remove their folders here, since a signal that ends us would leave them behind.
         let stream_was_refused = self.relays.finish();
         let callback_was_refused = self.callbacks.take().is_some_and(|callbacks| callbacks.was_refused());
-        Ok(if stream_was_refused || callback_was_refused { REFUSED } else { supervise::end_like(status) })
+        let request_was_refused = self.proxy.take().is_some_and(|proxy| proxy.was_refused());
+        Ok(if stream_was_refused || callback_was_refused || request_was_refused {
+            REFUSED
+        } else {
+            supervise::end_like(status)
+        })
     }
     /// The folder through which the tool calls back, which also keeps this process waiting for it.
     pub fn callbacks(&mut self, context: &Context) -> anyhow::Result<&Path> {

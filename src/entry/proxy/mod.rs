@@ -32,9 +32,15 @@ pub struct CallProxy {
 }
 
 impl CallProxy {
-    pub fn start(route: Route, command: &str, context: &Context) -> anyhow::Result<Self> {
+    /// `in_front` makes the judge that is asked, given the one for any request.
+    pub fn start(
+        route: Route,
+        command: &str,
+        context: &Context,
+        in_front: impl FnOnce(Arc<dyn Judge>) -> Arc<dyn Judge>,
+    ) -> anyhow::Result<Self> {
         let caller = Arc::new(Caller::new(route, command.into(), variables::outside(context)));
-        let judge = caller.clone();
+        let judge = in_front(caller.clone());
         Ok(Self { proxy: Proxy::start(context, loopback(context), move |_| judge.clone())?, caller })
     }
 

@@ -33,18 +33,18 @@ pub fn run(program: &Path, args: &[OsString]) -> anyhow::Result<u8> {
     let mut body = Vec::new();
     std::io::stdin().read_to_end(&mut body).context("cannot read the upload")?;
     let command = std::fs::read_to_string(folder.join(COMMAND_FILE)).context("cannot tell which call uploads")?;
-    Ok(if lets_through(folder, &command, &url, &body)? { 0 } else { REFUSED })
+    let Some(send) = upload::package(&url, &body) else { return Ok(0) };
+    Ok(if lets_through(folder, &command, &send)? { 0 } else { REFUSED })
 }
 
 /// If the request may not go, this has said why, and has marked the call as refused in `folder`.
-pub fn lets_through(folder: &Path, command: &str, url: &str, body: &[u8]) -> anyhow::Result<bool> {
-    let Some(send) = upload::package(url, body) else { return Ok(true) };
-    let verdict_file = folder.join(fingerprint(url, &send).to_string());
+pub fn lets_through(folder: &Path, command: &str, send: &Outbound) -> anyhow::Result<bool> {
+    let verdict_file = folder.join(fingerprint(send).to_string());
     if let Some(verdict) = home::read_if_present(&verdict_file)? {
         return Ok(verdict == PASSED);
     }
     let check = Check { context: &Context::of_this_process(), inputs: &Inputs::default(), purpose: Purpose::Decide };
-    let passes = gate::lets_through(command, &[check.judge(&send)]);
+    let passes = gate::lets_through(command, &[check.judge(send)]);
     if !passes {
         Callbacks::mark_refused(folder);
     }
@@ -53,8 +53,8 @@ pub fn lets_through(folder: &Path, command: &str, url: &str, body: &[u8]) -> any
 }
 
 /// Of the package and not the request, whose signature and form boundary are new each time.
-fn fingerprint(url: &str, send: &Outbound) -> Fingerprint {
-    let mut digest = Sha256::new_with_prefix(url);
+fn fingerprint(send: &Outbound) -> Fingerprint {
+    let mut digest = Sha256::new_with_prefix(format!("{:?}", send.targets));
     for source in &send.sources {
         if let Source::Text { text, .. } = source {
             digest.update(text.len().to_le_bytes());

@@ -19,7 +19,7 @@ pub fn package(url: &str, body: &[u8]) -> Option<Outbound> {
     let url = percent_encoding::percent_decode_str(url).decode_utf8_lossy();
     let unwrapped = if Url::split(&url).path.ends_with(CARGO_PATH) {
         of_cargo(body)
-    } else if body.starts_with(b"--") {
+    } else if body.starts_with(b"--") && body.contains_str("name=\":action\"") {
         of_form(body)
     } else if body.contains_str("\"_attachments\"") {
         of_npm(body)
@@ -154,16 +154,18 @@ mod tests {
         );
         assert_eq!((&*registry, &sources[0]), ("crates.example", &("a-1.crate".into(), "hi".into())));
 
-        let form = b"--b\r\nX: y; name=\"summary\"\r\n\r\nkept\r\n--b\r\nX: y; name=\"c\"; filename=\"a.whl\"\r\n\r\nhi\r\n--b--\r\n";
+        let form = b"--b\r\nX: y; name=\":action\"\r\n\r\nkept\r\n--b\r\nX: y; name=\"c\"; filename=\"a.whl\"\r\n\r\nhi\r\n--b--\r\n";
         let (_, sources) = unwrapped("https://pypi.example/", form);
-        assert_eq!(sources, [("a.whl".into(), "hi".into()), ("metadata/PKG-INFO".into(), "summary: kept\n".into())]);
+        assert_eq!(sources, [("a.whl".into(), "hi".into()), ("metadata/PKG-INFO".into(), ":action: kept\n".into())]);
     }
 
     #[test]
     fn a_damaged_upload_is_judged_whole_and_a_login_not_at_all() {
-        for (path, body) in
-            [(CARGO_PATH, "\x7f\0\0\0{"), ("/a", r#"{"_attachments":{"a":{"data":"!"}}}"#), ("/", "--b")]
-        {
+        for (path, body) in [
+            (CARGO_PATH, "\x7f\0\0\0{"),
+            ("/a", r#"{"_attachments":{"a":{"data":"!"}}}"#),
+            ("/", "--b name=\":action\""),
+        ] {
             let (_, sources) = unwrapped(&format!("https://a.example{path}"), body.as_bytes());
             assert_eq!(sources, [("the upload".into(), body.into())]);
         }
