@@ -7,7 +7,8 @@ const net = require("node:net");
 const { spawnSync } = require("node:child_process");
 
 const JUDGE = process.env.LOOSELIPS_PUBLISH_JUDGE;
-const REFUSAL = JSON.stringify({ error: "the upload was refused by looselips" });
+const REFUSED = "the upload was refused by looselips";
+const REFUSAL = JSON.stringify({ error: REFUSED });
 const LOADED = Symbol.for("looselips.publish");
 
 /**
@@ -15,10 +16,11 @@ const LOADED = Symbol.for("looselips.publish");
  * @param {string} judge
  * @param {string} url
  * @param {Buffer} body
+ * @param {"upload" | "packed"} [stage]
  */
-function mayGo(judge, url, body) {
+function mayGo(judge, url, body, stage = "upload") {
   if (!body.includes('"_attachments"')) return true;
-  return spawnSync(judge, [url], { input: body, stdio: ["pipe", "ignore", "inherit"] }).status === 0;
+  return spawnSync(judge, [url, stage], { input: body, stdio: ["pipe", "ignore", "inherit"] }).status === 0;
 }
 
 /**
@@ -104,8 +106,56 @@ function watchFetch(judge) {
   };
 }
 
+/**
+ * Between packing and uploading, npm asks the registry about the package and may log its provenance in public. So the
+ * archive is also judged as soon as npm has picked the registry. Should npm's modules change, only this look is lost.
+ * @param {string} judge
+ */
+function watchPacking(judge) {
+  /** @type {any} */
+  const loader = require("node:module");
+  const load = loader._load;
+  /** @type {Buffer | undefined} */
+  let packed;
+
+  /** @type {(pack: Function) => Function} */
+  const keepingArchive = (pack) => async (/** @type {any} */ spec, /** @type {any} */ options) => {
+    const archive = await pack(spec, options);
+    // npm packs a private workspace, and then skips it.
+    const isPrivate = spec?.type === "directory" && readManifest(spec.fetchSpec).private;
+    packed = options?.npmCommand === "publish" && !isPrivate ? archive : undefined;
+    return archive;
+  };
+
+  /** @type {(pick: Function) => Function} */
+  const judgingArchive = (pick) => (/** @type {any} */ spec, /** @type {any} */ options) => {
+    const [registry, archive] = [pick(spec, options), packed];
+    packed = undefined;
+    if (!archive || !spec?.name || options?.dryRun) return registry;
+    const document = { _attachments: { [`${spec.name}-${spec.rawSpec}.tgz`]: { data: archive.toString("base64") } } };
+    const url = `${registry.replace(/\/$/, "")}/${spec.name}`;
+    if (mayGo(judge, url, Buffer.from(JSON.stringify(document)), "packed")) return registry;
+    throw Object.assign(new Error(REFUSED), { code: "ELOOSELIPS" });
+  };
+
+  loader._load = function (/** @type {string} */ name, /** @type {any} */ parent, /** @type {any[]} */ ...rest) {
+    const loaded = load.call(this, name, parent, ...rest);
+    if (!parent?.filename?.endsWith("/lib/commands/publish.js")) return loaded;
+    if (name === "libnpmpack" && typeof loaded === "function") return keepingArchive(loaded);
+    if (name !== "npm-registry-fetch") return loaded;
+    const pickRegistry = judgingArchive(loaded.pickRegistry);
+    return new Proxy(loaded, { get: (target, key) => (key === "pickRegistry" ? pickRegistry : target[key]) });
+  };
+}
+
+/** @param {string} folder */
+function readManifest(folder) {
+  return JSON.parse(require("node:fs").readFileSync(`${folder}/package.json`, "utf8").replace(/^\uFEFF/, ""));
+}
+
 if (JUDGE && !Reflect.has(globalThis, LOADED)) {
   Reflect.defineProperty(globalThis, LOADED, { value: true });
   watchHttp(JUDGE);
   watchFetch(JUDGE);
+  watchPacking(JUDGE);
 }

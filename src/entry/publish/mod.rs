@@ -10,6 +10,7 @@ mod questions;
 mod requests;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Context as _;
@@ -29,6 +30,7 @@ use crate::report;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::exec::REFUSED;
+use crate::sys::exec::supervise::Callbacks;
 use crate::tools::publish::{Job, Publisher};
 use network::Network;
 pub use questions::name_registry;
@@ -86,7 +88,13 @@ pub fn run(publisher: Publisher, mut job: Job, tool: Tool, mut launch: Launch) -
         }
         launch.proxy = Some(proxy);
     }
-    launch.supervise()
+    let status = launch.supervise()?;
+    // A release script that started this call turns our status into one of its own.
+    let outer_folder = call.context.var(node::JUDGE_VARIABLE).and_then(|judge| Path::new(judge).parent());
+    if let (REFUSED, Some(folder)) = (status, outer_folder) {
+        Callbacks::mark_refused(folder);
+    }
+    Ok(status)
 }
 
 /// Whether the upload is made by something other than Node.

@@ -196,10 +196,11 @@ fn of_poetry(parsed: &Parsed, context: &Context) -> anyhow::Result<Network> {
     let context = &Context { cwd: context.path(text(parsed, "directory").unwrap_or_default()), ..context.clone() };
     let mut authority = text(parsed, "cert");
     if let (None, Some(repository)) = (&authority, text(parsed, "repository")) {
-        let mut poetry = exec::helper("poetry", context)?;
-        let said = exec::output(poetry.arg("config").arg(format!("certificates.{repository}.cert")), b"");
-        let said = said.ok_because("it is not set, and without it servers are only verified more strictly");
-        authority = said.map(|path| path.trim().to_str_lossy().trim_matches('"').into());
+        // Only the whole list shows this setting.
+        let list = exec::output(exec::helper("poetry", context)?.args(["config", "--list", "--no-ansi"]), b"");
+        let list = list.context("cannot ask poetry for its authority")?;
+        let path = ini::value(&list.to_str_lossy(), "", &format!("certificates.{repository}.cert"));
+        authority = path.map(|path| path.trim_matches('"').into());
     }
     Ok(Network { authority: authority.map(|file| context.path(file)), ..Network::default() })
 }

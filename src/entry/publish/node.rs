@@ -13,6 +13,8 @@ use crate::sys::errors::Harmless;
 use crate::sys::exec::supervise::Callbacks;
 use crate::sys::home;
 
+/// Names the callback.
+pub const JUDGE_VARIABLE: &str = "LOOSELIPS_PUBLISH_JUDGE";
 const PRELOAD: &str = include_str!("../../../installer/publish.cjs");
 
 /// The variables for the tool. `folder` is that of the call's callbacks.
@@ -28,7 +30,7 @@ pub fn settings(folder: &Path, command: &str, context: &Context) -> anyhow::Resu
         options.push(" ");
         options.push(users);
     }
-    Ok([("NODE_OPTIONS", options), ("LOOSELIPS_PUBLISH_JUDGE", judge.into())])
+    Ok([("NODE_OPTIONS", options), (JUDGE_VARIABLE, judge.into())])
 }
 
 /// In the cache if it can be, since a daemon that a script starts goes on loading it after the call has ended.

@@ -57,7 +57,7 @@ impl Requests {
             body.reader()?.read_to_end(&mut content)?;
             let is_encoded = !head.text("content-encoding").is_empty();
             if !is_encoded && let Some(send) = upload::package(&head.url, &content) {
-                let passes = judge::lets_through(&self.folder, &self.command, &send)?;
+                let passes = judge::lets_through(&self.folder, &self.command, &send, judge::Stage::Upload)?;
                 return Ok(if passes { Ok(()) } else { Err(refusal()) });
             }
             may_be_upload = head.method == "PUT" || is_encoded && !head.url.ends_with("/git-upload-pack");

@@ -10,6 +10,8 @@ use crate::model::destination::{Destination, Url};
 use crate::model::effect::{Outbound, Route, Source, Target};
 use crate::sys::errors::Harmless;
 
+/// How the labels begin of what goes with an archive.
+pub const METADATA: &str = "metadata/";
 const CARGO_PATH: &str = "/api/v1/crates/new";
 /// These repeat the manifest, which is judged inside the archive, where they are known as credits.
 const CREDITS: [&str; 6] = ["author", "authors", "author_email", "contributors", "maintainer", "maintainer_email"];

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::Publishing;
+use crate::sandbox::Said;
 
 const WAYS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/ways");
 /// `prepack` counts its runs, and builds the package from `source`.
@@ -43,6 +44,28 @@ fn npm_is_judged_by_what_its_scripts_build() {
     world.passes("npm publish --dry-run");
     world.refuses("npm --dry-run false pub", &["`npm publish`", "to 127.0.0.1/@me/demo."]);
     keeps_the_users_proxy(&world, "npm publish");
+}
+
+#[test]
+fn npm_asks_the_registry_nothing_about_a_refused_package_and_skips_a_private_one() {
+    let world = with_package(Publishing::new());
+    world.stops("npm publish --registry http://registry.example --//registry.example/:_authToken=x");
+    world.sh(r#"npm pkg set private=true --json; mkdir hidden open; mv package.json source hidden
+        echo '{"name":"open","version":"1.0.0"}' > open/package.json; echo '{"workspaces":["hidden","open"]}' > package.json"#);
+    world.publishes("npm publish --workspaces");
+}
+
+#[test]
+fn one_approval_lets_a_package_and_its_metadata_go() {
+    let world = with_package(Publishing::new());
+    world.sh("echo clean > source; echo $ACCT > README.md");
+    let refusal = world.guarded("npm publish").stderr;
+    let id = refusal.split("looselips approve ").nth(1).unwrap().split('`').next().unwrap();
+    world.at_terminal(&format!("looselips approve {id}"), "y\n");
+    world.publishes("npm publish");
+    world.refuses("npm publish", &["package/README.md"]);
+    world.sh("rm README.md");
+    world.refuses("npm publish --tag $ACCT", &["metadata/package.json"]);
 }
 
 #[test]
@@ -102,7 +125,7 @@ fn a_release_script_is_watched_though_it_meets_no_shim() {
 fn yarn_classic_is_judged_even_in_what_it_takes_for_no_dry_run() {
     let world = with_package(Publishing::new());
     world.refuses("yarn publish --non-interactive --dry-run", &[IN_PACKAGE]);
-    keeps_the_users_proxy(&world, r#"NODE_EXTRA_CA_CERTS="$ROOT/ca.pem" yarn publish --non-interactive"#);
+    keeps_the_users_proxy(&world, r#"YARN_CAFILE="$ROOT/ca.pem" yarn publish --non-interactive"#);
 }
 
 #[test]
@@ -129,11 +152,8 @@ fn bun_is_judged_with_its_own_authority_and_proxy() {
 #[test]
 fn without_shims_the_hook_stops_only_what_publishes() {
     let world = with_package(Publishing::new());
-    let verdict = |command: &str| world.unguarded(&format!("\"$LOOSELIPS\" explain '{command}'")).stdout;
-    assert!(verdict("/usr/bin/npm publish").contains("the package that it builds"));
-    for everyday in ["npm test", "npm run release", "npm publish --dry-run", "cargo build --release", "uv run pytest"] {
-        assert!(!verdict(everyday).contains("the package that it builds"), "{everyday}");
-    }
+    world.says(Said::Block, &["npm publish", "cargo publish"]);
+    world.says(Said::Pass, &["npm test", "npm publish --dry-run", "cargo build --release", "uv run pytest"]);
 }
 
 #[test]

@@ -69,7 +69,6 @@ fn pypiserver_gets_only_the_clean_packages_of_every_tool() {
     world.serve("mkdir packages; exec pypi-server run -i 127.0.0.1 -p $PORT -a . -P . packages");
     world.sh(POETRY);
     for command in [
-        "twine upload -u u -p p --repository-url http://127.0.0.1:$PORT/ dist/*",
         "uv publish -u u -p p --publish-url http://127.0.0.1:$PORT/",
         "POETRY_REPOSITORIES_MINE_URL=http://127.0.0.1:$PORT/ poetry publish -r mine -u u -p p",
     ] {
@@ -80,4 +79,11 @@ fn pypiserver_gets_only_the_clean_packages_of_every_tool() {
         world.passes(command);
         world.sh(r#"diff -r dist "$ROOT/packages""#);
     }
+    // Debian's twine is too old for the metadata that poetry writes.
+    let twine = "twine upload -u u -p p --repository-url http://127.0.0.1:$PORT/ dist/*";
+    world.sh(&format!("{WHEEL}rm dist/* \"$ROOT\"/packages/*; wheel $GHP"));
+    world.refuses(twine, &["demo.py:2"]);
+    world.sh(&format!("{WHEEL}wheel clean"));
+    world.passes(twine);
+    world.sh(r#"diff -r dist "$ROOT/packages""#);
 }
