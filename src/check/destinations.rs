@@ -5,15 +5,17 @@ use std::path::Path;
 use super::{Check, Purpose};
 use crate::git::Repo;
 use crate::model::destination::{Destination, Reach};
-use crate::model::effect::{GitCall, Outbound, Target};
+use crate::model::effect::{GitCall, GitLabProject, Outbound, Target};
 use crate::read;
 use crate::sys::errors::Harmless;
 
 impl Check<'_> {
     /// None, if git would have to be asked. That costs more than a small scan, so it waits until there is a finding.
     pub(super) fn destinations_at_hand(&self, send: &Outbound) -> Vec<Destination> {
-        let needs_git =
-            send.targets.iter().any(|target| matches!(target, Target::Remotes(_) | Target::GhRemote { .. }));
+        let needs_git = send
+            .targets
+            .iter()
+            .any(|target| matches!(target, Target::Remotes(_) | Target::GhRemote { .. } | Target::GlabRemote(_)));
         if needs_git && self.purpose == Purpose::Decide { Vec::new() } else { self.destinations(send) }
     }
 
@@ -22,6 +24,10 @@ impl Check<'_> {
             Target::Known(destination) => vec![destination.clone()],
             Target::Ssh { host, options } => vec![read::ssh::destination(host, options, self.context)],
             Target::Remotes(call) => remotes_elsewhere(call),
+            Target::GlabRemote(project) => picked_by_glab(&GitCall::at(self.context, Path::new("")), project),
+            Target::Registries(push) => read::image::destinations(push, self.context, self.inputs)
+                .ok_because("an unknown destination is the strictest")
+                .unwrap_or_else(|| vec![Destination::unknown("an unknown registry")]),
             Target::GhRemote { host } => picked_by_gh(&GitCall::at(self.context, Path::new("")), host.as_deref()),
         };
         let mut destinations: Vec<Destination> = send.targets.iter().flat_map(resolve).collect();
@@ -40,6 +46,21 @@ fn remotes_elsewhere(call: &GitCall) -> Vec<Destination> {
     let mut remotes = remotes(call);
     remotes.retain(|remote| remote.reach != Reach::Local);
     if remotes.is_empty() { vec![Destination::unknown("wherever this repository is pushed")] } else { remotes }
+}
+
+fn picked_by_glab(call: &GitCall, project: &GitLabProject) -> Vec<Destination> {
+    let pick = |repo: Repo| repo.glab_default(&project.usual_host, &project.known_hosts);
+    let found = Repo::open(call).and_then(|repo| repo.map_or(Ok(Vec::new()), pick));
+    let Some(mut found) = found.ok_because("an unknown destination is the strictest") else {
+        return vec![Destination::unknown("whichever project glab picks")];
+    };
+    if found.is_empty() {
+        found.push(Destination::host(&project.usual_host));
+    }
+    match &project.path {
+        Some(path) => found.into_iter().map(|remote| remote.with_path(path)).collect(),
+        None => found,
+    }
 }
 
 fn picked_by_gh(call: &GitCall, host: Option<&str>) -> Vec<Destination> {

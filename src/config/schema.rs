@@ -341,9 +341,11 @@ fn host_and_path(address: &str) -> String {
     if !address.contains(['@', ':']) || remote.reach == Reach::Unknown {
         return address.rsplit("://").next().unwrap_or(address).into();
     }
-    // In "host:8080", what follows the colon is a port.
-    let is_port = !address.contains('/') && parsed::<u16>(&remote.path).is_some();
-    format!("{}/{}", remote.host, if is_port { "" } else { &remote.path })
+    // In "host:8080" and "registry:5000/team", what follows the colon is a port.
+    let (first, rest) = remote.path.split_once('/').unwrap_or((&remote.path, ""));
+    let is_login = address.contains('@') && address.contains('/');
+    let is_port = !is_login && !address.contains("://") && parsed::<u16>(first).is_some();
+    format!("{}/{}", remote.host, if is_port { rest } else { &remote.path })
 }
 
 fn name_parts(address: &str) -> impl Iterator<Item = String> {

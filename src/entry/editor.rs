@@ -26,6 +26,7 @@ use crate::sys::exec::{self, REFUSED};
 pub const NAME: &str = "looselips-editor";
 const LABEL: &str = "the text from the editor";
 const BRIEF: &str = "LOOSELIPS_EDITING";
+const GLAB_EDITOR: &str = "GLAB_EDITOR";
 
 /// What the shim tells the copy of itself that stands in for the editor.
 #[derive(Serialize, Deserialize)]
@@ -46,7 +47,11 @@ pub fn arrange(send: &mut Outbound, call: &Invocation, command: &str, launch: &m
     else {
         return Ok(());
     };
-    let variable = if call.tool == Tool::Gh { "GH_EDITOR" } else { "GIT_EDITOR" };
+    let variable = match call.tool {
+        Tool::Gh => "GH_EDITOR",
+        Tool::Glab => GLAB_EDITOR,
+        _ => "GIT_EDITOR",
+    };
     let own_editor = call.context.text(variable).map(String::from);
     // To git, ":" means that nothing is edited.
     if own_editor.as_deref().is_some_and(|editor| editor == ":" || editor.trim_end_matches('\'').ends_with(NAME)) {
@@ -95,7 +100,9 @@ pub fn run(program: &Path, files: &[OsString]) -> anyhow::Result<u8> {
         context.set(&brief.variable, editor);
     }
     let status = edit(&brief, &context, files)?;
-    if !status.success() {
+    // glab takes the file's text however its editor ends.
+    let ignores_failure = brief.variable == GLAB_EDITOR;
+    if !status.success() && !ignores_failure {
         return Ok(supervise::end_like(status));
     }
     let check = Check { context: &context, inputs: &Inputs::default(), purpose: crate::check::Purpose::Decide };
@@ -104,8 +111,11 @@ pub fn run(program: &Path, files: &[OsString]) -> anyhow::Result<u8> {
         let send = send_of(text, &brief, &context)?;
         if !gate::lets_through(&brief.command, &[check.judge(&send)]) {
             Callbacks::mark_refused(program.parent().unwrap_or(program));
-            keep_draft(brief.route, file.as_ref())?;
-            return Ok(REFUSED);
+            let kept = keep_draft(brief.route, file.as_ref());
+            if ignores_failure {
+                std::fs::write(file, "")?;
+            }
+            return kept.map(|()| REFUSED);
         }
     }
     Ok(0)
@@ -139,8 +149,9 @@ fn own_editor(brief: &Brief, context: &Context) -> anyhow::Result<Command> {
         shell.args(["-c", &format!("{} \"$@\"", ask("git", &["var", "GIT_EDITOR"])?), "editor"]);
         return Ok(shell);
     }
+    let client = if brief.variable == GLAB_EDITOR { "glab" } else { "gh" };
     let in_config =
-        || ask("gh", &["config", "get", "editor"]).ok_because("the text is judged whichever editor writes it");
+        || ask(client, &["config", "get", "editor"]).ok_because("the text is judged whichever editor writes it");
     let configured = brief.own_editor.clone().or_else(|| in_config().filter(|editor| !editor.is_empty()));
     let inherited = ["GIT_EDITOR", "VISUAL", "EDITOR"].iter().find_map(|name| context.text(name));
     let words = shell_words::split(configured.as_deref().or(inherited).unwrap_or("nano"))?;

@@ -6,6 +6,7 @@ mod editor;
 mod gate;
 mod hook;
 mod inbound;
+mod jj;
 mod keep;
 mod mcp;
 mod pre_push;
@@ -30,6 +31,7 @@ pub fn run(argv: Vec<OsString>) -> u8 {
         name if let Some((tool, name)) = Tool::named(name) => shim::run(tool, name, program, args),
         b"pre-push" | b"reference-transaction" => failing_shut(REFUSED, || pre_push::run(program, args)),
         name if name == editor::NAME.as_bytes() => failing_shut(REFUSED, || editor::run(program, args)),
+        name if name == jj::GIT_NAME.as_bytes() => failing_shut(REFUSED, || jj::run_git(program, args)),
         // Every tool call comes this way, and building the command line's parser would be a tenth of its time.
         _ if let Some((host, is_shimmed)) = cli::plain_hook_call(args) => hook::run(host, is_shimmed),
         _ => cli::run(argv),

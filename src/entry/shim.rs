@@ -9,12 +9,14 @@ use anyhow::Context as _;
 use bstr::ByteSlice;
 
 use super::relay::Relays;
-use super::{editor, failing_shut, gate, keep, pre_push};
+use super::{editor, failing_shut, gate, jj, keep, pre_push};
 use crate::check::Check;
 use crate::git::alias::{self, Expansion};
 use crate::git::exec_path;
 use crate::model::destination::Reach;
 use crate::model::effect::{Effect, Input, Invocation, Push, PushCommand, Route, Target, Tool};
+use crate::model::finding::Kind;
+use crate::model::judgement::Judgement;
 use crate::read::Inputs;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
@@ -46,14 +48,20 @@ enum StartedBy {
 }
 
 pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
-    let mut launch = match Real::find(name, args) {
-        Ok(real) => Launch::of(real, args),
+    match Real::find(name, args) {
+        Ok(real) => run_real(tool, real, program, args),
         Err(error) => {
             report::complain(&error.to_string());
-            return NOT_FOUND;
+            NOT_FOUND
         }
-    };
+    }
+}
+
+pub fn run_real(tool: Tool, real: Real, program: &Path, args: &[OsString]) -> u8 {
+    let mut launch = Launch::of(real, args);
     let class = match tool {
+        Tool::Docker | Tool::Podman if tools::image::is_plainly_silent(args) => Class::Silent,
+        Tool::Jj if tools::jj::is_plainly_silent(args) => Class::Silent,
         Tool::Git => Split::of(args).class(),
         Tool::ByTable(_) if tools::by_table::is_plainly_silent(tool, args) => Class::Silent,
         _ => Class::Guarded,
@@ -100,13 +108,21 @@ fn guard(call: &Invocation, mut launch: Launch, started_by: StartedBy) -> anyhow
     }
 
     let known_now = launch.defer(effects, call, &check, &command)?;
-    if !gate::lets_through(&command, &check.judge_all(&known_now)) || !launch.relays.allow_beginnings()? {
+    let judged = check.judge_all(&known_now);
+    if !gate::lets_through(&command, &judged) || !launch.relays.allow_beginnings()? {
         if let Some(draft) = &launch.draft {
             editor::keep_draft(Route::Gh, draft)?;
         }
         return Ok(REFUSED);
     }
 
+    match call.tool {
+        Tool::Jj => jj::arrange(call, &mut launch)?,
+        Tool::Docker | Tool::Podman if judged.iter().any(|judged| was_read_whole(&judged.judgement)) => {
+            launch.args = tools::image::args_after_trial(call);
+        }
+        _ => {}
+    }
     if let Some(shim) = gh_for_extension(call, &inputs) {
         launch.env.push(("GH_PATH", shim.into()));
     }
@@ -115,6 +131,12 @@ fn guard(call: &Invocation, mut launch: Launch, started_by: StartedBy) -> anyhow
         return launch.supervise();
     }
     Ok(launch.exec())
+}
+
+/// Whether there was something to send, and all of it was read. For a build, that took a trial.
+fn was_read_whole(judgement: &Judgement) -> bool {
+    let has_gap = judgement.findings.iter().any(|finding| finding.kind == Kind::Gap);
+    judgement.unexamined.is_none() && !judgement.destinations.is_empty() && !has_gap
 }
 
 fn effects_of(call: &Invocation, check: &Check, relays: &mut Relays) -> anyhow::Result<Vec<Effect>> {

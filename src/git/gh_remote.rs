@@ -1,4 +1,4 @@
-//! The repository that gh takes for the one it is run in.
+//! The repository that gh or glab takes for the one it is run in.
 //!
 //! Among the remotes on a host that it knows, gh takes the one set as default, else upstream, github or origin, else
 //! the first. Where we cannot be sure that gh counts a remote, both that one and the next are named.
@@ -16,6 +16,12 @@ use crate::sys::exec::{self, Failed};
 const GITHUB: &str = "github.com";
 const PREFERRED: [&str; 3] = ["upstream", "github", "origin"];
 
+#[derive(Clone, Copy, PartialEq)]
+enum Forge {
+    GitHub,
+    GitLab,
+}
+
 struct Candidate {
     repository: Destination,
     /// Whether `gh repo set-default` chose it.
@@ -28,36 +34,36 @@ impl Repo {
     /// Every repository that gh might take. `host` is the one that the call confines it to.
     pub fn gh_default(&self, host: Option<&str>) -> anyhow::Result<Vec<Destination>> {
         let usual_host = host.unwrap_or(GITHUB).to_lowercase();
-        let mut candidates = self.gh_candidates(&usual_host)?;
-        candidates.sort_by_key(|candidate| !candidate.is_default);
-
+        let candidates = self.candidates(Forge::GitHub, &usual_host)?;
         let mut hosts: BTreeSet<&String> = candidates.iter().map(|candidate| &candidate.repository.host).collect();
         hosts.retain(|other| **other == usual_host || host.is_none() && may_be_signed_in(other, &self.call.context));
-        let mut taken = Vec::new();
-        for host in hosts {
-            for candidate in candidates.iter().filter(|candidate| candidate.repository.host == *host) {
-                taken.push(candidate.repository.clone());
-                if candidate.is_sure {
-                    break;
-                }
-            }
-        }
-        Ok(taken)
+        Ok(first_on_each(hosts, &candidates))
     }
 
-    /// In gh's order of preference.
-    fn gh_candidates(&self, usual_host: &str) -> anyhow::Result<Vec<Candidate>> {
+    /// Every project that glab might take among the remotes on `known_hosts`.
+    pub fn glab_default(&self, usual_host: &str, known_hosts: &[String]) -> anyhow::Result<Vec<Destination>> {
+        Ok(first_on_each(known_hosts.iter().collect(), &self.candidates(Forge::GitLab, usual_host)?))
+    }
+
+    /// In the order of preference, which glab has from gh.
+    fn candidates(&self, forge: Forge, usual_host: &str) -> anyhow::Result<Vec<Candidate>> {
         let mut names = self.remote_names()?;
         let rank = |name: &str| PREFERRED.iter().position(|preferred| preferred.eq_ignore_ascii_case(name));
         names.sort_by_key(|name| rank(name).unwrap_or(PREFERRED.len()));
         let mut candidates = Vec::new();
         for name in names {
-            let Some(url) = self.url_for_gh(name)? else { continue };
+            let Some(url) = self.url_for(forge, name)? else { continue };
             let remote = Destination::of_remote(&url);
-            let default = self.setting(&format!("remote.{name}.gh-resolved"))?;
+            let default = match forge {
+                Forge::GitHub => self.setting(&format!("remote.{name}.gh-resolved"))?,
+                // glab also notes which remote holds a merge request's head.
+                Forge::GitLab => {
+                    self.setting(&format!("remote.{name}.glab-resolved"))?.filter(|set| !set.starts_with(b"head"))
+                }
+            };
             let path = match default {
                 None | Some(b"base") => remote.path.clone(),
-                Some(other) => other.to_str_lossy().into_owned(),
+                Some(other) => other.strip_prefix(b"base:").unwrap_or(other).to_str_lossy().into_owned(),
             };
             let hosts = if is_ssh(&url) {
                 hosts_behind(&remote.host, usual_host, &self.call.context)
@@ -70,18 +76,33 @@ impl Repo {
                 candidates.push(Candidate { repository, is_default: default.is_some(), is_sure });
             }
         }
+        candidates.sort_by_key(|candidate| !candidate.is_default);
         Ok(candidates)
     }
 
     /// The remote's URL for fetching if that names an owner and a repository, else its URL for pushing.
-    fn url_for_gh(&self, remote: &str) -> anyhow::Result<Option<String>> {
+    fn url_for(&self, forge: Forge, remote: &str) -> anyhow::Result<Option<String>> {
         let mut urls = Vec::from_iter(self.fetch_url(remote)?);
         urls.extend(self.push_urls(remote.as_bytes())?.pop());
         Ok(urls.iter().map(|url| url.to_str_lossy().into_owned()).find(|url| {
             let remote = Destination::of_remote(url);
-            remote.reach != Reach::Unknown && remote.path.split('/').count() == 2
+            let depth = remote.path.split('/').count();
+            remote.reach != Reach::Unknown && (depth == 2 || depth > 2 && forge == Forge::GitLab)
         }))
     }
+}
+
+fn first_on_each(hosts: BTreeSet<&String>, candidates: &[Candidate]) -> Vec<Destination> {
+    let mut taken = Vec::new();
+    for host in hosts {
+        for candidate in candidates.iter().filter(|candidate| candidate.repository.host == *host) {
+            taken.push(candidate.repository.clone());
+            if candidate.is_sure {
+                break;
+            }
+        }
+    }
+    taken
 }
 
 fn is_ssh(url: &str) -> bool {

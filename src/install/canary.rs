@@ -27,6 +27,10 @@ pub fn call(tool: Tool, token: &str, file: &str) -> (Route, Vec<String>) {
     let (route, words) = match tool {
         Tool::Git => (Route::GitCommit, format!("commit --allow-empty -m {token}")),
         Tool::Gh => (Route::Gh, format!("api https://{NOWHERE}/ -f note={token}")),
+        Tool::Glab => (Route::Gh, format!("api --hostname {NOWHERE} version -f note={token}")),
+        // The value of an unknown option is judged with no image or repository to ask about.
+        Tool::Jj => (Route::GitPush, format!("git push --note={token}")),
+        Tool::Docker | Tool::Podman => (Route::Publish, format!("push --note={token}")),
         Tool::Curl => (Route::Curl, format!("-s -d note={token} https://{NOWHERE}/")),
         Tool::Wget => (Route::Curl, format!("-q --post-data note={token} https://{NOWHERE}/")),
         Tool::Scp => (Route::Scp, format!("-F /dev/null {file} {NOWHERE}:")),

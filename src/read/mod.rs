@@ -2,6 +2,7 @@
 
 mod examine;
 mod flow;
+pub mod image;
 mod inputs;
 mod office;
 mod pdf;
@@ -45,6 +46,7 @@ pub struct Item {
 pub struct Gathered {
     pub items: Vec<Item>,
     pub gaps: Vec<Finding>,
+    images: Vec<image::Image>,
 }
 
 impl Gathered {
@@ -65,6 +67,11 @@ impl Gathered {
                 }
             }
             Source::Gap { label, cause } => self.gaps.push(Finding::gap(Place::named(label), cause)),
+            Source::Images(push) => {
+                if let Err(cause) = image::add_pushed(self, push, context, inputs) {
+                    self.gaps.push(Finding::gap(Place::named("the image"), cause));
+                }
+            }
             Source::Git(..) => {}
         }
     }
@@ -92,7 +99,8 @@ impl Gathered {
     }
 
     pub fn names(&self) -> impl Iterator<Item = String> {
-        self.items.iter().map(|item| item.place.to_string())
+        let images = self.images.iter().map(|image| format!("{}, its layers", image.name));
+        self.items.iter().map(|item| item.place.to_string()).chain(images)
     }
 
     pub fn examine(&self, examiner: &Examiner) -> Vec<Finding> {
@@ -108,6 +116,7 @@ impl Gathered {
         // A file whose lines are joined is also read as it is, which knows the line of what both readings find.
         joined.retain(|finding| !findings.iter().any(|other| other.is_same_value_in_same_file(finding)));
         findings.extend(joined);
+        findings.extend(self.images.iter().flat_map(|image| image.examine(examiner)));
         findings
     }
 

@@ -56,13 +56,13 @@ pub fn line(finding: &Finding) -> String {
 pub fn command_name(call: &Invocation) -> String {
     match call.tool {
         Tool::Git => format!("git {}", printable(&String::from_utf8_lossy(Split::of(&call.args).command))),
-        Tool::Gh => gh_command_name(call),
+        Tool::Gh | Tool::Glab | Tool::Jj | Tool::Docker | Tool::Podman => listed_command_name(call),
         tool => tool.table().names[0].into(),
     }
 }
 
-fn gh_command_name(call: &Invocation) -> String {
-    let mut words = vec!["gh"];
+fn listed_command_name(call: &Invocation) -> String {
+    let mut words = vec![call.tool.table().names[0]];
     for word in call.args.iter().filter_map(|word| word.to_str()) {
         words.push(word);
         if !call.tool.table().leads_to_command(&words[1..].join(" ")) {

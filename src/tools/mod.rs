@@ -6,6 +6,8 @@ mod curl;
 mod gh;
 pub mod git;
 mod git_discard;
+pub mod image;
+pub mod jj;
 mod nc;
 pub mod options;
 mod presigned;
@@ -40,6 +42,9 @@ pub fn effects(call: &Invocation, read: ReadFile) -> Vec<Effect> {
     let sends = match call.tool {
         Tool::Git => return git::effects(call, read),
         Tool::Gh => gh::sends(call, read),
+        Tool::Glab => gh::glab::sends(call, read),
+        Tool::Jj => jj::sends(call),
+        Tool::Docker | Tool::Podman => image::sends(call),
         Tool::Curl => curl::sends(call, read),
         Tool::Wget => wget::sends(call, read),
         Tool::Scp => scp::sends(call),
@@ -53,9 +58,13 @@ pub fn effects(call: &Invocation, read: ReadFile) -> Vec<Effect> {
 }
 
 impl Tool {
-    const WITH_MODULES: [Self; 10] = [
+    const WITH_MODULES: [Self; 14] = [
         Self::Git,
         Self::Gh,
+        Self::Glab,
+        Self::Jj,
+        Self::Docker,
+        Self::Podman,
         Self::Curl,
         Self::Wget,
         Self::Scp,
@@ -83,6 +92,10 @@ impl Tool {
         match self {
             Self::Git => &options::GIT,
             Self::Gh => &options::GH,
+            Self::Glab => &options::GLAB,
+            Self::Jj => &options::JJ,
+            Self::Docker => &options::DOCKER,
+            Self::Podman => &options::PODMAN,
             Self::Curl => &options::CURL,
             Self::Wget => &options::WGET,
             Self::Scp => &options::SCP,

@@ -7,7 +7,7 @@ use regex::Regex;
 use crate::sandbox::Sandbox;
 
 /// `pattern` finds options in `help`, with the groups `short`, `long` and, if it takes one, `value`.
-fn disagreements(table: &Table, help: &str, pattern: &str) -> Vec<String> {
+pub fn disagreements(table: &Table, help: &str, pattern: &str) -> Vec<String> {
     let listed: Vec<_> = Regex::new(pattern).unwrap().captures_iter(help).collect();
     assert!(!listed.is_empty(), "no options in: {help}");
     let agrees = |option: &regex::Captures| {

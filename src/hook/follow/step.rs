@@ -163,7 +163,7 @@ impl Step {
                 matches!(args[..], [b"add" | b"commit" | b"push", ..])
                     || tools::git::is_plainly_silent(args.into_iter())
             }
-            Some(Tool::Gh | Tool::Nc | Tool::Ncat) => true,
+            Some(Tool::Gh | Tool::Glab | Tool::Nc | Tool::Ncat) => true,
             Some(Tool::Curl) => {
                 !args.iter().any(|arg| arg.starts_with(b"-") && arg.to_ascii_lowercase().contains(&b'o'))
             }

@@ -8,7 +8,8 @@ use crate::hook::call::Call;
 use crate::hook::follow::{Disk, Location, Step};
 use crate::model::destination::Destination;
 use crate::model::effect::{
-    Committed, Effect, GitCall, GitContent, Input, Outbound, Reading, Source, Target, Tool, Untracked,
+    Committed, Effect, GitCall, GitContent, ImagePush, Images, Input, Outbound, Reading, Source, Target, Tool,
+    Untracked,
 };
 use crate::model::finding::Position;
 use crate::shell::{Piece, Placeholders, Unknown, Value};
@@ -48,7 +49,8 @@ impl Sender<'_> {
             Target::Known(to) => Target::Known(Destination { path: self.call.value(&to.path).to_string(), ..to }),
             Target::Ssh { host, options } if Placeholders::are_in(&host) || !self.are_known(&options) => unknown(),
             Target::Remotes(git) => self.call.git(&git).map_or_else(unknown, Target::Remotes),
-            Target::GhRemote { .. } if self.call.step.folder.exact().is_none() => unknown(),
+            Target::Registries(push) if !self.may_ask_about(&push) => unknown(),
+            Target::GhRemote { .. } | Target::GlabRemote(_) if self.call.step.folder.exact().is_none() => unknown(),
             target => target,
         };
         let mut sources: Vec<Source> = send.sources.into_iter().flat_map(|source| self.source(source)).collect();
@@ -103,7 +105,23 @@ impl Sender<'_> {
             Source::Gap { label, cause } => vec![Source::gap(shown(&label), shown(&cause))],
             Source::NotYetKnown(label) => not_yet_known(&shown(&label)),
             Source::Editor(_) => vec![source],
+            Source::Images(ref push) => match push.images {
+                Images::Bake { asks_to_push: false, .. } => Vec::new(),
+                _ if self.may_ask_about(push) => vec![source],
+                _ => vec![Source::gap(
+                    "the image",
+                    "it can be read only by the shim, or by a plain push that is a command of its own",
+                )],
+            },
         }
+    }
+
+    /// The hook builds nothing, and passes on no option, since one may name a program. An earlier step may build.
+    fn may_ask_about(&self, push: &ImagePush) -> bool {
+        matches!(push.images, Images::Stored { .. } | Images::AllTags(_))
+            && push.globals.is_empty()
+            && self.are_known(&self.call.invocation.args)
+            && self.earlier.iter().all(|step| ["cd", "echo"].contains(&step.program()))
     }
 
     fn input(&self, input: &Input, reading: Reading) -> Vec<Source> {

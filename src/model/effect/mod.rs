@@ -1,6 +1,7 @@
 //! What a call would do, as plain data: the words that pass from `tools` to `read`, `git` and `policy`.
 
 mod git;
+mod image;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -10,6 +11,7 @@ use crate::model::destination::Destination;
 use crate::model::finding::Position;
 use crate::sys::context::Context;
 pub use git::*;
+pub use image::*;
 use serde::{Deserialize, Serialize};
 
 pub struct Invocation {
@@ -22,6 +24,10 @@ pub struct Invocation {
 pub enum Tool {
     Git,
     Gh,
+    Glab,
+    Jj,
+    Docker,
+    Podman,
     Curl,
     Wget,
     Scp,
@@ -87,6 +93,19 @@ pub enum Target {
     GhRemote {
         host: Option<String>,
     },
+    GlabRemote(GitLabProject),
+    /// Where the tool says that these images go.
+    Registries(Box<ImagePush>),
+}
+
+/// A project on the host that glab picks among the remotes.
+#[derive(Debug)]
+pub struct GitLabProject {
+    /// The host, if no remote is on a known one.
+    pub usual_host: String,
+    pub known_hosts: Vec<String>,
+    /// Unset for the remote's own.
+    pub path: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -117,6 +136,7 @@ pub enum Source {
     /// What an editor is going to write.
     Editor(Editing),
     Git(GitCall, GitContent),
+    Images(Box<ImagePush>),
     /// Something, with this label, that is not there until the command runs.
     NotYetKnown(String),
     Gap {

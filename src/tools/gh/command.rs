@@ -1,4 +1,4 @@
-//! Which subcommand a gh call runs. Options may stand before it, and aliases expand inside gh.
+//! Which subcommand a call of gh or glab runs. Options may stand before it, and aliases expand inside the tool.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -10,20 +10,18 @@ use crate::model::effect::{Input, Invocation, Source};
 use crate::sys::bytes;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
-use crate::tools::options::GH;
+use crate::tools::options::ToolTable;
 use crate::tools::{ReadFile, read_settings};
 
-const SYNONYMS: [(&str, &str); 9] = [
-    ("new", "create"),
-    ("ls", "list"),
-    ("cs", "codespace"),
-    ("ext", "extension"),
-    ("extensions", "extension"),
-    ("agent", "agent-task"),
-    ("agents", "agent-task"),
-    ("agent-tasks", "agent-task"),
-    ("skills", "skill"),
-];
+type Aliases = BTreeMap<String, String>;
+
+/// What gh and glab differ in.
+pub struct Client {
+    pub table: &'static ToolTable,
+    /// Words of the form `other=usual`. One counts wherever the usual name is a command and the other is not.
+    pub synonyms: &'static str,
+    pub aliases: fn(&Context, ReadFile) -> Result<Aliases, Source>,
+}
 
 pub struct Command {
     /// Such as "issue create". For one that the table lacks, as much of it as is known.
@@ -31,65 +29,73 @@ pub struct Command {
     pub args: Vec<OsString>,
 }
 
-/// Nothing, for a call that sends nothing by itself. The error stands for aliases that cannot be read.
-pub fn find(call: &Invocation, read: ReadFile) -> Result<Option<Command>, Source> {
-    let mut args = call.args.clone();
-    // An alias may name another.
-    for _ in 0..10 {
-        let (command, at) = match descend(args) {
-            Descent::SendsNothing => return Ok(None),
-            Descent::Known(command) => return Ok(Some(command)),
-            Descent::Unknown { so_far, word } => (so_far, word),
-        };
-        let word = command.args[at].to_string_lossy();
-        let Some(alias) = aliases(&call.context, read)?.remove(format!("{} {word}", command.name).trim_start()) else {
-            return Ok(Some(command));
-        };
-        // A shell alias finds the tools that it calls through PATH, and so through the shims.
-        if alias.starts_with('!') {
-            return Ok(None);
+impl Client {
+    /// Nothing, for a call that sends nothing by itself. The error stands for aliases that cannot be read.
+    pub fn find(&self, call: &Invocation, read: ReadFile) -> Result<Option<Command>, Source> {
+        let mut args = call.args.clone();
+        // An alias may name another.
+        for _ in 0..10 {
+            let (command, at) = match self.descend(args) {
+                Descent::SendsNothing => return Ok(None),
+                Descent::Known(command) => return Ok(Some(command)),
+                Descent::Unknown { so_far, word } => (so_far, word),
+            };
+            let word = command.args[at].to_string_lossy();
+            let mut aliases = (self.aliases)(&call.context, read)?;
+            let Some(alias) = aliases.remove(format!("{} {word}", command.name).trim_start()) else {
+                return Ok(Some(command));
+            };
+            // A shell alias finds the tools that it calls through PATH, and so through the shims.
+            if alias.starts_with('!') {
+                return Ok(None);
+            }
+            let mut given = command.args;
+            given.remove(at);
+            args = expand(&alias, given);
         }
-        let mut given = command.args;
-        given.remove(at);
-        args = expand(&alias, given);
+        match self.descend(args) {
+            Descent::SendsNothing => Ok(None),
+            Descent::Known(command) | Descent::Unknown { so_far: command, .. } => Ok(Some(command)),
+        }
     }
-    match descend(args) {
-        Descent::SendsNothing => Ok(None),
-        Descent::Known(command) | Descent::Unknown { so_far: command, .. } => Ok(Some(command)),
+
+    /// Follows the words down the tree of commands.
+    fn descend(&self, mut args: Vec<OsString>) -> Descent {
+        let is_command = |name: &str| self.table.command(name.as_bytes()).is_some();
+        let mut name = String::new();
+        while let Some(at) = first_word(&args) {
+            let Some(longer) = self.step(&name, &args[at].to_string_lossy()) else {
+                if is_command(&name) {
+                    break;
+                }
+                return Descent::Unknown { so_far: Command { name, args }, word: at };
+            };
+            if self.table.silent.contains(&&*longer) {
+                return Descent::SendsNothing;
+            }
+            args.remove(at);
+            name = longer;
+        }
+        // A group alone only prints its help.
+        if is_command(&name) { Descent::Known(Command { name, args }) } else { Descent::SendsNothing }
+    }
+
+    /// The command or group that `word` names below `group`.
+    fn step(&self, group: &str, word: &str) -> Option<String> {
+        let usual = self.synonyms.split_whitespace().filter_map(|pair| pair.strip_prefix(word)?.strip_prefix('='));
+        let mut names = [word].into_iter().chain(usual).map(|word| format!("{group} {word}").trim_start().to_string());
+        names.find(|name| self.table.silent.contains(&name.as_str()) || self.table.leads_to_command(name))
     }
 }
 
 enum Descent {
     SendsNothing,
     Known(Command),
-    /// The argument number `word` is no command of gh's own: an alias, an extension or something new.
+    /// The argument number `word` is no command of the tool's own: an alias, an extension or something new.
     Unknown {
         so_far: Command,
         word: usize,
     },
-}
-
-/// Follows the words down the tree of commands.
-fn descend(mut args: Vec<OsString>) -> Descent {
-    let mut name = String::new();
-    while let Some(at) = first_word(&args) {
-        let word = args[at].to_string_lossy();
-        let word = SYNONYMS.iter().find(|(short, _)| *short == word).map_or(&*word, |(_, full)| full);
-        let longer = format!("{name} {word}").trim_start().to_string();
-        if GH.silent.contains(&&*longer) {
-            return Descent::SendsNothing;
-        }
-        if !GH.leads_to_command(&longer) {
-            if GH.command(name.as_bytes()).is_some() {
-                break;
-            }
-            return Descent::Unknown { so_far: Command { name, args }, word: at };
-        }
-        args.remove(at);
-        name = longer;
-    }
-    // A group alone only prints its help.
-    if GH.command(name.as_bytes()).is_some() { Descent::Known(Command { name, args }) } else { Descent::SendsNothing }
 }
 
 /// Before it knows the subcommand, gh takes any lone option to have a value.
@@ -121,7 +127,7 @@ fn expand(alias: &str, args: Vec<OsString>) -> Vec<OsString> {
     words.iter().map(|word| bytes::os(word.as_bytes()).into()).chain(left).collect()
 }
 
-fn aliases(context: &Context, read: ReadFile) -> Result<BTreeMap<String, String>, Source> {
+pub fn aliases_of_gh(context: &Context, read: ReadFile) -> Result<Aliases, Source> {
     #[derive(serde::Deserialize)]
     struct Config {
         aliases: Option<BTreeMap<String, String>>,

@@ -1,6 +1,7 @@
 //! What gh publishes, subcommand by subcommand.
 
 mod command;
+pub mod glab;
 mod target;
 
 use std::ffi::OsString;
@@ -13,7 +14,14 @@ use crate::model::destination::Destination;
 use crate::model::effect::{Editing, GitCall, GitContent, Input, Invocation, Outbound, Reading, Route, Source, Target};
 use crate::sys::bytes;
 use crate::sys::errors::Harmless;
-use command::Command;
+use command::{Client, Command};
+
+const CLIENT: Client = Client {
+    table: &GH,
+    synonyms: "new=create ls=list cs=codespace ext=extension extensions=extension agent=agent-task agents=agent-task \
+        agent-tasks=agent-task skills=skill",
+    aliases: command::aliases_of_gh,
+};
 
 /// The commands that offer an editor when they are given no text.
 const PROMPT_FOR_BODY: [&str; 9] = [
@@ -29,29 +37,48 @@ const PROMPT_FOR_BODY: [&str; 9] = [
 ];
 
 pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
-    let Command { name, args } = match command::find(call, read) {
-        Ok(Some(command)) => command,
+    let Found { name, parsed, mut sources } = match find(&CLIENT, call, read, option_sources) {
+        Ok(Some(found)) => found,
         Ok(None) => return Vec::new(),
-        Err(unread) => {
-            let targets = vec![Target::Known(Destination::unknown("wherever its aliases say"))];
-            return vec![Outbound { route: Route::Gh, targets, sources: vec![unread] }];
-        }
+        Err(unread) => return to_unknown_place(unread),
     };
-    let mut parsed = GH.command(name.as_bytes()).unwrap_or(&GH.options).parse(&args);
-    if parsed.has("help") {
-        return Vec::new();
-    }
-    drop_equals_signs(&mut parsed, &args);
-    let mut sources: Vec<Source> = of_unknown_options(&parsed).collect();
-    for given in GH.in_force(&parsed.options) {
-        if !is_overridden(given, &parsed) {
-            sources.extend(option_sources(&name, given));
-        }
-    }
     sources.extend(operand_sources(&name, &parsed));
     sources.extend(implied_source(call, &name, &parsed));
     sources.extend(editing(&name, &parsed).map(Source::Editor));
     vec![Outbound { route: Route::Gh, targets: target::of(call, &name, &parsed), sources }]
+}
+
+/// A command that may send, and what its options send.
+struct Found {
+    name: String,
+    parsed: Parsed,
+    sources: Vec<Source>,
+}
+
+fn find(
+    client: &Client,
+    call: &Invocation,
+    read: ReadFile,
+    option_sources: fn(&str, &Given) -> Vec<Source>,
+) -> Result<Option<Found>, Source> {
+    let Some(Command { name, args }) = client.find(call, read)? else { return Ok(None) };
+    let mut parsed = client.table.command(name.as_bytes()).unwrap_or(&client.table.options).parse(&args);
+    if parsed.has("help") {
+        return Ok(None);
+    }
+    drop_equals_signs(&mut parsed, &args);
+    let mut sources: Vec<Source> = of_unknown_options(&parsed).collect();
+    for given in client.table.in_force(&parsed.options) {
+        if !is_overridden(given, &parsed) {
+            sources.extend(option_sources(&name, given));
+        }
+    }
+    Ok(Some(Found { name, parsed, sources }))
+}
+
+fn to_unknown_place(unread: Source) -> Vec<Outbound> {
+    let targets = vec![Target::Known(Destination::unknown("wherever its aliases say"))];
+    vec![Outbound { route: Route::Gh, targets, sources: vec![unread] }]
 }
 
 /// gh reads `-b=text` as `-b text`.
@@ -86,7 +113,7 @@ fn field_key(field: &Given) -> &[u8] {
 
 /// Extensions and shell aliases are told where gh is, and would be told of the real one.
 pub fn is_extension(call: &Invocation, read: ReadFile) -> bool {
-    let found = command::find(call, read).ok_because("`sends` has already made it a gap");
+    let found = CLIENT.find(call, read).ok_because("`sends` has already made it a gap");
     found.flatten().is_some_and(|command| command.name.is_empty())
 }
 

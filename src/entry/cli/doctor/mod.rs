@@ -29,8 +29,7 @@ struct Doctor<'a> {
 }
 
 /// Programs that publish or upload with their own network code.
-const UNGUARDED: [&str; 13] =
-    ["npm", "pnpm", "yarn", "twine", "uv", "cargo", "gem", "docker", "podman", "aws", "gcloud", "az", "rclone"];
+const UNGUARDED: [&str; 11] = ["npm", "pnpm", "yarn", "twine", "uv", "cargo", "gem", "aws", "gcloud", "az", "rclone"];
 const REFUSED_UNTIL_MENDED: &str = "Every send is refused until that is mended.";
 
 pub fn run(out: &mut dyn Write) -> anyhow::Result<u8> {

@@ -1,0 +1,224 @@
+//! Pushes of images, with the real podman and Docker's client, to a real registry on loopback.
+
+use std::net::{TcpListener, TcpStream};
+use std::process::{Child, Command, Stdio};
+
+use looselips::model::effect::Tool;
+use serde_json::json;
+
+use crate::option_tables::disagreements;
+use crate::sandbox::Sandbox;
+
+const DOCKER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/ways/docker/bin");
+
+const SET_UP: &str = r#"cd "$ROOT"
+printf '[storage]\ndriver = "vfs"\ngraphroot = "%s"\nrunroot = "%s"\n' "$ROOT/graph" "$ROOT/run" > storage.conf
+printf '[engine]\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\nlock_type = "file"\ntmp_dir = "%s"\n' "$ROOT/podman" > containers.conf
+printf '[network]\nnetwork_config_dir = "%s"\n' "$ROOT/networks" >> containers.conf
+printf '[[registry]]\nlocation = "%s"\ninsecure = true\n' "$REG" > registries.conf
+printf 'version: 0.1\nstorage: {filesystem: {rootdirectory: %s}}\nhttp: {addr: "%s"}\n' "$ROOT/box" "$REG" > registry.yml"#;
+
+/// A sandbox with a store of images, and a registry at `$REG` that keeps what it gets in the box.
+struct Dock {
+    sandbox: Sandbox,
+    servers: Vec<Child>,
+}
+
+impl Dock {
+    fn new() -> Self {
+        let mut dock = Self { sandbox: Sandbox::new(), servers: Vec::new() };
+        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let root = dock.sandbox.env["ROOT"].clone();
+        dock.sandbox.env.extend([
+            ("REG".into(), address.to_string()),
+            ("BUILDAH_ISOLATION".into(), "chroot".into()),
+            ("CONTAINERS_CONF".into(), format!("{root}/containers.conf")),
+            ("CONTAINERS_STORAGE_CONF".into(), format!("{root}/storage.conf")),
+            ("CONTAINERS_REGISTRIES_CONF".into(), format!("{root}/registries.conf")),
+        ]);
+        dock.sandbox.sh(SET_UP);
+        dock.serve(&["docker-registry", "serve", &format!("{root}/registry.yml")], || {
+            TcpStream::connect(address).is_ok()
+        });
+        dock
+    }
+
+    /// Adds Docker's client, with podman as its daemon.
+    fn with_docker(mut self) -> Self {
+        let socket = self.sandbox.root.join("docker.sock");
+        let host = format!("unix://{}", socket.display());
+        self.serve(&["podman", "system", "service", "--time=0", &host], || socket.exists());
+        let path = format!("{DOCKER}:{}", self.sandbox.env["PATH"]);
+        self.sandbox.env.extend([
+            ("PATH".into(), path),
+            ("DOCKER_HOST".into(), host),
+            ("REAL_BUILDX".into(), format!("{DOCKER}/docker-buildx")),
+            ("DRIVER".into(), "docker".into()),
+        ]);
+        let stand_in = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/integration/buildx.py");
+        self.sandbox.sh(&format!(
+            r#""$LOOSELIPS" install; mkdir -p ~/.docker/cli-plugins; cd ~/.docker/cli-plugins
+            ln -s {DOCKER}/docker-compose .; ln -s {stand_in} docker-buildx"#
+        ));
+        self
+    }
+
+    fn serve(&mut self, words: &[&str], is_up: impl Fn() -> bool) {
+        let mut server = Command::new(words[0]);
+        server.args(&words[1..]).env_clear().envs(&self.sandbox.env).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut server = server.spawn().unwrap();
+        while !is_up() {
+            assert_eq!(server.try_wait().unwrap(), None, "{words:?} has ended");
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        self.servers.push(server);
+    }
+
+    /// `steps` are the lines of a Dockerfile, parted by semicolons.
+    fn build(&self, name: &str, steps: &str) {
+        self.sandbox
+            .sh(&format!("echo \"{steps}\" | tr ';' '\\n' > Dockerfile; podman build -q --pull-never -t {name} ."));
+    }
+
+    #[track_caller]
+    fn pushes(&self, script: &str) {
+        let before = self.sandbox.outside();
+        self.sandbox.passes(script);
+        assert!(self.sandbox.outside() != before, "nothing was sent: {script}");
+    }
+}
+
+impl Drop for Dock {
+    fn drop(&mut self) {
+        for server in &mut self.servers {
+            server.kill().and_then(|()| server.wait()).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_file_in_any_layer_a_variable_and_a_build_argument_are_refused() {
+    let dock = Dock::new();
+    dock.build("$REG/me/app", "FROM scratch; COPY data/note.md /app/a.md; COPY data/clean.md /app/a.md");
+    let message = dock.sandbox.stops("podman push $REG/me/app");
+    assert!(message.contains("step 1 (COPY to /app/a.md) > /app/a.md:1: private term"), "{message}");
+    dock.sandbox.stops("podman image push app");
+    dock.sandbox.passes("podman push -q $REG/me/app oci-archive:$ROOT/copy.tar");
+
+    dock.build("set", "FROM scratch; ENV TOKEN=$GHP; COPY data/clean.md /");
+    assert!(dock.sandbox.stops("podman push set docker://$REG/me/set").contains("step 1 (ENV)"));
+    dock.sandbox.sh("podman manifest create list; podman manifest add list containers-storage:localhost/set");
+    dock.sandbox.stops("podman manifest push list $REG/me/list");
+    dock.sandbox.stops("podman push list $REG/me/list");
+
+    dock.sandbox.sh(
+        r#"tar cf clean.tar data/clean.md; podman import -q --message "RUN |1 WHO=$WHO make" clean.tar argued
+        podman import -q clean.tar clean; podman manifest create good; podman manifest add good containers-storage:localhost/clean"#,
+    );
+    dock.sandbox.stops("podman push argued $REG/me/argued");
+    dock.pushes("podman push clean $REG/me/clean");
+    dock.pushes("podman manifest push good $REG/me/good");
+    assert!(dock.sandbox.stops("podman push $REG/me/missing").contains("cannot tell"));
+
+    dock.sandbox.config(json!({ "trusted": [format!("{}/me", dock.sandbox.env["REG"])] }));
+    dock.sandbox.stops("podman push set $REG/other/set");
+    dock.pushes("podman push set $REG/me/set");
+    dock.sandbox.config(json!({ "trust_local": true }));
+    dock.pushes("podman push set $REG/other/set");
+}
+
+#[test]
+fn the_test_keys_of_a_base_or_a_package_pass_and_the_users_own_do_not() {
+    let dock = Dock::new();
+    dock.sandbox.sh("openssl genpkey -algorithm ed25519 -out data/test.key");
+    dock.build("$REG/library/base", "FROM scratch; COPY data/test.key /srv/");
+    dock.build("app", "FROM $REG/library/base; COPY data/test.key /app/node_modules/tls/test/");
+    dock.pushes("podman push app $REG/me/app");
+    dock.sandbox.stops("podman push app $REG/library/app");
+    dock.build("own", "FROM $REG/library/base; COPY data/test.key /usr/lib/");
+    dock.sandbox.stops("podman push own $REG/me/own");
+    dock.build("vendored", "FROM $REG/library/base; COPY data/note.md /app/node_modules/mine/");
+    dock.sandbox.stops("podman push vendored $REG/me/vendored");
+
+    // As with Docker, nothing names the base.
+    dock.build("unnamed", "FROM scratch; COPY data/note.md /usr/share/doc/AUTHORS; CMD sh; COPY data/clean.md /app/");
+    dock.pushes("podman push unnamed $REG/me/unnamed");
+    dock.build("early", "FROM scratch; COPY data/note.md /app/; CMD sh; COPY data/clean.md /app/");
+    dock.sandbox.stops("podman push early $REG/me/early");
+}
+
+#[test]
+fn podman_has_no_option_that_we_misread() {
+    let (dock, podman) = (Dock::new(), Tool::Podman.table());
+    let pattern = r"(?m)^ {2,6}(?:-(?<short>\w), )?--(?<long>[\w-]+)(?<value> \S)?";
+    assert_eq!(disagreements(&podman.options, &dock.sandbox.sh("podman --help"), pattern), [""; 0]);
+    for (command, table) in podman.commands {
+        assert_eq!(disagreements(table, &dock.sandbox.sh(&format!("podman {command} --help")), pattern), [""; 0]);
+    }
+}
+
+#[test]
+#[ignore = "run by tests/ways"]
+fn docker_has_no_option_that_we_misread() {
+    let (dock, docker) = (Dock::new().with_docker(), Tool::Docker.table());
+    let pattern = r"(?m)^ {2,6}(?:-(?<short>\w), )?--(?<long>[\w-]+)(?<value> \S)?";
+    let mut wrong = disagreements(&docker.options, &dock.sandbox.sh("docker --help"), pattern);
+    for (command, table) in docker.commands {
+        let call = match *command {
+            "buildx" => "docker-buildx".into(),
+            "build" | "bake" => format!("docker-buildx {command}"),
+            _ => format!("docker {command}"),
+        };
+        wrong.extend(disagreements(table, &dock.sandbox.sh(&format!("{call} --help")), pattern));
+    }
+    assert_eq!(wrong, [""; 0]);
+}
+
+#[test]
+#[ignore = "run by tests/ways"]
+fn docker_and_compose_are_refused_only_for_an_image_that_they_push() {
+    let dock = Dock::new().with_docker();
+    dock.build("$REG/me/app:old", "FROM scratch; COPY data/note.md /");
+    dock.build("$REG/me/app", "FROM scratch; COPY data/clean.md /");
+    dock.sandbox.stops("docker image push $REG/me/app:old");
+    assert!(dock.sandbox.stops("docker push --all-tags $REG/me/app").contains("app:old"));
+    dock.pushes("docker push $REG/me/app");
+    dock.sandbox.stops("docker manifest push $REG/me/list:$ACCT");
+
+    let service = |tag| json!({ "build": ".", "image": format!("${{REG}}/me/app:{tag}") });
+    dock.sandbox
+        .write("compose.yml", json!({ "services": { "old": service("old"), "new": service("latest") } }).to_string());
+    assert!(dock.sandbox.stops("docker compose push").contains("private term"));
+    assert!(dock.sandbox.stops("docker compose -f - push old < compose.yml").contains("private term"));
+    dock.sandbox.passes("docker compose push new");
+    dock.sandbox.passes("docker images; docker compose config");
+}
+
+#[test]
+#[ignore = "run by tests/ways"]
+fn a_build_that_pushes_is_tried_without_pushing_first() {
+    let mut dock = Dock::new().with_docker();
+    dock.sandbox.sh(
+        r#"printf 'FROM scratch\nCOPY data/note.md /\n' > Leaky; printf 'FROM scratch\nCOPY data/clean.md /\n' > Dockerfile
+        printf 'target "leaky" {\ndockerfile = "Leaky"\ntags = ["%s/me/leaky"]\n}\n' $REG > docker-bake.hcl
+        printf 'variable "DRIVER" {}\ntarget "clean" {\ntags = ["%s/me/baked:${DRIVER}"]\n}\n' $REG >> docker-bake.hcl"#,
+    );
+    for driver in ["docker", "docker-container"] {
+        dock.sandbox.env.insert("DRIVER".into(), driver.into());
+        for leak in [
+            "docker buildx build --push -t $REG/me/app -f Leaky .",
+            "cat Leaky | docker buildx build -o type=registry -t $REG/me/app -f - .",
+            "docker buildx bake --push clean leaky",
+            "docker buildx bake --set leaky.output=type=registry leaky",
+        ] {
+            let message = dock.sandbox.stops(leak);
+            assert!(message.contains("/note.md:1: private term"), "{leak}\n{message}");
+        }
+        dock.pushes("cat Dockerfile | docker buildx build --no-cache --push -t $REG/me/app:$DRIVER -f - .");
+        let builds = dock.sandbox.sh("tail -n 2 $ROOT/buildx.log");
+        let (trial, real) = builds.split_once('\n').unwrap();
+        assert!(trial.contains("--no-cache") && !real.contains("--no-cache"), "{builds}");
+        dock.pushes("docker buildx bake --push clean");
+        dock.sandbox.passes("docker buildx bake leaky");
+    }
+}
