@@ -7,6 +7,8 @@ mod gh;
 pub mod git;
 mod git_discard;
 pub mod http;
+pub mod image;
+pub mod jj;
 mod nc;
 pub mod options;
 mod presigned;
@@ -43,6 +45,9 @@ pub fn effects(call: &Invocation, read: ReadFile) -> Vec<Effect> {
         Tool::Git => return git::effects(call, read),
         tool if let Some(publisher) = publish::Publisher::of(tool) => publisher.sends(call, read),
         Tool::Gh => gh::sends(call, read),
+        Tool::Glab => gh::glab::sends(call, read),
+        Tool::Jj => jj::sends(call),
+        Tool::Docker | Tool::Podman => image::sends(call),
         Tool::Curl => curl::sends(call, read),
         Tool::Wget => wget::sends(call, read),
         Tool::Scp => scp::sends(call),
@@ -68,9 +73,13 @@ pub fn is_plainly_silent(tool: Tool, args: &[std::ffi::OsString]) -> bool {
 }
 
 impl Tool {
-    const WITH_MODULES: [Self; 10] = [
+    const WITH_MODULES: [Self; 14] = [
         Self::Git,
         Self::Gh,
+        Self::Glab,
+        Self::Jj,
+        Self::Docker,
+        Self::Podman,
         Self::Curl,
         Self::Wget,
         Self::Scp,
@@ -104,6 +113,10 @@ impl Tool {
         match self {
             Self::Git => &options::GIT,
             Self::Gh => &options::GH,
+            Self::Glab => &options::GLAB,
+            Self::Jj => &options::JJ,
+            Self::Docker => &options::DOCKER,
+            Self::Podman => &options::PODMAN,
             Self::Curl => &options::CURL,
             Self::Wget => &options::WGET,
             Self::Scp => &options::SCP,

@@ -8,8 +8,8 @@ use crate::hook::call::Call;
 use crate::hook::follow::{Disk, Location, Step};
 use crate::model::destination::Destination;
 use crate::model::effect::{
-    Committed, Effect, Filter, GitCall, GitContent, Glob, Globs, Input, Outbound, Reading, Selection, Source, Target,
-    Tool, Untracked,
+    Committed, Effect, Filter, GitCall, GitContent, Glob, Globs, ImagePush, Images, Input, Outbound, Reading,
+    Selection, Source, Target, Tool, Untracked,
 };
 use crate::model::finding::Position;
 use crate::shell::{Piece, Placeholders, Unknown, Value};
@@ -50,7 +50,8 @@ impl Sender<'_> {
             Target::Ssh { host, options } if Placeholders::are_in(&host) || !self.are_known(&options) => unknown(),
             Target::AwsEndpoint { bucket, .. } if Placeholders::are_in(&bucket.host) => unknown(),
             Target::Remotes(git) => self.call.git(&git).map_or_else(unknown, Target::Remotes),
-            Target::GhRemote { .. } if self.call.step.folder.exact().is_none() => unknown(),
+            Target::Registries(push) if !self.may_ask_about(&push) => unknown(),
+            Target::GhRemote { .. } | Target::GlabRemote(_) if self.call.step.folder.exact().is_none() => unknown(),
             target => target,
         };
         let mut sources: Vec<Source> = send.sources.into_iter().flat_map(|source| self.source(source)).collect();
@@ -102,6 +103,14 @@ impl Sender<'_> {
             Source::Gap { label, cause } => vec![Source::gap(shown(&label), shown(&cause))],
             Source::NotYetKnown(label) => not_yet_known(&shown(&label)),
             Source::Editor(_) => vec![source],
+            Source::Images(ref push) => match push.images {
+                Images::Bake { asks_to_push: false, .. } => Vec::new(),
+                _ if self.may_ask_about(push) => vec![source],
+                _ => vec![Source::gap(
+                    "the image",
+                    "it can be read only by the shim, or by a plain push that is a command of its own",
+                )],
+            },
         }
     }
 
@@ -129,6 +138,14 @@ impl Sender<'_> {
     /// Whether a list of files or filters will be what it is now.
     fn is_as_now(&self, list: &Input) -> bool {
         *list != Input::Stdin && matches!(self.call.content(list).pieces(), [] | [Piece::Unknown(Unknown::File(_))])
+    }
+
+    /// The hook builds nothing, and passes on no option, since one may name a program. An earlier step may build.
+    fn may_ask_about(&self, push: &ImagePush) -> bool {
+        matches!(push.images, Images::Stored { .. } | Images::AllTags(_))
+            && push.globals.is_empty()
+            && self.are_known(&self.call.invocation.args)
+            && self.earlier.iter().all(|step| ["cd", "echo"].contains(&step.program()))
     }
 
     fn input(&self, input: &Input, reading: Reading) -> Vec<Source> {
