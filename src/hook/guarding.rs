@@ -4,7 +4,8 @@
 use super::call::Call;
 use super::follow::launchers::{self, PackageCall, Search};
 use super::follow::{Disk, Plan, Reader, Step};
-use crate::model::effect::{Source, Tool};
+use crate::model::destination::Destination;
+use crate::model::effect::{Outbound, Route, Source, Target, Tool};
 use crate::model::rules::programs::BUILDERS;
 use crate::shell::Value;
 use crate::sys::context::Context;
@@ -14,20 +15,39 @@ use crate::tools::publish::{Job, Publisher};
 /// Each try follows the whole command again.
 const MOST_TRIES: usize = 24;
 
-/// Whether the step sends something that only its shim can see, and will meet no shim.
-pub fn needs_guard(step: &Step) -> bool {
-    BUILDERS.has(step.program()) && sends_unshimmed(step)
+/// `send` with the way to run it in place of what the hook cannot read, if only the tool's shim can.
+pub fn advised(mut send: Outbound, step: &Step) -> Outbound {
+    let is_unread = |source: &Source| matches!(source, Source::Gap { .. } | Source::NotYetKnown(_));
+    if !needs_guard(step) || !send.sources.iter().any(is_unread) {
+        return send;
+    }
+    let advice = if step.search == Search::AsOtherUser {
+        "Run it as this user, without sudo".into()
+    } else {
+        let words = start_of(step).iter().map(Value::to_string);
+        format!("In its place, run: {}{}", guard_words(), shell_words::join(words))
+    };
+    let cause = format!("it can be read only by the shim, which this call would not meet. {advice}");
+    send.sources.retain(|source| !is_unread(source));
+    send.sources.push(Source::gap(format!("what `{}` uploads", step.program()), cause));
+    send
 }
 
-/// What stands for the content of a step that [needs the guard](needs_guard).
-pub fn gap(step: &Step) -> Source {
-    let words: Vec<String> = start_of(step).iter().map(Value::to_string).collect();
-    let cause = format!(
-        "this call would not meet the shim, which alone sees that. In its place, run: {}{}",
-        guard_words(),
-        shell_words::join(words)
-    );
-    Source::gap(format!("what `{}` uploads", step.program()), cause)
+/// The push of `jj git push`, which no effect shows, since its shim judges that from inside git.
+pub fn push_by_jj(step: &Step) -> Option<Outbound> {
+    let has = |word: &str| step.args().iter().any(|arg| arg == word);
+    (step.tool() == Some(Tool::Jj) && has("git") && has("push") && !has("--dry-run") && !has("--help")).then(|| {
+        Outbound {
+            route: Route::GitPush,
+            targets: vec![Target::Known(Destination::unknown("wherever this repository is pushed"))],
+            sources: vec![Source::NotYetKnown("the commits".into())],
+        }
+    })
+}
+
+/// Whether the step sends something that only its shim can see, and will meet no shim.
+fn needs_guard(step: &Step) -> bool {
+    BUILDERS.has(step.program()) && sends_unshimmed(step)
 }
 
 /// The command with `looselips guard --` before each step that is better judged by its shim, and its new plan.
@@ -43,7 +63,10 @@ pub fn rewritten(command: &str, plan: &Plan, reader: Reader, start: &Context) ->
         let better = places.into_iter().zip(&mut tries).find_map(|(at, _)| {
             let text = format!("{}{}{}", &text[..at], guard_words(), &text[at..]);
             let changed = reader.follow(&Value::from(&text), start).ok_because("that was the wrong place")?;
-            let is_better = does_the_same(plan, &changed) && unguarded(&changed).count() < unguarded(plan).count();
+            let mut guarded = changed.steps.iter().filter_map(|step| launchers::guarded_by(&step.argv));
+            let is_better = guarded.all(|command| PackageCall::of(command).is_some())
+                && does_the_same(plan, &changed)
+                && unguarded(&changed).count() < unguarded(plan).count();
             is_better.then_some((text, changed))
         });
         if better.is_none() {
@@ -55,7 +78,8 @@ pub fn rewritten(command: &str, plan: &Plan, reader: Reader, start: &Context) ->
 
 fn unguarded(plan: &Plan) -> impl Iterator<Item = &Step> {
     let takes_new_files = |step: &Step| step.disk == Disk::FilesChanged && sends_unshimmed(step);
-    plan.steps.iter().filter(move |step| needs_guard(step) || takes_new_files(step) || releases_unshimmed(step))
+    let steps = plan.steps.iter().filter(|step| step.search != Search::AsOtherUser);
+    steps.filter(move |step| needs_guard(step) || takes_new_files(step) || releases_unshimmed(step))
 }
 
 /// The shim of a package manager watches the release script that it runs.
@@ -70,7 +94,7 @@ fn releases_unshimmed(step: &Step) -> bool {
 fn sends_unshimmed(step: &Step) -> bool {
     step.tool().is_some_and(Tool::comes_in_packages)
         && !step.reaches_shim()
-        && Call::of(step).is_some_and(|call| !call.effects().is_empty())
+        && (push_by_jj(step).is_some() || Call::of(step).is_some_and(|call| !call.effects().is_empty()))
 }
 
 /// The call that the guard goes before.

@@ -68,6 +68,8 @@ pub fn is_plainly_silent(tool: Tool, args: &[std::ffi::OsString]) -> bool {
             matches!(publisher.job(args), Job::Other | Job::MayBeAlias(_))
         }
         Tool::ByTable(_) => by_table::is_plainly_silent(tool, args),
+        Tool::Docker | Tool::Podman => image::is_plainly_silent(args),
+        Tool::Jj => jj::is_plainly_silent(args),
         _ => false,
     }
 }
@@ -96,8 +98,8 @@ impl Tool {
 
     /// Whether a project or a version manager often has a copy of its own, ahead of the shim.
     pub fn comes_in_packages(self) -> bool {
-        use Tool::{Curl, Gh, Git, Nc, Ncat, Rsync, Scp, Sftp, Ssh, Wget};
-        !matches!(self, Git | Gh | Curl | Wget | Scp | Rsync | Nc | Ncat | Ssh | Sftp)
+        use Tool::{Curl, Gh, Git, Glab, Nc, Ncat, Rsync, Scp, Sftp, Ssh, Wget};
+        !matches!(self, Git | Gh | Glab | Curl | Wget | Scp | Rsync | Nc | Ncat | Ssh | Sftp)
     }
 
     /// The tool that goes by `name`, and that name.

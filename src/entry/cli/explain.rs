@@ -118,6 +118,9 @@ fn why_unguarded(step: &Step) -> Option<String> {
         return scripts::is_opaque(step)
             .then(|| format!("`{program}` has no shim, so what it sends by itself is not seen."));
     };
+    if step.tool().is_none() {
+        return Some(format!("This `{name}` command publishes nothing itself, and what it runs is not seen."));
+    }
     let call = Invocation {
         tool,
         args: step.shown_args().into_iter().map(Into::into).collect(),

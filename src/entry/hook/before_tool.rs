@@ -13,9 +13,9 @@ use crate::entry::{cli, inbound};
 use crate::hook::follow::{Lookups, Plan, Reader, Step};
 use crate::hook::hosts::event::{Action, Typed};
 use crate::hook::hosts::reply::{Answer, reply};
-use crate::hook::hosts::{Dialect, Stage, wiring};
+use crate::hook::hosts::{Dialect, Shims, Stage, wiring};
 use crate::hook::{guarding, hazard, scripts, sends, tool_call};
-use crate::model::effect::{Outbound, Route};
+use crate::model::effect::{Outbound, Route, Tool};
 use crate::model::finding::{Finding, Place, Verdict};
 use crate::model::hazard::{Guard, Hazard};
 use crate::oversight::approvals::{Checkpoint, PASS_VARIABLE, Request};
@@ -152,6 +152,11 @@ impl Hook {
         let mut changes = Changes::default();
         if !plan.steps.iter().all(scripts::is_local) {
             changes.prefixes = prefixes;
+        }
+        // A shell that the host keeps may have activated something in an earlier command.
+        let calls_package = plan.steps.iter().any(|step| step.tool().is_some_and(Tool::comes_in_packages));
+        if calls_package && cover == Cover::InPlace && self.host.shims == Shims::ByProfile {
+            changes.prefixes.push(self.prefix()?);
         }
         if self.may_rewrite()
             && let Some((guarded, new_plan)) = guarding::rewritten(command, &plan, self.reader(&wrappers), &context)

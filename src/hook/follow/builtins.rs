@@ -14,7 +14,7 @@ impl Follower<'_> {
     /// Runs a function, a builtin or a program.
     pub fn invoke(&mut self, argv: &[Value], stdin: &Value) -> Parsed<Value> {
         let Some((name, args)) = argv.split_first() else { return Ok(Value::default()) };
-        if launchers::activates(argv) {
+        if self.search != Search::AsOtherUser && launchers::activates(argv) {
             self.search = Search::Shadowed;
         }
         let (name, state) = (name.known().unwrap_or_default(), &mut self.state);

@@ -23,6 +23,8 @@ pub enum Search {
     Package(Rc<[Value]>),
     /// By `looselips guard`.
     Guarded,
+    /// As under `sudo`, where a shim would not have this user's terms.
+    AsOtherUser,
 }
 
 /// A call of a tool that comes in packages.

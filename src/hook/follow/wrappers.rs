@@ -35,7 +35,8 @@ impl Follower<'_> {
                 .map(Some);
         }
         if SHELLS.has(name) || name == "su" {
-            return self.shell(argv, stdin).map(Some);
+            let search = if name == "su" { Search::AsOtherUser } else { self.search.clone() };
+            return self.searching(search, |follower| follower.shell(argv, stdin)).map(Some);
         }
         if argv[0].beginning().contains(&b'/') && is_new_script(&argv[0], &self.state) {
             return self.shell(&[&["sh".into()], argv].concat(), stdin).map(Some);
@@ -50,12 +51,12 @@ impl Follower<'_> {
         if let Some(command) = launchers::guarded_by(argv) {
             self.record(argv, &Value::default());
             let search = if PackageCall::of(command).is_some() { Search::Guarded } else { Search::Shadowed };
-            return self.searching(search, |follower| follower.invoke(command, stdin)).map(Some);
+            return self.launch(search, command, stdin).map(Some);
         }
         if let Some(call) = PackageCall::launched_by(argv) {
             self.record(argv, &Value::default());
             let search = if self.search == Search::Guarded { Search::Guarded } else { Search::Package(argv.into()) };
-            return self.searching(search, |follower| follower.invoke(&call.argv(), stdin)).map(Some);
+            return self.launch(search, &call.argv(), stdin).map(Some);
         }
         let Some((wrapper, args)) = wrapper_of(name, args) else { return Ok(None) };
         let (options, rest) = Options::leading(wrapper.valued, args);
@@ -82,14 +83,32 @@ impl Follower<'_> {
                 _ => follower.invoke(command, stdin),
             }
         };
-        let brings_tools = wrapper.changes_path || wrapper.runs_package;
-        self.searching(if brings_tools { Search::Shadowed } else { self.search.clone() }, run).map(Some)
+        let search = if wrapper.resets_path {
+            Search::AsOtherUser
+        } else if wrapper.changes_path || wrapper.runs_package {
+            Search::Shadowed
+        } else {
+            self.search.clone()
+        };
+        self.searching(search, |follower| follower.subshell(run)).map(Some)
     }
 
-    /// Runs `inner` in a subshell that finds its tools by `search`.
+    fn launch(&mut self, search: Search, command: &[Value], stdin: &Value) -> Parsed<Value> {
+        self.searching(search, |follower| {
+            follower.subshell(|follower| {
+                follower.state.functions.clear();
+                follower.invoke(command, stdin)
+            })
+        })
+    }
+
+    /// Runs `inner`, which finds its tools by `search`.
     fn searching(&mut self, search: Search, inner: impl FnOnce(&mut Self) -> Parsed<Value>) -> Parsed<Value> {
-        let outer = std::mem::replace(&mut self.search, search);
-        let printed = self.subshell(inner);
+        let outer = self.search.clone();
+        if outer != Search::AsOtherUser {
+            self.search = search;
+        }
+        let printed = inner(self);
         self.search = outer;
         printed
     }

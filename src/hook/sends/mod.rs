@@ -62,7 +62,7 @@ fn judge_tools(plan: &Plan, purpose: Purpose) -> Vec<Judged> {
             Check { context: &context, inputs: &inputs, purpose },
         );
         let mut judged = Vec::new();
-        for effect in sender.effects() {
+        for effect in sender.effects().into_iter().chain(guarding::push_by_jj(step).map(Effect::Send)) {
             match effect {
                 Effect::Push(push) if is_left_to_shim => judged.extend(history.force_push_hazard(&push, &call)),
                 Effect::Push(push) => judged.extend(history.judge_push(&push, &call, &check)),
@@ -70,8 +70,8 @@ fn judge_tools(plan: &Plan, purpose: Purpose) -> Vec<Judged> {
                 Effect::Send(_) if is_left_to_shim => {}
                 Effect::Send(send) => {
                     let mut send = sender.settled(send);
-                    if guarding::needs_guard(step) {
-                        send.sources = vec![guarding::gap(step)];
+                    if purpose == Purpose::Decide {
+                        send = guarding::advised(send, step);
                     }
                     judged.push(check.judge(&send));
                     history.take_in(send);

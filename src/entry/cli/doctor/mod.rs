@@ -29,8 +29,6 @@ struct Doctor<'a> {
     token: String,
 }
 
-/// Programs that publish or upload with their own network code.
-const UNGUARDED: [&str; 11] = ["npm", "pnpm", "yarn", "twine", "uv", "cargo", "gem", "aws", "gcloud", "az", "rclone"];
 const REFUSED_UNTIL_MENDED: &str = "Every send is refused until that is mended.";
 
 pub fn run(out: &mut dyn Write) -> anyhow::Result<u8> {
@@ -178,11 +176,10 @@ impl Doctor<'_> {
     }
 
     fn limits(&mut self) -> anyhow::Result<()> {
-        let is_installed = |name: &&str| which::which(name).ok_because("it is not installed").is_some();
-        let mut senders: Vec<&str> = UNGUARDED.into_iter().filter(is_installed).collect();
-        senders.push("a script's own requests");
-        let what = format!("not guarded: what is sent by {}", senders.join(", "));
-        self.note(&what, "Run `looselips scan` on what you publish or upload that way.")
+        self.note(
+            "not guarded: a script's own requests, unless the agent is started with `looselips run`",
+            "`looselips run -- COMMAND` puts its proxy in front of them.",
+        )
     }
 
     fn source(&mut self, path: &str, loaded: sources::Loaded) -> anyhow::Result<()> {
