@@ -69,7 +69,7 @@ fn the_guard_goes_just_where_the_call_is_and_nowhere_else() {
         "^/opt/bin/jj git push",
         "^.venv/bin/poetry publish; uv run twine check dist/a",
         "npm publish",
-        "nvm use && npm test && ~/nvm/npm publish --dry-run && cargo build && git push",
+        "nvm use && npm test && ~/nvm/npm pack && cargo build && git push",
         "npx pnpm install",
     ] {
         let rewritten = as_run(&sandbox, &expected.replace('^', ""));
