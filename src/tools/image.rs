@@ -5,11 +5,12 @@ use std::ffi::OsString;
 use bstr::ByteSlice;
 
 use super::of_unknown_options;
-use super::options::{DOCKER, Parsed, Role, Table, ToolTable};
+use super::options::{DOCKER, Given, Parsed, Role, Table, ToolTable};
 use crate::model::destination::Destination;
-use crate::model::effect::repository_of;
+
 use crate::model::effect::{
     Compose, Engine, Exporter, ImagePush, Images, Invocation, Outbound, Route, Source, Target, Tool, names_registry,
+    repository_of,
 };
 
 /// What a build writes or sends. A trial build does none of it.
@@ -96,7 +97,7 @@ impl<'a> Command<'a> {
         let parsed = table_of(tool, name)?.parse(args);
         let mut globals = globals.to_vec();
         if engine == Engine::Podman {
-            let is_global = |given: &&super::options::Given| given.role == Role::Special || given.name == "remote";
+            let is_global = |given: &&Given| given.role == Role::Special || given.name == "remote";
             globals.extend(parsed.options.iter().filter(is_global).flat_map(|given| words(args, &given.words)));
         }
         Some(Self { engine, name, globals, group: group_table.parse(group_args), group_args, args, parsed })

@@ -82,6 +82,7 @@ fn only_the_project_that_glab_picks_is_trusted() {
 #[ignore = "run by tests/ways"]
 fn a_private_text_from_glabs_editor_is_not_sent() {
     let sandbox = with_glab();
+    sandbox.sh("git config remote.origin.glab-resolved base");
     // Ctrl-E opens the editor from glab's prompt, and Enter ends that.
     let edit = |file: &str| {
         sandbox

@@ -148,6 +148,29 @@ fn the_test_keys_of_a_base_or_a_package_pass_and_the_users_own_do_not() {
 }
 
 #[test]
+fn a_layer_in_zstd_is_read_and_a_push_that_meets_no_shim_is_judged_by_the_hook() {
+    let dock = Dock::new();
+    dock.sandbox.sh(r#"for name in note clean; do
+            tar cf layer.tar data/$name.md; podman import -q layer.tar $REG/me/$name
+            podman push -q --compression-format zstd $REG/me/$name oci:$ROOT/$name
+            podman manifest create $name-list; podman manifest add $name-list oci:$ROOT/$name
+        done"#);
+    assert!(dock.sandbox.stops("podman manifest push note-list $REG/me/list").contains("/data/note.md:1"));
+    dock.pushes("podman manifest push clean-list $REG/me/list");
+
+    let hook = |command: &str| {
+        let input = json!({ "command": command.replace("$REG", &dock.sandbox.env["REG"]) });
+        let event = json!({ "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": input });
+        dock.sandbox.write("event.json", event.to_string());
+        let outcome = dock.sandbox.guarded("looselips hook claude < event.json");
+        outcome.stdout + &outcome.stderr
+    };
+    assert!(hook("/usr/bin/podman push $REG/me/note").contains("/data/note.md:1"));
+    assert!(!hook("/usr/bin/podman push $REG/me/clean").contains("refused"));
+    assert!(hook("podman build -t $REG/me/clean . && /usr/bin/podman push $REG/me/clean").contains("cannot tell"));
+}
+
+#[test]
 fn podman_has_no_option_that_we_misread() {
     let (dock, podman) = (Dock::new(), Tool::Podman.table());
     let pattern = r"(?m)^ {2,6}(?:-(?<short>\w), )?--(?<long>[\w-]+)(?<value> \S)?";
@@ -180,6 +203,7 @@ fn docker_and_compose_are_refused_only_for_an_image_that_they_push() {
     let dock = Dock::new().with_docker();
     dock.build("$REG/me/app:old", "FROM scratch; COPY data/note.md /");
     dock.build("$REG/me/app", "FROM scratch; COPY data/clean.md /");
+    assert!(dock.sandbox.guarded("looselips check").stdout.contains("docker refused"));
     dock.sandbox.stops("docker image push $REG/me/app:old");
     assert!(dock.sandbox.stops("docker push --all-tags $REG/me/app").contains("app:old"));
     dock.pushes("docker push $REG/me/app");

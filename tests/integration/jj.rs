@@ -44,6 +44,8 @@ fn a_push_by_jj_is_judged_with_the_projects_terms_colocated_or_not() {
 #[ignore = "run by tests/ways"]
 fn the_git_that_jj_is_told_to_run_makes_the_push() {
     let sandbox = with_jj("jj git init --colocate");
+    let checked = sandbox.guarded("looselips check").stdout;
+    assert!(checked.contains("jj refused") && checked.contains("glab refused"), "{checked}");
     sandbox.sh(
         r#"printf '#!/bin/sh\necho "$*" >> $ROOT/calls; exec /usr/bin/git "$@"\n' > $ROOT/own-git; chmod +x $ROOT/own-git
         jj config set --user git.executable-path $ROOT/own-git"#,

@@ -35,7 +35,7 @@ pub fn origins(steps: &[Step], name: &str) -> Vec<Origin> {
     let origin = |number| {
         if number < base_end {
             Origin::Base
-        } else if number < likely_end {
+        } else if base_end == 0 && number < likely_end {
             Origin::LikelyBase
         } else {
             Origin::Own

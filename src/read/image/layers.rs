@@ -61,7 +61,10 @@ impl Image {
                 && let Some(blob) = blobs.next()
                 && origin != Origin::Base
             {
-                layers.push(Layer { place: Place::named(label), origin, is_copied: step.copies_files(), blob });
+                // An image that begins with `ADD` unpacks a whole system with it.
+                let is_system = index == 0 && step.instruction() == "ADD";
+                let is_copied = step.copies_files() && !is_system;
+                layers.push(Layer { place: Place::named(label), origin, is_copied, blob });
             }
         }
         texts.push((format!("{name}, its settings"), settings(&manifest.config, &inherited)));
@@ -131,7 +134,7 @@ impl Layer {
         if PACKAGE_FOLDERS.iter().any(|folder| path.contains(folder)) {
             return true;
         }
-        // A base's first step adds a whole system.
+
         let is_placed_by_user = self.is_copied && self.origin == Origin::Own;
         !is_placed_by_user
             && !path.starts_with("/usr/share/nginx/")

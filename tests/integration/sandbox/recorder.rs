@@ -104,12 +104,21 @@ fn web(mut stream: TcpStream, record: &Record) -> io::Result<()> {
         String::new()
     };
     let status = if target.contains("/releases/tags/") { "404 Not Found" } else { "200 OK" };
-    let reply = if lower.starts_with("head ") { String::new() } else { github(target, &body_text).to_string() };
+    let answer = if target.starts_with("/api/v4/") { gitlab() } else { github(target, &body_text) };
+    let reply = if lower.starts_with("head ") { String::new() } else { answer.to_string() };
     write!(
         stream,
         "HTTP/1.1 {status}\r\n{next_page}Content-Type: application/json\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{reply}",
         reply.len()
     )
+}
+
+/// Passes for a project, an issue and a merge request.
+fn gitlab() -> Value {
+    json!({
+        "id": 1, "iid": 1, "issues_enabled": true, "issues_access_level": "enabled", "issue_type": "issue",
+        "state": "opened", "created_at": "2020-01-01T00:00:00Z", "default_branch": "main",
+    })
 }
 
 fn github(target: &str, body: &str) -> Value {
