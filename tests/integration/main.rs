@@ -54,4 +54,5 @@ mod undo;
 mod unreadable;
 mod unshimmed;
 mod upgrade;
+mod uploads;
 mod web;

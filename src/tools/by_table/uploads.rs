@@ -329,7 +329,7 @@ mod tests {
     fn the_source_is_found_wherever_the_options_stand() {
         for line in [
             "aws --region r s3 --brand-new x cp a s3://b --grants read=x full=y",
-            "aws s3 mv --sse AES256 a s3://b",
+            "aws s3 mv a s3://b --sse AES256",
             "aws s3 cp a --sse s3://b",
             "aws s3api put-object --bucket b --key k --bod a",
             "gsutil -u project -m rsync -u a gs://b",

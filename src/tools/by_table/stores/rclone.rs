@@ -48,7 +48,8 @@ pub fn local_path(word: &[u8], lookup: &Lookup) -> Option<Vec<u8>> {
 
 pub fn remote(word: &str, lookup: &Lookup) -> Remote {
     let Some(spec) = Spec::of(word) else { return Address::of("rclone", word).reaching(Err(Unreadable(word.into()))) };
-    let mut address = Address { scheme: "rclone", bucket: spec.name.clone(), key: spec.path.clone() };
+    // `trust` takes no space, and what precedes an `@` for a login.
+    let mut address = Address { scheme: "rclone", bucket: spec.name.replace([' ', '@'], "_"), key: spec.path.clone() };
     let config = match config(lookup) {
         Ok(config) => config,
         Err(unreadable) => return address.reaching(Err(unreadable)),
