@@ -139,3 +139,31 @@ fn a_tool_that_is_new_since_install_gets_its_shim_when_a_session_starts() {
         assert_eq!(sandbox.sh("readlink ~/.looselips/bin/npm"), "looselips\n");
     }
 }
+
+#[test]
+fn a_tool_that_a_launcher_finds_publishes_through_its_shim() {
+    let sandbox = with_own_npm();
+    let tools = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools");
+    sandbox.write(
+        "pyproject.toml",
+        "[tool.poetry]\nname = 'app'\nversion = '1'\ndescription = ''\nauthors = []\npackages = [{ include = 'src' }]\n\
+         include = ['data/*']\n",
+    );
+    sandbox.sh(&format!("mkdir -p node_modules/.bin; ln -s {tools}/node_modules/.bin/pnpm node_modules/.bin"));
+    let poetry = "POETRY_REPOSITORIES_OWN_URL=http://127.0.0.1:$WEB/ POETRY_KEYRING_ENABLED=false";
+    let commands = [
+        "npx --no pnpm publish --no-git-checks".to_string(),
+        format!("rm -rf dist; {poetry} {tools}/bin/python -m poetry publish --build -n -r own -u me -p abc"),
+    ]
+    .map(|command| as_run(&sandbox, &command));
+    for command in commands.iter().chain([&as_run(&sandbox, "npm exec --no pnpm -- publish --no-git-checks")]) {
+        let refused = sandbox.guarded(command);
+        assert!(refused.status == 126 && refused.stderr.contains("data/note.md"), "{command}: {refused:?}");
+    }
+    sandbox.sh("rm data/note.md");
+    for (command, method) in commands.iter().zip(["PUT ", "POST "]) {
+        assert!(!String::from_utf8_lossy(&sandbox.recorder.received()).contains(method));
+        sandbox.passes(command);
+        assert!(String::from_utf8_lossy(&sandbox.recorder.received()).contains(method));
+    }
+}

@@ -31,6 +31,7 @@ impl Guard {
             "`guard` goes directly before a publisher or an uploader, or before the `npx` or `python -m` that runs one",
         )?;
         let (launcher, args) = self.command.split_at(argv.len() - call.args.len());
+        let (launcher, args) = apart(launcher.into(), args.into());
         let context = Context::of_this_process();
         let path = context.var("PATH").context("PATH is not set")?;
         let found = which::which_in_all(&launcher[0], Some(path), &context.cwd)?.next();
@@ -46,9 +47,26 @@ impl Guard {
         let words = [&[context.path(program).into()], &launcher[1..]].concat();
         let folder = folder_for(call.name, &script(path.as_encoded_bytes(), &words))?;
         let folders = [folder.join("shim"), folder.join("tool")].into_iter().chain(std::env::split_paths(path));
-        let argv = [&[call.name.into()], args].concat();
+        let argv = [vec![call.name.into()], args].concat();
         Err(os::exec(&folder.join("shim").join(call.name), &argv, &[("PATH", std::env::join_paths(folders)?)]).into())
     }
+}
+
+/// npx and `npm exec` take options from anywhere before a `--`. The tool must get just the words that its shim reads,
+/// and be the one that answers `--version`.
+fn apart(mut launcher: Vec<OsString>, mut args: Vec<OsString>) -> (Vec<OsString>, Vec<OsString>) {
+    let program = PathBuf::from(&launcher[0]);
+    let is_npms = launcher.len() > 1 && (program.ends_with("npx") || program.ends_with("npm"));
+    if !is_npms || launcher.iter().any(|word| word == "--") {
+        return (launcher, args);
+    }
+    launcher.insert(launcher.len() - 1, "--".into());
+    if program.ends_with("npm")
+        && let Some(at) = args.iter().position(|word| word == "--")
+    {
+        args.remove(at);
+    }
+    (launcher, args)
 }
 
 /// A script that runs `words` and its own arguments, with `path` as its PATH.

@@ -61,7 +61,11 @@ impl<'a> PackageCall<'a> {
             return None;
         }
         let (package, args) = command.split_first()?;
-        Self::of_package(package, args)
+        // In `npm exec pnpm -- publish`, the dashes are npm's.
+        match args.split_first() {
+            Some((dashes, rest)) if dashes == "--" && program_name(program) == "npm" => Self::of_package(package, rest),
+            _ => Self::of_package(package, args),
+        }
     }
 
     fn of_package(package: &Value, args: &'a [Value]) -> Option<Self> {
