@@ -83,12 +83,14 @@ fn only_the_project_that_glab_picks_is_trusted() {
 fn a_private_text_from_glabs_editor_is_not_sent() {
     let sandbox = with_glab();
     sandbox.sh("git config remote.origin.glab-resolved base");
-    // Ctrl-E opens the editor from glab's prompt, and Enter ends that.
+    // Ctrl-E opens the editor from glab's prompt, and Enter ends the prompt once that is back.
     let edit = |file: &str| {
-        sandbox
-            .sh(&format!("rm -f edited; printf '#!/bin/sh\\ncp {file} $1; touch edited\\n' > editor; chmod +x editor"));
-        r#"(until [ -e edited ]; do sleep 1; printf '\005'; done; until [ -e ended ]; do sleep 1; printf '\r'; done; rm ended) |
-        TERM=xterm EDITOR=$PWD/editor script -qec 'stty rows 30 cols 100; glab issue note 1; s=$?; touch ended; exit $s' /dev/null"#
+        sandbox.write("editor", format!("#!/bin/sh\ncp {file} $1; echo edited\n"));
+        r#"chmod +x editor; : > screen
+        shows() { until tr -d '\n' < screen | grep -q "$1"; do sleep 0.1; done; }
+        (shows 'open editor'; printf '\005'; shows 'edited.*open editor'; printf '\r') |
+        LOOSELIPS_AGENT=1 TERM=xterm EDITOR=$PWD/editor \
+            timeout 60 script -qefc 'stty rows 30 cols 100; glab issue note 1' screen"#
     };
     let outcome = sandbox.guarded(edit("data/note.md"));
     assert!(outcome.status == 126 && !sandbox.recorder.take().contains_str("Acct"), "{outcome:?}");

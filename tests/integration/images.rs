@@ -7,7 +7,7 @@ use looselips::model::effect::Tool;
 use serde_json::json;
 
 use crate::option_tables::disagreements;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Said, Sandbox};
 
 const DOCKER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/ways/docker/bin");
 
@@ -158,16 +158,10 @@ fn a_layer_in_zstd_is_read_and_a_push_that_meets_no_shim_is_judged_by_the_hook()
     assert!(dock.sandbox.stops("podman manifest push note-list $REG/me/list").contains("/data/note.md:1"));
     dock.pushes("podman manifest push clean-list $REG/me/list");
 
-    let hook = |command: &str| {
-        let input = json!({ "command": command.replace("$REG", &dock.sandbox.env["REG"]) });
-        let event = json!({ "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": input });
-        dock.sandbox.write("event.json", event.to_string());
-        let outcome = dock.sandbox.guarded("looselips hook claude < event.json");
-        outcome.stdout + &outcome.stderr
-    };
-    assert!(hook("/usr/bin/podman push $REG/me/note").contains("/data/note.md:1"));
-    assert!(!hook("/usr/bin/podman push $REG/me/clean").contains("refused"));
-    assert!(hook("podman build -t $REG/me/clean . && /usr/bin/podman push $REG/me/clean").contains("cannot tell"));
+    let image = format!("{}/me", dock.sandbox.env["REG"]);
+    dock.sandbox.says(Said::Pass, &[&format!("podman push {image}/clean"), "docker run app", "docker buildx bake"]);
+    dock.sandbox.says(Said::Block, &[&format!("podman push {image}/note")]);
+    dock.sandbox.leaves_to_shims(&[&format!("podman build -t {image}/clean . && podman push {image}/clean")]);
 }
 
 #[test]
