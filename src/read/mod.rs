@@ -4,6 +4,7 @@ pub mod aws;
 mod examine;
 mod flow;
 pub mod http;
+pub mod image;
 mod inputs;
 mod listing;
 mod office;
@@ -51,6 +52,7 @@ pub struct Gathered {
     pub gaps: Vec<Finding>,
     /// Where more was gathered than may be sent. They are reported only beside a finding.
     caveats: Vec<Finding>,
+    images: Vec<image::Image>,
 }
 
 impl Gathered {
@@ -76,6 +78,11 @@ impl Gathered {
                 }
             }
             Source::Gap { label, cause } => self.gaps.push(Finding::gap(Place::named(label), cause)),
+            Source::Images(push) => {
+                if let Err(cause) = image::add_pushed(self, push, context, inputs) {
+                    self.gaps.push(Finding::gap(Place::named("the image"), cause));
+                }
+            }
             Source::Git(..) => {}
         }
     }
@@ -103,7 +110,8 @@ impl Gathered {
     }
 
     pub fn names(&self) -> impl Iterator<Item = String> {
-        self.items.iter().map(|item| item.place.to_string())
+        let images = self.images.iter().map(|image| format!("{}, its layers", image.name));
+        self.items.iter().map(|item| item.place.to_string()).chain(images)
     }
 
     pub fn examine(&self, examiner: &Examiner) -> Vec<Finding> {
@@ -122,6 +130,7 @@ impl Gathered {
         if !findings.is_empty() {
             findings.extend_from_slice(&self.caveats);
         }
+        findings.extend(self.images.iter().flat_map(|image| image.examine(examiner)));
         findings
     }
 
