@@ -60,10 +60,11 @@ fn check_names_a_broken_source_once_keeps_its_status_and_leaves_no_record() {
 #[test]
 fn explain_says_what_nothing_would_check() {
     let sandbox = set_up();
-    for command in ["npm publish", "'ls && python3 upload.py'", "/usr/bin/curl a.example", "git svn dcommit"] {
+    for command in ["hatch publish", "'ls && python3 upload.py'", "/usr/bin/curl a.example", "git svn dcommit"] {
         let said = sandbox.passes(&format!("looselips explain -- {command}"));
         assert!(said.contains("Verdict: not guarded") && !said.contains("sends nothing"), "{said}");
     }
+    assert!(sandbox.passes("looselips explain -- npm publish").contains("checks it when it is uploaded"));
     assert!(sandbox.passes("looselips explain -- 'ls | wc -l'").contains("sends nothing"));
     sandbox.config(json!({ "mode": "shadow" }));
     assert!(

@@ -50,6 +50,9 @@ impl Explain {
                 if take_out_editors(&mut effects) {
                     writeln!(out, "What is written in an editor is checked when the editor closes.")?;
                 }
+                if take_out_unbuilt_packages(&mut effects) {
+                    writeln!(out, "The package does not exist yet. The shim checks it when it is uploaded.")?;
+                }
                 if effects.iter().any(picks_hunks) {
                     writeln!(out, "The hunks that you pick are checked when they are committed.")?;
                 }
@@ -99,6 +102,19 @@ fn take_out_editors(effects: &mut [Effect]) -> bool {
         }
     }
     editors > 0
+}
+
+/// Says whether there were any.
+fn take_out_unbuilt_packages(effects: &mut [Effect]) -> bool {
+    let is_unbuilt =
+        |source: &mut Source| matches!(source, Source::NotYetKnown(label) if label == tools::publish::UNBUILT_PACKAGE);
+    let mut packages = 0;
+    for effect in effects {
+        if let Effect::Send(send) = effect {
+            packages += send.sources.extract_if(.., is_unbuilt).count();
+        }
+    }
+    packages > 0
 }
 
 fn waiver(judgements: &[Judgement], context: &Context) -> Option<&'static str> {

@@ -97,7 +97,7 @@ pub fn lead_to_proxy(publisher: Publisher, args: &[OsString], url: &str, bundle:
 pub fn pnpm_runs_on_node(args: &[OsString], context: &Context) -> anyhow::Result<bool> {
     let said = exec::output(exec::helper("pnpm", &in_folder_of_pnpm(args, context))?.arg("--version"), b"");
     let said = said.context("cannot ask pnpm for its version")?;
-    let major = said.lines().last().and_then(|version| version.split_str(".").next()).unwrap_or_default();
+    let major = said.lines().next_back().and_then(|version| version.split_str(".").next()).unwrap_or_default();
     Ok(crate::sys::text::parsed::<u32>(major).is_some_and(|major| major < 12))
 }
 
