@@ -32,6 +32,7 @@ pub struct Settings {
     pub mcp_servers: Vec<String>,
     pub trusted: Vec<Trusted>,
     pub trust_local: Option<bool>,
+    pub unread_hosts: Vec<Trusted>,
     pub allow_paths: Vec<PathGlob>,
     pub rules: Rules,
     pub mode: Option<Mode>,
@@ -140,7 +141,7 @@ pub struct ByteCount(pub u64);
 #[serde(try_from = "Value")]
 pub struct ToolPattern(pub Option<Pattern>);
 
-/// A host, or `host/owner/repo`, with `*` for any part of a name.
+/// A host, `host/owner/repo` or a bucket, with `*` for any part of a name.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 pub struct Trusted {
@@ -337,13 +338,18 @@ impl Trusted {
 
 /// Also from a URL or a git remote.
 fn host_and_path(address: &str) -> String {
+    if crate::model::destination::is_bucket_address(address) {
+        return address.replace("hf://models/", "hf://");
+    }
     let remote = Destination::of_remote(address);
     if !address.contains(['@', ':']) || remote.reach == Reach::Unknown {
         return address.rsplit("://").next().unwrap_or(address).into();
     }
-    // In "host:8080", what follows the colon is a port.
-    let is_port = !address.contains('/') && parsed::<u16>(&remote.path).is_some();
-    format!("{}/{}", remote.host, if is_port { "" } else { &remote.path })
+    // In "host:8080" and "registry:5000/team", what follows the colon is a port.
+    let (first, rest) = remote.path.split_once('/').unwrap_or((&remote.path, ""));
+    let is_login = address.contains('@') && address.contains('/');
+    let is_port = !is_login && !address.contains("://") && parsed::<u16>(first).is_some();
+    format!("{}/{}", remote.host, if is_port { rest } else { &remote.path })
 }
 
 fn name_parts(address: &str) -> impl Iterator<Item = String> {

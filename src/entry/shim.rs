@@ -8,13 +8,17 @@ use std::process::Stdio;
 use anyhow::Context as _;
 use bstr::ByteSlice;
 
+use super::proxy::CallProxy;
 use super::relay::Relays;
-use super::{editor, failing_shut, gate, keep, pre_push};
+use super::{editor, failing_shut, gate, jj, keep, pre_push, publish};
 use crate::check::Check;
 use crate::git::alias::{self, Expansion};
 use crate::git::exec_path;
 use crate::model::destination::Reach;
 use crate::model::effect::{Effect, Input, Invocation, Push, PushCommand, Route, Target, Tool};
+use crate::model::finding::Kind;
+use crate::model::judgement::Judgement;
+use crate::proxy::variables::{self, leave_proxy};
 use crate::read::Inputs;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
@@ -22,6 +26,7 @@ use crate::sys::exec::supervise::{self, Callbacks};
 use crate::sys::exec::{self, NOT_FOUND, REFUSED, Real};
 use crate::sys::os;
 use crate::tools::git::{Class, Split};
+use crate::tools::publish::{Job, Publisher};
 use crate::tools::sftp::Session;
 use crate::{report, tools};
 
@@ -33,6 +38,8 @@ pub struct Launch {
     /// What was written in an editor for it.
     pub draft: Option<PathBuf>,
     callbacks: Option<Callbacks>,
+    /// Judges a publisher's requests.
+    pub proxy: Option<CallProxy>,
     relays: Relays,
     /// A push that is judged from inside git.
     watched_push: Option<Box<Push>>,
@@ -46,14 +53,33 @@ enum StartedBy {
 }
 
 pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
-    let mut launch = match Real::find(name, args) {
-        Ok(real) => Launch::of(real, args),
+    match Real::find(name, args) {
+        Ok(real) => run_real(tool, real, program, args),
         Err(error) => {
             report::complain(&error.to_string());
-            return NOT_FOUND;
+            NOT_FOUND
         }
+    }
+}
+
+pub fn run_real(tool: Tool, real: Real, program: &Path, args: &[OsString]) -> u8 {
+    let mut launch = Launch::of(real, args);
+    let class = match tool {
+        Tool::Docker | Tool::Podman if tools::image::is_plainly_silent(args) => Class::Silent,
+        Tool::Jj if tools::jj::is_plainly_silent(args) => Class::Silent,
+        Tool::Git => Split::of(args).class(),
+        _ if let Some(publisher) = Publisher::of(tool) => match publisher.job(args) {
+            Job::Other => Class::Silent,
+            Job::SendsFiles => Class::Guarded,
+            _ if launch.real.came_back => Class::Silent,
+            job => return failing_shut(REFUSED, || publish::run(publisher, job, tool, launch)),
+        },
+        Tool::ByTable(_) if tools::by_table::is_plainly_silent(tool, args) => Class::Silent,
+        _ => Class::Guarded,
     };
-    let class = if tool == Tool::Git { Split::of(args).class() } else { Class::Guarded };
+    if needs_no_proxy(tool, args) {
+        leave_proxy();
+    }
     if class == Class::Silent || launch.real.came_back || is_proxy_of_ssh(tool, args) {
         return launch.exec();
     }
@@ -75,6 +101,28 @@ pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
     })
 }
 
+/// curl and wget are judged whole, by the user's own proxy variables. git's fetches send nothing, and keep the
+/// certificates and logins of the user's git config.
+fn needs_no_proxy(tool: Tool, args: &[OsString]) -> bool {
+    match tool {
+        Tool::Curl | Tool::Wget => true,
+        Tool::Git => matches!(Split::of(args).command, b"clone" | b"fetch" | b"pull" | b"ls-remote" | b"remote"),
+        _ => false,
+    }
+}
+
+/// Whether this shim answers for the call's requests, so that the proxy of `looselips run` need not. A commit's hooks,
+/// a package's scripts and gh's extensions stay behind the proxy.
+fn judges_requests(call: &Invocation, effects: &[Effect], inputs: &Inputs) -> bool {
+    match call.tool {
+        Tool::Git => effects.iter().any(|effect| matches!(effect, Effect::Push(_))),
+        Tool::Gh => !tools::is_gh_extension(call, &|input| inputs.read(input, &call.context)),
+        // These make no requests, and a relay's thread may be at work.
+        Tool::Scp | Tool::Rsync | Tool::Nc | Tool::Ncat | Tool::Ssh | Tool::Sftp => false,
+        _ => !effects.is_empty(),
+    }
+}
+
 /// The ssh that another starts for `ProxyJump` or `ProxyCommand` carries only what that one has encrypted.
 fn is_proxy_of_ssh(tool: Tool, args: &[OsString]) -> bool {
     tool == Tool::Ssh && tools::ssh::is_tunnel(args) && os::parent_name().as_deref() == Some("ssh")
@@ -85,6 +133,9 @@ fn guard(call: &Invocation, mut launch: Launch, started_by: StartedBy) -> anyhow
     let check = Check { context: &call.context, inputs: &inputs, purpose: crate::check::Purpose::Decide };
     let command = report::command_name(call);
     let mut effects = effects_of(call, &check, &mut launch.relays)?;
+    if call.context.var(variables::URL).is_some() && judges_requests(call, &effects, &inputs) {
+        leave_proxy();
+    }
     if effects.is_empty() && call.tool == Tool::Git && Split::of(&call.args).command == b"push" {
         // git does not tell its hooks of a dry run, and the one of Git LFS would upload for real.
         launch.env.push(("GIT_LFS_SKIP_PUSH", "1".into()));
@@ -96,13 +147,21 @@ fn guard(call: &Invocation, mut launch: Launch, started_by: StartedBy) -> anyhow
     }
 
     let known_now = launch.defer(effects, call, &check, &command)?;
-    if !gate::lets_through(&command, &check.judge_all(&known_now)) || !launch.relays.allow_beginnings()? {
+    let judged = check.judge_all(&known_now);
+    if !gate::lets_through(&command, &judged) || !launch.relays.allow_beginnings()? {
         if let Some(draft) = &launch.draft {
             editor::keep_draft(Route::Gh, draft)?;
         }
         return Ok(REFUSED);
     }
 
+    match call.tool {
+        Tool::Jj => jj::arrange(call, &mut launch)?,
+        Tool::Docker | Tool::Podman if judged.iter().any(|judged| was_read_whole(&judged.judgement)) => {
+            launch.args = tools::image::args_after_trial(call);
+        }
+        _ => {}
+    }
     if let Some(shim) = gh_for_extension(call, &inputs) {
         launch.env.push(("GH_PATH", shim.into()));
     }
@@ -113,9 +172,20 @@ fn guard(call: &Invocation, mut launch: Launch, started_by: StartedBy) -> anyhow
     Ok(launch.exec())
 }
 
+/// Whether there was something to send, and all of it was read. For a build, that took a trial.
+fn was_read_whole(judgement: &Judgement) -> bool {
+    let has_gap = judgement.findings.iter().any(|finding| finding.kind == Kind::Gap);
+    judgement.unexamined.is_none() && !judgement.destinations.is_empty() && !has_gap
+}
+
 fn effects_of(call: &Invocation, check: &Check, relays: &mut Relays) -> anyhow::Result<Vec<Effect>> {
     match call.tool {
         Tool::Wget => effects_of_wget(call, check),
+        tool if let Some(publisher) = Publisher::of(tool) => {
+            let mut effects = check.effects(call);
+            effects.iter_mut().for_each(|effect| publish::name_registry(publisher, call, effect));
+            Ok(effects)
+        }
         Tool::Sftp => match Session::of(call) {
             Some(session) if session.commands == Input::Stdin => relays.take_commands(session, check),
             _ => Ok(check.effects(call)),
@@ -168,6 +238,7 @@ impl Launch {
             args: args.to_vec(),
             draft: None,
             callbacks: None,
+            proxy: None,
             relays: Relays::default(),
             watched_push: None,
         }
@@ -204,7 +275,7 @@ impl Launch {
     }
 
     /// Runs the tool as a child, and ends as it does unless something was refused on the way.
-    fn supervise(mut self) -> anyhow::Result<u8> {
+    pub fn supervise(mut self) -> anyhow::Result<u8> {
         let mut child = supervise::start(&self.real, &self.args, &self.env, Stdio::inherit())
             .with_context(|| format!("cannot run {}", self.real.path.display()))?;
         self.relays.start(&child);
@@ -212,10 +283,15 @@ impl Launch {
             pre_push::look_ahead(push, callbacks.folder());
         }
         let status = child.wait()?;
-        // Both remove their folders here, since a signal that ends us would leave them behind.
+        // These remove their folders here, since a signal that ends us would leave them behind.
         let stream_was_refused = self.relays.finish();
         let callback_was_refused = self.callbacks.take().is_some_and(|callbacks| callbacks.was_refused());
-        Ok(if stream_was_refused || callback_was_refused { REFUSED } else { supervise::end_like(status) })
+        let request_was_refused = self.proxy.take().is_some_and(|proxy| proxy.was_refused());
+        Ok(if stream_was_refused || callback_was_refused || request_was_refused {
+            REFUSED
+        } else {
+            supervise::end_like(status)
+        })
     }
     /// The folder through which the tool calls back, which also keeps this process waiting for it.
     pub fn callbacks(&mut self, context: &Context) -> anyhow::Result<&Path> {
@@ -247,7 +323,7 @@ impl Launch {
         Ok(())
     }
 
-    fn exec(mut self) -> u8 {
+    pub fn exec(mut self) -> u8 {
         self.args.insert(0, self.real.argv0());
         let error = os::exec(&self.real.path, &self.args, &self.env);
         report::complain(&format!("cannot run {}: {error}", self.real.path.display()));

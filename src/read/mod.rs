@@ -1,12 +1,17 @@
 //! Turns sources into content: files, standard input, folders and archives. Whatever cannot be read becomes a gap.
 
+pub mod aws;
 mod examine;
 mod flow;
+pub mod http;
+pub mod image;
 mod inputs;
+mod listing;
 mod office;
 mod pdf;
 mod roster;
 mod rsync;
+mod selection;
 mod sftp;
 mod sheet;
 mod spool;
@@ -45,6 +50,9 @@ pub struct Item {
 pub struct Gathered {
     pub items: Vec<Item>,
     pub gaps: Vec<Finding>,
+    /// Where more was gathered than may be sent. They are reported only beside a finding.
+    caveats: Vec<Finding>,
+    images: Vec<image::Image>,
 }
 
 impl Gathered {
@@ -64,7 +72,17 @@ impl Gathered {
                     self.gaps.push(Finding::gap(Place::named("rsync's file list"), cause));
                 }
             }
+            Source::Selection(selection) => {
+                if let Err(cause) = selection::add(self, selection, context, inputs) {
+                    self.gaps.push(Finding::gap(Place::named(selection.root.display()), cause));
+                }
+            }
             Source::Gap { label, cause } => self.gaps.push(Finding::gap(Place::named(label), cause)),
+            Source::Images(push) => {
+                if let Err(cause) = image::add_pushed(self, push, context, inputs) {
+                    self.gaps.push(Finding::gap(Place::named("the image"), cause));
+                }
+            }
             Source::Git(..) => {}
         }
     }
@@ -92,7 +110,8 @@ impl Gathered {
     }
 
     pub fn names(&self) -> impl Iterator<Item = String> {
-        self.items.iter().map(|item| item.place.to_string())
+        let images = self.images.iter().map(|image| format!("{}, its layers", image.name));
+        self.items.iter().map(|item| item.place.to_string()).chain(images)
     }
 
     pub fn examine(&self, examiner: &Examiner) -> Vec<Finding> {
@@ -108,6 +127,10 @@ impl Gathered {
         // A file whose lines are joined is also read as it is, which knows the line of what both readings find.
         joined.retain(|finding| !findings.iter().any(|other| other.is_same_value_in_same_file(finding)));
         findings.extend(joined);
+        if !findings.is_empty() {
+            findings.extend_from_slice(&self.caveats);
+        }
+        findings.extend(self.images.iter().flat_map(|image| image.examine(examiner)));
         findings
     }
 
@@ -209,7 +232,8 @@ impl Item {
             Err(error) => vec![Finding::gap(self.place.clone(), error)],
         };
         examiner.advance();
-        let is_one_line = matches!(&self.body, Body::Bytes(text) if !text.contains(&b'\n'));
+        // A small archive may have no line break, while the files in it do. It always has a NUL.
+        let is_one_line = matches!(&self.body, Body::Bytes(text) if text.iter().all(|byte| !b"\n\0".contains(byte)));
         for finding in &mut findings {
             finding.position = self.position;
             if is_one_line {

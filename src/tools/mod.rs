@@ -1,14 +1,19 @@
 //! Turns a call into its effects, by each tool's real grammar. Nothing here does I/O: a config file that decides
 //! what is sent is asked for through [`ReadFile`].
 
+pub mod by_table;
 mod curl;
 mod gh;
 pub mod git;
 mod git_discard;
+pub mod http;
+pub mod image;
+pub mod jj;
 mod nc;
 pub mod options;
 mod presigned;
 mod proxy;
+pub mod publish;
 mod rsync;
 mod scp;
 pub mod sftp;
@@ -38,7 +43,11 @@ pub type ReadFile<'a> = &'a dyn Fn(&Input) -> io::Result<Vec<u8>>;
 pub fn effects(call: &Invocation, read: ReadFile) -> Vec<Effect> {
     let sends = match call.tool {
         Tool::Git => return git::effects(call, read),
+        tool if let Some(publisher) = publish::Publisher::of(tool) => publisher.sends(call, read),
         Tool::Gh => gh::sends(call, read),
+        Tool::Glab => gh::glab::sends(call, read),
+        Tool::Jj => jj::sends(call),
+        Tool::Docker | Tool::Podman => image::sends(call),
         Tool::Curl => curl::sends(call, read),
         Tool::Wget => wget::sends(call, read),
         Tool::Scp => scp::sends(call),
@@ -46,14 +55,33 @@ pub fn effects(call: &Invocation, read: ReadFile) -> Vec<Effect> {
         Tool::Nc | Tool::Ncat => nc::sends(call),
         Tool::Ssh => ssh::sends(call),
         Tool::Sftp => sftp::sends(call, read),
+        Tool::ByTable(_) => by_table::sends(call, read),
     };
     sends.into_iter().filter(|send| !send.sources.is_empty()).map(Effect::Send).collect()
 }
 
+/// Whether the words alone show that a call neither sends nor runs a release script. False where that takes more.
+pub fn is_plainly_silent(tool: Tool, args: &[std::ffi::OsString]) -> bool {
+    use publish::{Job, Publisher};
+    match tool {
+        _ if let Some(publisher) = Publisher::of(tool) => {
+            matches!(publisher.job(args), Job::Other | Job::MayBeAlias(_))
+        }
+        Tool::ByTable(_) => by_table::is_plainly_silent(tool, args),
+        Tool::Docker | Tool::Podman => image::is_plainly_silent(args),
+        Tool::Jj => jj::is_plainly_silent(args),
+        _ => false,
+    }
+}
+
 impl Tool {
-    pub const ALL: [Self; 10] = [
+    const WITH_MODULES: [Self; 14] = [
         Self::Git,
         Self::Gh,
+        Self::Glab,
+        Self::Jj,
+        Self::Docker,
+        Self::Podman,
         Self::Curl,
         Self::Wget,
         Self::Scp,
@@ -64,18 +92,43 @@ impl Tool {
         Self::Sftp,
     ];
 
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::WITH_MODULES.into_iter().chain((0..options::BY_TABLE.len()).map(Self::ByTable))
+    }
+
+    /// Whether a project or a version manager often has a copy of its own, ahead of the shim.
+    pub fn comes_in_packages(self) -> bool {
+        use Tool::{Curl, Gh, Git, Glab, Nc, Ncat, Rsync, Scp, Sftp, Ssh, Wget};
+        !matches!(self, Git | Gh | Glab | Curl | Wget | Scp | Rsync | Nc | Ncat | Ssh | Sftp)
+    }
+
     /// The tool that goes by `name`, and that name.
     pub fn named(name: &[u8]) -> Option<(Self, &'static str)> {
         Self::all_names().find(|(_, listed)| listed.as_bytes() == name)
     }
 
     pub fn all_names() -> impl Iterator<Item = (Self, &'static str)> {
-        Self::ALL.into_iter().flat_map(|tool| tool.table().names.iter().map(move |name| (tool, *name)))
+        Self::all().flat_map(|tool| tool.table().names.iter().map(move |name| (tool, *name)))
     }
 
     pub fn table(self) -> &'static ToolTable {
-        use options::{CURL, GH, GIT, NC, NCAT, RSYNC, SCP, SFTP, SSH, WGET};
-        [&GIT, &GH, &CURL, &WGET, &SCP, &RSYNC, &NC, &NCAT, &SSH, &SFTP][self as usize]
+        match self {
+            Self::Git => &options::GIT,
+            Self::Gh => &options::GH,
+            Self::Glab => &options::GLAB,
+            Self::Jj => &options::JJ,
+            Self::Docker => &options::DOCKER,
+            Self::Podman => &options::PODMAN,
+            Self::Curl => &options::CURL,
+            Self::Wget => &options::WGET,
+            Self::Scp => &options::SCP,
+            Self::Rsync => &options::RSYNC,
+            Self::Nc => &options::NC,
+            Self::Ncat => &options::NCAT,
+            Self::Ssh => &options::SSH,
+            Self::Sftp => &options::SFTP,
+            Self::ByTable(number) => options::BY_TABLE[number],
+        }
     }
 }
 

@@ -50,6 +50,9 @@ impl Explain {
                 if take_out_editors(&mut effects) {
                     writeln!(out, "What is written in an editor is checked when the editor closes.")?;
                 }
+                if take_out_unbuilt_packages(&mut effects) {
+                    writeln!(out, "The package does not exist yet. The shim checks it when it is uploaded.")?;
+                }
                 if effects.iter().any(picks_hunks) {
                     writeln!(out, "The hunks that you pick are checked when they are committed.")?;
                 }
@@ -101,6 +104,19 @@ fn take_out_editors(effects: &mut [Effect]) -> bool {
     editors > 0
 }
 
+/// Says whether there were any.
+fn take_out_unbuilt_packages(effects: &mut [Effect]) -> bool {
+    let is_unbuilt =
+        |source: &mut Source| matches!(source, Source::NotYetKnown(label) if label == tools::publish::UNBUILT_PACKAGE);
+    let mut packages = 0;
+    for effect in effects {
+        if let Effect::Send(send) = effect {
+            packages += send.sources.extract_if(.., is_unbuilt).count();
+        }
+    }
+    packages > 0
+}
+
 fn waiver(judgements: &[Judgement], context: &Context) -> Option<&'static str> {
     let mut against = judgements.iter().filter(|judgement| judgement.verdict() > Verdict::Allow);
     if judgements.iter().flat_map(|judgement| &judgement.findings).any(Guard::is_unwaivable) {
@@ -118,6 +134,9 @@ fn why_unguarded(step: &Step) -> Option<String> {
         return scripts::is_opaque(step)
             .then(|| format!("`{program}` has no shim, so what it sends by itself is not seen."));
     };
+    if step.tool().is_none() {
+        return Some(format!("This `{name}` command publishes nothing itself, and what it runs is not seen."));
+    }
     let call = Invocation {
         tool,
         args: step.shown_args().into_iter().map(Into::into).collect(),

@@ -8,7 +8,8 @@ use crate::hook::call::Call;
 use crate::hook::follow::{Disk, Location, Step};
 use crate::model::destination::Destination;
 use crate::model::effect::{
-    Committed, Effect, GitCall, GitContent, Input, Outbound, Reading, Source, Target, Tool, Untracked,
+    Committed, Effect, Filter, GitCall, GitContent, Glob, Globs, ImagePush, Images, Input, Outbound, Reading,
+    Selection, Source, Target, Tool, Untracked,
 };
 use crate::model::finding::Position;
 use crate::shell::{Piece, Placeholders, Unknown, Value};
@@ -47,8 +48,10 @@ impl Sender<'_> {
             Target::Known(Destination { host, .. }) if Placeholders::are_in(&host) => unknown(),
             Target::Known(to) => Target::Known(Destination { path: self.call.value(&to.path).to_string(), ..to }),
             Target::Ssh { host, options } if Placeholders::are_in(&host) || !self.are_known(&options) => unknown(),
+            Target::AwsEndpoint { bucket, .. } if Placeholders::are_in(&bucket.host) => unknown(),
             Target::Remotes(git) => self.call.git(&git).map_or_else(unknown, Target::Remotes),
-            Target::GhRemote { .. } if self.call.step.folder.exact().is_none() => unknown(),
+            Target::Registries(push) if !self.may_ask_about(&push) => unknown(),
+            Target::GhRemote { .. } | Target::GlabRemote(_) if self.call.step.folder.exact().is_none() => unknown(),
             target => target,
         };
         let mut sources: Vec<Source> = send.sources.into_iter().flat_map(|source| self.source(source)).collect();
@@ -82,13 +85,10 @@ impl Sender<'_> {
                 self.tree(std::slice::from_ref(path), source.clone())
             }
             Source::Rsync { ref args, ref roots, ref lists } => {
-                let is_as_now = |list: &Input| {
-                    *list != Input::Stdin
-                        && matches!(self.call.content(list).pieces(), [] | [Piece::Unknown(Unknown::File(_))])
-                };
-                let is_known = self.are_known(args) && lists.iter().all(is_as_now);
+                let is_known = self.are_known(args) && lists.iter().all(|list| self.is_as_now(list));
                 if is_known { self.tree(roots, source.clone()) } else { not_yet_known("rsync's file list") }
             }
+            Source::Selection(selection) => self.selection(selection),
             Source::Git(git, content) => match self.call.git(&git) {
                 Some(git) => self.git_content(git, content),
                 // A repository in a new temporary folder is a throwaway one. A push from it is still refused.
@@ -103,7 +103,49 @@ impl Sender<'_> {
             Source::Gap { label, cause } => vec![Source::gap(shown(&label), shown(&cause))],
             Source::NotYetKnown(label) => not_yet_known(&shown(&label)),
             Source::Editor(_) => vec![source],
+            Source::Images(ref push) => match push.images {
+                Images::Bake { asks_to_push: false, .. } => Vec::new(),
+                _ if self.may_ask_about(push) => vec![source],
+                _ => vec![Source::gap(
+                    "the image",
+                    "it can be read only by the shim, or by a plain push that is a command of its own",
+                )],
+            },
         }
+    }
+
+    fn selection(&self, mut selection: Selection) -> Vec<Source> {
+        let root = selection.root.clone();
+        let place = self.call.locate(&root).normalized();
+        if self.call.step.written.contains_key(&place) {
+            return self.input(&Input::Path(root), Reading::Whole);
+        }
+        let is_known = match &selection.filter {
+            Filter::Asked(listing) => {
+                self.are_known(&listing.filters) && listing.lists.iter().all(|list| self.is_as_now(list))
+            }
+            Filter::Globs(globs) => {
+                !globs.include.iter().any(|(Glob::Path(glob) | Glob::Name(glob))| Placeholders::are_in(glob))
+            }
+        };
+        if !is_known {
+            let unapplied = vec!["a filter that is not known yet".into()];
+            selection.filter = Filter::Globs(Globs { unapplied, ..Globs::default() });
+        }
+        self.tree(&[root], Source::Selection(selection))
+    }
+
+    /// Whether a list of files or filters will be what it is now.
+    fn is_as_now(&self, list: &Input) -> bool {
+        *list != Input::Stdin && matches!(self.call.content(list).pieces(), [] | [Piece::Unknown(Unknown::File(_))])
+    }
+
+    /// The hook builds nothing, and passes on no option, since one may name a program. An earlier step may build.
+    fn may_ask_about(&self, push: &ImagePush) -> bool {
+        matches!(push.images, Images::Stored { .. } | Images::AllTags(_))
+            && push.globals.is_empty()
+            && self.are_known(&self.call.invocation.args)
+            && self.earlier.iter().all(|step| ["cd", "echo"].contains(&step.program()))
     }
 
     fn input(&self, input: &Input, reading: Reading) -> Vec<Source> {

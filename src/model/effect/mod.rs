@@ -1,6 +1,8 @@
 //! What a call would do, as plain data: the words that pass from `tools` to `read`, `git` and `policy`.
 
 mod git;
+mod image;
+mod upload;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -10,7 +12,9 @@ use crate::model::destination::Destination;
 use crate::model::finding::Position;
 use crate::sys::context::Context;
 pub use git::*;
+pub use image::*;
 use serde::{Deserialize, Serialize};
+pub use upload::*;
 
 pub struct Invocation {
     pub tool: Tool,
@@ -22,6 +26,10 @@ pub struct Invocation {
 pub enum Tool {
     Git,
     Gh,
+    Glab,
+    Jj,
+    Docker,
+    Podman,
     Curl,
     Wget,
     Scp,
@@ -30,6 +38,8 @@ pub enum Tool {
     Ncat,
     Ssh,
     Sftp,
+    /// One of those that a table in `shims/` describes whole, by its number among them.
+    ByTable(usize),
 }
 
 #[derive(Debug)]
@@ -61,6 +71,12 @@ pub enum Route {
     Ssh,
     Mcp,
     Fetch,
+    /// A package or an image, to a registry.
+    Publish,
+    /// Files, to a cloud's storage.
+    Upload,
+    /// Any program's request, through the proxy.
+    Http,
     /// No way out at all: what the hazard guards judge.
     Hazard,
 }
@@ -74,11 +90,29 @@ pub enum Target {
         host: String,
         options: Vec<OsString>,
     },
+    /// The endpoint that a variable or a profile sets, or the bucket at Amazon if the installed aws ignores those.
+    AwsEndpoint {
+        endpoint: Destination,
+        bucket: Destination,
+    },
     Remotes(GitCall),
     /// The repository that gh picks among the remotes, on this host if one is set.
     GhRemote {
         host: Option<String>,
     },
+    GlabRemote(GitLabProject),
+    /// Where the tool says that these images go.
+    Registries(Box<ImagePush>),
+}
+
+/// A project on the host that glab picks among the remotes.
+#[derive(Debug)]
+pub struct GitLabProject {
+    /// The host, if no remote is on a known one.
+    pub usual_host: String,
+    pub known_hosts: Vec<String>,
+    /// Unset for the remote's own.
+    pub path: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -104,11 +138,14 @@ pub enum Source {
         roots: Vec<PathBuf>,
         lists: Vec<Input>,
     },
+    /// What an uploader takes from one of its sources.
+    Selection(Selection),
     /// Standard input, sent as it comes.
     Stream,
     /// What an editor is going to write.
     Editor(Editing),
     Git(GitCall, GitContent),
+    Images(Box<ImagePush>),
     /// Something, with this label, that is not there until the command runs.
     NotYetKnown(String),
     Gap {
@@ -149,7 +186,7 @@ pub enum Reading {
 }
 
 impl Route {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 13] = [
         Self::Gh,
         Self::GitAdd,
         Self::GitCommit,
@@ -160,10 +197,28 @@ impl Route {
         Self::Ssh,
         Self::Mcp,
         Self::Fetch,
+        Self::Publish,
+        Self::Upload,
+        Self::Http,
     ];
 
     pub fn name(self) -> &'static str {
-        ["gh", "git-add", "git-commit", "git-push", "curl", "scp", "nc", "ssh", "mcp", "fetch", "hazard"][self as usize]
+        match self {
+            Self::Gh => "gh",
+            Self::GitAdd => "git-add",
+            Self::GitCommit => "git-commit",
+            Self::GitPush => "git-push",
+            Self::Curl => "curl",
+            Self::Scp => "scp",
+            Self::Nc => "nc",
+            Self::Ssh => "ssh",
+            Self::Mcp => "mcp",
+            Self::Fetch => "fetch",
+            Self::Publish => "publish",
+            Self::Upload => "upload",
+            Self::Http => "http",
+            Self::Hazard => "hazard",
+        }
     }
 
     /// This route's entry among a config's `switches`. ssh was once a part of `nc`, so it falls back on that entry.
@@ -174,9 +229,9 @@ impl Route {
         }
     }
 
-    /// Whether what it sends is kept in a repository, where even a trusted one should hold no credentials.
+    /// Whether what it sends is kept in a repository or a registry, where even a trusted one should hold no credentials.
     pub fn reaches_repository(self) -> bool {
-        matches!(self, Self::Gh | Self::GitAdd | Self::GitCommit | Self::GitPush)
+        matches!(self, Self::Gh | Self::GitAdd | Self::GitCommit | Self::GitPush | Self::Publish)
     }
 }
 
