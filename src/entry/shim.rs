@@ -15,7 +15,7 @@ use crate::git::alias::{self, Expansion};
 use crate::git::exec_path;
 use crate::model::destination::Reach;
 use crate::model::effect::{Effect, Input, Invocation, Push, PushCommand, Route, Target, Tool};
-use crate::proxy::variables::{self, leave_proxy};
+use crate::sys::proxy_variables::{self, leave_proxy};
 use crate::read::Inputs;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
@@ -115,7 +115,7 @@ fn guard(call: &Invocation, mut launch: Launch, started_by: StartedBy) -> anyhow
     let check = Check { context: &call.context, inputs: &inputs, purpose: crate::check::Purpose::Decide };
     let command = report::command_name(call);
     let mut effects = effects_of(call, &check, &mut launch.relays)?;
-    if call.context.var(variables::URL).is_some() && judges_requests(call, &effects, &inputs) {
+    if call.context.var(proxy_variables::URL).is_some() && judges_requests(call, &effects, &inputs) {
         leave_proxy();
     }
     if effects.is_empty() && call.tool == Tool::Git && Split::of(&call.args).command == b"push" {

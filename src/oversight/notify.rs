@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use crate::config::Layer;
 use crate::read::scratch_file;
 use crate::sys::context::Context;
+use crate::sys::proxy_variables;
 
 const VARIABLE: &str = "LOOSELIPS_NOTIFYING";
 
@@ -23,10 +24,11 @@ pub fn announce(summary: &str, context: &Context) -> anyhow::Result<()> {
     let mut input = scratch_file()?;
     input.write_all(summary.as_bytes())?;
     input.rewind()?;
-    // Without the shims, its curl gets through during an emergency stop too.
+    // Without the shims and the proxy, its curl gets through during an emergency stop too.
     let folders = std::env::split_paths(context.var("PATH").unwrap_or_default())
         .filter(|folder| !crate::sys::exec::is_looselips(&folder.join("git")) && !folder.ends_with(".looselips/bin"));
     let mut command = Command::new(program);
+    command.env_clear().envs(&*proxy_variables::outside(&Context::of_this_process()).env);
     command.args(args).env("PATH", std::env::join_paths(folders)?).env(VARIABLE, "1");
     // It holds none of our streams, or the host would wait for it.
     command.stdin(input).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()?;

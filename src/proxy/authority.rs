@@ -9,7 +9,6 @@ use rcgen::{
     KeyUsagePurpose,
 };
 use rustls::ServerConfig;
-use rustls::crypto::ring::default_provider;
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
 
 use crate::sys::random;
@@ -53,7 +52,7 @@ impl Authority {
         let key = PrivatePkcs8KeyDer::from(key.serialize_der());
 
         let server =
-            ServerConfig::builder_with_provider(default_provider().into()).with_safe_default_protocol_versions()?;
+            ServerConfig::builder_with_provider(super::cryptography()).with_safe_default_protocol_versions()?;
         let mut server = server.with_no_client_auth().with_single_cert(chain, key.into())?;
         server.alpn_protocols = vec![b"h2".into(), b"http/1.1".into(), b"http/1.0".into()];
         Ok(by_host.entry(host.into()).or_insert(server.into()).clone())

@@ -10,7 +10,7 @@ mod grpc;
 mod payload;
 mod roots;
 pub mod upstream;
-pub mod variables;
+mod variables;
 mod websocket;
 
 use std::collections::HashSet;
@@ -28,7 +28,7 @@ use crate::read::http::Outgoing;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::processes::Process;
-use crate::sys::random;
+use crate::sys::{proxy_variables, random};
 use authority::Authority;
 use roots::Roots;
 use upstream::Upstream;
@@ -83,7 +83,7 @@ impl Proxy {
         loopback: Loopback,
         judges: impl Fn(Option<Process>) -> Arc<dyn Judge> + Send + Sync + 'static,
     ) -> anyhow::Result<Self> {
-        let context = &variables::outside(context);
+        let context = &proxy_variables::outside(context);
         let (authority, roots) = (Authority::new()?, Roots::load(context));
         let folder =
             tempfile::Builder::new().prefix("looselips-").permissions(PermissionsExt::from_mode(0o700)).tempdir();
@@ -113,7 +113,7 @@ impl Proxy {
 
     /// Whether a process that was given those variables is still running.
     pub fn has_users(&self) -> anyhow::Result<bool> {
-        crate::sys::processes::any_has_variable(variables::URL, &self.url)
+        crate::sys::processes::any_has_variable(proxy_variables::URL, &self.url)
     }
 }
 
@@ -135,6 +135,11 @@ fn serve(stream: TcpStream, shared: Arc<Shared>) -> anyhow::Result<()> {
     stream.set_nonblocking(true)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK_SIZE).build()?;
     runtime.block_on(async { connection::serve(tokio::net::TcpStream::from_std(stream)?, shared, judge).await })
+}
+
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, and is the provider that this crate is built with")]
+fn cryptography() -> Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
 }
 
 impl Shared {

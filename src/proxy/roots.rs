@@ -1,4 +1,4 @@
-//! The authorities that the user's programs trust: the system's, and those that their variables name.
+//! The authorities that the user's programs trust: the system's, and those that their variables and settings name.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,6 @@ use anyhow::Context as _;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
-use rustls::crypto::ring::default_provider;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
@@ -19,6 +18,17 @@ use crate::sys::context::Context;
 
 /// OpenSSL and Go still read this when `SSL_CERT_FILE` is set, which `load_native_certs` does not.
 const SYSTEM_FOLDER: &str = "/etc/ssl/certs";
+
+/// Settings in the home folder that name a bundle. Our variables override them, so their roots must be ours too.
+const SETTINGS: [(&str, &str); 7] = [
+    (".npmrc", "cafile"),
+    (".config/pip/pip.conf", "cert"),
+    (".pip/pip.conf", "cert"),
+    (".gitconfig", "sslCAInfo"),
+    (".config/git/config", "sslCAInfo"),
+    (".cargo/config.toml", "cainfo"),
+    (".aws/config", "ca_bundle"),
+];
 
 type Certificate = CertificateDer<'static>;
 
@@ -39,8 +49,9 @@ pub struct Bundles {
 impl Roots {
     /// A file that cannot be read adds nothing, which only makes verification stricter.
     pub fn load(context: &Context) -> Self {
-        let files: HashSet<PathBuf> =
+        let mut files: HashSet<PathBuf> =
             variables::naming_bundles().filter_map(|name| context.var(name)).map(|file| context.path(file)).collect();
+        files.extend(context.var("HOME").map(Path::new).into_iter().flat_map(named_in_settings));
         let mut users_own = Vec::new();
         for path in &files {
             // requests and pip also take a folder.
@@ -68,7 +79,7 @@ impl Roots {
     pub fn client_config(&self) -> anyhow::Result<ClientConfig> {
         let mut store = RootCertStore::empty();
         store.add_parsable_certificates(self.all.iter().cloned());
-        let provider = Arc::new(default_provider());
+        let provider = super::cryptography();
         let config = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;
         // A bare container has no roots. Plain HTTP still works there, and no server's certificate is accepted.
         if store.is_empty() {
@@ -78,6 +89,20 @@ impl Roots {
         let verifier = Verifier { usual, roots: self.all.clone() };
         Ok(config.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
     }
+}
+
+/// The bundles that the user's tools are set to trust.
+fn named_in_settings(home: &Path) -> Vec<PathBuf> {
+    let mut bundles = Vec::new();
+    for (file, key) in SETTINGS {
+        let text = std::fs::read_to_string(home.join(file)).ok_because("fewer servers are then trusted");
+        for (name, value) in text.unwrap_or_default().lines().filter_map(|line| line.split_once('=')) {
+            if name.trim().eq_ignore_ascii_case(key) {
+                bundles.push(home.join(value.trim().trim_matches(['"', '\'']).trim_start_matches("~/")));
+            }
+        }
+    }
+    bundles
 }
 
 fn distinct(mut certificates: Vec<Certificate>) -> Vec<Certificate> {

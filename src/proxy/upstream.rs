@@ -20,7 +20,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tower_service::Service;
 
 use super::roots::Roots;
-use super::variables;
+use crate::sys::proxy_variables;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 
@@ -43,7 +43,7 @@ pub enum Protocol {
 impl Upstream {
     /// What goes this way does not meet the proxy of a surrounding `looselips run`.
     pub fn of(context: &Context) -> anyhow::Result<Self> {
-        let context = &variables::outside(context);
+        let context = &proxy_variables::outside(context);
         Self::with(context, &Roots::load(context))
     }
 

@@ -1,8 +1,6 @@
-//! The variables that lead a child to the proxy, and the way back to the user's own.
-//!
-//! Each variable that is replaced keeps its old value under `LOOSELIPS_OUTER_` and its name.
+//! The variables that lead a child to the proxy, and make it trust the proxy's authority.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -10,13 +8,9 @@ use bstr::ByteSlice;
 use super::roots::Bundles;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
-use crate::sys::{home, os};
+use crate::sys::home;
+use crate::sys::proxy_variables::{FOLDER, Holds, LOOPBACK, URL, VARIABLES, Variable};
 
-/// The proxy's address, which also shows that a process has been given one.
-pub const URL: &str = "LOOSELIPS_PROXY";
-/// The folder of its bundles.
-const FOLDER: &str = "LOOSELIPS_PROXY_FOLDER";
-const LOOPBACK: &str = "localhost,127.0.0.1,::1";
 const NODE_PRELOAD: &str = include_str!("node.cjs");
 const NODE_PRELOAD_NAME: &str = "node-proxy.cjs";
 
@@ -26,37 +20,6 @@ pub enum Loopback {
     Proxied,
     Direct,
 }
-
-struct Variable {
-    name: &'static str,
-    saved_as: &'static str,
-    holds: Holds,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Holds {
-    Proxy,
-    Exceptions,
-    WholeBundle,
-    ExtraBundle,
-    Switch,
-}
-
-macro_rules! variables {
-    ($($holds:ident: $($name:literal)+;)+) => {
-        &[$($(Variable { name: $name, saved_as: concat!("LOOSELIPS_OUTER_", $name), holds: Holds::$holds }),+),+]
-    };
-}
-
-const VARIABLES: &[Variable] = variables! {
-    Proxy: "http_proxy" "HTTP_PROXY" "https_proxy" "HTTPS_PROXY";
-    Exceptions: "no_proxy" "NO_PROXY";
-    WholeBundle: "SSL_CERT_FILE" "REQUESTS_CA_BUNDLE" "CURL_CA_BUNDLE" "GIT_SSL_CAINFO" "AWS_CA_BUNDLE"
-        "CARGO_HTTP_CAINFO" "PIP_CERT" "HTTPLIB2_CA_CERTS" "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH" "NIX_SSL_CERT_FILE"
-        "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE";
-    ExtraBundle: "NODE_EXTRA_CA_CERTS" "DENO_CERT";
-    Switch: "NODE_USE_ENV_PROXY";
-};
 
 pub(super) fn naming_bundles() -> impl Iterator<Item = &'static str> {
     let names_bundle = |variable: &&Variable| matches!(variable.holds, Holds::WholeBundle | Holds::ExtraBundle);
@@ -109,44 +72,6 @@ fn node_options(context: &Context, preload: &Path) -> OsString {
     crate::sys::bytes::path(options.trim_ascii_end()).into()
 }
 
-/// `context` as it would be without our proxy.
-pub fn outside(context: &Context) -> Context {
-    let mut outside = context.clone();
-    for (name, value) in way_back(context) {
-        match value {
-            Some(value) => outside.set(name, value),
-            None => outside.unset(name),
-        }
-    }
-    outside
-}
-
-/// Gives this process, and so its children, the user's own variables back. No other thread may be at work.
-pub fn leave_proxy() {
-    if std::env::var_os(URL).is_some() {
-        os::change_variables(&way_back(&Context::of_this_process()));
-    }
-}
-
-/// Each variable with its old value, if it had one. One that has been set to something else since then stays.
-fn way_back(context: &Context) -> Vec<(&'static str, Option<OsString>)> {
-    let (Some(url), Some(folder)) = (context.var(URL), context.var(FOLDER)) else { return Vec::new() };
-    let mut changes = vec![(URL, None), (FOLDER, None)];
-    for variable in VARIABLES {
-        let is_ours = |value: &OsString| match variable.holds {
-            Holds::Proxy => value == url,
-            Holds::Exceptions => value.is_empty() || value == LOOPBACK,
-            Holds::WholeBundle | Holds::ExtraBundle => Path::new(value).starts_with(folder),
-            Holds::Switch => value == "1",
-        };
-        if context.env.get(OsStr::new(variable.name)).is_some_and(is_ours) {
-            changes.push((variable.name, context.var(variable.saved_as).map(OsString::from)));
-        }
-        changes.push((variable.saved_as, None));
-    }
-    changes
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -155,19 +80,6 @@ mod tests {
         let mut context = Context::default();
         variables.iter().for_each(|(name, value)| context.set(name, value));
         context
-    }
-
-    #[test]
-    fn the_way_back_restores_what_was_replaced_and_keeps_what_was_set_since() {
-        let inside = context(&[
-            (URL, "http://ours"),
-            (FOLDER, "/run"),
-            ("https_proxy", "http://ours"),
-            ("LOOSELIPS_OUTER_https_proxy", "http://company"),
-            ("SSL_CERT_FILE", "/run/roots.pem"),
-            ("http_proxy", "http://set-since"),
-        ]);
-        assert_eq!(outside(&inside), context(&[("https_proxy", "http://company"), ("http_proxy", "http://set-since")]));
     }
 
     #[test]

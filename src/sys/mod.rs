@@ -8,5 +8,6 @@ pub mod files;
 pub mod home;
 pub mod os;
 pub mod processes;
+pub mod proxy_variables;
 pub mod random;
 pub mod text;

@@ -169,6 +169,23 @@ pub fn parent_name() -> Option<String> {
     Some(name.trim_end().into())
 }
 
+/// A socket through which the kernel answers questions about other sockets.
+#[cfg(target_os = "linux")]
+pub fn socket_diagnostics() -> io::Result<File> {
+    // SAFETY: the call takes no pointer, and the descriptor that it returns is ours alone.
+    unsafe {
+        match libc::socket(libc::AF_NETLINK, libc::SOCK_DGRAM | libc::SOCK_CLOEXEC, libc::NETLINK_SOCK_DIAG) {
+            -1 => Err(io::Error::last_os_error()),
+            descriptor => Ok(std::os::fd::FromRawFd::from_raw_fd(descriptor)),
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn socket_diagnostics() -> io::Result<File> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
 /// A copy of an inherited descriptor.
 pub fn duplicate(descriptor: c_int) -> io::Result<File> {
     // SAFETY: the borrow lasts for one `dup`, which fails cleanly if the descriptor is closed.

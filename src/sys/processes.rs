@@ -1,9 +1,9 @@
 //! Other processes of the user: which one holds a connection, and what it was started with. Only Linux tells.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
-use std::net::TcpStream;
+use std::fs;
+use std::io::{self, Read, Write};
+use std::net::{SocketAddr, SocketAddrV4, TcpStream};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -48,7 +48,10 @@ impl Process {
 }
 
 fn holder_of_other_end(stream: &TcpStream) -> io::Result<Option<u32>> {
-    let Some(inode) = socket_between(stream.peer_addr()?.port(), stream.local_addr()?.port())? else { return Ok(None) };
+    let (SocketAddr::V4(theirs), SocketAddr::V4(ours)) = (stream.peer_addr()?, stream.local_addr()?) else {
+        return Ok(None);
+    };
+    let inode = socket_between(theirs, ours)?;
     let socket = PathBuf::from(format!("socket:[{inode}]"));
     let holds_it = |id: &u32| {
         let descriptors = files::entries(Path::new(&format!("/proc/{id}/fd")));
@@ -60,24 +63,39 @@ fn holder_of_other_end(stream: &TcpStream) -> io::Result<Option<u32>> {
     Ok(all_ids()?.into_iter().rev().find(holds_it))
 }
 
-/// The inode of the socket with these ports. A line of the table is `NUMBER LOCAL REMOTE STATE`, and the inode is tenth.
-fn socket_between(own_port: u16, other_port: u16) -> io::Result<Option<u64>> {
-    // 127.0.0.1 as a little-endian machine prints it, also at the end of an IPv6 address.
-    let (own, other) = (format!(":{own_port:04X}"), format!("0100007F:{other_port:04X}"));
-    for table in ["/proc/net/tcp", "/proc/net/tcp6"] {
-        for line in BufReader::new(File::open(table)?).lines() {
-            let line = line?;
-            let fields: Vec<&str> = line.split_whitespace().collect();
-            if let [_, local, remote, _, _, _, _, _, _, inode, ..] = fields[..]
-                && local.ends_with(&own)
-                && remote.ends_with(&other)
-                && inode != "0"
-            {
-                return Ok(parsed(inode));
-            }
-        }
+/// The inode of the socket at `own` that is connected to `other`, by sock_diag(7). `/proc/net/tcp` has it too, but
+/// takes milliseconds to read.
+fn socket_between(own: SocketAddrV4, other: SocketAddrV4) -> io::Result<u32> {
+    const QUESTION_LENGTH: u32 = 72;
+    const SOCK_DIAG_BY_FAMILY: u16 = 20;
+    const NLM_F_REQUEST: u16 = 1;
+    /// Of `idiag_inode`, in an `inet_diag_msg` after its `nlmsghdr`.
+    const INODE_OFFSET: usize = 84;
+
+    let padded = |address: SocketAddrV4| [&address.ip().octets()[..], &[0; 12]].concat();
+    let (sequence_and_sender, any_state, any_interface, no_cookie) = ([0; 8], [0xff; 4], [0; 4], [0xff; 8]);
+    let question = [
+        &QUESTION_LENGTH.to_ne_bytes()[..],
+        &SOCK_DIAG_BY_FAMILY.to_ne_bytes(),
+        &NLM_F_REQUEST.to_ne_bytes(),
+        &sequence_and_sender,
+        &[libc::AF_INET as u8, libc::IPPROTO_TCP as u8, 0, 0],
+        &any_state,
+        &own.port().to_be_bytes(),
+        &other.port().to_be_bytes(),
+        &padded(own),
+        &padded(other),
+        &any_interface,
+        &no_cookie,
+    ];
+    let (mut kernel, mut answer) = (super::os::socket_diagnostics()?, [0; 1024]);
+    kernel.write_all(&question.concat())?;
+    let length = kernel.read(&mut answer)?;
+    let is_found = answer[4..6] == SOCK_DIAG_BY_FAMILY.to_ne_bytes();
+    match answer[..length].get(INODE_OFFSET..).and_then(<[u8]>::first_chunk) {
+        Some(inode) if is_found => Ok(u32::from_ne_bytes(*inode)),
+        _ => Err(io::ErrorKind::NotFound.into()),
     }
-    Ok(None)
 }
 
 fn all_ids() -> io::Result<Vec<u32>> {

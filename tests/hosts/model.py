@@ -1,6 +1,7 @@
 """A mock model that makes a fixed series of tool calls, in the four APIs that the hosts speak."""
 
 import json
+import ssl
 import threading
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -54,11 +55,20 @@ class Model(ThreadingHTTPServer):
         self.calls: list[ToolCall | Callable[[], ToolCall]] = []
         self.turns: list[str] = []
         self.leaks: list[str] = []
+        self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
 
 class Handler(BaseHTTPRequestHandler):
     server: Model
+
+    def do_CONNECT(self) -> None:
+        """As a proxy, it knows one host, and answers as that itself."""
+        if self.path != "model.example:443":
+            return self.send_error(502)
+        self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        with self.server.tls.wrap_socket(self.connection, server_side=True) as tunnel:
+            Handler(tunnel, self.client_address, self.server)
 
     def do_POST(self) -> None:
         body, model = self.rfile.read(int(self.headers.get("content-length", 0))).decode(), self.server

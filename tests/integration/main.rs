@@ -38,6 +38,7 @@ mod pdf;
 mod people;
 mod projects;
 mod properties;
+mod proxy;
 mod redact;
 mod rows;
 mod sandbox;

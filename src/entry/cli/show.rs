@@ -56,6 +56,7 @@ fn contents(layer: &Layer) -> anyhow::Result<Vec<String>> {
         ("allowed", settings.allow.clone()),
         ("spared path", settings.allow_paths.iter().map(|glob| glob.written.clone()).collect()),
         ("trusted", settings.trusted.iter().map(|trusted| trusted.written.clone()).collect()),
+        ("unread_hosts", settings.unread_hosts.iter().map(|host| host.written.clone()).collect()),
         ("rule off", settings.rules.off.clone()),
         ("route off", switched_off.collect()),
     ];

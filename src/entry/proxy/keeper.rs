@@ -17,7 +17,8 @@ use std::time::Duration;
 use anyhow::{Context as _, anyhow};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::proxy::{Proxy, variables};
+use crate::proxy::{Proxy};
+use crate::sys::proxy_variables;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::os;
@@ -37,7 +38,7 @@ pub struct Keeper {
 impl Keeper {
     /// Also returns the agent's whole environment: that of `context`, with this proxy in place of any other of ours.
     pub fn start(context: &Context) -> anyhow::Result<(Self, Context)> {
-        let mut context = variables::outside(context);
+        let mut context = proxy_variables::outside(context);
         let (socket, other_end) = UnixStream::pair()?;
         let mut command = Command::new(std::env::current_exe()?);
         command.arg0("looselips").args(["keep-proxy", &std::process::id().to_string()]);

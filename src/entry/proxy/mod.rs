@@ -14,7 +14,8 @@ use crate::model::destination::Destination;
 use crate::model::effect::Route;
 use crate::model::judgement::Judgement;
 use crate::oversight::approvals::Checkpoint;
-use crate::proxy::{Access, Judge, Loopback, Proxy, Refusal, variables};
+use crate::proxy::{Access, Judge, Loopback, Proxy, Refusal};
+use crate::sys::proxy_variables;
 use crate::read::http::Outgoing;
 use crate::report;
 use crate::sys::context::Context;
@@ -33,7 +34,7 @@ pub struct CallProxy {
 
 impl CallProxy {
     pub fn start(route: Route, command: &str, context: &Context) -> anyhow::Result<Self> {
-        let caller = Arc::new(Caller::new(route, command.into(), variables::outside(context)));
+        let caller = Arc::new(Caller::new(route, command.into(), proxy_variables::outside(context)));
         let judge = caller.clone();
         Ok(Self { proxy: Proxy::start(context, loopback(context), move |_| judge.clone())?, caller })
     }
@@ -157,7 +158,7 @@ impl Callers {
                 context.set(name, value);
             }
         }
-        context
+        proxy_variables::outside(&context)
     }
 }
 

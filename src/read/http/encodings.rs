@@ -12,7 +12,11 @@ use crate::read::examine::{MAX_RATIO, UNPACKED_ALLOWANCE, too_much};
 pub fn decode(encodings: &str, body: &Body) -> io::Result<Option<Body>> {
     let limit = UNPACKED_ALLOWANCE + MAX_RATIO * length(body)?;
     let mut decoded = None;
-    for name in encodings.to_lowercase().rsplit(',').map(str::trim) {
+    let encodings = encodings.to_lowercase();
+    let mut names: Vec<&str> = encodings.rsplit(',').map(str::trim).collect();
+    // S3's framing is outermost, wherever it is listed.
+    names.sort_by_key(|name| *name != "aws-chunked");
+    for name in names {
         let mut encoded = BufReader::new(decoded.as_ref().unwrap_or(body).reader()?);
         let mut holder = Holder::default();
         let mut keep = |decoder: &mut dyn Read| io::copy(&mut decoder.take(limit), &mut holder);

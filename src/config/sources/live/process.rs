@@ -21,6 +21,8 @@ const OF_THE_CALL: [&str; 7] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_EXEC_PATH", "GIT_COMMON_DIR", "LOOSELIPS_TRAIL"];
 
 pub fn command(program: &str, context: &Context) -> Command {
+    // The proxy of `looselips run` would hold its requests until the rows are there.
+    let context = &crate::sys::proxy_variables::outside(context);
     let mut command = Command::new(program);
     command.env_clear().envs(context.env.iter().filter(|(name, _)| !OF_THE_CALL.iter().any(|own| *name == own)));
     command
