@@ -137,7 +137,10 @@ fn serve(stream: TcpStream, shared: Arc<Shared>) -> anyhow::Result<()> {
     runtime.block_on(async { connection::serve(tokio::net::TcpStream::from_std(stream)?, shared, judge).await })
 }
 
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, and is the provider that this crate is built with")]
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, and is the provider that this crate is built with"
+)]
 fn cryptography() -> Arc<rustls::crypto::CryptoProvider> {
     rustls::crypto::ring::default_provider().into()
 }

@@ -15,6 +15,7 @@ use rustls_native_certs::{load_certs_from_paths, load_native_certs};
 
 use super::variables;
 use crate::sys::context::Context;
+use crate::sys::errors::Harmless;
 
 /// OpenSSL and Go still read this when `SSL_CERT_FILE` is set, which `load_native_certs` does not.
 const SYSTEM_FOLDER: &str = "/etc/ssl/certs";

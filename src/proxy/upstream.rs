@@ -20,9 +20,9 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tower_service::Service;
 
 use super::roots::Roots;
-use crate::sys::proxy_variables;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::sys::proxy_variables;
 
 pub type Client<B> = hyper_util::client::legacy::Client<HttpsConnector<Dialer>, B>;
 type Error = Box<dyn std::error::Error + Send + Sync>;

@@ -105,5 +105,4 @@ mod tests {
         ]);
         assert_eq!(outside(&inside), context(&[("https_proxy", "http://company"), ("http_proxy", "http://set-since")]));
     }
-
 }

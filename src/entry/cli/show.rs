@@ -47,7 +47,7 @@ pub fn why_it_only_tightens(layer: &Layer) -> Option<String> {
 fn contents(layer: &Layer) -> anyhow::Result<Vec<String>> {
     let settings = &layer.settings;
     let switched_off = settings.routes.iter().filter(|(_, switch)| !switch.0).map(|(route, _)| route.name().into());
-    let sections: [(&str, Vec<String>); 10] = [
+    let sections: [(&str, Vec<String>); 11] = [
         ("term", layer.values()?.iter().cloned().chain(sources::listed(layer)?).collect()),
         ("pattern", settings.patterns.iter().map(|pattern| pattern.source.clone()).collect()),
         ("source", sources::of(layer).map(|source| described(source, layer)).collect::<anyhow::Result<_>>()?),
@@ -56,7 +56,7 @@ fn contents(layer: &Layer) -> anyhow::Result<Vec<String>> {
         ("allowed", settings.allow.clone()),
         ("spared path", settings.allow_paths.iter().map(|glob| glob.written.clone()).collect()),
         ("trusted", settings.trusted.iter().map(|trusted| trusted.written.clone()).collect()),
-        ("unread_hosts", settings.unread_hosts.iter().map(|host| host.written.clone()).collect()),
+        ("unread host", settings.unread_hosts.iter().map(|host| host.written.clone()).collect()),
         ("rule off", settings.rules.off.clone()),
         ("route off", switched_off.collect()),
     ];

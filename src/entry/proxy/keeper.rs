@@ -17,11 +17,11 @@ use std::time::Duration;
 use anyhow::{Context as _, anyhow};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::proxy::{Proxy};
-use crate::sys::proxy_variables;
+use crate::proxy::Proxy;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::os;
+use crate::sys::proxy_variables;
 
 /// How often it looks whether the last program of a finished run has ended.
 const LOOKS_EVERY: Duration = Duration::from_secs(2);

@@ -15,12 +15,12 @@ use crate::model::effect::Route;
 use crate::model::judgement::Judgement;
 use crate::oversight::approvals::Checkpoint;
 use crate::proxy::{Access, Judge, Loopback, Proxy, Refusal};
-use crate::sys::proxy_variables;
 use crate::read::http::Outgoing;
 use crate::report;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::processes::Process;
+use crate::sys::proxy_variables;
 use agent::{Agent, Sender};
 
 /// How many folders and environments have their config kept at one time.
