@@ -16,13 +16,16 @@ use hyper_util::client::legacy::connect::{Connected, Connection, HttpConnector};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use rustls::ClientConfig;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tower_service::Service;
 
 use super::roots::Roots;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::proxy_variables;
+
+/// By itself, rustls reads 4 KB with each system call.
+const READ_SIZE: usize = 256 << 10;
 
 pub type Client<B> = hyper_util::client::legacy::Client<HttpsConnector<Dialer>, B>;
 type Error = Box<dyn std::error::Error + Send + Sync>;
@@ -116,7 +119,8 @@ impl Dialer {
 
     async fn dial(self, server: Uri) -> Result<Dialed, Error> {
         let Some(proxy) = self.forwarder(&server) else {
-            return Ok(Dialed { stream: TokioIo::new(self.tunnel(server).await?), is_proxy: false });
+            let stream = BufReader::with_capacity(READ_SIZE, self.tunnel(server).await?);
+            return Ok(Dialed { stream: TokioIo::new(Box::new(stream)), is_proxy: false });
         };
         let stream = boxed(self.to_proxy().call(proxy.uri().clone()).await?);
         Ok(Dialed { stream: TokioIo::new(stream), is_proxy: true })
