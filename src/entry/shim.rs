@@ -18,13 +18,13 @@ use crate::model::destination::Reach;
 use crate::model::effect::{Effect, Input, Invocation, Push, PushCommand, Route, Target, Tool};
 use crate::model::finding::Kind;
 use crate::model::judgement::Judgement;
-use crate::proxy::variables::{self, leave_proxy};
 use crate::read::Inputs;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::exec::supervise::{self, Callbacks};
 use crate::sys::exec::{self, NOT_FOUND, REFUSED, Real};
 use crate::sys::os;
+use crate::sys::proxy_variables::{self, leave_proxy};
 use crate::tools::git::{Class, Split};
 use crate::tools::publish::{Job, Publisher};
 use crate::tools::sftp::Session;
@@ -133,7 +133,7 @@ fn guard(call: &Invocation, mut launch: Launch, started_by: StartedBy) -> anyhow
     let check = Check { context: &call.context, inputs: &inputs, purpose: crate::check::Purpose::Decide };
     let command = report::command_name(call);
     let mut effects = effects_of(call, &check, &mut launch.relays)?;
-    if call.context.var(variables::URL).is_some() && judges_requests(call, &effects, &inputs) {
+    if call.context.var(proxy_variables::URL).is_some() && judges_requests(call, &effects, &inputs) {
         leave_proxy();
     }
     if effects.is_empty() && call.tool == Tool::Git && Split::of(&call.args).command == b"push" {

@@ -43,6 +43,7 @@ mod pdf;
 mod people;
 mod projects;
 mod properties;
+mod proxy;
 mod publishing;
 mod redact;
 mod rows;

@@ -14,12 +14,13 @@ use crate::model::destination::Destination;
 use crate::model::effect::Route;
 use crate::model::judgement::Judgement;
 use crate::oversight::approvals::Checkpoint;
-use crate::proxy::{Access, Judge, Loopback, Proxy, Refusal, variables};
+use crate::proxy::{Access, Judge, Loopback, Proxy, Refusal};
 use crate::read::http::Outgoing;
 use crate::report;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::processes::Process;
+use crate::sys::proxy_variables;
 use agent::{Agent, Sender};
 
 /// How many folders and environments have their config kept at one time.
@@ -39,7 +40,7 @@ impl CallProxy {
         context: &Context,
         in_front: impl FnOnce(Arc<dyn Judge>) -> Arc<dyn Judge>,
     ) -> anyhow::Result<Self> {
-        let caller = Arc::new(Caller::new(route, command.into(), variables::outside(context)));
+        let caller = Arc::new(Caller::new(route, command.into(), proxy_variables::outside(context)));
         let judge = in_front(caller.clone());
         Ok(Self { proxy: Proxy::start(context, loopback(context), move |_| judge.clone())?, caller })
     }
@@ -163,7 +164,7 @@ impl Callers {
                 context.set(name, value);
             }
         }
-        context
+        proxy_variables::outside(&context)
     }
 }
 
