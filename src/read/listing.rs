@@ -60,6 +60,7 @@ fn command(listing: &Listing, root: &Path, empty: &Path, context: &Context) -> a
             command.env_remove(name);
         }
     }
+    command.envs(listing.variables.iter().cloned());
     // It must not be taken for an option or a remote.
     let spelling = root.as_os_str().as_encoded_bytes();
     let is_ambiguous = spelling.starts_with(b"-") || spelling.contains(&b':');

@@ -113,7 +113,10 @@ impl Sender<'_> {
         }
         let is_known = match &selection.filter {
             Filter::Asked(listing) => {
-                self.are_known(&listing.filters) && listing.lists.iter().all(|list| self.is_as_now(list))
+                let values: Vec<_> = listing.variables.iter().map(|(_, value)| value.clone()).collect();
+                self.are_known(&listing.filters)
+                    && self.are_known(&values)
+                    && listing.lists.iter().all(|list| self.is_as_now(list))
             }
             Filter::Globs(globs) => {
                 !globs.include.iter().any(|(Glob::Path(glob) | Glob::Name(glob))| Placeholders::are_in(glob))

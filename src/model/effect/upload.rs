@@ -78,7 +78,9 @@ pub struct Listing {
     pub tool: &'static str,
     pub recipe: &'static Recipe,
     pub filters: Vec<OsString>,
-    /// The files that `filters` name.
+    /// The filters that are given as variables. How those combine with options is for the tool to say.
+    pub variables: Vec<(String, OsString)>,
+    /// The files that the filters name.
     pub lists: Vec<Input>,
 }
 

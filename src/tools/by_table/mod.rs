@@ -95,19 +95,22 @@ fn is_doubtful(at: usize, parsed: &Parsed, args: &[OsString]) -> bool {
     at > 0 && parsed.unknown.iter().any(|(name, _)| args[at - 1] == **name)
 }
 
-/// The options that variables give, as `RCLONE_DRY_RUN` gives `--dry-run`.
+/// The options that variables give, as `RCLONE_DRY_RUN` gives `--dry-run`. They take none of the call's words.
 fn from_variables(command: &Table, call: &Invocation) -> Vec<Given> {
-    let prefix = call.tool.table().variables;
-    if prefix.is_empty() {
+    if call.tool.table().variables.is_empty() {
         return Vec::new();
     }
     let mut words = Vec::new();
     for option in command.options {
-        if let Some(value) = call.context.var(&format!("{prefix}{}", option.name.to_uppercase().replace('-', "_"))) {
+        if let Some(value) = call.context.var(&variable_for(option.name, call)) {
             words.push([format!("--{}=", option.name).as_ref(), value].into_iter().collect());
         }
     }
     command.parse(&words).options.into_iter().map(|given| Given { words: 0..0, ..given }).collect()
+}
+
+fn variable_for(option: &str, call: &Invocation) -> String {
+    format!("{}{}", call.tool.table().variables, option.to_uppercase().replace('-', "_"))
 }
 
 /// Each use of an option in `names`, a list of words.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 
 use super::stores::{Lookup, Remote, Store};
-use super::{given_options, is_doubtful};
+use super::{given_options, is_doubtful, variable_for};
 use crate::model::destination::Destination;
 use crate::model::effect::{
     Filter, Folders, Glob, Globs, Input, Links, Listing, Outbound, Reading, Recipe, RootName, Route, Selection, Source,
@@ -188,6 +188,9 @@ impl Uploads {
         if root == b"-" {
             return Source::Input(Input::Stdin, Reading::Whole);
         }
+        if self.form == Form::ByOptions && self.file_marks.split_whitespace().any(|mark| root.starts_with_str(mark)) {
+            return Source::gap(root.to_str_lossy(), "the source's path is taken from this file; give the path itself");
+        }
         let is_recursive = given_options(lookup.parsed, self.recursive).next().is_some();
         Source::Selection(Selection {
             root: at_home(root, lookup),
@@ -212,21 +215,26 @@ impl Uploads {
     }
 
     fn listing(&'static self, lookup: &Lookup) -> Option<Listing> {
-        let (mut filters, mut lists) = (Vec::new(), Vec::new());
+        let (mut filters, mut variables, mut lists) = (Vec::new(), Vec::new(), Vec::new());
         for given in &lookup.parsed.options {
             let Some(entry) = self.filters.split_whitespace().find(|entry| names_of(entry).0 == given.name) else {
                 continue;
             };
-            filters.extend(spelled(names_of(entry).1, given));
+            let (_, name) = names_of(entry);
+            if given.words.is_empty() {
+                variables.push((variable_for(name, lookup.call), bytes::os(&given.value).into()));
+            } else {
+                filters.extend(spelled(name, given));
+            }
             if entry.starts_with('@') {
                 lists.push(Input::named(&given.value));
             }
         }
-        if filters.is_empty() {
+        if filters.is_empty() && variables.is_empty() {
             return None;
         }
         filters.extend(given_options(lookup.parsed, self.recursive).flat_map(|given| spelled(given.name, given)));
-        Some(Listing { tool: lookup.call.tool.table().names[0], recipe: &self.listing, filters, lists })
+        Some(Listing { tool: lookup.call.tool.table().names[0], recipe: &self.listing, filters, variables, lists })
     }
 
     fn globs(&self, lookup: &Lookup) -> Globs {
@@ -376,7 +384,7 @@ mod tests {
             Filter::Globs(_) => "not asked".into(),
         };
         assert_eq!(filters("aws s3 sync a s3://b --exclude * --acl x --inc=b"), "--exclude=* --include=b");
-        assert_eq!(filters("RCLONE_EXCLUDE=x rclone bisync a r: --filters-file f"), "--exclude=x --filter-from=f");
+        assert_eq!(filters("rclone bisync a r: -L --filters-file f"), "--copy-links --filter-from=f");
         assert_eq!(filters("gsutil rsync -rdx x a gs://b"), "-x x -r");
         assert_eq!(filters("aws s3 cp --recursive --delete a s3://b"), "not asked");
     }
@@ -384,6 +392,7 @@ mod tests {
     #[test]
     fn a_value_may_name_the_file_that_holds_it() {
         assert!(sent("aws s3 cp a s3://b --metadata file://m", &[]).contains(&"file m".into()));
+        assert_eq!(sent("az storage blob upload -c c -f @m", &[]).last().unwrap(), "gap");
         assert!(sent("az storage blob upload -c c --data @m", &[]).contains(&"file m".into()));
         assert!(sent("az storage blob upload -c c -f a --metadata a=b c=@m", &[]).contains(&"file m".into()));
     }
