@@ -39,7 +39,9 @@ pub fn is_local(step: &Step) -> bool {
 
 /// Whether a step may send something that the hook does not judge.
 pub fn is_opaque(step: &Step) -> bool {
-    step.tool().is_none() && !is_shell(step) && !is_local(step)
+    // A table covers only some of its tool's subcommands.
+    let is_covered = step.tool().is_some_and(|tool| tool.table().route.is_none());
+    !is_covered && !is_shell(step) && !is_local(step)
 }
 
 /// What a shell runs is a step of its own, even where that is not known.
