@@ -238,7 +238,7 @@ impl Remote {
             // The session ends with its stream. A host learns that from a stdio server by its exit.
             let cause = remote.hand_on_all(reply, &mut resumption).err().map(|cause| format!(": {cause:#}"));
             crate::report::complain(&format!("the server has ended the session{}", cause.unwrap_or_default()));
-            std::process::exit(1)
+            crate::sys::os::die_by(libc::SIGTERM);
         });
         Ok(true)
     }
