@@ -117,6 +117,14 @@ function watchPacking(judge) {
   const load = loader._load;
   /** @type {Buffer | undefined} */
   let packed;
+  let noteAllowed = () => {};
+  /** @type {Promise<void>} */
+  const allowed = new Promise((resolve) => (noteAllowed = resolve));
+
+  // npm looks for its own updates while it packs. That waits too, so that a refused call has made no request at all.
+  /** @type {(check: Function) => Function} */
+  const afterVerdict = (check) => (/** @type {any} */ npm) =>
+    npm.command === "publish" ? allowed.then(() => check(npm)) : check(npm);
 
   /** @type {(pack: Function) => Function} */
   const keepingArchive = (pack) => async (/** @type {any} */ spec, /** @type {any} */ options) => {
@@ -134,12 +142,16 @@ function watchPacking(judge) {
     if (!archive || !spec?.name || options?.dryRun) return registry;
     const document = { _attachments: { [`${spec.name}-${spec.rawSpec}.tgz`]: { data: archive.toString("base64") } } };
     const url = `${registry.replace(/\/$/, "")}/${spec.name}`;
-    if (mayGo(judge, url, Buffer.from(JSON.stringify(document)), "packed")) return registry;
-    throw Object.assign(new Error(REFUSED), { code: "ELOOSELIPS" });
+    if (!mayGo(judge, url, Buffer.from(JSON.stringify(document)), "packed")) {
+      throw Object.assign(new Error(REFUSED), { code: "ELOOSELIPS" });
+    }
+    noteAllowed();
+    return registry;
   };
 
   loader._load = function (/** @type {string} */ name, /** @type {any} */ parent, /** @type {any[]} */ ...rest) {
     const loaded = load.call(this, name, parent, ...rest);
+    if (name === "./update-notifier.js" && typeof loaded === "function") return afterVerdict(loaded);
     if (!parent?.filename?.endsWith("/lib/commands/publish.js")) return loaded;
     if (name === "libnpmpack" && typeof loaded === "function") return keepingArchive(loaded);
     if (name !== "npm-registry-fetch") return loaded;

@@ -24,13 +24,13 @@ use crate::install::canary;
 use crate::model::destination::Destination;
 use crate::model::effect::{Invocation, Outbound, Route, Source, Target, Tool};
 use crate::model::judgement::Judgement;
-use crate::proxy::variables;
 use crate::read::Inputs;
 use crate::report;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::exec::REFUSED;
 use crate::sys::exec::supervise::Callbacks;
+use crate::sys::proxy_variables;
 use crate::tools::publish::{Job, Publisher};
 use network::Network;
 pub use questions::name_registry;
@@ -58,7 +58,7 @@ pub fn run(publisher: Publisher, mut job: Job, tool: Tool, mut launch: Launch) -
     }
 
     let folder = launch.callbacks(&call.context)?.to_path_buf();
-    let mut context = variables::outside(&call.context);
+    let mut context = proxy_variables::outside(&call.context);
     let is_native = job == Job::BuildsAndSends && uploads_natively(publisher, &args, &context)?;
     let network = if is_native { Network::of(publisher, &args, &context)? } else { Network::default() };
     network.apply_to(&mut context);
@@ -70,7 +70,7 @@ pub fn run(publisher: Publisher, mut job: Job, tool: Tool, mut launch: Launch) -
     }
 
     // The proxy of `looselips run` would judge the package a second time, so one that knows the verdict takes its place.
-    let is_under_run = call.context.var(variables::URL).is_some();
+    let is_under_run = call.context.var(proxy_variables::URL).is_some();
     if is_native || is_under_run {
         let (route, others) = if is_under_run {
             (Route::Http, OtherRequests::AllJudged)
@@ -83,7 +83,7 @@ pub fn run(publisher: Publisher, mut job: Job, tool: Tool, mut launch: Launch) -
         })?;
         launch.env.extend(proxy.proxy.variables().iter().cloned());
         if is_native {
-            let (url, bundle) = (variable(&proxy, variables::URL)?, variable(&proxy, "SSL_CERT_FILE")?);
+            let (url, bundle) = (variable(&proxy, proxy_variables::URL)?, variable(&proxy, "SSL_CERT_FILE")?);
             network::lead_to_proxy(publisher, &args, url, bundle, &mut launch);
         }
         launch.proxy = Some(proxy);
