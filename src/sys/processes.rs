@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{self, Read, Write};
 use std::net::{SocketAddr, SocketAddrV4, TcpStream};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use bstr::ByteSlice;
 
@@ -59,8 +60,12 @@ fn holder_of_other_end(stream: &TcpStream) -> io::Result<Option<u32>> {
         let target = |link: PathBuf| link.read_link().ok_because("it has just been closed");
         descriptors.iter().rev().any(|descriptor| target(descriptor.path()).as_ref() == Some(&socket))
     };
-    // The newest is the likeliest.
-    Ok(all_ids()?.into_iter().rev().find(holds_it))
+    // The process that connected last is the likeliest, and then the newest.
+    static LAST: AtomicU32 = AtomicU32::new(0);
+    let last = LAST.load(Ordering::Relaxed);
+    let holder = if holds_it(&last) { Some(last) } else { all_ids()?.into_iter().rev().find(holds_it) };
+    LAST.store(holder.unwrap_or(0), Ordering::Relaxed);
+    Ok(holder)
 }
 
 /// The inode of the socket at `own` that is connected to `other`, by sock_diag(7). `/proc/net/tcp` has it too, but
