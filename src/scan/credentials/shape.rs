@@ -72,7 +72,10 @@ impl Shape {
     /// Whether the fixed text is more than a few letters, which any string may hold.
     fn is_distinctive(&self) -> bool {
         let has_mark = |part: &Part| matches!(part, Part::Literal(text) if !text.iter().all(u8::is_ascii_alphanumeric));
-        self.fixed_length() + usize::from(self.parts.iter().any(has_mark)) >= 4
+        let has_marks = self.parts.iter().any(has_mark);
+        // Base64 of a picture spells any four letters, and then goes on for long enough.
+        let fewest = if has_marks { 3 } else { 4 + usize::from(self.parts.iter().any(Part::varies_in_length)) };
+        self.fixed_length() >= fewest
     }
 
     /// The places from which the parts before number `anchor` reach to `at`, earliest first.

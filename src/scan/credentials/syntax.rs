@@ -122,7 +122,12 @@ fn bare_value(text: &[u8], start: usize) -> Option<Range<usize>> {
     let is_operator = |byte: &u8| b".?:".contains(byte);
     let is_generated_part = |part: &[u8]| part.len() >= 16 && random::looks_random(part);
     let is_code = value.iter().any(is_operator) && !value.split(is_operator).any(is_generated_part);
-    if is_code { None } else { Some(start..end) }
+    // Among parameters, a word or three is a type or a variable, in whatever language.
+    let is_among_parameters = matches!(text.get(end), Some(b',' | b')'));
+    let has_few_words = value.iter().filter(|byte| byte.is_ascii_uppercase()).count() * 5 <= value.len();
+    let is_name =
+        is_among_parameters && has_few_words && random::mixes_case(value) && value.iter().all(u8::is_ascii_alphabetic);
+    if is_code || is_name { None } else { Some(start..end) }
 }
 
 /// The value at `at`, if it stands in quotes and fills them.
