@@ -48,17 +48,8 @@ enum Route {
 #[derive(Deserialize, Default, Debug)]
 #[serde(deny_unknown_fields, default)]
 struct Sends {
-    files: Files,
     to: String,
     unless: String,
-}
-
-#[derive(Deserialize, Default, Debug)]
-#[serde(rename_all = "kebab-case")]
-enum Files {
-    #[default]
-    NoFiles,
-    Operands,
 }
 
 /// It prints as the parser's own `Grammar`.
@@ -90,7 +81,7 @@ struct Options {
 }
 
 pub fn compile() -> Result<String, Box<dyn Error>> {
-    let mut code = String::from("use crate::tools::by_table::Files::*;\n");
+    let mut code = String::new();
     let mut by_table = Vec::new();
     for (tool, text) in toml_files("shims")? {
         let file: ToolFile = toml::from_str(&text).map_err(|e| format!("shims/{tool}.toml: {e}"))?;

@@ -47,9 +47,13 @@ impl Content {
     pub fn examine(self, inspector: &Inspector, route: Route) -> Vec<Finding> {
         let size_limit = policy::has_size_limit(route).then(|| inspector.config.size_limit());
         inspector.examine(size_limit, |examiner| {
+            let is_allowlisted = |finding: &Finding| {
+                (examiner.is_allowlisted)(finding) || route == Route::Publish && inspector.config.spares_packed(finding)
+            };
             // What a commit has besides its files is its message, which may be of any length.
             let size_limit = if route == Route::GitCommit { None } else { size_limit };
-            let mut findings = self.gathered.examine(&Examiner { size_limit, ..examiner });
+            let mut findings =
+                self.gathered.examine(&Examiner { size_limit, is_allowlisted: &is_allowlisted, ..examiner });
             findings.extend(self.in_git.into_iter().flat_map(|listed| listed.examine(&examiner)));
             findings
         })

@@ -24,6 +24,16 @@ impl Config {
         env_file.is_some_and(|file| self.is_committed(file))
     }
 
+    /// Whether `allow_paths` names the file of a finding inside a package or an image.
+    pub fn spares_packed(&self, finding: &Finding) -> bool {
+        let names_it = |layer: &Layer| {
+            let mut members = finding.place.members.iter();
+            members.any(|member| layer.settings.allow_paths.iter().any(|glob| glob.covers_packed(Path::new(member))))
+        };
+        matches!(finding.kind, Kind::People | Kind::Dump | Kind::Size)
+            && self.layers.iter().any(|layer| names_it(layer) && layer.may_loosen())
+    }
+
     pub fn spares_from_redaction(&self, file: &Path) -> bool {
         self.layers.iter().any(|layer| layer.covers(&layer.settings.redact_skip_paths, file) && layer.may_loosen())
     }

@@ -377,14 +377,22 @@ impl TryFrom<String> for PathGlob {
 impl PathGlob {
     /// Whether it names `file` or a folder that holds it, from the config's `folder`.
     pub fn covers(&self, folder: &Path, file: &Path) -> bool {
-        let matcher = self.matcher.get_or_init(|| self.glob.compile_matcher());
         let file = crate::sys::files::normalized(file);
         // The user's own config is for every project, so its globs start anywhere.
         let starts: Vec<&Path> = if folder.ends_with(".looselips") { file.ancestors().collect() } else { vec![folder] };
-        let mut paths = starts
-            .into_iter()
-            .filter_map(|start| below(&file, start))
-            .chain(self.written.starts_with('/').then_some(&*file));
+        self.covers_from(&starts, &file)
+    }
+
+    /// The same for a file in a package or an image, where the project's folder may lie at any depth.
+    pub fn covers_packed(&self, file: &Path) -> bool {
+        let file = crate::sys::files::normalized(&Path::new("/").join(file));
+        self.covers_from(&file.ancestors().collect::<Vec<_>>(), &file)
+    }
+
+    fn covers_from(&self, starts: &[&Path], file: &Path) -> bool {
+        let matcher = self.matcher.get_or_init(|| self.glob.compile_matcher());
+        let relative = starts.iter().filter_map(|start| below(file, start));
+        let mut paths = relative.chain(self.written.starts_with('/').then_some(file));
         paths.any(|path| path.ancestors().any(|named| matcher.is_match(named)))
     }
 }

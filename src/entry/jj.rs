@@ -13,11 +13,10 @@ use crate::sys::bytes;
 use crate::sys::exec::supervise::Callbacks;
 use crate::sys::exec::{self, REFUSED, Real};
 use crate::tools;
+use crate::tools::jj::OWN_GIT;
 
 pub const GIT_NAME: &str = "looselips-git-for-jj";
 const SETTING: &str = "git.executable-path";
-/// Holds what the setting was.
-const OWN_GIT: &str = "LOOSELIPS_JJ_GIT";
 
 pub fn arrange(call: &Invocation, launch: &mut Launch) -> anyhow::Result<()> {
     let (options, end) = tools::jj::config_options(&call.args);

@@ -65,8 +65,6 @@ pub fn run(tool: Tool, name: &str, program: &Path, args: &[OsString]) -> u8 {
 pub fn run_real(tool: Tool, real: Real, program: &Path, args: &[OsString]) -> u8 {
     let mut launch = Launch::of(real, args);
     let class = match tool {
-        Tool::Docker | Tool::Podman if tools::image::is_plainly_silent(args) => Class::Silent,
-        Tool::Jj if tools::jj::is_plainly_silent(args) => Class::Silent,
         Tool::Git => Split::of(args).class(),
         _ if let Some(publisher) = Publisher::of(tool) => match publisher.job(args) {
             Job::Other => Class::Silent,
@@ -74,7 +72,7 @@ pub fn run_real(tool: Tool, real: Real, program: &Path, args: &[OsString]) -> u8
             _ if launch.real.came_back => Class::Silent,
             job => return failing_shut(REFUSED, || publish::run(publisher, job, tool, launch)),
         },
-        Tool::ByTable(_) if tools::by_table::is_plainly_silent(tool, args) => Class::Silent,
+        _ if tools::is_plainly_silent(tool, args) => Class::Silent,
         _ => Class::Guarded,
     };
     if needs_no_proxy(tool, args) {

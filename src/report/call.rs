@@ -20,6 +20,8 @@ pub struct MaskedCall {
     pub judgements: Vec<Judgement>,
     /// The files of the configs that had a say.
     pub(super) config_files: BTreeSet<PathBuf>,
+    /// Whether it is a push that jj has started, whose commits are not to be changed with git.
+    is_from_jj: bool,
 }
 
 impl MaskedCall {
@@ -30,6 +32,7 @@ impl MaskedCall {
             command: masker.text(command),
             judgements: judged.iter().map(|judged| masker.judgement(&judged.judgement)).collect(),
             config_files: layers.map(|layer| layer.file.clone()).collect(),
+            is_from_jj: context.var(crate::tools::jj::OWN_GIT).is_some(),
             masker,
         }
     }
@@ -101,6 +104,12 @@ impl MaskedCall {
         if takes(Route::GitPush)
             && let Some(commit) = self.findings().find_map(|finding| finding.place.commit.as_ref())
         {
+            if self.is_from_jj {
+                return Some(format!(
+                    "A push sends every commit, so this must come out of the commits named: run `jj edit {commit}`, fix \
+                     the files, and push again."
+                ));
+            }
             return Some(format!(
                 "A push sends every commit, so deleting this in a new commit is not enough: it must come out of the \
                  commits named.\n\
@@ -115,6 +124,8 @@ impl MaskedCall {
             "Take it out and stage the file again, or unstage the file with `git restore --staged FILE`."
         } else if takes(Route::Publish) {
             "Take it out, or leave the file out of what is packed, then build and publish again."
+        } else if takes(Route::Upload) {
+            "Leave the file out of the upload, by a narrower source or the tool's filters. Do not change the file itself."
         } else if takes(Route::GitAdd) {
             "Take it out of the file, or leave the file out: add it to .gitignore if it should stay private."
         } else {
@@ -158,7 +169,13 @@ mod tests {
     fn curl(findings: Vec<Finding>) -> MaskedCall {
         let judgement = Judgement { findings, ..Judgement::new(Route::Curl, vec![Destination::host("a.example")]) };
         let masker = Masker::with(Scanner::default());
-        MaskedCall { masker, command: "curl".into(), judgements: vec![judgement], config_files: BTreeSet::new() }
+        MaskedCall {
+            masker,
+            command: "curl".into(),
+            judgements: vec![judgement],
+            config_files: BTreeSet::new(),
+            is_from_jj: false,
+        }
     }
 
     fn term(file: impl std::fmt::Display) -> Finding {

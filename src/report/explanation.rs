@@ -14,6 +14,8 @@ pub struct Circumstances {
     /// Why a finding would not be refused at present.
     pub waiver: Option<&'static str>,
     pub is_stopped: bool,
+    /// Whether it sends a package that it has yet to build.
+    pub builds_package: bool,
 }
 
 pub fn of(command: &str, judgements: &[Judgement], circumstances: &Circumstances) -> String {
@@ -32,6 +34,9 @@ pub fn of(command: &str, judgements: &[Judgement], circumstances: &Circumstances
         ));
         let mut contents = judgement.contents.clone();
         contents.dedup();
+        if circumstances.builds_package {
+            contents.push(crate::tools::publish::UNBUILT_PACKAGE.into());
+        }
         if contents.is_empty() {
             contents.push("nothing that is not there already".into());
         }
@@ -68,6 +73,7 @@ fn verdict(command: &str, judgements: &[Judgement], circumstances: &Circumstance
         _ if !circumstances.unguarded.is_empty() => {
             "not guarded. It would run, and what it sends is not checked.".into()
         }
+        (_, _, None) if circumstances.builds_package => "not known until the package is built.".into(),
         (None, ..) => format!("allow. `{command}` sends nothing."),
         (_, _, Some(exemption)) => format!("allow, because {}.", reason(exemption)),
         _ => "allow. Nothing private was found.".into(),

@@ -59,7 +59,7 @@ pub fn command_name(call: &Invocation) -> String {
         Tool::Git => format!("git {}", printable(&String::from_utf8_lossy(Split::of(&call.args).command))),
         tool if let Some(publisher) = Publisher::of(tool) => publisher.command_name(&call.args),
 
-        Tool::Gh | Tool::Glab | Tool::Jj | Tool::Docker | Tool::Podman => listed_command_name(call),
+        Tool::Gh | Tool::Glab | Tool::Jj | Tool::Docker | Tool::Podman | Tool::ByTable(_) => listed_command_name(call),
         tool => tool.table().names[0].into(),
     }
 }

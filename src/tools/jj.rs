@@ -7,6 +7,9 @@ use super::options::{JJ, Parsed};
 use crate::model::destination::Destination;
 use crate::model::effect::{Invocation, Outbound, Route, Target};
 
+/// While jj pushes, this variable holds the git that its config names.
+pub const OWN_GIT: &str = "LOOSELIPS_JJ_GIT";
+
 pub fn is_plainly_silent(args: &[OsString]) -> bool {
     let parsed = JJ.options.parse(args);
     let mut words = parsed.operands();

@@ -8,6 +8,7 @@ pub mod git;
 mod git_discard;
 pub mod http;
 pub mod image;
+pub mod ini;
 pub mod jj;
 mod nc;
 pub mod options;
@@ -65,7 +66,7 @@ pub fn is_plainly_silent(tool: Tool, args: &[std::ffi::OsString]) -> bool {
     use publish::{Job, Publisher};
     match tool {
         _ if let Some(publisher) = Publisher::of(tool) => {
-            matches!(publisher.job(args), Job::Other | Job::MayBeAlias(_))
+            matches!(publisher.job(args), Job::Other | Job::MayRunScript | Job::MayBeAlias(_))
         }
         Tool::ByTable(_) => by_table::is_plainly_silent(tool, args),
         Tool::Docker | Tool::Podman => image::is_plainly_silent(args),

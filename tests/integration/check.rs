@@ -64,7 +64,11 @@ fn explain_says_what_nothing_would_check() {
         let said = sandbox.passes(&format!("looselips explain -- {command}"));
         assert!(said.contains("Verdict: not guarded") && !said.contains("sends nothing"), "{said}");
     }
-    assert!(sandbox.passes("looselips explain -- npm publish").contains("checks it when it is uploaded"));
+    assert!(
+        sandbox.passes("looselips explain -- npm publish").contains("Verdict: not known until the package is built")
+    );
+    assert!(sandbox.passes("looselips trust b.example:8443").contains("every port"));
+    assert!(!sandbox.passes("looselips trust c.example/8443").contains("every port"));
     assert!(sandbox.passes("looselips explain -- 'ls | wc -l'").contains("sends nothing"));
     sandbox.config(json!({ "mode": "shadow" }));
     assert!(

@@ -121,8 +121,9 @@ fn a_file_in_any_layer_a_variable_and_a_build_argument_are_refused() {
     assert!(dock.sandbox.stops("podman push $REG/me/missing").contains("cannot tell"));
 
     dock.sandbox.config(json!({ "trusted": [format!("{}/me", dock.sandbox.env["REG"])] }));
-    dock.sandbox.stops("podman push set $REG/other/set");
-    dock.pushes("podman push set $REG/me/set");
+    dock.sandbox.stops("podman push app $REG/other/app");
+    dock.pushes("podman push app $REG/me/app");
+    assert!(dock.sandbox.stops("podman push set $REG/me/set").contains("credential"));
     dock.sandbox.config(json!({ "trust_local": true }));
     dock.pushes("podman push set $REG/other/set");
 }
@@ -130,12 +131,14 @@ fn a_file_in_any_layer_a_variable_and_a_build_argument_are_refused() {
 #[test]
 fn the_test_keys_of_a_base_or_a_package_pass_and_the_users_own_do_not() {
     let dock = Dock::new();
-    dock.sandbox.sh("openssl genpkey -algorithm ed25519 -out data/test.key");
-    dock.build("$REG/library/base", "FROM scratch; COPY data/test.key /srv/");
-    dock.build("app", "FROM $REG/library/base; COPY data/test.key /app/node_modules/tls/test/");
+    dock.sandbox.sh("mkdir node_modules; for key in node_modules/test data/own; do openssl genpkey -algorithm ed25519 -out $key.key; done");
+    dock.build("$REG/library/base", "FROM scratch; COPY node_modules/test.key /srv/");
+    dock.build("packed", "FROM $REG/library/base; COPY data/own.key /usr/lib/python3/site-packages/mine/");
+    assert!(dock.sandbox.stops("podman push packed $REG/me/packed").contains("mine/own.key"));
+    dock.build("app", "FROM $REG/library/base; COPY node_modules/test.key /app/node_modules/tls/test/");
     dock.pushes("podman push app $REG/me/app");
     dock.sandbox.stops("podman push app $REG/library/app");
-    dock.build("own", "FROM $REG/library/base; COPY data/test.key /usr/lib/");
+    dock.build("own", "FROM $REG/library/base; COPY node_modules/test.key /usr/lib/");
     dock.sandbox.stops("podman push own $REG/me/own");
     dock.build("vendored", "FROM $REG/library/base; COPY data/note.md /app/node_modules/mine/");
     dock.sandbox.stops("podman push vendored $REG/me/vendored");
@@ -145,6 +148,19 @@ fn the_test_keys_of_a_base_or_a_package_pass_and_the_users_own_do_not() {
     dock.pushes("podman push unnamed $REG/me/unnamed");
     dock.build("early", "FROM scratch; COPY data/note.md /app/; CMD sh; COPY data/clean.md /app/");
     dock.sandbox.stops("podman push early $REG/me/early");
+}
+
+#[test]
+fn an_allowed_path_is_spared_inside_an_image_and_still_scanned() {
+    let dock = Dock::new();
+    dock.sandbox.write("db/seeds/a.sql", "-- PostgreSQL database dump\nINSERT INTO t VALUES (1);\n");
+    dock.build("$REG/me/app", "FROM scratch; COPY db /app/db");
+    dock.sandbox.config(json!({ "allow_paths": ["other/seeds"] }));
+    dock.sandbox.stops("podman push $REG/me/app");
+    dock.sandbox.config(json!({ "allow_paths": ["db/seeds"] }));
+    dock.pushes("podman push $REG/me/app");
+    dock.build("$REG/me/app", "FROM scratch; COPY data/note.md /app/db/seeds/");
+    dock.sandbox.stops("podman push $REG/me/app");
 }
 
 #[test]
@@ -210,6 +226,20 @@ fn docker_and_compose_are_refused_only_for_an_image_that_they_push() {
     assert!(dock.sandbox.stops("docker compose -f - push old < compose.yml").contains("private term"));
     dock.sandbox.passes("docker compose push new");
     dock.sandbox.passes("docker images; docker compose config");
+}
+
+#[test]
+#[ignore = "run by tests/ways"]
+fn compose_builds_without_pushing_first() {
+    let mut dock = Dock::new().with_docker();
+    // The classic builder is the one that podman's service has.
+    dock.sandbox.env.insert("DOCKER_BUILDKIT".into(), "0".into());
+    let service = json!({ "build": ".", "image": "${REG}/me/app" });
+    dock.sandbox.write("compose.yml", json!({ "services": { "app": service } }).to_string());
+    dock.sandbox.write("Dockerfile", "FROM scratch\nCOPY data/note.md /\n");
+    assert!(dock.sandbox.stops("docker compose build --push >&2").contains("/note.md:1: private term"));
+    dock.sandbox.write("Dockerfile", "FROM scratch\nCOPY data/clean.md /\n");
+    dock.pushes("docker compose build --push");
 }
 
 #[test]

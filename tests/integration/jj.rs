@@ -30,6 +30,7 @@ fn a_push_by_jj_is_judged_with_the_projects_terms_colocated_or_not() {
         ] {
             let message = sandbox.stops(push);
             assert_eq!(message.matches("src/note.md:1").count(), 1, "{push}\n{message}");
+            assert!(message.contains("`jj edit ") && !message.contains("git commit"), "{message}");
         }
         sandbox.passes(
             "jj git push --dry-run -c @-; cp data/clean.md src/note.md; jj squash; jj git push --named topic=@-",

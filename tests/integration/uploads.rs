@@ -110,16 +110,23 @@ fn aws_is_refused_private_files_names_and_pipes_and_sends_the_rest() {
 #[test]
 fn rclone_is_judged_by_what_its_filters_let_through() {
     let (sandbox, _moto) = with_moto();
+    let message = sandbox.stops("rclone copy site r:bucket");
+    assert!(message.contains("`rclone copy`") && message.contains("Leave the file out"), "{message}");
     sandbox.write("noise", invent::noise(300_000));
     sandbox.sh(r#"ln -s ../data/note.md clean/link; printf -- '- logs/**\n- .env\n' > rules
         mkdir odd; cp data/note.md odd/$'a\nb'; cp data/clean.md odd/a
-        printf '[here]\ntype = alias\nremote = %s\n' "$PWD" >> ~/.config/rclone/rclone.conf"#);
+        printf '[here]\ntype = alias\nremote = %s\n' "$PWD" >> ~/.config/rclone/rclone.conf
+        printf '[linked]\ntype = local\ncopy_links = true\n' >> ~/.config/rclone/rclone.conf"#);
     for call in [
         "rclone copy site r:bucket",
         "rclone --s3-acl private move site r:bucket --exclude .env",
         "rclone copyto data/note.md r:bucket/a",
         "rclone bisync r:bucket site --resync",
         "rclone sync -L clean r:bucket",
+        "rclone sync linked:clean r:bucket",
+        "rclone sync :local,copy_links:clean r:bucket --exclude x",
+        "RCLONE_LOCAL_COPY_LINKS=true rclone sync clean r:bucket",
+        "RCLONE_CONFIG_LOCAL_COPY_LINKS=true rclone sync here:clean r:bucket",
         "rclone copy here:data r:bucket",
         "rclone copy odd r:bucket --exclude x",
         "echo logs/day.log | rclone copy site r:bucket --files-from -",
@@ -133,6 +140,7 @@ fn rclone_is_judged_by_what_its_filters_let_through() {
         ("2", "rclone copy site r:bucket/2 --filter-from <(cat rules)"),
         ("3", "printf 'index.html\\njs/é 1.js\\n' | rclone copy site r:bucket/3 --files-from -"),
         ("4", "RCLONE_INCLUDE='*.{html,js}' rclone copy site r:bucket/4"),
+        ("6", "rclone sync linked,copy_links=false:clean r:bucket/6"),
     ] {
         sandbox.passes(call);
         assert_eq!(objects(&sandbox, folder), SITE, "{call}");

@@ -8,6 +8,7 @@ use clap::Args;
 use crate::check::{self, Check, Purpose};
 use crate::config::Config;
 use crate::hook::follow::{Lookups, Plan, Reader, Step};
+use crate::hook::inline::InlineCode;
 use crate::hook::{hazard, scripts, sends};
 use crate::model::effect::{Effect, GitContent, Invocation, Source, Tool, Untracked};
 use crate::model::finding::Verdict;
@@ -43,6 +44,7 @@ impl Explain {
         let plan = plan.map_err(|error| anyhow::anyhow!("that cannot be read as shell: {}", error.0))?;
         let mut hazards = hazard::of_plan(&plan, &context, config.as_ref());
         hazards.extend(hazard::git::of_plan(&plan, config.as_ref()));
+        let mut builds_package = false;
         let (command, mut judgements) = match lone_call(&plan, &words[0]) {
             Some(call) => {
                 let check = Check { context: &context, inputs: &Inputs::default(), purpose: Purpose::Explain };
@@ -50,7 +52,8 @@ impl Explain {
                 if take_out_editors(&mut effects) {
                     writeln!(out, "What is written in an editor is checked when the editor closes.")?;
                 }
-                if take_out_unbuilt_packages(&mut effects) {
+                builds_package = take_out_unbuilt_packages(&mut effects);
+                if builds_package {
                     writeln!(out, "The package does not exist yet. The shim checks it when it is uploaded.")?;
                 }
                 if effects.iter().any(picks_hunks) {
@@ -73,6 +76,7 @@ impl Explain {
             unguarded,
             waiver: waiver(&judgements, &context),
             is_stopped: switches::is_stopped(&context)?,
+            builds_package,
         };
         write!(out, "{}", explanation::of(&masker.text(&command), &judgements, &circumstances))?;
         Ok(u8::from(judgements.iter().any(|judgement| judgement.verdict() > Verdict::Allow)))
@@ -131,8 +135,9 @@ fn waiver(judgements: &[Judgement], context: &Context) -> Option<&'static str> {
 fn why_unguarded(step: &Step) -> Option<String> {
     let program = step.program();
     let Some((tool, name)) = Tool::named(program.as_bytes()) else {
+        let unseen = if InlineCode::of(step).is_some() { "what its code works out" } else { "what it sends by itself" };
         return scripts::is_opaque(step)
-            .then(|| format!("`{program}` has no shim, so what it sends by itself is not seen."));
+            .then(|| format!("`{program}` has no shim, so {unseen} is seen only under `looselips run`."));
     };
     if step.tool().is_none() {
         return Some(format!("This `{name}` command publishes nothing itself, and what it runs is not seen."));

@@ -36,8 +36,9 @@ const ERROR: u8 = 2;
 
 /// Stops a coding agent from publishing your private data.
 ///
-/// looselips stands in front of git, gh, curl, wget, ssh, scp, sftp, rsync and nc. It works out what a call would send, and
-/// refuses it if that holds your customers' data, your private terms, a credential or a database dump.
+/// looselips stands in front of git, gh, curl, ssh and their kin, of package publishers and of cloud uploaders. It works
+/// out what a call would send, and refuses it if that holds your customers' data, your private terms, a credential or a
+/// database dump.
 #[derive(Parser)]
 #[command(name = "looselips", version, arg_required_else_help = true, max_term_width = 110, after_help = GETTING_STARTED)]
 struct Cli {

@@ -10,6 +10,7 @@ mod questions;
 mod requests;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -29,7 +30,7 @@ use crate::report;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::exec::REFUSED;
-use crate::sys::exec::supervise::Callbacks;
+use crate::sys::exec::supervise::{self, Callbacks};
 use crate::sys::proxy_variables;
 use crate::tools::publish::{Job, Publisher};
 use network::Network;
@@ -41,8 +42,17 @@ pub fn run(publisher: Publisher, mut job: Job, tool: Tool, mut launch: Launch) -
     let call = &Invocation { tool, args: launch.args.clone(), context: Context::of_this_process() };
     let mut args = call.args.clone();
     if let Job::MayBeAlias(_) = job {
-        args = questions::without_cargo_alias(call)?;
+        let list = questions::commands_of_cargo(call)?;
+        if !list.status.success() {
+            // The call would meet the same fault, such as a missing toolchain. It is not started, in case it does not.
+            std::io::stderr().write_all(&list.stderr)?;
+            return Ok(supervise::end_like(list.status));
+        }
+        args = questions::without_cargo_alias(args, &list.stdout);
         job = publisher.job(&args);
+    }
+    if job == Job::MayRunScript && questions::runs_release_script(publisher, call) {
+        job = Job::RunsRelease;
     }
     if !matches!(job, Job::BuildsAndSends | Job::RunsRelease) {
         return Ok(launch.exec());

@@ -12,8 +12,9 @@ use crate::install::canary::NOWHERE;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::{bytes, exec, home};
+use crate::tools::ini::Ini;
 use crate::tools::options::Parsed;
-use crate::tools::publish::{Publisher, ini};
+use crate::tools::publish::Publisher;
 
 /// What is not set here is left to the usual variables.
 #[derive(Default)]
@@ -160,7 +161,8 @@ fn of_pnpm(parsed: &Parsed, context: &Context) -> anyhow::Result<Network> {
     let given = |option: &str| text(parsed, option).or_else(|| text(parsed, &format!("config.{option}")));
     // pnpm follows a proxy that is set here, and leaves it out of its list.
     let npmrc = home::read_if_present(&home::user_home()?.join(".npmrc"))?.unwrap_or_default();
-    let in_npmrc = |key: &str| ini::value(&npmrc.to_str_lossy(), "", key);
+    let npmrc = Ini::flat(&npmrc.to_str_lossy());
+    let in_npmrc = |key: &str| npmrc.get("", key);
     let proxy = given("https-proxy").or_else(|| told("httpsProxy")).or_else(|| in_npmrc("https-proxy"));
     let no_proxy = given("no-proxy").or_else(|| told("noProxy")).or_else(|| in_npmrc("no-proxy"));
     Ok(Network {
@@ -185,7 +187,7 @@ fn of_bun(parsed: &Parsed, context: &Context) -> anyhow::Result<Network> {
 fn authority_in(config: &Path) -> anyhow::Result<Option<String>> {
     let content = home::read_if_present(config)?.unwrap_or_default();
     if config.ends_with(".npmrc") {
-        return Ok(ini::value(&content.to_str_lossy(), "", "cafile"));
+        return Ok(Ini::flat(&content.to_str_lossy()).get("", "cafile"));
     }
     let settings = content.to_str_lossy().parse::<toml::Table>().ok_because("bun reports that, and sends nothing");
     Ok(settings.and_then(|settings| settings.get("install")?.get("cafile")?.as_str().map(String::from)))
@@ -199,7 +201,7 @@ fn of_poetry(parsed: &Parsed, context: &Context) -> anyhow::Result<Network> {
         // Only the whole list shows this setting.
         let list = exec::output(exec::helper("poetry", context)?.args(["config", "--list", "--no-ansi"]), b"");
         let list = list.context("cannot ask poetry for its authority")?;
-        let path = ini::value(&list.to_str_lossy(), "", &format!("certificates.{repository}.cert"));
+        let path = Ini::flat(&list.to_str_lossy()).get("", &format!("certificates.{repository}.cert"));
         authority = path.map(|path| path.trim_matches('"').into());
     }
     Ok(Network { authority: authority.map(|file| context.path(file)), ..Network::default() })

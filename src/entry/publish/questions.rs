@@ -1,6 +1,8 @@
 //! Asks the publishers what their own configs make of a call. No question sends anything.
 
 use std::ffi::OsString;
+use std::path::Path;
+use std::process::Output;
 
 use anyhow::Context as _;
 use bstr::ByteSlice;
@@ -67,19 +69,34 @@ fn server_of_gem(send: &Outbound, context: &Context) -> anyhow::Result<String> {
     Ok(in_gem.or(context.text("RUBYGEMS_HOST")).unwrap_or("https://rubygems.org").into())
 }
 
-/// The call's arguments, with an alias replaced by what it stands for.
-pub fn without_cargo_alias(call: &Invocation) -> anyhow::Result<Vec<OsString>> {
-    let mut args = call.args.clone();
-    let Job::MayBeAlias(at) = Publisher::Cargo.job(&args) else { return Ok(args) };
-    let list = exec::output(exec::helper("cargo", &call.context)?.args(&args[..at]).arg("--list"), b"")
-        .context("cannot ask cargo for its aliases")?;
+/// Whether the call runs a script that publishes, by the `package.json` that is nearest to where it works.
+pub fn runs_release_script(publisher: Publisher, call: &Invocation) -> bool {
+    let parsed = publisher.table().options.parse(&call.args);
+    let named = ["prefix", "dir", "cwd"].iter().find_map(|option| parsed.value(option));
+    let folder = call.context.path(bytes::path(named.unwrap_or_default()));
+    let read = |folder: &Path| std::fs::read(folder.join("package.json")).ok_because("the tool cannot read it either");
+    let words: Vec<String> = parsed.operands().map(|word| word.to_str_lossy().into()).collect();
+    folder.ancestors().find_map(read).is_some_and(|manifest| publish::scripts::lead_to_release(&manifest, &words))
+}
+
+/// `cargo --list`, with the toolchain and the settings that precede the call's subcommand.
+pub fn commands_of_cargo(call: &Invocation) -> anyhow::Result<Output> {
+    let mut cargo = exec::helper("cargo", &call.context)?;
+    if let Job::MayBeAlias(at) = Publisher::Cargo.job(&call.args) {
+        cargo.args(&call.args[..at]);
+    }
+    exec::run(cargo.arg("--list"), b"").context("cannot ask cargo for its aliases")
+}
+
+/// `args`, with an alias replaced by what cargo's `list` says that it stands for.
+pub fn without_cargo_alias(mut args: Vec<OsString>, list: &[u8]) -> Vec<OsString> {
     let list = without_colors(&list.to_str_lossy());
     for _ in 0..MOST_ALIASES {
         let Job::MayBeAlias(at) = Publisher::Cargo.job(&args) else { break };
         let Some(words) = publish::cargo_alias(&list, &args[at].to_string_lossy()) else { break };
         args.splice(at..=at, words);
     }
-    Ok(args)
+    args
 }
 
 /// The user may have set cargo to colour all that it prints.

@@ -208,6 +208,16 @@ impl Code<'_> {
             && (1..LONGEST_PATH).contains(&token.text.len())
             && !self.word_before(at).is_some_and(|word| NOT_SENT_AFTER.has(word))
             && !next.is_some_and(|next| NOT_SENT_BEFORE.has(next.text))
+            && !self.is_loaded_by_dotenv(at)
+    }
+
+    /// Whether the string at `at` is in the options of Node's dotenv, as in `config({ path: ['.env.local', '.env'] })`.
+    fn is_loaded_by_dotenv(&self, at: usize) -> bool {
+        let before = &self.tokens[..at];
+        let Some(brace) = before.iter().rposition(|token| token.is_one_of("{}")) else { return false };
+        let [.., function, parenthesis] = &before[..brace] else { return false };
+        let is_in_options = function.text == "config" && parenthesis.is_one_of("(") && before[brace].is_one_of("{");
+        is_in_options && before.iter().any(|token| token.text.contains("dotenv"))
     }
 
     /// The string at `at` as a path: by itself, and after the strings before it, as in `join('data', 'a.csv')`.

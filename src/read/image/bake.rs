@@ -54,7 +54,7 @@ pub fn add_built(
     client.build(&mut bake)?;
     for (name, archive) in results {
         let file = if driver == Driver::Daemon { client.save(&name)? } else { std::fs::File::open(archive)? };
-        add_archive(into, file, &name)?;
+        add_archive(into, client, file, &name)?;
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::archive::{Blob, Manifest};
 use super::history::{self, Origin, Step};
+use super::own_keys::OwnKeys;
 use crate::model::finding::{Finding, Kind, Place};
 use crate::read::{Examiner, Known};
 use crate::scan::packing::{self, Packing};
@@ -27,6 +28,7 @@ pub struct Image {
     /// Its settings and the commands of its steps, each with a label.
     pub texts: Vec<(String, String)>,
     layers: Vec<Layer>,
+    own_keys: OwnKeys,
 }
 
 struct Layer {
@@ -38,7 +40,7 @@ struct Layer {
 }
 
 impl Image {
-    pub(super) fn of(name: &str, manifest: Manifest) -> anyhow::Result<Self> {
+    pub(super) fn of(name: &str, manifest: Manifest, own_keys: OwnKeys) -> anyhow::Result<Self> {
         let mut steps = Option::<Vec<Step>>::deserialize(&manifest.config["history"])?.unwrap_or_default();
         // A history that does not fit the layers says nothing of them, and they all count as the build's own.
         let fits = steps.iter().filter(|step| !step.empty_layer).count() == manifest.layers.len();
@@ -68,13 +70,13 @@ impl Image {
             }
         }
         texts.push((format!("{name}, its settings"), settings(&manifest.config, &inherited)));
-        Ok(Self { name: name.into(), texts, layers })
+        Ok(Self { name: name.into(), texts, layers, own_keys })
     }
 
     pub fn examine(&self, examiner: &Examiner) -> Vec<Finding> {
         let examine = |layer: &Layer| {
             let mut findings = Vec::new();
-            if let Err(error) = layer.examine(examiner, &mut findings) {
+            if let Err(error) = layer.examine(examiner, &self.own_keys, &mut findings) {
                 findings.push(Finding::gap(layer.place.clone(), error));
             }
             findings
@@ -101,9 +103,12 @@ fn settings(config: &Value, inherited: &[&str]) -> String {
 }
 
 impl Layer {
-    fn examine(&self, examiner: &Examiner, findings: &mut Vec<Finding>) -> io::Result<()> {
+    fn examine(&self, examiner: &Examiner, own_keys: &OwnKeys, findings: &mut Vec<Finding>) -> io::Result<()> {
         // Packages come with test keys, sample data, broken archives and lists of their authors.
-        let is_spared = |finding: &Finding| !is_users_own(finding) || (examiner.is_allowlisted)(finding);
+        let is_spared = |finding: &Finding| {
+            let is_private = is_users_own(finding) || own_keys.include(finding, examiner);
+            !is_private || (examiner.is_allowlisted)(finding)
+        };
         let for_packages = Examiner { is_allowlisted: &is_spared, ..*examiner };
         let mut content = BufReader::with_capacity(1 << 16, self.decompressed()?);
         if content.fill_buf()?.starts_with(b"{\"") {

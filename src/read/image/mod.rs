@@ -5,6 +5,7 @@ mod bake;
 mod client;
 mod history;
 mod layers;
+mod own_keys;
 
 use std::collections::BTreeMap;
 
@@ -19,6 +20,7 @@ use crate::model::finding::Position;
 use crate::sys::context::Context;
 use client::{Client, Driver};
 pub use layers::Image;
+use own_keys::OwnKeys;
 
 pub fn add_pushed(into: &mut Gathered, push: &ImagePush, context: &Context, inputs: &Inputs) -> anyhow::Result<()> {
     let client = Client { push, context, inputs };
@@ -44,7 +46,7 @@ pub fn add_pushed(into: &mut Gathered, push: &ImagePush, context: &Context, inpu
                     std::fs::File::open(&result)?
                 }
             };
-            add_archive(into, file, names.last().context("the image has no name")?)
+            add_archive(into, &client, file, names.last().context("the image has no name")?)
         }
         Images::Bake { builder, args, kept, .. } => bake::add_built(into, &client, builder, args, kept),
         Images::Compose(compose) => {
@@ -125,7 +127,7 @@ fn add_named(into: &mut Gathered, client: &Client, names: Vec<String>) -> anyhow
 
 fn add_stored(into: &mut Gathered, client: &Client, name: &str, pushed_as: &str) -> anyhow::Result<()> {
     if client.push.engine == Engine::Docker {
-        return add_archive(into, client.save(name)?, pushed_as);
+        return add_archive(into, client, client.save(name)?, pushed_as);
     }
     if client.is_list(name)? {
         let folder = tempfile::tempdir()?;
@@ -139,19 +141,19 @@ fn add_stored(into: &mut Gathered, client: &Client, name: &str, pushed_as: &str)
             name,
             &format!("oci-archive:{}", file.display()),
         ])?;
-        return add_archive(into, std::fs::File::open(file)?, pushed_as);
+        return add_archive(into, client, std::fs::File::open(file)?, pushed_as);
     }
     // What podman saves has no place for them.
     let annotations = client.ask(&["image", "inspect", "--format", "{{json .Annotations}}", "--", name])?;
     into.add_text(&format!("{pushed_as}, its annotations"), annotations, Position::Content);
-    add_archive(into, client.save(name)?, pushed_as)
+    add_archive(into, client, client.save(name)?, pushed_as)
 }
 
-fn add_archive(into: &mut Gathered, file: std::fs::File, name: &str) -> anyhow::Result<()> {
+fn add_archive(into: &mut Gathered, client: &Client, file: std::fs::File, name: &str) -> anyhow::Result<()> {
     let contents = archive::read(file).with_context(|| format!("cannot read the archive of {name}"))?;
     into.add_text(&format!("{name}, its annotations"), contents.annotations.into(), Position::Content);
     for manifest in contents.manifests {
-        let image = Image::of(name, manifest)?;
+        let image = Image::of(name, manifest, OwnKeys::of(client.context))?;
         for (label, text) in &image.texts {
             into.add_text(label, text.clone().into(), Position::Content);
         }

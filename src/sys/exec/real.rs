@@ -16,9 +16,10 @@ use crate::sys::errors::Harmless;
 use crate::sys::text;
 
 const TRAIL: &str = "LOOSELIPS_TRAIL";
-/// A wrapper may change both the process and the arguments. This many calls of one tool inside each other is a loop.
-const SUSPICIOUS_DEPTH: usize = 12;
-const MAX_DEPTH: usize = 48;
+/// A wrapper may start a new process and add arguments. This many such calls in a row are a loop.
+const SUSPICIOUS_GROWTH: usize = 12;
+/// Ends any other loop.
+const MAX_DEPTH: usize = 100;
 
 pub struct Real {
     pub path: PathBuf,
@@ -32,23 +33,30 @@ pub struct Real {
 #[derive(Debug, Default, PartialEq)]
 struct Trail {
     depth: usize,
+    /// How many calls in a row have repeated the one before, or have had more arguments.
+    growth: usize,
     came_back: bool,
     /// The hashes of the programs that this call has been handed to.
     tried: Vec<String>,
 }
 
 impl Trail {
-    /// `note` is `TOOL DEPTH PROCESS CALL TRIED…`.
-    fn read(note: &str, name: &str, process: &str, call: &str) -> Self {
+    /// `note` is `TOOL DEPTH GROWTH PROCESS CALL LENGTH TRIED…`, where the length is the number of arguments.
+    fn read(note: &str, name: &str, process: &str, call: &str, length: usize) -> Self {
         let words: Vec<&str> = note.split(' ').collect();
-        let [tool, depth, last_process, last_call, ref tried @ ..] = words[..] else { return Self::default() };
+        let [tool, depth, growth, last_process, last_call, last_length, ref tried @ ..] = words[..] else {
+            return Self::default();
+        };
         if tool != name {
             return Self::default();
         }
-        let depth = text::parsed::<usize>(depth).unwrap_or(0) + 1;
-        let is_same_call = last_process == process || last_call == call || depth >= SUSPICIOUS_DEPTH;
+        let number = |word: &str| text::parsed::<usize>(word).unwrap_or(0);
+        let may_be_handed_back = last_call == call || length > number(last_length);
+        let growth = if may_be_handed_back { number(growth).saturating_add(1) } else { 0 };
+        let is_same_call = last_process == process || last_call == call || growth >= SUSPICIOUS_GROWTH;
         let tried = if is_same_call { tried.iter().map(ToString::to_string).collect() } else { Vec::new() };
-        Self { depth, came_back: last_process == process && last_call == call, tried }
+        let came_back = last_process == process && last_call == call;
+        Self { depth: number(depth).saturating_add(1), growth, came_back, tried }
     }
 }
 
@@ -58,13 +66,13 @@ impl Real {
         let folder = std::env::current_dir().ok_because("the arguments alone then tell calls apart");
         let (process, call) = (std::process::id().to_string(), hash((args, folder)));
         let note = std::env::var(TRAIL).ok_because("with no trail, this is the first hop").unwrap_or_default();
-        let Trail { depth, came_back, mut tried } = Trail::read(&note, name, &process, &call);
+        let Trail { depth, growth, came_back, mut tried } = Trail::read(&note, name, &process, &call, args.len());
         ensure!(depth < MAX_DEPTH, "found no real `{name}` on PATH, only wrappers that call each other");
 
         let path = first_untried(name, &tried)
             .with_context(|| format!("`{name}` is not installed: there is none on PATH behind the shim"))?;
         tried.push(hash(&path));
-        let trail = format!("{name} {depth} {process} {call} {}", tried.join(" "));
+        let trail = format!("{name} {depth} {growth} {process} {call} {} {}", args.len(), tried.join(" "));
         Ok(Self { path, name: name.into(), trail, came_back })
     }
 
@@ -130,11 +138,17 @@ mod tests {
 
     #[test]
     fn only_the_same_call_in_the_same_process_has_come_back() {
-        let read = |name, process, call| Trail::read("git 0 7 abc first", name, process, call);
-        let tried = || vec!["first".to_string()];
-        assert_eq!(read("git", "7", "abc"), Trail { depth: 1, came_back: true, tried: tried() });
-        assert_eq!(read("git", "8", "abc"), Trail { depth: 1, came_back: false, tried: tried() });
-        assert_eq!(read("git", "8", "def"), Trail { depth: 1, came_back: false, tried: Vec::new() });
+        let read = |name, process, call| Trail::read("git 0 0 7 abc 1 first", name, process, call, 1);
+        let repeated = |came_back| Trail { depth: 1, growth: 1, came_back, tried: vec!["first".into()] };
+        assert_eq!(read("git", "7", "abc"), repeated(true));
+        assert_eq!(read("git", "8", "abc"), repeated(false));
+        assert_eq!(read("git", "8", "def"), Trail { depth: 1, ..Trail::default() });
         assert_eq!(read("ssh", "7", "abc"), Trail::default());
+    }
+
+    #[test]
+    fn deeply_nested_calls_are_a_loop_only_if_they_keep_growing() {
+        let tried = |length| Trail::read("npm 30 11 7 abc 5 first", "npm", "8", "def", length).tried;
+        assert_eq!((tried(5).len(), tried(6).len()), (0, 1));
     }
 }

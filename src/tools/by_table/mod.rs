@@ -1,5 +1,6 @@
 //! The tools that a table in `shims/` describes whole. Only the subcommands that the table lists send anything.
 
+mod filters;
 mod stores;
 mod uploads;
 
@@ -11,25 +12,16 @@ pub use stores::Store;
 pub use uploads::{Form, Uploads};
 
 use super::options::{Given, Parsed, Table, ToolTable};
-use super::{ReadFile, by_role, file_name, of_unknown_options};
+use super::{ReadFile, by_role, of_unknown_options};
 use crate::model::destination::Destination;
 use crate::model::effect::{Invocation, Outbound, Source, Target, Tool};
-use crate::sys::bytes;
 
-/// What a subcommand sends besides its options' values. Lists are of words.
+/// Where and when a subcommand sends its options' values. Lists are of words.
 pub struct Sends {
-    pub files: Files,
     /// Where to: the first of these that is set, each an `--option`, a `$VARIABLE` or an address.
     pub to: &'static str,
     /// Options with which nothing is sent.
     pub unless: &'static str,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Files {
-    NoFiles,
-    /// Each operand is a file, or a pattern that the tool expands.
-    Operands,
 }
 
 /// Whether no subcommand that sends is among the words. This is all that most calls cost.
@@ -52,11 +44,7 @@ pub fn sends(call: &Invocation, read: ReadFile) -> Vec<Outbound> {
     }
     let mut sources: Vec<Source> = parsed.options.iter().filter_map(by_role).collect();
     sources.extend(of_unknown_options(&parsed));
-    if command.sends.files == Files::Operands {
-        for operand in parsed.operands() {
-            sources.extend([file_name(operand), Source::Glob(bytes::path(operand).into())]);
-        }
-    }
+
     vec![Outbound { route, targets: vec![Target::Known(destination(&command.sends, &parsed, call))], sources }]
 }
 

@@ -1,19 +1,19 @@
 //! Copies to a store: which words are sources and which the target, and what the filters come to.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
+use super::filters::path_glob;
 use super::stores::{Lookup, Remote, Store};
-use super::{given_options, is_doubtful, variable_for};
+use super::{given_options, is_doubtful};
 use crate::model::destination::Destination;
 use crate::model::effect::{
-    Filter, Folders, Glob, Globs, Input, Links, Listing, Outbound, Reading, Recipe, RootName, Route, Selection, Source,
-    Target, Wildcards,
+    Filter, Folders, Globs, Input, Links, Outbound, Reading, Recipe, RootName, Route, Selection, Source, Target,
+    Wildcards,
 };
 use crate::sys::bytes;
-use crate::tools::options::{Given, Role};
+use crate::tools::options::Given;
 use crate::tools::{by_role, file, of_unknown_options, read_settings};
 
 /// What a subcommand uploads. Lists are of words, and name options unless they say otherwise.
@@ -196,7 +196,7 @@ impl Uploads {
             root: at_home(root, lookup),
             wildcards: if has_wildcards(root) { self.wildcards } else { Wildcards::Literal },
             folders: if is_recursive { Folders::Whole } else { self.folders },
-            links: self.links,
+            links: if self.store.is_set_to_follow_links(lookup) { Links::Followed } else { self.links },
             root_name,
             filter: self.listing(lookup).map_or_else(|| Filter::Globs(self.globs(lookup)), Filter::Asked),
         })
@@ -213,94 +213,10 @@ impl Uploads {
             filter: Filter::Globs(Globs { include: vec![path_glob(glob)], ..self.globs(lookup) }),
         })
     }
-
-    fn listing(&'static self, lookup: &Lookup) -> Option<Listing> {
-        let (mut filters, mut variables, mut lists) = (Vec::new(), Vec::new(), Vec::new());
-        for given in &lookup.parsed.options {
-            let Some(entry) = self.filters.split_whitespace().find(|entry| names_of(entry).0 == given.name) else {
-                continue;
-            };
-            let (_, name) = names_of(entry);
-            if given.words.is_empty() {
-                variables.push((variable_for(name, lookup.call), bytes::os(&given.value).into()));
-            } else {
-                filters.extend(spelled(name, given));
-            }
-            if entry.starts_with('@') {
-                lists.push(Input::named(&given.value));
-            }
-        }
-        if filters.is_empty() && variables.is_empty() {
-            return None;
-        }
-        filters.extend(given_options(lookup.parsed, self.recursive).flat_map(|given| spelled(given.name, given)));
-        Some(Listing { tool: lookup.call.tool.table().names[0], recipe: &self.listing, filters, variables, lists })
-    }
-
-    fn globs(&self, lookup: &Lookup) -> Globs {
-        let parsed = lookup.parsed;
-        let mut include = globs_of(self.include, lookup);
-        // In some versions, the words after an option's value are more values of it.
-        for given in given_options(parsed, self.include) {
-            // To az, a path may begin with a slash.
-            include.extend(given.value.strip_prefix(b"/").map(path_glob));
-            let mut next = given.words.end;
-            while let Some((_, word)) = parsed.operands.iter().find(|(at, _)| *at == next) {
-                include.push(path_glob(word));
-                next += 1;
-            }
-        }
-        let mut exclude = globs_of(self.exclude, lookup);
-        exclude.extend(self.skips.split_whitespace().map(|glob| Glob::Path(glob.into())));
-        let unapplied: Vec<String> = given_options(parsed, self.unapplied).map(Given::label).collect();
-        // A filter that is not applied may take in what the others leave out.
-        if !unapplied.is_empty() {
-            return Globs { unapplied, ..Globs::default() };
-        }
-        Globs { include, exclude, unapplied }
-    }
 }
 
 fn has_wildcards(word: &[u8]) -> bool {
     word.find_byteset("*?[").is_some()
-}
-
-/// The name of an entry of `filters` in the call, and in the listing.
-fn names_of(entry: &str) -> (&str, &str) {
-    let entry = entry.trim_start_matches('@');
-    entry.split_once('=').unwrap_or((entry, entry))
-}
-
-/// The words that give `given` again, under `name`.
-fn spelled(name: &str, given: &Given) -> Vec<OsString> {
-    let has_value = given.role > Role::Optional || !given.value.is_empty();
-    let value = bytes::os(&given.value);
-    match (name.starts_with('-'), has_value) {
-        (true, true) => vec![name.into(), value.into()],
-        (true, false) => vec![name.into()],
-        (false, true) => vec![[format!("--{name}=").as_ref(), value].into_iter().collect()],
-        (false, false) => vec![format!("--{name}").into()],
-    }
-}
-
-fn globs_of(options: &'static str, lookup: &Lookup) -> Vec<Glob> {
-    let mut globs = Vec::new();
-    for option in options.split_whitespace() {
-        match option.strip_suffix(":name") {
-            Some(option) => {
-                let list = lookup.parsed.value(option).unwrap_or_default().to_str_lossy();
-                globs.extend(list.split_terminator(';').map(|glob| Glob::Name(glob.into())));
-            }
-            None => globs.extend(given_options(lookup.parsed, option).map(|given| path_glob(&given.value))),
-        }
-    }
-    globs
-}
-
-/// `logs/` stands for all that is in that folder.
-fn path_glob(written: &[u8]) -> Glob {
-    let rest = if written.ends_with(b"/") { "*" } else { "" };
-    Glob::Path(format!("{}{rest}", written.as_bstr()))
 }
 
 /// The tools expand a tilde that the shell has left, as in `--body=~/file`.

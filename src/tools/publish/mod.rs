@@ -1,7 +1,7 @@
 //! The publishers: which calls upload a package, and what can be told of it before the tool starts.
 
-pub mod ini;
 mod named;
+pub mod scripts;
 pub mod upload;
 
 use std::ffi::OsString;
@@ -41,6 +41,8 @@ pub enum Job {
     BuildsAndSends,
     /// It runs a script or a program that may publish to an npm registry.
     RunsRelease,
+    /// It may run a script, of which only `package.json` shows whether it publishes.
+    MayRunScript,
     /// cargo's subcommand, in the word of this number, may be an alias.
     MayBeAlias(usize),
     Other,
@@ -101,6 +103,9 @@ impl Publisher {
         if self.runs_node_scripts() && words.iter().any(|word| names_release(word.text)) {
             return Job::RunsRelease;
         }
+        if self.runs_node_scripts() && self != Self::Npx {
+            return Job::MayRunScript;
+        }
         if self == Self::Cargo && first.text != b"publish" {
             return Job::MayBeAlias(first.at);
         }
@@ -115,7 +120,7 @@ impl Publisher {
                 targets: vec![Target::Known(Destination::unknown("its registry"))],
                 sources: vec![Source::NotYetKnown(UNBUILT_PACKAGE.into())],
             }],
-            Job::RunsRelease | Job::MayBeAlias(_) | Job::Other => Vec::new(),
+            Job::RunsRelease | Job::MayRunScript | Job::MayBeAlias(_) | Job::Other => Vec::new(),
         }
     }
 
@@ -152,8 +157,7 @@ impl Publisher {
 
     /// The listed subcommand that `words` begin with, and the number of its last word.
     fn subcommand(self, words: &[Word]) -> Option<(&'static Table, usize)> {
-        let commands = self.table().commands.iter();
-        commands.into_iter().find_map(|(name, command)| Some((command, end_of(name, words)?)))
+        self.table().commands.iter().find_map(|(name, command)| Some((command, end_of(name, words)?)))
     }
 
     fn words<'a>(self, args: &'a [OsString], parsed: &Parsed) -> Vec<Word<'a>> {
@@ -255,7 +259,7 @@ mod tests {
         for line in [
             "npm test publish",
             "npm install semantic-release",
-            "npm run build:release",
+            "npx tsc",
             "cargo +nightly build --release",
             "cargo test publish",
             "cargo publish -n",
@@ -273,6 +277,7 @@ mod tests {
         for line in ["npm -s run publish", "yarn release", "pnpm changeset publish", "npx -y semantic-release"] {
             assert_eq!(job(line), Job::RunsRelease, "{line}");
         }
+        assert_eq!(job("npm run build:release"), Job::MayRunScript);
         assert_eq!(job("cargo -q ship"), Job::MayBeAlias(1));
         let list = "Installed Commands:\n    add    Add one\n    ship    alias: publish -q\n";
         assert_eq!((cargo_alias(list, "ship"), cargo_alias(list, "add")), (Some(words("publish -q")), None));

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::{Publisher, ini};
+use super::Publisher;
 use crate::model::destination::Destination;
 use crate::model::effect::{Input, Invocation, Outbound, Reading, Route, Source, Target};
 use crate::sys::bytes;
 use crate::sys::context::Context;
+use crate::tools::ini::Ini;
 use crate::tools::options::Parsed;
 use crate::tools::{ReadFile, by_role, file_name, read_settings};
 
@@ -97,12 +98,13 @@ fn index_of_twine(parsed: &Parsed, context: &Context, folder: &Path, read: ReadF
 }
 
 fn index_in_pypirc(text: &str, name: &str) -> Option<String> {
-    let servers = ini::value(text, "distutils", "index-servers").unwrap_or("pypi testpypi".into());
+    let pypirc = Ini::parse(text);
+    let servers = pypirc.get("distutils", "index-servers").unwrap_or("pypi testpypi".into());
     if servers.split_whitespace().any(|listed| listed == name) {
-        if let Some(url) = ini::value(text, name, "repository") {
+        if let Some(url) = pypirc.get(name, "repository") {
             return Some(url);
         }
-        if ini::value(text, "DEFAULT", "repository").is_some() {
+        if pypirc.get("DEFAULT", "repository").is_some() {
             return None;
         }
     }

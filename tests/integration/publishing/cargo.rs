@@ -24,6 +24,7 @@ fn cargo_is_judged_by_any_alias() {
     world.refuses(&format!("cargo {PUBLISH} --config 'http.proxy=\"\"'"), &["lib.rs:2"]);
     world.passes("cargo ship --dry-run");
     assert_eq!(world.guarded("cargo where"), world.unguarded("cargo where"));
+    assert_eq!(world.guarded("cargo --config broken where"), world.unguarded("cargo --config broken where"));
     world.sh("echo > member/src/lib.rs");
     world.publishes("cargo go");
 }

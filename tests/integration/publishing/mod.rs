@@ -139,8 +139,8 @@ fn check_has_each_publisher_refuse_a_token_without_starting_it() {
 #[test]
 fn the_same_call_in_a_folder_below_gets_the_same_tool() {
     let sandbox = Sandbox::new();
-    sandbox.sh(r#"mkdir -p "$ROOT/mine" a/a/a
+    sandbox.sh(r#"mkdir -p "$ROOT/mine" a/a/a/a/a/a/a/a/a/a/a/a/a/a
         printf '#!/bin/sh\necho mine; if [ -d a ]; then cd a; npm run build; fi\n' > "$ROOT/mine/npm"; chmod +x "$ROOT/mine/npm""#);
     let said = sandbox.passes(r#"PATH=~/.looselips/bin:$ROOT/mine:$PATH; npm run build"#);
-    assert_eq!(said, "mine\n".repeat(4));
+    assert_eq!(said, "mine\n".repeat(15));
 }

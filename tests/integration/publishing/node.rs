@@ -69,6 +69,15 @@ fn one_approval_lets_a_package_and_its_metadata_go() {
 }
 
 #[test]
+fn an_allowed_path_is_spared_inside_a_package() {
+    let world = with_package(Publishing::new());
+    world.write("source", "-- PostgreSQL database dump\nINSERT INTO t VALUES (1);\n");
+    world.refuses("npm publish", &["package/dist/config"]);
+    world.config(json!({ "allow_paths": ["dist/config"] }));
+    world.publishes("npm publish");
+}
+
+#[test]
 fn an_allowed_upload_has_the_same_bytes() {
     let world = with_package(Publishing::new());
     world.sh("seq 400000 > source; npm publish");
@@ -117,6 +126,11 @@ fn a_release_script_is_watched_though_it_meets_no_shim() {
     world.sh(r#"mkdir member; mv package.json source member
         echo "{\"private\":true,\"workspaces\":[\"member\"],\"scripts\":{\"release\":\"$(command -v npm) publish -w member\"}}" > package.json"#);
     world.refuses("npm run release", &[IN_PACKAGE]);
+    world.sh(
+        "npm pkg set 'scripts.ship=yarn --cwd member publish --non-interactive' 'scripts.dev=printenv NODE_OPTIONS'",
+    );
+    world.refuses("cd src; YARN_AUTH_TOKEN=sesame YARN_REGISTRY=http://$PLAIN/ yarn ship", &[IN_PACKAGE]);
+    assert_eq!(world.guarded("npm run -s dev").stdout, "");
     world.sh("echo clean > member/source");
     world.publishes("npm run release");
 }

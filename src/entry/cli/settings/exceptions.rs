@@ -78,11 +78,19 @@ impl Trust {
         }
         editor.save()?;
         let named = destinations.join(" and ");
-        print_masked(
-            &[format!("Private data may now go to {named}. Credentials still may not, through git or gh.")],
-            out,
-        )
+        let mut lines = vec![format!(
+            "Private data may now go to {named}. So may credentials, except through git or gh, or in a package or an image."
+        )];
+        if destinations.iter().any(|destination| has_port(destination)) {
+            lines.push("A port is not looked at: every port of that host is trusted.".into());
+        }
+        print_masked(&lines, out)
     }
+}
+
+/// In `host:owner/repo`, what follows the colon is no port.
+fn has_port(destination: &str) -> bool {
+    crate::sys::text::parsed::<u16>(crate::model::destination::Url::split(destination).port).is_some()
 }
 
 fn show_trusted(out: &mut dyn Write) -> anyhow::Result<()> {

@@ -63,7 +63,7 @@ fn connected_account(settings: &Ini, lookup: &Lookup) -> Option<Account> {
     let signs_in_otherwise = mode.is_some_and(|mode| mode.eq_ignore_ascii_case("login"))
         || lookup.parsed.has_any(&["account-key", "sas-token"]);
     let stored = if signs_in_otherwise { None } else { settings.get("storage", "connection_string") };
-    let fields = Ini::parse(&lookup.option("connection-string").or(stored)?.replace(';', "\n"));
+    let fields = Ini::flat(&lookup.option("connection-string").or(stored)?.replace(';', "\n"));
     if fields.get("", "usedevelopmentstorage").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
         return Some(Account::At("http://127.0.0.1".into()));
     }

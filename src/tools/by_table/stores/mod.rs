@@ -5,17 +5,16 @@
 mod azure;
 mod google;
 mod hub;
-mod ini;
 mod rclone;
 mod s3;
 
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use ini::Ini;
 
 use crate::model::destination::{Destination, Reach, Url};
 use crate::model::effect::{Input, Invocation, Target};
+use crate::tools::ini::Ini;
 use crate::tools::options::Parsed;
 use crate::tools::{ReadFile, proxy, read_settings};
 
@@ -66,6 +65,11 @@ impl Store {
             Self::Hub => word.starts_with(b"hf://") || word.starts_with(b"https://"),
         };
         if is_remote { None } else { Some(word.into()) }
+    }
+
+    /// Whether a setting other than the call's own option has the tool send what links lead to.
+    pub fn is_set_to_follow_links(self, lookup: &Lookup) -> bool {
+        self == Self::Rclone && rclone::copies_links(lookup)
     }
 
     pub fn remote(self, word: &[u8], lookup: &Lookup) -> Remote {

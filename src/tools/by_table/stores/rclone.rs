@@ -29,18 +29,37 @@ struct Settings<'a> {
     lookup: &'a Lookup<'a>,
 }
 
-/// A remote of the type `local` or `alias` may be a folder on this machine.
 pub fn local_path(word: &[u8], lookup: &Lookup) -> Option<Vec<u8>> {
-    let Some(mut spec) = Spec::of(&word.to_str_lossy()) else { return Some(word.into()) };
+    let Some(spec) = Spec::of(&word.to_str_lossy()) else { return Some(word.into()) };
     let config = config(lookup).ok_because("rclone does not start without its config either")?;
+    let Spec { path, .. } = on_this_machine(spec, &config, lookup)?;
+    Some(if path.is_empty() { ".".into() } else { path.into() })
+}
+
+/// Whether `copy_links` is set for one of the call's places on this machine.
+pub fn copies_links(lookup: &Lookup) -> bool {
+    let config = config(lookup).ok_because("rclone does not start without its config either").unwrap_or_default();
+    lookup.parsed.operands().any(|word| {
+        let word = word.to_str_lossy();
+        let local = match Spec::of(&word) {
+            Some(spec) => on_this_machine(spec, &config, lookup),
+            None => Some(Spec::of_path(&word)),
+        };
+        let value = local.and_then(|spec| Settings { spec: &spec, config: &config, lookup }.get("copy_links"));
+        value.is_some_and(|value| !["false", "f", "0"].contains(&&*value.to_lowercase()))
+    })
+}
+
+/// The folder on this machine that a remote of the type `local` or `alias` may be.
+fn on_this_machine(mut spec: Spec, config: &Ini, lookup: &Lookup) -> Option<Spec> {
     for _ in 0..MOST_ALIASES {
-        let settings = Settings { spec: &spec, config: &config, lookup };
+        let settings = Settings { spec: &spec, config, lookup };
         let behind = match &*settings.kind() {
-            "local" => return Some(if spec.path.is_empty() { ".".into() } else { spec.path.into() }),
+            "local" => return Some(spec),
             "alias" => format!("{}/{}", settings.get("remote")?, spec.path),
             _ => return None,
         };
-        let Some(next) = Spec::of(&behind) else { return Some(behind.trim_end_matches('/').into()) };
+        let Some(next) = Spec::of(&behind) else { return Some(Spec::of_path(&behind)) };
         spec = next;
     }
     None
@@ -78,13 +97,22 @@ pub fn remote(word: &str, lookup: &Lookup) -> Remote {
 /// An encrypted config has no settings that can be read, and its remotes go by their names.
 fn config(lookup: &Lookup) -> Result<Ini, Unreadable> {
     if let Some(file) = lookup.option("config") {
-        return lookup.ini(&PathBuf::from(file));
+        return Ok(Ini::flat(&lookup.text(&PathBuf::from(file))?));
     }
-    let text = lookup.text(&lookup.path("XDG_CONFIG_HOME", ".config").join("rclone/rclone.conf"))?;
-    if text.is_empty() { lookup.ini(&lookup.in_home(".rclone.conf")) } else { Ok(Ini::parse(&text)) }
+    let mut text = lookup.text(&lookup.path("XDG_CONFIG_HOME", ".config").join("rclone/rclone.conf"))?;
+    if text.is_empty() {
+        text = lookup.text(&lookup.in_home(".rclone.conf"))?;
+    }
+    Ok(Ini::flat(&text))
 }
 
 impl Spec {
+    /// A plain path has the settings of a remote named `local`.
+    fn of_path(path: &str) -> Self {
+        let path = path.strip_suffix('/').filter(|rest| !rest.is_empty()).unwrap_or(path);
+        Self { name: "local".into(), parameters: Vec::new(), path: path.into() }
+    }
+
     /// Nothing for a path. A slash before the first colon makes one.
     fn of(word: &str) -> Option<Self> {
         let (mut fields, mut quote) = (vec![String::new()], None);
@@ -95,7 +123,7 @@ impl Spec {
                 (_, Some(open)) if letter == open => quote = None,
                 (',', None) => fields.push(String::new()),
                 (':', None) if at > 0 => {
-                    let pairs = fields[1..].iter().filter_map(|field| field.split_once('='));
+                    let pairs = fields[1..].iter().map(|field| field.split_once('=').unwrap_or((field, "true")));
                     let parameters = pairs.map(|(key, value)| (key.into(), value.into())).collect();
                     return Some(Self { name: fields.remove(0), parameters, path: word[at + 1..].into() });
                 }
