@@ -4,21 +4,28 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
-    KeyUsagePurpose,
+    KeyUsagePurpose, PublicKeyData, SerialNumber,
 };
 use rustls::ServerConfig;
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
+
+use sha2::{Digest, Sha256};
 
 use crate::sys::random;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 /// Apple's verifier rejects a server's certificate that lasts much longer than a year.
 const DAYS_VALID: u32 = 365;
+/// A crawler meets new hosts without end.
+const MOST_HOSTS: usize = 1000;
 
 pub struct Authority {
     issuer: CertifiedIssuer<'static, KeyPair>,
+    /// One for all hosts, so that a client can be told of it in advance.
+    servers_key: KeyPair,
     by_host: Mutex<HashMap<String, Arc<ServerConfig>>>,
 }
 
@@ -28,7 +35,13 @@ impl Authority {
         let mut params = named(&format!("looselips {}", random::nonce()), Vec::new())?;
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
-        Ok(Self { issuer: CertifiedIssuer::self_signed(params, KeyPair::generate()?)?, by_host: Mutex::default() })
+        let issuer = CertifiedIssuer::self_signed(params, KeyPair::generate()?)?;
+        Ok(Self { issuer, servers_key: KeyPair::generate()?, by_host: Mutex::default() })
+    }
+
+    /// In the form of a public key's pin (RFC 7469).
+    pub fn servers_key_hash(&self) -> String {
+        BASE64_STANDARD.encode(Sha256::digest(self.servers_key.subject_public_key_info()))
     }
 
     pub fn certificate(&self) -> &CertificateDer<'static> {
@@ -41,15 +54,19 @@ impl Authority {
         if let Some(known) = by_host.get(host) {
             return Ok(known.clone());
         }
+        if by_host.len() == MOST_HOSTS {
+            by_host.clear();
+        }
         let mut params = named("looselips proxy", vec![host.trim_end_matches('.').into()])?;
         params.is_ca = IsCa::ExplicitNoCa;
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         // Python 3.13 verifies strictly, and wants this.
         params.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate()?;
-        let chain = vec![params.signed_by(&key, &self.issuer)?.der().clone()];
-        let key = PrivatePkcs8KeyDer::from(key.serialize_der());
+        // rcgen would derive it from the key, and NSS rejects two certificates of one issuer with the same number.
+        params.serial_number = Some(SerialNumber::from_slice(&Sha256::digest(random::nonce())[..16]));
+        let chain = vec![params.signed_by(&self.servers_key, &self.issuer)?.der().clone()];
+        let key = PrivatePkcs8KeyDer::from(self.servers_key.serialize_der());
 
         let server =
             ServerConfig::builder_with_provider(super::cryptography()).with_safe_default_protocol_versions()?;

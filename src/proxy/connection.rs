@@ -93,8 +93,8 @@ impl Connection {
     }
 
     fn is_own_client(&self, request: &Request<Incoming>) -> bool {
-        let given = request.headers().get(PROXY_AUTHORIZATION).map(HeaderValue::as_bytes).unwrap_or_default();
-        let Some((scheme, credential)) = given.split_at_checked("Basic ".len()) else { return false };
+        let Some(given) = request.headers().get(PROXY_AUTHORIZATION) else { return self.judge.knows_client() };
+        let Some((scheme, credential)) = given.as_bytes().split_at_checked("Basic ".len()) else { return false };
         let own = self.shared.credential.as_bytes();
         // Every byte is compared, so that the time taken tells another user nothing.
         let difference = credential.iter().zip(own).fold(0, |difference, (one, other)| difference | (one ^ other));

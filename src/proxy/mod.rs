@@ -29,7 +29,7 @@ use crate::read::http::Outgoing;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::processes::Process;
-use crate::sys::{proxy_variables, random};
+use crate::sys::{home, proxy_variables, random};
 use authority::Authority;
 use roots::Roots;
 use upstream::Upstream;
@@ -40,6 +40,10 @@ const STACK_SIZE: usize = 8 << 20;
 
 /// Answers for one client's connection.
 pub trait Judge: Send + Sync {
+    /// Whether the client is served without the login. Chromium does not take that from the proxy's URL.
+    fn knows_client(&self) -> bool {
+        false
+    }
     /// Asked before anything that goes to `destination` is read.
     fn access(&self, destination: &Destination) -> Access;
 
@@ -86,16 +90,15 @@ impl Proxy {
     ) -> anyhow::Result<Self> {
         let context = &proxy_variables::outside(context);
         let (authority, roots) = (Authority::new()?, Roots::load(context));
-        let folder =
-            tempfile::Builder::new().prefix("looselips-").permissions(PermissionsExt::from_mode(0o700)).tempdir();
-        let folder = folder.context("cannot make a temporary folder")?;
+        let folder = private_folder()?;
         let bundles = roots.write_bundles(authority.certificate(), folder.path())?;
 
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("cannot listen on loopback")?;
         // The random part is the user name. As a password, it would be a finding wherever the environment is printed.
         let login = format!("{}:x", random::nonce());
         let url = format!("http://{login}@{}", listener.local_addr()?);
-        let variables = variables::for_children(context, &url, &bundles, loopback)?;
+        let mut variables = variables::for_children(context, &url, &bundles, loopback)?;
+        variables.push(variables::for_chromium(context, &authority.servers_key_hash()));
         let shared = Arc::new(Shared {
             credential: BASE64_STANDARD.encode(login),
             authority,
@@ -115,6 +118,16 @@ impl Proxy {
     /// Whether a process that was given those variables is still running.
     pub fn has_users(&self) -> anyhow::Result<bool> {
         crate::sys::processes::any_has_variable(proxy_variables::URL, &self.url)
+    }
+}
+
+/// An agent must start even where the temporary folder is missing or cannot be written to.
+fn private_folder() -> anyhow::Result<tempfile::TempDir> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("looselips-").permissions(PermissionsExt::from_mode(0o700));
+    match builder.tempdir().ok_because("our home is tried next") {
+        Some(folder) => Ok(folder),
+        None => builder.tempdir_in(home::path("")?).context("cannot make a temporary folder"),
     }
 }
 

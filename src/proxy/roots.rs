@@ -20,8 +20,11 @@ use crate::sys::errors::Harmless;
 /// OpenSSL and Go still read this when `SSL_CERT_FILE` is set, which `load_native_certs` does not.
 const SYSTEM_FOLDER: &str = "/etc/ssl/certs";
 
-/// Settings in the home folder that name a bundle. Our variables override them, so their roots must be ours too.
-const SETTINGS: [(&str, &str); 7] = [
+/// Settings that name a bundle, from the home folder. Our variables override them, so their roots must be ours too.
+const SETTINGS: [(&str, &str); 10] = [
+    ("/etc/pip.conf", "cert"),
+    ("/etc/gitconfig", "sslCAInfo"),
+    ("Library/Application Support/pip/pip.conf", "cert"),
     (".npmrc", "cafile"),
     (".config/pip/pip.conf", "cert"),
     (".pip/pip.conf", "cert"),

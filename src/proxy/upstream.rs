@@ -89,8 +89,11 @@ fn proxies(context: &Context) -> anyhow::Result<Matcher> {
     if variable("no_proxy").trim() == "*" {
         return Ok(Matcher::builder().build_lossy());
     }
-    let proxies = Matcher::builder().all(variable("all_proxy")).http(variable("http_proxy"));
-    let proxies = proxies.https(variable("https_proxy")).no(variable("no_proxy")).build_strict();
+    // GNOME writes `socks://`, with no version.
+    let for_all = variable("all_proxy").replace("socks://", "socks5h://");
+    let for_scheme = |name| if variable(name).is_empty() { &for_all } else { variable(name) };
+    let proxies = Matcher::builder().http(for_scheme("http_proxy")).https(for_scheme("https_proxy"));
+    let proxies = proxies.no(variable("no_proxy")).build_strict();
     // The error would quote the address, which may hold a password.
     match proxies.ok_because("a plainer error follows") {
         Some(proxies) => Ok(proxies),

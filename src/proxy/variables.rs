@@ -51,6 +51,14 @@ pub(super) fn for_children(
     Ok(variables)
 }
 
+/// Chromium takes no roots from a variable, but on Linux it takes options from this one. It then accepts one more key.
+pub(super) fn for_chromium(context: &Context, key_hash: &str) -> (&'static str, OsString) {
+    const OPTIONS: &str = "CHROME_EXTRA_FLAGS";
+    let mut options = context.var(OPTIONS).unwrap_or_default().to_os_string();
+    options.push(format!(" --ignore-certificate-errors-spki-list={key_hash}"));
+    (OPTIONS, options)
+}
+
 /// Node does not start if a preload is missing, so it is kept in our home, which outlasts the proxy and is seen from
 /// sandboxes that have a temporary folder of their own. It does nothing outside a proxy of ours.
 fn write_node_preload(spare_folder: &Path) -> anyhow::Result<PathBuf> {

@@ -6,6 +6,7 @@ pub mod errors;
 pub mod exec;
 pub mod files;
 pub mod home;
+pub mod lineage;
 pub mod os;
 pub mod processes;
 pub mod proxy_variables;

@@ -98,7 +98,7 @@ fn socket_between(own: SocketAddrV4, other: SocketAddrV4) -> io::Result<u32> {
     }
 }
 
-fn all_ids() -> io::Result<Vec<u32>> {
+pub(super) fn all_ids() -> io::Result<Vec<u32>> {
     let entries = files::entries(Path::new("/proc"))?;
     Ok(entries.iter().filter_map(|entry| parsed(entry.file_name().as_encoded_bytes())).collect())
 }

@@ -9,6 +9,9 @@ use crate::model::finding::Position;
 
 const USUAL_METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
+/// Vault and `npm adduser` sign in by PUT, at a path with one of these.
+const SIGN_IN_WORDS: [&str; 6] = ["auth", "login", "signin", "session", "token", "/-/user/"];
+
 pub struct Head {
     pub method: String,
     pub url: String,
@@ -26,6 +29,15 @@ impl Head {
     /// The content type, without its parameters.
     pub fn media_type(&self) -> String {
         self.text("content-type").split(';').next().unwrap_or_default().trim().to_lowercase()
+    }
+
+    /// Whether the body is something to be stored, in which a field named `password` is content like any other.
+    pub fn stores_body(&self) -> bool {
+        if self.method != "PUT" {
+            return false;
+        }
+        let path = Url::split(&self.url).path.to_lowercase();
+        path.ends_with(".json") || !SIGN_IN_WORDS.iter().any(|word| path.contains(word))
     }
 
     pub fn sources(&self) -> Vec<Source> {

@@ -12,6 +12,10 @@ use crate::sys::errors::Harmless;
 
 const WEBHOOK_WORDS: [&str; 6] = ["hook", "/bot", "ping.", "/ping/", "/trigger", "/notify"];
 
+/// What JSON has under one of these names describes a program, as in a crash report, and signs nobody in.
+const REPORT_SECTIONS: [&str; 10] =
+    ["config", "configuration", "settings", "env", "environ", "environment", "request", "extra", "locals", "vars"];
+
 pub fn url(label: &str, url: &[u8]) -> Vec<Source> {
     let url = url.to_str_lossy();
     let Url { userinfo, host, path, query, .. } = Url::split(&url);
@@ -44,11 +48,14 @@ pub fn header(label: &str, header: &[u8]) -> Source {
 /// A body that is given on the command line, as JSON or as a form.
 pub fn body(label: &str, body: &[u8]) -> Vec<Source> {
     if !body.trim_ascii_start().starts_with(b"{") {
+        if is_environment(body.split_str("&").filter_map(|pair| Some(pair.split_once_str("=")?.0))) {
+            return vec![part(label, body, Position::Content)];
+        }
         return form(label, body, Position::Content);
     }
     let mut logins = Vec::new();
     if let Some(json) = serde_json::from_slice(body).ok_because("all of it is then scanned as content") {
-        collect_logins(&json, &mut logins);
+        collect_logins("", &json, &mut logins);
     }
     // The text is scanned as it was written, less one copy of each login field's value.
     let mut rest = body.to_vec();
@@ -89,15 +96,27 @@ fn form(label: &str, form: &[u8], others: Position) -> Vec<Source> {
 }
 
 /// Adds the name and the quoted value of each login field, at any depth.
-fn collect_logins(json: &Value, logins: &mut Vec<(String, String)>) {
-    for (name, value) in json.as_object().into_iter().flatten() {
+fn collect_logins(section: &str, json: &Value, logins: &mut Vec<(String, String)>) {
+    let (Some(fields), section) = (json.as_object(), section.to_lowercase()) else { return };
+    // Cognito's `AuthParameters` are written like variables.
+    let is_dump = !section.contains("auth") && is_environment(fields.keys().map(String::as_bytes));
+    if is_dump || REPORT_SECTIONS.contains(&&*section) {
+        return;
+    }
+    for (name, value) in fields {
         match value {
             Value::String(text) if is_login_field(name.as_bytes()) && !text.contains('\n') => {
                 logins.push((name.clone(), value.to_string()))
             }
-            _ => collect_logins(value, logins),
+            _ => collect_logins(name, value, logins),
         }
     }
+}
+
+/// Whether several secrets are named like variables, as `API_KEY` and `DB_PASSWORD` are.
+fn is_environment<'n>(names: impl Iterator<Item = &'n [u8]>) -> bool {
+    let is_variable = |name: &[u8]| name.contains(&b'_') && !name.iter().any(u8::is_ascii_lowercase);
+    names.filter(|name| is_variable(name) && is_login_field(name)).count() > 1
 }
 
 fn is_login_field(name: &[u8]) -> bool {

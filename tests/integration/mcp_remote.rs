@@ -104,6 +104,7 @@ fn a_session_that_has_expired_is_replaced_unseen() {
     assert_eq!(outcome.stdout, format!("{opened}\n{{\"id\":1, \"result\":{{}}}}\n"), "{}", outcome.stderr);
     let last = server.join().unwrap().pop().unwrap();
     assert!(last.contains("mcp-session-id: second") && last.contains("mcp-protocol-version: 2025-06-18"), "{last}");
+    assert!(last.contains("user-agent: looselips/"), "{last}");
 }
 
 #[test]

@@ -15,6 +15,7 @@ use crate::model::effect::Route;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
 use crate::sys::exec::{NOT_FOUND, REFUSED, supervise};
+use crate::sys::lineage::Lineage;
 use crate::sys::os;
 use crate::{install, report};
 
@@ -106,6 +107,8 @@ impl Run {
 
     fn supervise(&self, context: &Context) -> anyhow::Result<u8> {
         let (keeper, context) = Keeper::start(context).context("cannot start the proxy")?;
+        // Only now, or the keeper would stay for its own sake.
+        Lineage::found();
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]).env_clear().envs(&*context.env);
         let ended = supervise::spawn(&mut command).and_then(|agent| supervise::wait_as_job(&agent));

@@ -292,6 +292,10 @@ impl Remote {
         for (name, value) in self.own_headers.iter().chain(&more) {
             request = request.header(name, value);
         }
+        // Firewalls in front of servers often turn away a request that has none.
+        if !self.own_headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("user-agent")) {
+            request = request.header("user-agent", concat!("looselips/", env!("CARGO_PKG_VERSION")));
+        }
         let reply = self.client.send(request.body(body.trim_ascii().to_vec())?)?;
         Ok(reply.map(|body| Box::new(BufReader::new(body)) as Box<dyn BufRead + Send>))
     }

@@ -75,20 +75,43 @@ impl Agent {
 }
 
 fn is_known_agent(process: &Process) -> bool {
-    let program = match script_of(process) {
-        Some(script) => Some(Path::new(script)),
-        None => process.program.as_deref(),
-    };
+    let script = script_of(process);
+    let program = script.map(Path::new).or(process.program.as_deref());
     let is_in_package = |path: &Path| agents::PACKAGES.iter().any(|package| path.to_string_lossy().contains(package));
+    if program.is_some_and(is_in_package) {
+        return true;
+    }
+    if is_projects_own(process) {
+        return false;
+    }
     agents::PROGRAMS.has(name_of(process))
-        || program.is_some_and(|path| agents::PROGRAMS.has(file_name(path.as_os_str())) || is_in_package(path))
+        || program.is_some_and(|path| agents::PROGRAMS.has(file_name(path.as_os_str())))
+}
+
+/// `./pi` and `node code` only share an agent's name. What is installed is found by PATH, or is a module.
+fn is_projects_own(process: &Process) -> bool {
+    match script_of(process) {
+        Some(script) => Path::new(script).is_relative() && !process.args.iter().any(|arg| arg == "-m"),
+        None => first_word(process).is_relative() && first_word(process).components().count() > 1,
+    }
 }
 
 /// What it calls itself, or the name of the script that it interprets.
 fn name_of(process: &Process) -> String {
-    let first = script_of(process).or(process.args.first().map(|arg| &**arg)).unwrap_or_default();
-    // A program may put a title such as "npm exec agent" in place of its arguments.
-    file_name(first).split(' ').next().unwrap_or_default().into()
+    script_of(process).map_or_else(|| program_name(process), file_name)
+}
+
+pub fn program_name(process: &Process) -> String {
+    file_name(first_word(process).as_os_str())
+}
+
+/// A program may put one title, such as "npm install @openai/codex", in place of all its arguments.
+fn first_word(process: &Process) -> &Path {
+    let Some((first, rest)) = process.args.split_first() else { return Path::new("") };
+    match first.to_str().and_then(|title| title.split_once(' ')) {
+        Some((word, _)) if rest.iter().all(|arg| arg.is_empty()) => Path::new(word),
+        _ => Path::new(first),
+    }
 }
 
 fn script_of(process: &Process) -> Option<&OsStr> {
@@ -102,7 +125,7 @@ fn script_of(process: &Process) -> Option<&OsStr> {
     before_code.find(|arg| !arg.is_empty() && !arg.as_encoded_bytes().starts_with(b"-"))
 }
 
-pub fn file_name(path: &OsStr) -> String {
+fn file_name(path: &OsStr) -> String {
     Path::new(path).file_name().unwrap_or_default().to_string_lossy().into()
 }
 
@@ -131,6 +154,22 @@ mod tests {
         }
         for command in ["python3 /home/claude/pi.py", "node upload.js codex", "python3 -c code", "curl claude"] {
             assert!(!is_agent(command), "{command}");
+        }
+    }
+
+    #[test]
+    fn a_projects_own_program_is_no_agent_for_having_its_name() {
+        for command in ["./pi", "target/debug/hermes", "node code", "python3 tools/cursor"] {
+            assert!(!is_agent(command), "{command}");
+        }
+        assert!(is_agent("pi") && is_agent("node ./node_modules/@google/gemini-cli/dist/index.js"));
+    }
+
+    #[test]
+    fn a_title_names_its_program_by_its_first_word() {
+        for (title, name) in [("npm install @openai/codex", "npm"), ("/usr/bin/chromium --dir=/a/code", "chromium")] {
+            let process = Process { id: 2, parent: 1, args: vec![title.into(), "".into()], program: None };
+            assert_eq!((&*name_of(&process), is_known_agent(&process)), (name, false));
         }
     }
 

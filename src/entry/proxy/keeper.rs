@@ -20,6 +20,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use crate::proxy::Proxy;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::sys::lineage::Lineage;
 use crate::sys::os;
 use crate::sys::proxy_variables;
 
@@ -77,7 +78,7 @@ pub fn keep(run: u32) -> anyhow::Result<()> {
         &Ok(proxy.variables().iter().map(|(name, value)| (name.to_string(), value.clone())).collect()),
     )?;
     io::copy(&mut socket, &mut io::sink())?;
-    if !is_in_use(&proxy)? {
+    if !is_in_use(&proxy, run)? {
         drop(proxy);
         // `run` must not return before the port is closed, which it is when this process ends.
         std::mem::forget(socket);
@@ -88,15 +89,16 @@ pub fn keep(run: u32) -> anyhow::Result<()> {
     let null = File::options().read(true).write(true).open("/dev/null")?;
     os::replace(2, &null)?;
     os::replace(0, &null)?;
-    while is_in_use(&proxy)? {
+    while is_in_use(&proxy, run)? {
         std::thread::sleep(LOOKS_EVERY);
     }
     Ok(())
 }
 
 /// A process shows no variables for a moment while it starts a program, so one look is not enough.
-fn is_in_use(proxy: &Proxy) -> anyhow::Result<bool> {
-    if proxy.has_users()? {
+fn is_in_use(proxy: &Proxy, run: u32) -> anyhow::Result<bool> {
+    let lineage = Lineage { founder: run };
+    if lineage.lives_on()? || proxy.has_users()? {
         return Ok(true);
     }
     std::thread::sleep(Duration::from_millis(5));

@@ -19,6 +19,7 @@ use crate::read::http::Outgoing;
 use crate::report;
 use crate::sys::context::Context;
 use crate::sys::errors::Harmless;
+use crate::sys::lineage::Lineage;
 use crate::sys::processes::Process;
 use crate::sys::proxy_variables;
 use agent::{Agent, Sender};
@@ -56,7 +57,8 @@ fn start_for_run(run: u32, context: &Context) -> anyhow::Result<Proxy> {
     let callers = Callers { run: context.clone(), recent: Mutex::default() };
     Proxy::start(context, loopback(context), move |process| {
         let (sender, caller) = (agent.sender(process.as_ref()), callers.of(process.as_ref()));
-        Arc::new(UnderRun { agent: agent.clone(), sender, caller })
+        let (lineage, client) = (Lineage { founder: run }, process.map(|process| process.id));
+        Arc::new(UnderRun { agent: agent.clone(), sender, caller, lineage, client })
     })
 }
 
@@ -139,8 +141,7 @@ struct Callers {
 
 impl Callers {
     fn of(&self, process: Option<&Process>) -> Arc<Caller> {
-        let program = process.and_then(|process| process.args.first());
-        let command = program.map_or("an HTTP request".into(), |program| agent::file_name(program));
+        let command = process.map_or("an HTTP request".into(), agent::program_name);
         let context = process.map_or(self.run.clone(), |process| self.context_of(process));
         let mut recent = locked(&self.recent);
         if let Some(known) = recent.iter().find(|known| known.command == command && known.context == context) {
@@ -172,9 +173,15 @@ struct UnderRun {
     agent: Arc<Agent>,
     sender: Sender,
     caller: Arc<Caller>,
+    lineage: Lineage,
+    /// The process that opened the connection, if that can be told.
+    client: Option<u32>,
 }
 
 impl Judge for UnderRun {
+    fn knows_client(&self) -> bool {
+        self.client.is_some_and(|id| self.lineage.includes(id))
+    }
     /// The agent reaches its model whatever the config and the stop say, or nobody could tell it about them.
     fn access(&self, destination: &Destination) -> Access {
         if self.agent.is_own_traffic(self.sender, destination) {

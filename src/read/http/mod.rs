@@ -88,10 +88,9 @@ impl Reading<'_> {
         if Url::split(&head.url).path.ends_with("/api/v1/crates/new") {
             return self.published_crate(body);
         }
+        let is_form = kind == "application/x-www-form-urlencoded";
         match short_text(body) {
-            Some(text) if is_json(text) || kind == "application/x-www-form-urlencoded" => {
-                self.texts(web::body(BODY, text))
-            }
+            Some(text) if (is_form || is_json(text)) && !head.stores_body() => self.texts(web::body(BODY, text)),
             _ => self.content(BODY, &mut body.reader()?),
         }
         Ok(())

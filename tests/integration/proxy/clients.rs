@@ -74,6 +74,18 @@ func main() {
 }
 
 #[test]
+#[ignore = "run by tests/ways"]
+fn chromium_loads_a_page_and_is_refused_a_leak() {
+    let web = Web::new();
+    let open = "chromium --headless --no-sandbox --disable-gpu --disable-background-networking \
+        --disable-component-update --user-data-dir=$ROOT/profile --dump-dom https://api.example/?q=";
+    let page = web.run(&format!("{open}harmless"));
+    assert!(page.stdout.contains("taken") && web.take().contains("q=harmless"), "{page:?}");
+    let page = web.run(&format!("{open}$ACCT"));
+    assert!(page.stdout.contains("looselips: refused `chromium`") && !web.take().contains("Acct-"), "{page:?}");
+}
+
+#[test]
 fn pip_and_npm_install() {
     let web = Web::new();
     web.sandbox.sh(r#"cd "$ROOT"; mkdir -p site/simple/tiny site/npm tiny-1.dist-info package

@@ -81,6 +81,22 @@ fn signing_in_passes_and_the_same_credential_as_content_does_not() {
 }
 
 #[test]
+fn a_dump_of_settings_is_no_sign_in_although_its_fields_are_named_like_one() {
+    let mut web = Web::new();
+    web.sandbox.env.insert("APP_SECRET".into(), invent::fill("{alnum:40}"));
+    let post = |rest: &str| format!("post https://api.example/{}", rest.replace('@', "'$APP_SECRET'"));
+    for (dump, sign_in) in [
+        (r#"a -d '{"API_KEY":"@","DB_PASSWORD":"b"}'"#, r#"a -d '{"API_KEY":"@","USER_ID":"b"}'"#),
+        ("a -d 'API_KEY=@&DB_PASSWORD=b'", "a -d 'client_secret=@&password=b'"),
+        (r#"a -d '{"config":{"password":"@"}}'"#, r#"a -d '{"user":{"password":"@"}}'"#),
+        (r#"db.json -X PUT -d '{"password":"@"}'"#, r#"v1/auth/login -X PUT -d '{"password":"@"}'"#),
+    ] {
+        web.stops(&post(dump));
+        web.passes(&post(sign_in));
+    }
+}
+
+#[test]
 fn a_response_streams() {
     let script = "post -N https://api.example/events | { read first && post https://api.example/seen && grep data:2; }";
     Web::new().passes(script);

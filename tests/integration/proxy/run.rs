@@ -20,7 +20,7 @@ fn the_agent_reaches_its_model_and_its_script_does_not() {
         web.stops(&format!("python3 post.py {model} $ACCT"));
     }
     assert_eq!((as_agent("https://api.example/"), web.take()), (1, String::new()));
-    web.passes("SSL_CERT_FILE=$ROOT/ca.pem python3 claude https://api.example/ $ACCT");
+    web.passes("SSL_CERT_FILE=$ROOT/ca.pem python3 $PWD/claude https://api.example/ $ACCT");
 
     web.sandbox.write(".looselips-guard.json", "{");
     assert!(web.stops("post https://api.example/").stderr.contains(".looselips-guard.json"));
@@ -62,13 +62,34 @@ fn the_proxy_serves_only_its_run_and_leaves_nothing_behind() {
     let web = Web::new();
     let outcome = web.run(
         r#"env | grep -i 'proxy\|_ca\|cert' > variables; grep -rl 'PRIVATE KEY' $LOOSELIPS_PROXY_FOLDER ~/.looselips/state
-        for login in '' other:x@; do post -o /dev/null -w '%{http_code} ' -x http://$login${https_proxy#*@} http://api.example/; done"#,
+        post -o /dev/null -w '%{http_code} ' -x http://other:x@${https_proxy#*@} http://api.example/"#,
     );
-    assert_eq!((&*outcome.stdout, &*web.take()), ("407 407 ", ""));
+    assert_eq!((&*outcome.stdout, &*web.take()), ("407 ", ""));
     assert_eq!(web.sandbox.scan("variables"), [] as [serde_json::Value; 0]);
     let after =
         r#"eval "$(grep '^SSL_CERT_FILE\|^https_proxy' variables)"; ls $SSL_CERT_FILE || curl https://api.example/"#;
     assert_eq!(web.sandbox.unguarded(after).status, 7);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_client_with_no_login_is_served_only_if_it_descends_from_the_run() {
+    let web = Web::new();
+    web.tells_apart("env -i /usr/bin/curl -fs -x http://${https_proxy#*@} http://api.example/ -d");
+    web.sandbox.sh("mkfifo address go answer");
+    let detached = "echo ${https_proxy#*@} > address; exec env -i setsid sh -c \"read line < go
+        /usr/bin/curl -s -x http://${https_proxy#*@} http://api.example/ > answer\"";
+    assert_eq!(web.run(&format!("({detached}) > /dev/null 2>&1 &")).status, 0);
+    let outsider = "/usr/bin/curl -s -o /dev/null -w '%{http_code} ' -x http://$(cat address) http://api.example/";
+    assert_eq!(web.sandbox.sh(&format!("{outsider}; sleep 3; echo > go; cat answer")), "407 taken\n");
+}
+
+#[test]
+fn a_run_starts_with_no_temporary_folder_and_with_gnomes_proxy_variable() {
+    let web = Web::new();
+    for variable in ["TMPDIR=$ROOT/missing", "all_proxy=socks://127.0.0.1:$PORT/"] {
+        web.sandbox.passes(&format!("{variable} looselips run -- /usr/bin/curl -fs https://api.example/"));
+    }
 }
 
 #[test]

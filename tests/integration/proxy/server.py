@@ -90,7 +90,8 @@ class Handler(SimpleHTTPRequestHandler):
             record(payload)
             self.wfile.write(bytes([head[0], short]) + extended + payload)
             if head[0] == 0x88:
-                return self.connection.shutdown(socket.SHUT_RDWR)
+                self.connection.shutdown(socket.SHUT_RDWR)
+                return
 
 
 server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
