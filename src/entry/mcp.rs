@@ -2,6 +2,7 @@
 
 mod events;
 mod headers;
+mod link;
 mod remote;
 mod results;
 

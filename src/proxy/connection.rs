@@ -120,7 +120,8 @@ impl Connection {
         match tokio_rustls::TlsAcceptor::from(tls).accept(client).await {
             Ok(client) => self.serve_requests(client, Scheme::HTTPS, server).await,
             Err(error) => {
-                let cause = "the program did not accept the proxy's certificate, as when it pins its own";
+                let cause =
+                    "the program did not accept the proxy's certificate, as when it pins one or names its own bundle";
                 self.shared.cannot_read(server.host(), cause);
                 Err(error.into())
             }

@@ -9,6 +9,8 @@ use hyper::http::uri::Scheme;
 use hyper::upgrade::OnUpgrade;
 use hyper::{Request, Response, StatusCode, Version};
 use hyper_util::rt::TokioIo;
+use rustls::CertificateError;
+use rustls::Error::InvalidCertificate;
 
 use super::connection::{Connection, pass_on};
 use super::payload::{Held, Payload};
@@ -150,10 +152,11 @@ fn tls_error<'e>(error: &'e (dyn std::error::Error + 'static)) -> Option<&'e rus
 
 fn explain(error: &rustls::Error) -> String {
     match error {
-        rustls::Error::InvalidCertificate(cause) => format!(
-            "the proxy cannot verify its certificate ({cause}) by the system's roots or SSL_CERT_FILE, \
-             and does not know if the program would"
-        ),
+        // These have no text but their names in the library.
+        InvalidCertificate(CertificateError::Other(_) | CertificateError::UnknownIssuer) => {
+            "its certificate is from no authority of the system's or SSL_CERT_FILE's, as when it is self-signed".into()
+        }
+        InvalidCertificate(cause) => format!("the proxy cannot accept its certificate ({cause})"),
         _ => format!("TLS with it failed ({error}), as when it wants the program's own certificate"),
     }
 }

@@ -10,7 +10,7 @@ use crate::model::finding::Position;
 const USUAL_METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
 /// Vault and `npm adduser` sign in by PUT, at a path with one of these.
-const SIGN_IN_WORDS: [&str; 6] = ["auth", "login", "signin", "session", "token", "/-/user/"];
+const SIGN_IN_WORDS: [&str; 8] = ["auth", "login", "signin", "session", "sessions", "token", "tokens", "user"];
 
 pub struct Head {
     pub method: String,
@@ -37,7 +37,7 @@ impl Head {
             return false;
         }
         let path = Url::split(&self.url).path.to_lowercase();
-        path.ends_with(".json") || !SIGN_IN_WORDS.iter().any(|word| path.contains(word))
+        path.ends_with(".json") || !path.split('/').any(|segment| SIGN_IN_WORDS.contains(&segment))
     }
 
     pub fn sources(&self) -> Vec<Source> {

@@ -56,6 +56,11 @@ pub fn body(label: &str, body: &[u8]) -> Vec<Source> {
     let mut logins = Vec::new();
     if let Some(json) = serde_json::from_slice(body).ok_because("all of it is then scanned as content") {
         collect_logins("", &json, &mut logins);
+        let secrets = logins.iter().filter(|(name, _)| names::secrecy(name.as_bytes()) == Secrecy::Secret);
+        // Only OAuth's grants need more than a client's secret and a user's.
+        if secrets.count() > 2 && json.get("grant_type").is_none() {
+            logins.clear();
+        }
     }
     // The text is scanned as it was written, less one copy of each login field's value.
     let mut rest = body.to_vec();
@@ -98,8 +103,9 @@ fn form(label: &str, form: &[u8], others: Position) -> Vec<Source> {
 /// Adds the name and the quoted value of each login field, at any depth.
 fn collect_logins(section: &str, json: &Value, logins: &mut Vec<(String, String)>) {
     let (Some(fields), section) = (json.as_object(), section.to_lowercase()) else { return };
-    // Cognito's `AuthParameters` are written like variables.
-    let is_dump = !section.contains("auth") && is_environment(fields.keys().map(String::as_bytes));
+    // Cognito's fields are written like variables.
+    let is_cognitos = ["authparameters", "challengeresponses"].contains(&&*section);
+    let is_dump = !is_cognitos && is_environment(fields.keys().map(String::as_bytes));
     if is_dump || REPORT_SECTIONS.contains(&&*section) {
         return;
     }

@@ -61,7 +61,7 @@ enum Command {
     Uninstall,
     /// Set up the project in this folder
     Init(init::Init),
-    /// Start a command as an agent, with the shims first on PATH
+    /// Start a command as an agent, behind the shims and a proxy that judges its programs' requests
     Run(setup::Run),
     /// Run a publisher or an uploader through its shim, where nvm, a virtual environment or npx is ahead of that
     Guard(guard::Guard),

@@ -87,6 +87,7 @@ fn a_dump_of_settings_is_no_sign_in_although_its_fields_are_named_like_one() {
     let post = |rest: &str| format!("post https://api.example/{}", rest.replace('@', "'$APP_SECRET'"));
     for (dump, sign_in) in [
         (r#"a -d '{"API_KEY":"@","DB_PASSWORD":"b"}'"#, r#"a -d '{"API_KEY":"@","USER_ID":"b"}'"#),
+        (r#"a -d '{"db":{"password":"@"},"api_key":"b","secret":"c"}'"#, r#"a -d '{"password":"@","secret":"c"}'"#),
         ("a -d 'API_KEY=@&DB_PASSWORD=b'", "a -d 'client_secret=@&password=b'"),
         (r#"a -d '{"config":{"password":"@"}}'"#, r#"a -d '{"user":{"password":"@"}}'"#),
         (r#"db.json -X PUT -d '{"password":"@"}'"#, r#"v1/auth/login -X PUT -d '{"password":"@"}'"#),
@@ -129,7 +130,8 @@ fn what_cannot_go_through_the_proxy_names_the_setting_that_lets_it_pass() {
         "post --cert $ROOT/dev.pem --key $ROOT/key.pem https://mtls.example/",
     ];
     for client in clients {
-        assert!(web.stops(client).stderr.contains("\"unread_hosts\""), "{client}");
+        let message = web.stops(client).stderr;
+        assert!(message.contains("\"unread_hosts\"") && !message.contains("Other("), "{client}: {message}");
     }
     web.sandbox.config(json!({ "unread_hosts": ["*.example"] }));
     for client in clients {

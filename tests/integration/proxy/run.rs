@@ -100,6 +100,12 @@ fn a_nested_run_takes_the_outer_ones_place_and_cannot_leave_it() {
 }
 
 #[test]
+fn check_knows_that_it_is_inside_a_run() {
+    let checked = Sandbox::new().guarded("looselips run -- looselips check").stdout;
+    assert!(checked.contains("this `looselips run`") && !checked.contains("unless the agent is started"), "{checked}");
+}
+
+#[test]
 fn the_option_and_the_route_switch_it_off() {
     let sandbox = Sandbox::new();
     let has_proxy =

@@ -176,6 +176,12 @@ impl Doctor<'_> {
     }
 
     fn limits(&mut self) -> anyhow::Result<()> {
+        if self.context.var(crate::sys::proxy_variables::URL).is_some() {
+            return self.note(
+                "not guarded: programs that ignore the proxy of this `looselips run`, as Java's do",
+                "Other scripts' requests go through it.",
+            );
+        }
         self.note(
             "not guarded: a script's own requests, unless the agent is started with `looselips run`",
             "`looselips run -- COMMAND` puts its proxy in front of them.",
