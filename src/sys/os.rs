@@ -9,7 +9,7 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Child, Command};
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -93,10 +93,28 @@ pub fn inherit_as_found(command: &mut Command) {
     unsafe { command.pre_exec(prepare) };
 }
 
-/// From now on, a signal that another process sends us goes to `child`. The terminal's reach it by themselves.
-pub fn forward_signals_to(child: u32) {
+/// Starts a child. From then on, a signal that another process sends us goes to it. The terminal's reach it by themselves.
+pub fn spawn_forwarding_signals(command: &mut Command) -> io::Result<Child> {
     use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-    forward(child, &[SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM]);
+    let signals = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM];
+    // They wait until there is a handler, or one that came as the child started would end us instead.
+    // SAFETY: zeroed sets are valid, and `pthread_sigmask` is async-signal-safe.
+    let let_through = unsafe {
+        let (mut held, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        for signal in signals {
+            libc::sigaddset(&mut held, signal);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, &held, &mut before);
+        let let_through = move || {
+            libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+            Ok(())
+        };
+        command.pre_exec(let_through);
+        let_through
+    };
+    let child = command.spawn().inspect(|child| forward(child.id(), &signals));
+    let_through()?;
+    child
 }
 
 /// The same for the signals of job control. Ctrl-Z then no longer stops this process by itself.

@@ -59,9 +59,7 @@ pub fn start(real: &Real, args: &[OsString], changes: &[(&str, OsString)], stdin
 
 pub fn spawn(command: &mut Command) -> io::Result<Child> {
     os::inherit_as_found(command);
-    let child = command.spawn()?;
-    os::forward_signals_to(child.id());
-    Ok(child)
+    os::spawn_forwarding_signals(command)
 }
 
 /// Waits for a child that owns the terminal, and stops whenever it does, so that the shell sees one job.
