@@ -316,3 +316,17 @@ fn a_sheets_numbers_and_dates_count_under_their_headers() {
         assert_eq!(count_in("content.xml"), tables, "{header}");
     }
 }
+
+#[test]
+fn one_stand_in_for_every_email_does_not_hide_names_and_streets() {
+    let sandbox = Sandbox::new();
+    let record = r#"{"name": "NAME", "email": "user@example.com", "address": "STREET"}"#;
+    sandbox.tells_apart(&[twelve(record)], &[twelve(r#"send("NAME", to="user@example.com")"#)]);
+}
+
+#[test]
+fn a_table_cannot_hide_under_the_name_of_a_program() {
+    let sandbox = Sandbox::new();
+    sandbox.write("out/people.so", table(0..12));
+    assert_eq!(sandbox.scan("out")[0]["kind"], "people");
+}

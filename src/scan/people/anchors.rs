@@ -16,6 +16,8 @@ const TWO_PAIRS: usize = 5;
 const LONGEST_START: usize = 12;
 /// As in `1/2/1990`.
 const SHORTEST: usize = 8;
+/// More digits and separators than this in a row are an array or a drawing.
+const LONGEST_RUN: usize = 200;
 /// An IBAN, with its spaces.
 const LONGEST: usize = 42;
 
@@ -150,7 +152,7 @@ fn read_number(text: &[u8], first_digit: usize, anchors: &mut Vec<Anchor>) -> us
         anchors.push(anchor);
         return end;
     }
-    if end - first_digit < SHORTEST {
+    if !(SHORTEST..=LONGEST_RUN).contains(&(end - first_digit)) {
         return end;
     }
     let start = match text[..first_digit] {
@@ -192,8 +194,8 @@ fn spaced_nino(text: &[u8], digits: Range<usize>) -> Option<Anchor> {
 /// Where the last group of digits ends.
 fn number_end(text: &[u8], mut at: usize) -> usize {
     loop {
-        at = run_end(text, at, usize::MAX, |byte| byte.is_ascii_digit());
         at += match text[at..] {
+            [b'0'..=b'9', ..] => 1,
             [b' ' | b'-' | b'.' | b'/' | b'(' | b')', b'0'..=b'9', ..] => 1,
             [b' ', b'(', b'0'..=b'9', ..] | [b')', b' ' | b'-', b'0'..=b'9', ..] => 2,
             _ => return at,

@@ -10,12 +10,17 @@ use crate::scan::context::{run_end, run_start};
 /// The address around the `@` at `at`.
 pub fn around(text: &[u8], at: usize) -> Option<Range<usize>> {
     let in_domain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-');
+    let in_mailbox = |byte: u8| in_domain(byte) || matches!(byte, b'_' | b'+') || byte >= 0x80;
+    // Most are decorators, tags in comments and scopes of packages.
+    if !text[..at].last().copied().is_some_and(in_mailbox) {
+        return None;
+    }
     let domain = text[at + 1..run_end(text, at + 1, 100, in_domain)].trim_end_with(|last| matches!(last, '.' | '-'));
-    let (host, ending) = domain.rsplit_once_str(".")?;
+    let (host, ending) = domain.rfind_byte(b'.').map(|dot| (&domain[..dot], &domain[dot + 1..]))?;
     if host.is_empty() || ending.len() < 2 || !ending.iter().all(u8::is_ascii_alphabetic) {
         return None;
     }
-    let mut start = run_start(text, at, 64, |byte| in_domain(byte) || matches!(byte, b'_' | b'+') || byte >= 0x80);
+    let mut start = run_start(text, at, 64, in_mailbox);
     if text[..start].ends_with(b"\\") && matches!(text[start], b'n' | b't') {
         start += 1;
     }

@@ -33,6 +33,7 @@ pub use headings::is_contact_header;
 use self::anchors::{Anchor, Proof};
 use self::region::{Headers, Purpose, Region, Value};
 use super::{Hit, What};
+use crate::model::rules::people;
 
 const FEWEST_PEOPLE: usize = 5;
 /// In bytes. Values that lie further apart are not of one person.
@@ -47,6 +48,10 @@ const LEAD_IN: usize = 1024;
 const LEAD_OUT: usize = 256;
 
 pub(super) fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
+    if path.rsplit_once('.').is_some_and(|(_, extension)| people::COMPILED_EXTENSIONS.has(extension)) && is_binary(text)
+    {
+        return;
+    }
     let anchors = anchors::find(text);
     let on_labels = labels::values_of_people(text);
     hits.extend(on_labels.iter().map(hit));
@@ -75,6 +80,10 @@ pub(super) fn find(text: &[u8], path: &str, hits: &mut Vec<Hit>) {
             hits.extend(columns::values_of_people(text, stretch, &anchors, purpose).iter().map(hit));
         }
     }
+}
+
+fn is_binary(text: &[u8]) -> bool {
+    memchr::memchr(0, text).is_some()
 }
 
 /// The runs of anchors that may each be one table.
@@ -125,11 +134,11 @@ fn is_worth_reading(text: &[u8], stretch: Range<usize>, anchors: &[Anchor], purp
         purpose == Purpose::Credits && anchors.iter().filter(|a| is_bracketed(a)).count() * 2 > anchors.len();
     let is_credit = |anchor: &Anchor| anchor.field == Field::Email && (are_authors || is_bracketed(anchor));
     let count = |proof| anchors.iter().filter(|anchor| anchor.proof == proof && !is_credit(anchor)).count();
-    let (shaped, likely) = (count(Proof::Shape), count(Proof::Likely));
+    let (shaped, likely) = (count(Proof::Shape).saturating_sub(stand_ins(text, anchors)), count(Proof::Likely));
     if shaped >= FEWEST_PEOPLE || shaped + likely >= FEWEST_PEOPLE.max(anchors.len() / 4) {
         return true;
     }
-    if shaped + likely + count(Proof::Header) < FEWEST_PEOPLE {
+    if count(Proof::Shape) + likely + count(Proof::Header) < FEWEST_PEOPLE {
         return false;
     }
     let headers = Headers::within(text, stretch.start..stretch.end.min(anchors[0].span.end + LEAD_OUT));
@@ -137,7 +146,20 @@ fn is_worth_reading(text: &[u8], stretch: Range<usize>, anchors: &[Anchor], purp
         anchor.proof != Proof::Shape && region::expected_field(anchor, anchor.span.len(), headers).is_some()
     };
     shaped + anchors.iter().filter(is_expected).count() >= FEWEST_PEOPLE
+        || (count(Proof::Shape) >= FEWEST_PEOPLE && headers.has(Field::StreetAddress))
         || headings::has_phones_as_contacts(text, anchors)
+}
+
+/// How many of the emails are stand-ins that keep coming back, as in tests. Ones that differ may each have a row.
+fn stand_ins(text: &[u8], anchors: &[Anchor]) -> usize {
+    let emails =
+        anchors.iter().filter(|anchor| anchor.field == Field::Email && !email::is_bracketed(text, &anchor.span));
+    let written = emails.map(|email| &text[email.span.clone()]);
+    let mut made_up: Vec<&[u8]> = written.filter(|email| email::is_no_persons(&email.to_str_lossy())).collect();
+    let count = made_up.len();
+    made_up.sort_unstable();
+    made_up.dedup();
+    if made_up.len() >= FEWEST_PEOPLE && made_up.len() * 3 > count * 2 { 0 } else { count }
 }
 
 /// Returns whether the stretch has rows of people.
