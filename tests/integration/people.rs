@@ -320,8 +320,13 @@ fn a_sheets_numbers_and_dates_count_under_their_headers() {
 #[test]
 fn one_stand_in_for_every_email_does_not_hide_names_and_streets() {
     let sandbox = Sandbox::new();
-    let record = r#"{"name": "NAME", "email": "user@example.com", "address": "STREET"}"#;
-    sandbox.tells_apart(&[twelve(record)], &[twelve(r#"send("NAME", to="user@example.com")"#)]);
+    let record = r#"{"name": "NAME", "email": "user@example.com", "address": "HOUSE Linden Street"}"#;
+    let with_house =
+        |number: usize| rows(number..number + 1, &record.replace("HOUSE", &(number * number + 7).to_string()));
+    sandbox.tells_apart(
+        &[(0..12).map(with_house).collect::<String>()],
+        &[twelve(r#"send("NAME", to="user@example.com")"#)],
+    );
 }
 
 #[test]
