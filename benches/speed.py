@@ -116,7 +116,7 @@ def table_check(world: World) -> Iterator[Row]:
     scan = world.shimmed(OURS, "scan", ".", statuses=(0, 1))
     bare = Call(scan.argv, statuses=scan.statuses, env=scan.env | {"HOME": str(config.parent.parent)})
     for folder in (inputs.tree(world), *everyday.npm_packages(world), *everyday.python_packages(world)):
-        yield Row(f"`scan` of {folder.name}, with the check for tables", {OURS: scan, "bare": bare}, folder, 21)
+        yield Row(f"`scan` of {folder.name}, with the check for tables", {OURS: scan, "bare": bare}, folder, 11)
 
 
 def history(world: World) -> Iterator[Row]:
