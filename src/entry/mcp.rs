@@ -241,7 +241,9 @@ fn judge_call(tool: &str, input: &Value, server: &Server, check: &Check) -> Vec<
     };
     let full_name = format!("mcp__{}__{tool}", server.name);
     let sends = tool_call::of_mcp(&full_name, &server.name, tool, input, Some(&config), check.context);
-    let hazards = crate::check::hazards::judged(hazard::of_tool_name(&full_name, input, &config), check.context);
+    let mut hazards = hazard::of_tool_name(&full_name, input, &config);
+    hazards.extend(hazard::of_tool_call(&server.name, tool, input, Some(&config)));
+    let hazards = crate::check::hazards::judged(hazards, check.context);
     sends.into_iter().map(|send| check.judge(&server.addressed(send, check.context))).chain(hazards).collect()
 }
 

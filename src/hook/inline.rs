@@ -1,6 +1,8 @@
 //! The code that a step hands to an interpreter: as an option, on standard input, or in a script that the same command
-//! has written. It says what the code is, and never what it does.
+//! has written. `calls` finds what it deletes and starts.
 
+pub mod calls;
+mod expressions;
 pub mod tokens;
 
 use super::follow::Step;

@@ -31,7 +31,8 @@ pub enum Unknown {
     File(PathBuf),
     /// Any part of these, in any form.
     MadeFrom(Rc<[Piece]>),
-
+    /// Marks the output of a program such as `base64 -d`. What that is given is among the sources beside it.
+    Decoded,
     Download,
     Anything,
 }

@@ -26,6 +26,7 @@ mod git_invisible;
 mod git_push;
 mod glab;
 mod hazards;
+mod hazards_anywhere;
 mod hook;
 mod host_tools;
 mod hosts;

@@ -69,6 +69,9 @@ impl Hook {
         if let Some(config) = config {
             review.hazards.extend(hazard::of_tool_name(&self.event.tool, &self.event.input, config));
         }
+        if let Action::Mcp { server, tool } = &action {
+            review.hazards.extend(hazard::of_tool_call(server, tool, &self.event.input, config));
+        }
         let mut judgements = review.judgements;
         judgements.extend(check::hazards::judged(review.hazards, &self.context));
         let is_blocked = judgements.iter().any(|judged| judged.judgement.verdict() == Verdict::Block);

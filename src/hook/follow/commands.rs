@@ -181,7 +181,11 @@ impl Follower<'_> {
 
     /// What the file that `word` names holds by now.
     pub fn file(&self, word: &Value) -> Value {
-        step::content(&self.state.written, &self.state.folder.join(word), self.disk)
+        let file = self.state.folder.join(word);
+        if self.is_elsewhere() && !self.state.written.contains_key(&file.normalized()) {
+            return Unknown::Anything.into();
+        }
+        step::content(&self.state.written, &file, self.disk)
     }
 
     /// A new file in `folder`, whose name only the command will learn.

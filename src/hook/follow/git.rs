@@ -23,6 +23,9 @@ const LONGEST_ANSWER: usize = 1 << 20;
 impl Follower<'_> {
     /// What an alias or `submodule foreach` prints. Nothing, for any other call.
     pub fn inside_git(&mut self, argv: &[Value], stdin: &Value) -> Parsed<Option<Value>> {
+        if self.is_elsewhere() {
+            return Ok(None);
+        }
         let args = argv[1..].iter().map(|word| bytes::os(&self.placeholders.put_in(word)).into()).collect();
         let call = Invocation { tool: Tool::Git, args, context: self.state.context.clone() };
         let split = Split::of(&call.args);

@@ -18,6 +18,9 @@ impl Follower<'_> {
         if !fields::is_glob(field) || field.len() > LONGEST_GLOB || self.state.folder.join(&word).exact().is_none() {
             return Ok(vec![word]);
         }
+        if self.is_elsewhere() {
+            return Ok(vec![word]);
+        }
         let pattern = fields::pattern_of(field);
         let fixed = word.beginning().split(|byte| b"*?[".contains(byte)).next().unwrap_or_default();
         let somewhere = listings::any_of(&[fixed.into()]);

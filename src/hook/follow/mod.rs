@@ -10,6 +10,7 @@ mod expand;
 mod flow;
 mod git;
 mod globs;
+mod inline_code;
 pub mod launchers;
 mod listings;
 mod location;
@@ -51,6 +52,8 @@ pub struct Reader<'a> {
 pub enum Lookups {
     WhereNeeded,
     Always,
+    /// The command runs on another machine, of which this one's files say nothing.
+    Never,
 }
 
 struct Follower<'a> {
@@ -78,21 +81,27 @@ struct Follower<'a> {
     fuel: usize,
 }
 
+/// A command for a container or another machine. Its globs stay as they are typed.
+pub fn follow_elsewhere(text: &Value, stdin: &Value, start: &Context) -> Parsed<Plan> {
+    let reader = Reader { lookups: Lookups::Never, ..Reader::BASH };
+    reader.follow_from(text, stdin, State::new(start, reader.dialect), Search::OnPath, start)
+}
+
 impl Reader<'_> {
     pub const BASH: Reader<'static> = Reader { dialect: Dialect::Bash, wrappers: &[], lookups: Lookups::WhereNeeded };
 
     pub fn follow(self, text: &Value, start: &Context) -> Parsed<Plan> {
-        self.follow_from(text, State::new(start, self.dialect), Search::OnPath, start)
+        self.follow_from(text, &Value::default(), State::new(start, self.dialect), Search::OnPath, start)
     }
 
     /// The script that `step` runs.
     pub fn follow_script(self, text: &Value, args: &[Value], step: &Step) -> Parsed<Plan> {
         let positional = [&step.argv[..1], args].concat().into();
         let state = State { positional, ..State::new(&step.context, Dialect::Bash) };
-        self.follow_from(text, state, step.search.clone(), &step.start)
+        self.follow_from(text, &Value::default(), state, step.search.clone(), &step.start)
     }
 
-    fn follow_from(self, text: &Value, state: State, search: Search, start: &Context) -> Parsed<Plan> {
+    fn follow_from(self, text: &Value, stdin: &Value, state: State, search: Search, start: &Context) -> Parsed<Plan> {
         let mut follower = Follower {
             reader: self,
             start,
@@ -100,7 +109,7 @@ impl Reader<'_> {
             state: state.clone(),
             jumped: Vec::new(),
             has_skipped_lookup: false,
-            disk: Disk::AsNow,
+            disk: if self.lookups == Lookups::Never { Disk::FilesChanged } else { Disk::AsNow },
             search: search.clone(),
             placeholders: Placeholders::default(),
             new_names: 0,
@@ -114,9 +123,9 @@ impl Reader<'_> {
             fuel: FUEL,
         };
         let script = shell::parse(&follower.placeholders.put_in(text))?;
-        follower.subshell(|follower| follower.script(&script, &Value::default()))?;
+        follower.subshell(|follower| follower.script(&script, stdin))?;
         if follower.has_skipped_lookup && follower.plan.steps.iter().any(Step::lacks_words_that_matter) {
-            return Self { lookups: Lookups::Always, ..self }.follow_from(text, state, search, start);
+            return Self { lookups: Lookups::Always, ..self }.follow_from(text, stdin, state, search, start);
         }
         Ok(follower.plan)
     }
@@ -126,6 +135,10 @@ impl Follower<'_> {
     fn spend(&mut self, work: usize) -> Parsed<()> {
         self.fuel = self.fuel.checked_sub(work).ok_or_else(|| SyntaxError("it is too long to follow".into()))?;
         Ok(())
+    }
+
+    fn is_elsewhere(&self) -> bool {
+        self.reader.lookups == Lookups::Never
     }
 
     fn may_look_up(&mut self) -> bool {

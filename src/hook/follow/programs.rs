@@ -16,6 +16,7 @@ impl Follower<'_> {
             return Ok(printed);
         }
         self.record(argv, stdin);
+        self.follow_inline_code()?;
         let (name, args) = (program_name(&argv[0]), &argv[1..]);
         let is_meant_to_succeed = (name == "git" || LOCAL.has(name) || only_reads(name)) && !TESTING.has(name);
         self.state.status = if is_meant_to_succeed { Status::Likely } else { Status::Unsure };
@@ -33,7 +34,7 @@ impl Follower<'_> {
         if !only_reads(name) || options.has(&["--output", "-o"]) && !name.ends_with("grep") {
             self.disk = Disk::FilesChanged;
         }
-        Ok(match (name, &operands[..]) {
+        let printed = match (name, &operands[..]) {
             ("echo", _) => printing::echo(args),
             ("printf", _) => printing::printf(args.strip_prefix(&["--".into()]).unwrap_or(args)),
             ("pwd", _) => self.state.folder.spelled().followed_by("\n"),
@@ -77,7 +78,15 @@ impl Follower<'_> {
                 self.given(args, stdin)
             }
             _ => Value::made_from([&self.given(args, stdin), &Unknown::Anything.into()]),
-        })
+        };
+        if !decodes(name, args, &options) {
+            return Ok(printed);
+        }
+        let decoded = Value::made_from([&printed, &Unknown::Decoded.into()]);
+        if let Some(file) = Options::anywhere(&["-o", "--output", "-out"], args).0.value(&["-o", "--output", "-out"]) {
+            self.state.write(&self.state.folder.join(file), Mode::Replace, decoded.clone());
+        }
+        Ok(decoded)
     }
 
     fn temporary_file(&mut self, options: &Options, operand: Option<&Value>) -> Value {
@@ -101,5 +110,17 @@ impl Follower<'_> {
         };
         let contents: Vec<Value> = args.iter().filter(may_be_file).map(|word| self.file(word)).collect();
         Value::made_from(args.iter().chain(&contents).chain([stdin]))
+    }
+}
+
+/// Whether a program turns text that nobody can read into text that a shell could.
+fn decodes(name: &str, args: &[Value], options: &Options) -> bool {
+    let has = |words: &[&str]| args.iter().any(|arg| words.iter().any(|word| arg == *word));
+    match name {
+        "base64" | "gbase64" | "base32" | "basenc" => options.has(&["-d", "-D", "--decode"]),
+        "xxd" => options.has(&["-r"]),
+        "openssl" => has(&["-d"]) && has(&["base64", "-base64", "-a"]),
+        "uudecode" | "b64decode" | "rev" => true,
+        _ => false,
     }
 }

@@ -149,6 +149,8 @@ impl Follower<'_> {
             [] if stdin.is_empty() && !options.has(&["--version"]) => (Unknown::Anything.into(), Vec::new(), &nothing),
             _ => (stdin.clone(), [&argv[..1], rest].concat(), &nothing),
         };
+        // No shim stands behind a script that is sent to another machine.
+        let script = if self.is_elsewhere() { self.with_files_read(&script)? } else { script };
         // What it runs is its input, wherever that comes from.
         self.record(argv, &script);
         if options.has(&["-n"]) {

@@ -1,6 +1,9 @@
 //! Hazards that a command's own words show, by the tables in `rules/hazards.toml`.
 
-use super::{Guard, Hazard, downloads, elsewhere, statements};
+use std::path::Path;
+
+use super::elsewhere::{Elsewhere, Site};
+use super::{Guard, Hazard, downloads, exemptions, statements};
 use crate::config::Config;
 use crate::hook::follow::Step;
 use crate::model::rules::hazards::{COMMANDS, Command, LAUNCHERS, SERVICES};
@@ -8,48 +11,41 @@ use crate::scan::mask;
 use crate::shell::{Options, Value};
 use crate::sys::errors::Harmless;
 
+/// How many containers and machines deep a command is followed.
+const DEEPEST: usize = 4;
+/// How many of a launcher's words may name the program that it starts.
+const LAUNCHER_WORDS: usize = 5;
+
+/// A step, and where it runs.
+#[derive(Clone, Copy)]
+struct Scene<'s> {
+    step: &'s Step,
+    earlier: &'s [Step],
+    /// Known only elsewhere, where a deploy may start again what it stops.
+    later: &'s [Step],
+    site: Site,
+    /// Where the project's files are, if on this machine. A container is taken to have those of the folder that it is
+    /// entered from.
+    folder: Option<&'s Path>,
+    config: Option<&'s Config>,
+    depth: usize,
+}
+
 pub fn of_step(step: &Step, earlier: &[Step], config: Option<&Config>) -> Vec<Hazard> {
-    let (program, args) = (step.program(), step.shown_args());
-    let args: Vec<&str> = args.iter().map(|arg| &**arg).collect();
-    if program.is_empty() || args.contains(&"--help") || args.contains(&"-help") || args.first() == Some(&"help") {
-        return Vec::new();
-    }
-    let mut hazards = Vec::new();
-    let words: Vec<&str> = [program].into_iter().chain(args.iter().copied()).collect();
-    for rule in rules_against(step, step, earlier, 0) {
-        let guard = serde_json::from_value(rule.guard.into()).ok_because("the test of the table's examples fails");
-        let guard: Guard = guard.unwrap_or(Guard::System);
-        hazards.push(if rule.blocks {
-            guard.blocks(subject(step), rule.reason)
-        } else {
-            guard.asks(subject(step), rule.reason)
-        });
-    }
-    if downloads::is_run_by(step) {
-        hazards.push(
-            Guard::PipeToShell
-                .asks(subject(step), "it runs a download unread; save it to a file, read that, and then run it"),
-        );
-    }
-    let all_rules = || config.into_iter().flat_map(Config::layers).map(|layer| &layer.settings.rules);
-    let is_init_script = step.argv[0].beginning().starts_with(b"/etc/init.d/");
-    if (["systemctl", "service", "rc-service"].contains(&program)
-        || is_init_script
-        || words.starts_with(&["brew", "services"]))
-        && args.iter().any(|arg| ["stop", "disable", "mask", "kill"].contains(arg))
-    {
-        let is_listed = |name: &&str| {
-            SERVICES.has(name.to_lowercase())
-                || all_rules().any(|rules| rules.services.iter().any(|listed| listed == name))
-        };
-        let stopped = words.iter().filter_map(|arg| arg.split(['.', '@']).next());
-        let stopped =
-            stopped.map(|name| downloads::without_version(name).strip_suffix('-').unwrap_or(name)).find(is_listed);
-        hazards.extend(
-            stopped.map(|name| {
-                Guard::Services.asks(subject(step), format!("it stops {name}, which other things depend on"))
-            }),
-        );
+    Scene { step, earlier, later: &[], site: Site::Here, folder: step.folder.exact(), config, depth: 0 }.hazards()
+}
+
+/// For a command that no step on this machine starts.
+pub fn of_elsewhere(elsewhere: &Elsewhere, config: Option<&Config>) -> Vec<Hazard> {
+    hazards_in(elsewhere, None, config, 1)
+}
+
+fn hazards_in(elsewhere: &Elsewhere, folder: Option<&Path>, config: Option<&Config>, depth: usize) -> Vec<Hazard> {
+    let (mut hazards, site) = (Vec::new(), elsewhere.site);
+    for (number, step) in elsewhere.steps.iter().enumerate() {
+        let (earlier, later) = (&elsewhere.steps[..number], &elsewhere.steps[number + 1..]);
+        hazards.extend(Scene { step, earlier, later, site, folder, config, depth }.hazards());
+        hazards.extend(elsewhere.wipe_by(step).map(|reason| Guard::Infrastructure.asks(subject(step), reason)));
     }
     hazards
 }
@@ -62,60 +58,137 @@ pub fn subject(step: &Step) -> String {
     format!("`{}`", words.iter().map(shown).collect::<Vec<_>>().join(" "))
 }
 
-/// `outer` is the step on this machine, whose input reaches `step`.
-fn rules_against(step: &Step, outer: &Step, earlier: &[Step], depth: usize) -> Vec<&'static Command> {
-    let words: Vec<_> = step.argv.iter().map(Value::to_string).collect();
-    let words: Vec<&str> = words.iter().map(|word| &**word).collect();
-    let launched = words.iter().take(if LAUNCHERS.has(step.program()) { 5 } else { 1 });
-    let starts = launched.take_while(|word| !["add", "install", "remove", "why"].contains(word)).count();
-    let is_against = |rule: &&Command| {
-        (0..starts).any(|at| {
+impl Scene<'_> {
+    fn hazards(self) -> Vec<Hazard> {
+        let step = self.step;
+        let words: Vec<String> = step.argv.iter().map(Value::to_string).collect();
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        if words.contains(&"--help") || words.contains(&"-help") || words.get(1) == Some(&"help") {
+            return Vec::new();
+        }
+        let mut hazards = Vec::new();
+        if downloads::runs_decoded_text(step) {
+            let reason = "it runs code that cannot be read until it is decoded; spell the code out";
+            hazards.push(Guard::PipeToShell.asks("the decoded text", reason));
+        }
+        if step.program().is_empty() {
+            return hazards;
+        }
+        hazards.extend(self.rules_against(&words).into_iter().map(|rule| self.hazard_by(rule)));
+        if self.site != Site::NewContainer && downloads::is_run_by(step) {
+            let reason = "it runs a download unread; save it to a file, read that, and then run it";
+            hazards.push(Guard::PipeToShell.asks(subject(step), reason));
+        }
+        if let Some(name) = self.stopped_service(&words) {
+            hazards.push(Guard::Services.asks(subject(step), format!("it stops {name}, which other things depend on")));
+        }
+        if self.depth < DEEPEST
+            && let Some(elsewhere) = Elsewhere::of(step)
+        {
+            let folder = if elsewhere.site == Site::Server { None } else { self.folder };
+            for hazard in hazards_in(&elsewhere, folder, self.config, self.depth + 1) {
+                hazards.push(Hazard { subject: format!("{} through {}", hazard.subject, step.program()), ..hazard });
+            }
+        }
+        hazards
+    }
+
+    fn hazard_by(self, rule: &Command) -> Hazard {
+        let guard = serde_json::from_value(rule.guard.into()).ok_because("the test of the table's examples fails");
+        let (guard, subject): (Guard, _) = (guard.unwrap_or(Guard::System), subject(self.step));
+        match self.site {
+            Site::Here if rule.blocks => guard.blocks(subject, rule.reason),
+            // The user may well want a server's new disk formatted, and nothing waives `wipe`.
+            _ if guard == Guard::Wipe => Guard::Infrastructure.asks(subject, rule.reason),
+            _ => guard.asks(subject, rule.reason),
+        }
+    }
+
+    fn rules_against(self, words: &[&str]) -> Vec<&'static Command> {
+        let launched = words.iter().take(if LAUNCHERS.has(self.step.program()) { LAUNCHER_WORDS } else { 1 });
+        let programs = launched.take_while(|word| !["add", "install", "remove", "why"].contains(word));
+        let mut rules = Vec::new();
+        for (at, program) in programs.enumerate() {
             // A package runner may name a version, and a script its folder.
-            let name = words[at].rsplit('/').next().and_then(|name| name.split('@').next()).unwrap_or_default();
-            rule.programs.iter().any(|glob| fits(glob, name))
-                && (at + depth == 0 || ["database", "infrastructure"].contains(&rule.guard))
-                && applies(rule, step, outer, earlier, &words[at + 1..])
-        })
-    };
-    let inside = if depth < 3 { elsewhere::steps_of(step) } else { Vec::new() };
-    COMMANDS
-        .iter()
-        .filter(is_against)
-        .chain(inside.iter().flat_map(|inner| rules_against(inner, outer, &[], depth + 1)))
-        .collect()
+            let name = program.rsplit('/').next().and_then(|name| name.split('@').next()).unwrap_or_default();
+            for rule in COMMANDS.iter().filter(|rule| rule.programs.iter().any(|glob| fits(glob, name))) {
+                let is_about_machine = !["database", "infrastructure"].contains(&rule.guard);
+                let is_out_of_place = is_about_machine && (at > 0 || self.site == Site::NewContainer)
+                    || rule.only_elsewhere && self.site == Site::Here;
+                if !is_out_of_place && self.applies(rule, &words[at + 1..]) {
+                    rules.push(rule);
+                }
+            }
+        }
+        rules
+    }
+
+    fn applies(self, rule: &Command, args: &[&str]) -> bool {
+        let step = self.step;
+        let occurs = |phrase: &&str| {
+            let is_value = |at: usize| at > 0 && rule.valued.iter().any(|glob| fits(glob, args[at - 1]));
+            let mut rest = (0..args.len()).filter(|at| !is_value(*at)).map(|at| args[at]);
+            phrase.split(' ').all(|glob| rest.any(|arg| fits(glob, arg)))
+                || phrase.split_once('=').is_some_and(|(name, value)| step.context.text(name) == Some(value))
+        };
+        let occurs_in = |others: &[Step], phrases: &[&str]| {
+            phrases.iter().any(|phrase| others.iter().any(|other| self.has_phrase(other, phrase, rule, args)))
+        };
+        let asks_for_help = rule.guard == "infrastructure" && args.last() == Some(&"-h");
+        let is_exempt = || {
+            (rule.exempt.is_empty() && !rule.check.is_empty() || rule.exempt.iter().any(occurs))
+                && exemptions::holds(rule.check, step, self.folder)
+        };
+        !asks_for_help
+            && !rule.unless.iter().any(occurs)
+            && (rule.words.is_empty() || rule.words.iter().any(occurs))
+            && (rule.after.is_empty() || occurs_in(self.earlier, rule.after))
+            && !occurs_in(self.earlier, rule.unless_after)
+            && !occurs_in(self.later, rule.unless_before)
+            && (!rule.opens_files || self.site != Site::Here || statements::opens_data(step, self.earlier))
+            && (!rule.runs_statements || statements::destroy_data(step, args))
+            && !is_exempt()
+    }
+
+    /// Whether another step has a phrase. `args` are those of this one.
+    fn has_phrase(self, other: &Step, phrase: &str, rule: &Command, args: &[&str]) -> bool {
+        let is_shared = || {
+            let (_, operands) = Options::anywhere(rule.valued, other.args());
+            other.chain == self.step.chain && operands.first().is_some_and(|name| args.contains(&&*name.to_string()))
+        };
+        let mut rest = other.argv.iter().map(Value::to_string);
+        phrase.split(' ').all(|glob| if glob == "@" { is_shared() } else { rest.any(|word| fits(glob, &word)) })
+    }
+
+    fn stopped_service<'w>(self, words: &[&'w str]) -> Option<&'w str> {
+        let manages_services = ["systemctl", "service", "rc-service"].contains(&self.step.program())
+            || words[0].starts_with("/etc/init.d/")
+            || self.step.program() == "brew" && words.get(1) == Some(&"services");
+        let stops = || words.iter().any(|word| ["stop", "disable", "mask", "kill"].contains(word));
+        if !manages_services || !stops() || self.site == Site::NewContainer {
+            return None;
+        }
+        let layers = self.config.into_iter().flat_map(Config::layers);
+        let users_own: Vec<&String> = layers.flat_map(|layer| &layer.settings.rules.services).collect();
+        let is_listed = |name: &str| SERVICES.has(name.to_lowercase()) || users_own.iter().any(|own| *own == name);
+        let starts_again = |name: &str| {
+            self.later.iter().any(|later| {
+                let words: Vec<String> = later.argv.iter().map(Value::to_string).collect();
+                words.iter().any(|word| word == "start" || word == "restart")
+                    && words.iter().any(|word| service_name(word) == name)
+            })
+        };
+        words.iter().map(|word| service_name(word)).find(|name| is_listed(name) && !starts_again(name))
+    }
 }
 
-fn applies(rule: &Command, step: &Step, outer: &Step, earlier: &[Step], args: &[&str]) -> bool {
-    let occurs = |phrase: &&str| {
-        let is_value = |at: usize| at > 0 && rule.valued.iter().any(|glob| fits(glob, args[at - 1]));
-        let mut rest = (0..args.len()).filter(|at| !is_value(*at)).map(|at| args[at]);
-        phrase.split(' ').all(|glob| rest.any(|arg| fits(glob, arg)))
-            || phrase.split_once('=').is_some_and(|(name, value)| step.context.text(name) == Some(value))
-    };
-    let has_come = |phrase: &&str| {
-        earlier.iter().any(|other| {
-            let is_shared = || {
-                other.chain == step.chain
-                    && Options::anywhere(rule.valued, other.args())
-                        .1
-                        .first()
-                        .is_some_and(|name| args.contains(&&*name.to_string()))
-            };
-            let mut rest = other.argv.iter().map(Value::to_string);
-            phrase.split(' ').all(|glob| if glob == "@" { is_shared() } else { rest.any(|word| fits(glob, &word)) })
-        })
-    };
-    let asks_for_help = rule.guard == "infrastructure" && args.last() == Some(&"-h");
-    !asks_for_help
-        && !rule.unless.iter().any(occurs)
-        && (rule.words.is_empty() || rule.words.iter().any(occurs))
-        && (rule.after.is_empty() || rule.after.iter().any(has_come))
-        && !rule.unless_after.iter().any(has_come)
-        && (!rule.opens_files || !std::ptr::eq(step, outer) || statements::opens_data(step, earlier))
-        && (rule.statements.is_empty() || statements::has_any(rule.statements, step, outer, args))
+/// `postgresql` for `postgresql@16-main.service`, `postgresql-16` and `/etc/init.d/postgresql`.
+fn service_name(word: &str) -> &str {
+    let name = word.trim_start_matches("/etc/init.d/").split(['.', '@']).next().unwrap_or_default();
+    downloads::without_version(name).strip_suffix('-').unwrap_or(name)
 }
 
-fn fits(glob: &str, word: &str) -> bool {
+pub fn fits(glob: &str, word: &str) -> bool {
     match glob.bytes().position(|byte| b"*?[".contains(&byte)) {
         // Most words are ruled out before the glob is compiled.
         Some(first) => word.starts_with(&glob[..first]) && crate::shell::fields::fits(glob)(word.as_bytes()),

@@ -1,6 +1,7 @@
-//! Whether a step runs what has just been downloaded.
+//! Whether a step runs what has just been downloaded or decoded.
 
 use crate::hook::follow::Step;
+use crate::hook::inline::InlineCode;
 use crate::model::rules::hazards::INTERPRETERS;
 use crate::shell::{Options, Unknown, Value};
 
@@ -34,10 +35,21 @@ pub fn is_run_by(step: &Step) -> bool {
     }
 }
 
-/// A script that is typed out only has a download as one of its values.
+/// Whether decoded text stands where a shell expects a command, or is an interpreter's code.
+pub fn runs_decoded_text(step: &Step) -> bool {
+    let is_command =
+        step.program().is_empty() && step.argv.first().is_some_and(|word| has_line_of(word, &Unknown::Decoded));
+    is_command || InlineCode::of(step).is_some_and(|code| has_line_of(&code.text, &Unknown::Decoded))
+}
+
 fn begins_a_line(script: &Value) -> bool {
-    let is_download = |line: &Value| line.beginning().trim_ascii().is_empty() && line.is_made_from(&Unknown::Download);
-    script.split(b"\n").iter().any(is_download)
+    has_line_of(script, &Unknown::Download)
+}
+
+/// A script that is typed out only has `source` as one of its values.
+fn has_line_of(script: &Value, source: &Unknown) -> bool {
+    let is_from_source = |line: &Value| line.beginning().trim_ascii().is_empty() && line.is_made_from(source);
+    script.is_made_from(source) && script.split(b"\n").iter().any(is_from_source)
 }
 
 /// `python3.12` is `python`.

@@ -7,16 +7,20 @@ mod disk;
 mod downloads;
 mod elsewhere;
 mod env_files;
+mod exemptions;
 mod files;
 pub mod git;
 pub mod markers;
+mod mcp;
 pub mod operations;
 pub mod own_files;
+mod sql;
 mod statements;
 mod user_rules;
 
 use std::cell::LazyCell;
 
+pub use mcp::of_tool_call;
 use operations::{Operation, Verb};
 pub use user_rules::of_tool_name;
 

@@ -252,7 +252,7 @@ pub fn of_value(label: &str, value: &Value, position: Position, reading: Reading
 }
 
 fn is_unbounded(unknown: &Unknown) -> bool {
-    !matches!(unknown, Unknown::Harmless | Unknown::NewName(_) | Unknown::File(_))
+    !matches!(unknown, Unknown::Harmless | Unknown::NewName(_) | Unknown::File(_) | Unknown::Decoded)
 }
 
 fn not_yet_known(label: &str) -> Vec<Source> {
