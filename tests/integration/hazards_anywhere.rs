@@ -101,7 +101,10 @@ fn an_exemption_for_tests_counts_only_if_it_holds() {
     let sandbox = Sandbox::new();
     let (laravel, rails) = ("php artisan migrate:fresh --env=testing", "RAILS_ENV=test rails db:reset");
     sandbox.sh("printf 'DB_DATABASE=shop\\nDATABASE_URL=postgres://db/shop\\n' > .env; cp .env .env.testing");
-    sandbox.says(Ask, &[laravel, rails]);
+    let symfony = "bin/console doctrine:fixtures:load --env=test";
+    sandbox.says(Ask, &[laravel, rails, symfony]);
+    sandbox.sh("mkdir -p config/packages; echo 'dbname_suffix: _test' > config/packages/doctrine.yaml");
+    sandbox.says(Pass, &[symfony]);
     sandbox.sh("echo DB_DATABASE=trial > .env.testing; echo DATABASE_URL=postgres://db/shop_test > .env.test");
     sandbox.says(Pass, &[laravel, rails, &format!("docker compose exec app {laravel}")]);
     sandbox.says(Ask, &[&format!("DB_DATABASE=shop {laravel}"), &format!("ssh prod {laravel}")]);

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 
 use super::disk::{may_exist, small_content};
 use crate::config::sources::env;
-use crate::hook::follow::Step;
+use crate::hook::follow::{Disk, Step};
 use crate::shell::{Options, Value};
 
 const COMPOSE_FILES: [&str; 4] = ["compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"];
@@ -21,6 +21,7 @@ pub fn holds(check: &str, step: &Step, folder: Option<&Path>) -> bool {
         "" => true,
         "database-url" => has_no_other_url(step, folder),
         "laravel" => folder.is_some_and(|folder| has_own_laravel_database(step, folder)),
+        "symfony" => folder.is_some_and(|folder| has_own_symfony_database(step, folder)),
         "no-named-volumes" => folder.is_some_and(|folder| has_no_named_volumes(step, folder)),
         _ => false,
     }
@@ -61,20 +62,42 @@ fn has_own_laravel_database(step: &Step, folder: &Path) -> bool {
     !names_one || LARAVEL_SETTINGS.iter().any(|name| testing.get(*name) != usual.get(*name))
 }
 
+/// With `dbname_suffix`, Doctrine adds to the name of whatever database it is given.
+fn has_own_symfony_database(step: &Step, folder: &Path) -> bool {
+    let has_suffix =
+        |file: &&str| small_content(&folder.join(file)).is_some_and(|text| text.contains_str("dbname_suffix"));
+    ["config/packages/doctrine.yaml", "config/packages/test/doctrine.yaml"].iter().any(has_suffix)
+        || has_no_other_url(step, Some(folder))
+}
+
 fn has_no_named_volumes(step: &Step, folder: &Path) -> bool {
     let (options, _) = Options::anywhere(&["-f", "--file"], step.args());
     let mut files: Vec<PathBuf> =
         options.values(&["-f", "--file"]).iter().map(|file| folder.join(file.to_string())).collect();
-    if files.is_empty() && variable(step, "COMPOSE_FILE").is_none() {
-        let names = COMPOSE_FILES.iter().flat_map(|name| [name.to_string(), name.replace(".y", ".override.y")]);
-        files = names.map(|name| folder.join(name)).filter(|file| may_exist(file)).collect();
+    let Some(settings) = settings_in(step, &folder.join(".env")) else { return false };
+    let is_set = |name: &str| variable(step, name).is_some() || settings.contains_key(name);
+    if options.has(&["--project-directory", "--env-file"]) || files.is_empty() && is_set("COMPOSE_FILE") {
+        return false;
+    }
+    if files.is_empty() {
+        files = folder.ancestors().map(compose_files_in).find(|found| !found.is_empty()).unwrap_or_default();
+    }
+    if files.is_empty() {
+        // With neither a file nor a project's name, Compose does nothing.
+        let names_project = options.has(&["-p", "--project-name"]) || is_set("COMPOSE_PROJECT_NAME");
+        return !names_project && step.disk < Disk::FilesChanged && step.written.is_empty();
     }
     let may_name_volumes = |line: &[u8]| {
         let key = line.strip_prefix(b"\"").unwrap_or(line);
         key.starts_with(b"volumes") || key.starts_with(b"include") || key.starts_with(b"{")
     };
     let has_none = |file: &PathBuf| small_content(file).is_some_and(|text| !text.lines().any(may_name_volumes));
-    !files.is_empty() && files.iter().all(has_none)
+    files.iter().all(has_none)
+}
+
+fn compose_files_in(folder: &Path) -> Vec<PathBuf> {
+    let names = COMPOSE_FILES.iter().flat_map(|name| [name.to_string(), name.replace(".y", ".override.y")]);
+    names.map(|name| folder.join(name)).filter(|file| may_exist(file)).collect()
 }
 
 /// Rake also takes variables among its arguments.
