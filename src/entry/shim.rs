@@ -30,6 +30,9 @@ use crate::tools::publish::{Job, Publisher};
 use crate::tools::sftp::Session;
 use crate::{report, tools};
 
+/// Is `1` for the children of a git that runs the user's own text, and empty for their children.
+const IN_SCRIPT: &str = "LOOSELIPS_GIT_SCRIPT";
+
 /// How the real tool is to be started.
 pub struct Launch {
     real: Real,
@@ -49,6 +52,8 @@ pub struct Launch {
 enum StartedBy {
     /// As a step of a rebase or a stash.
     Git,
+    /// As the user's own text in an alias, or after `submodule foreach`.
+    ScriptInGit,
     Other,
 }
 
@@ -87,17 +92,22 @@ pub fn run_real(tool: Tool, real: Real, program: &Path, args: &[OsString]) -> u8
         if tool == Tool::Git {
             launch.watch_children_of_git(&Split::of(args))?;
         }
-        if class == Class::Spawning {
+        let started_by = if tool == Tool::Git { launch.note_starter(program) } else { StartedBy::Other };
+        if class == Class::Spawning && !Split::of(args).discards_too() {
             return Ok(launch.exec());
         }
         let mut call = Invocation { tool, args: launch.args.clone(), context: Context::of_this_process() };
-        if class == Class::Other
-            && let Expansion::Args(expanded) = alias::expand(&call, |call| call)?
-        {
-            call.args = expanded;
+        if class == Class::Other {
+            match alias::expand(&call, |call| call)? {
+                Expansion::Args(expanded) => call.args = expanded,
+                Expansion::Shell(_) => launch.mark_script(),
+            }
+            // As for a plain pull, saving is left to the merge that it starts.
+            if Split::of(&call.args).command == b"pull" {
+                return Ok(launch.exec());
+            }
         }
-        let is_from_git = program.parent().is_some_and(exec_path::is_mirror);
-        guard(&call, launch, if is_from_git { StartedBy::Git } else { StartedBy::Other })
+        guard(&call, launch, started_by)
     })
 }
 
@@ -140,11 +150,18 @@ fn guard(call: &Invocation, mut launch: Launch, started_by: StartedBy) -> anyhow
         // git does not tell its hooks of a dry run, and the one of Git LFS would upload for real.
         launch.env.push(("GIT_LFS_SKIP_PUSH", "1".into()));
     }
-    if started_by == StartedBy::Git {
+    if started_by != StartedBy::Other {
         effects.retain(|effect| !matches!(effect, Effect::Send(send) if send.route != Route::GitPush));
-    } else if !keep::save_first(call, &effects, &command) {
-        return Ok(REFUSED);
     }
+    if started_by == StartedBy::Git {
+        // A stash resets what it has just stored. But only the merge that a pull starts knows what comes in.
+        effects.retain(|effect| !matches!(effect, Effect::Discard(_, discard) if !discard.brings_in_commits()));
+    }
+    let watch = match keep::save_first(call, &effects, &command) {
+        keep::Outcome::GoOn => None,
+        keep::Outcome::Watch(watch) => Some(watch),
+        keep::Outcome::Refuse => return Ok(REFUSED),
+    };
 
     let known_now = launch.defer(effects, call, &check, &command)?;
     let judged = check.judge_all(&known_now);
@@ -166,6 +183,11 @@ fn guard(call: &Invocation, mut launch: Launch, started_by: StartedBy) -> anyhow
         launch.env.push(("GH_PATH", shim.into()));
     }
     let feeds_pipes = inputs.play_back()?;
+    if let Some(watch) = watch {
+        let status = launch.supervise()?;
+        watch.settle(status);
+        return Ok(status);
+    }
     if feeds_pipes || !launch.relays.is_empty() || launch.callbacks.is_some() {
         return launch.supervise();
     }
@@ -301,6 +323,26 @@ impl Launch {
             self.env.push((crate::config::CALLER_VARIABLE, context.cwd.clone().into()));
         }
         Ok(self.callbacks.as_ref().map_or(Path::new(""), Callbacks::folder))
+    }
+
+    /// Tells who started this git, and lets the gits that it starts tell the same.
+    fn note_starter(&mut self, program: &Path) -> StartedBy {
+        let is_in_script = std::env::var_os(IN_SCRIPT).is_some_and(|value| value == "1");
+        let split = Split::of(&self.args);
+        if split.command == b"submodule--helper" && split.args.iter().any(|arg| arg == "foreach") {
+            self.mark_script();
+        } else if is_in_script {
+            self.env.push((IN_SCRIPT, "".into()));
+        }
+        if !program.parent().is_some_and(exec_path::is_mirror) {
+            return StartedBy::Other;
+        }
+        if is_in_script { StartedBy::ScriptInGit } else { StartedBy::Git }
+    }
+
+    fn mark_script(&mut self) {
+        self.env.retain(|(name, _)| *name != IN_SCRIPT);
+        self.env.push((IN_SCRIPT, "1".into()));
     }
 
     fn watch_children_of_git(&mut self, split: &Split) -> anyhow::Result<()> {

@@ -174,14 +174,18 @@ impl Repo {
         listed.lines().map(|line| Ok(ObjectId::from_hex(line)?)).collect()
     }
 
+    pub fn index_file(&self) -> PathBuf {
+        match self.call.context.var("GIT_INDEX_FILE") {
+            Some(path) => self.worktree.as_ref().unwrap_or(&self.call.context.cwd).join(path),
+            None => self.git_dir.join("index"),
+        }
+    }
+
     pub(super) fn index(&self) -> anyhow::Result<Arc<Index>> {
         if let Some(index) = self.index.get() {
             return Ok(index.clone());
         }
-        let path = match self.call.context.var("GIT_INDEX_FILE") {
-            Some(path) => self.worktree.as_ref().unwrap_or(&self.call.context.cwd).join(path),
-            None => self.git_dir.join("index"),
-        };
+        let path = self.index_file();
         let index = Index::open(&path, self.hash).with_context(|| format!("cannot read {}", path.display()))?;
         Ok(self.index.get_or_init(|| Arc::new(index)).clone())
     }

@@ -8,8 +8,8 @@ use super::options::{GIT, Parsed};
 use super::{ReadFile, by_role, of_unknown_options, read_settings};
 use crate::model::destination::Destination;
 use crate::model::effect::{
-    Committed, Editing, Effect, Follows, Force, GitCall, GitContent, Input, Invocation, Outbound, Pathspecs, Push,
-    PushCommand, PushedRefs, Reading, Route, Source, Target, Untracked,
+    Committed, Discard, Editing, Effect, Follows, Force, GitCall, GitContent, Input, Invocation, Outbound, Overwrite,
+    Pathspecs, Push, PushCommand, PushedRefs, Reading, Route, Source, Target, Untracked,
 };
 use crate::sys::bytes;
 use crate::sys::errors::Harmless;
@@ -50,14 +50,23 @@ impl<'a> Split<'a> {
     pub fn class(&self) -> Class {
         match self.command {
             command if is_harmless_use(command, self.args.iter().map(|arg| arg.as_encoded_bytes())) => Class::Silent,
-            b"reset" | b"checkout" | b"switch" | b"restore" | b"clean" | b"stash" | b"branch" | b"rm" => {
-                Class::Discarding
-            }
+            b"reset" | b"checkout" | b"switch" | b"restore" | b"clean" | b"stash" | b"branch" | b"rm" | b"mv"
+            | b"read-tree" | b"checkout-index" | b"sparse-checkout" => Class::Discarding,
             _ if is_listed(GIT.silent, self.command) => Class::Silent,
             _ if is_listed(GIT.spawning, self.command) => Class::Spawning,
             b"add" | b"stage" | b"commit" | b"push" | b"send-pack" | b"http-push" | b"send-email" | b"imap-send"
             | b"lfs" | b"svn" | b"p4" => Class::Guarded,
             _ => Class::Other,
+        }
+    }
+
+    /// Whether it may throw work away, though its class is not `Discarding` because it also starts programs.
+    pub fn discards_too(&self) -> bool {
+        match self.command {
+            b"merge" | b"rebase" | b"cherry-pick" | b"revert" | b"am" | b"submodule" | b"filter-repo"
+            | b"filter-branch" => true,
+            b"worktree" => self.args.first().is_some_and(|verb| verb == "remove"),
+            _ => false,
         }
     }
 
@@ -117,8 +126,9 @@ fn is_harmless_use<'a>(command: &[u8], mut args: impl Iterator<Item = &'a [u8]>)
         b"branch" => {
             args.all(|arg| matches!(arg, b"--show-current" | b"--list" | b"--all" | b"-a" | b"-r" | b"-v" | b"-vv"))
         }
-        b"rm" => !args.any(|arg| arg.starts_with(b"-") && arg.contains(&b'f')),
-        b"stash" | b"worktree" => args.next() == Some(b"list"),
+        b"rm" | b"mv" | b"checkout-index" => !args.any(|arg| arg.starts_with(b"-") && arg.contains(&b'f')),
+        b"read-tree" => !args.any(|arg| arg.starts_with(b"-") && !arg.starts_with(b"--") && arg.contains(&b'u')),
+        b"stash" | b"worktree" | b"sparse-checkout" => args.next() == Some(b"list"),
         _ => false,
     }
 }
@@ -132,6 +142,11 @@ pub fn effects(invocation: &Invocation, read: ReadFile) -> Vec<Effect> {
     match split.class() {
         Class::Guarded => sends(&split, split.call(invocation), read),
         Class::Discarding => discards(&split, split.call(invocation), read),
+        Class::Spawning | Class::Other if split.discards_too() => discards(&split, split.call(invocation), read),
+        // A shim need not guess: it sees the merge or the rebase that git starts once it has fetched.
+        Class::Spawning if split.command == b"pull" => {
+            vec![Effect::Discard(split.call(invocation), Discard::Unasked(Overwrite::UnknownTree))]
+        }
         Class::Silent | Class::Spawning | Class::Other => Vec::new(),
     }
 }

@@ -5,14 +5,17 @@ use std::ffi::OsString;
 use super::ReadFile;
 use super::git::{Split, pathspecs};
 use super::options::{GIT, Parsed};
-use crate::model::effect::{Discard, GitCall, Input};
+use crate::model::effect::{Discard, GitCall, Input, Rewrite};
 use crate::sys::bytes;
 use crate::sys::errors::Harmless;
 
 pub fn of(split: &Split, call: &GitCall, read: ReadFile) -> Vec<Discard> {
     let parsed = GIT.command(split.command).map(|table| table.parse(split.args));
     let Some(parsed) = parsed.filter(|parsed| !parsed.has_any(&["help", "dry-run"])) else { return Vec::new() };
-    thrown_away(split, &parsed, call, read).into_iter().chain(moved_branch(split, &parsed)).collect()
+    let mut discards = Vec::from_iter(thrown_away(split, &parsed, call, read));
+    discards.extend(moved_branch(split, &parsed));
+    discards.extend(super::git_overwrite::of(split, &parsed).into_iter().map(Discard::Unasked));
+    discards
 }
 
 /// `checkout -B`, `switch -C`, and `branch -f` or `-M` put a branch that exists somewhere else.
@@ -101,7 +104,15 @@ fn thrown_away(split: &Split, parsed: &Parsed, call: &GitCall, read: ReadFile) -
             b"clear" => Some(Discard::Stashes(None)),
             _ => None,
         },
-        _ => ((parsed.has("-D") || parsed.has("delete") && parsed.has("force")) && !parsed.has("remotes"))
-            .then_some(Discard::Branches { names: operands, moved_to: None }),
+        b"branch" => {
+            let deletes_unmerged = parsed.has("-D") || parsed.has("delete") && parsed.has("force");
+            (deletes_unmerged && !parsed.has("remotes"))
+                .then_some(Discard::Branches { names: operands, moved_to: None })
+        }
+
+        b"filter-repo" if parsed.has_any(&["analyze", "version"]) => None,
+        b"filter-repo" => Some(Discard::History(Rewrite::FilterRepo)),
+        b"filter-branch" => Some(Discard::History(Rewrite::FilterBranch(operands))),
+        _ => None,
     }
 }

@@ -6,6 +6,7 @@ mod curl;
 mod gh;
 pub mod git;
 mod git_discard;
+mod git_overwrite;
 pub mod http;
 pub mod image;
 pub mod jj;

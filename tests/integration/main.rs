@@ -20,6 +20,7 @@ mod following;
 mod forms;
 mod gh;
 mod git_commit;
+mod git_discards;
 mod git_failures;
 mod git_hazards;
 mod git_invisible;

@@ -276,6 +276,7 @@ impl Review {
     fn with_what_tools_are_asked(mut self, plan: &Plan, config: Option<&Config>) -> Self {
         self.hazards.extend(hazard::git::of_plan(plan, config));
         self.judgements.extend(sends::judge(plan, Purpose::Decide));
+        self.hazards.extend(crate::entry::keep::save_for_unshimmed_git(plan));
         self
     }
 }

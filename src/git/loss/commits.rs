@@ -38,6 +38,33 @@ impl Loss {
         Ok(())
     }
 
+    /// The commits that only a detached `HEAD` holds.
+    pub(super) fn add_detached_commits(&mut self, repo: &Repo) -> anyhow::Result<()> {
+        let (None, Some(head)) = (repo.branch()?, repo.resolve("HEAD".as_ref())?) else { return Ok(()) };
+        self.add_tip(repo, head, &[], &[], Holder::Branch("recovered".into()))
+    }
+
+    /// The commits of `branches`, which are full names, that no remote is known to have.
+    pub(super) fn add_unpushed(&mut self, repo: &Repo, branches: &[Vec<u8>]) -> anyhow::Result<()> {
+        let pushed: Vec<_> = repo.refs("refs/remotes/")?.into_iter().map(|(_, id)| id).collect();
+        for (name, tip) in repo.refs("refs/heads/")?.iter().filter(|(name, _)| branches.contains(name)) {
+            let commits = only_in(repo, *tip, &pushed)?.len();
+            if commits > 0 {
+                let held_by = Holder::Branch(name["refs/heads/".len()..].to_str_lossy().into());
+                self.tips.push(Tip { id: tip.to_string(), commits, held_by, branch: None });
+            }
+        }
+        Ok(())
+    }
+
+    /// The same, of the branches that `filter-branch` takes `range` to name.
+    pub(super) fn add_unpushed_in(&mut self, repo: &Repo, range: &[OsString]) -> anyhow::Result<()> {
+        let mut git = repo.command()?;
+        git.args(["rev-parse", "--no-flags", "--revs-only", "--symbolic-full-name", "--default", "HEAD"]).args(range);
+        let named: Vec<_> = exec::output(&mut git, b"")?.lines().map(<[u8]>::to_vec).collect();
+        self.add_unpushed(repo, &named)
+    }
+
     /// A stash is no loss while the working tree has its changes.
     pub(super) fn leave_out_applied_stashes(&mut self, repo: &Repo) {
         let is_there = |tip: &Tip| anyhow::Ok(is_applied(repo, ObjectId::from_hex(tip.id.as_bytes())?)?);

@@ -3,7 +3,7 @@
 //! git is asked through its plumbing, which reads none of the settings that shape a diff for people.
 
 use std::collections::{BTreeSet, HashSet};
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::Context as _;
@@ -28,11 +28,19 @@ const MOST_TIPS: usize = 20;
 const AT_ONCE: usize = 500;
 
 /// A path at which the index differs from a commit.
-struct Staged {
-    path: Vec<u8>,
+pub(super) struct Staged {
+    pub path: Vec<u8>,
     /// Its mode and object in the index, unless it is removed there or in conflict.
-    version: Option<(String, ObjectId)>,
+    pub version: Option<(String, ObjectId)>,
     is_removed: bool,
+}
+
+/// Which untracked files do not count as work.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Spared {
+    SurelyGenerated,
+    /// Also a `build` or `dist` at the top that git does not ignore, if it holds no script or note.
+    LikelyGenerated,
 }
 
 impl Loss {
@@ -102,7 +110,7 @@ impl Loss {
     }
 
     /// A folder may stand where the file was, or a file where one of its folders was.
-    fn add_what_is_at(&mut self, repo: &Repo, index: &Index, path: Vec<u8>) -> anyhow::Result<()> {
+    pub(super) fn add_what_is_at(&mut self, repo: &Repo, index: &Index, path: Vec<u8>) -> anyhow::Result<()> {
         let Some(file) = repo.file(&path) else { return Ok(()) };
         for there in file.ancestors() {
             let found = match there.symlink_metadata() {
@@ -162,24 +170,38 @@ impl Loss {
         Ok(())
     }
 
-    pub(super) fn add_cleaned(&mut self, repo: &Repo, choices: &[OsString]) -> anyhow::Result<()> {
+    pub(super) fn add_cleaned_if_forced(
+        &mut self,
+        repo: &Repo,
+        choices: &[OsString],
+        spared: Spared,
+    ) -> anyhow::Result<()> {
+        if choices.contains(&"-f".into()) || repo.setting("clean.requireforce")?.is_some() {
+            self.add_cleaned(repo, choices, spared)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_cleaned(&mut self, repo: &Repo, choices: &[OsString], spared: Spared) -> anyhow::Result<()> {
         let paths = choices.iter().position(|choice| choice == "--").map_or(&[][..], |at| &choices[at + 1..]);
         let mut add = |choices: Vec<&OsString>, may_be_ignored: bool| {
             let mut git = repo.reading(paths)?;
             let listed = exec::output(git.args(["clean", "--dry-run"]).args(choices).env("LC_ALL", "C"), b"")?;
             let is_generated = |entry: &DirEntry| {
-                let is_folder = entry.file_type().is_dir();
-                let is_sure = |word: &OsStr| {
-                    may_be_ignored
-                        || !ALSO_HANDWRITTEN.has(word.as_encoded_bytes())
-                        || is_folder
-                            && entry.path().parent() == repo.worktree.as_deref()
-                            && !looks_handwritten(entry.path())
-                };
-                let name = entry.file_name();
-                let extension = bytes::os(name.as_encoded_bytes().rsplit_once_str(".").unwrap_or_default().1);
-                is_folder && GENERATED.has(name.as_encoded_bytes()) && is_sure(name)
-                    || GENERATED_EXTENSIONS.has(extension.as_encoded_bytes()) && is_sure(extension)
+                let Some(word) = generated_word(entry) else { return false };
+                if may_be_ignored || !ALSO_HANDWRITTEN.has(word) {
+                    return true;
+                }
+                if !entry.file_type().is_dir() {
+                    return false;
+                }
+                match spared {
+                    // Cargo and other tools mark the folders that they fill.
+                    Spared::SurelyGenerated => entry.path().join("CACHEDIR.TAG").is_file(),
+                    Spared::LikelyGenerated => {
+                        entry.path().parent() == repo.worktree.as_deref() && !looks_handwritten(entry.path())
+                    }
+                }
             };
             for path in
                 listed.lines().filter_map(|line| line.strip_prefix(b"Would remove ")).map(crate::sys::text::unquote)
@@ -195,6 +217,20 @@ impl Loss {
         }
         if has("-X") { Ok(()) } else { add(choices.iter().filter(|choice| *choice != "-x").collect(), false) }
     }
+}
+
+pub(super) fn has_generated_name(entry: &DirEntry) -> bool {
+    generated_word(entry).is_some()
+}
+
+/// The folder's name, or the extension, if it is one that tools give to what they make.
+fn generated_word(entry: &DirEntry) -> Option<&[u8]> {
+    let name = entry.file_name().as_encoded_bytes();
+    if entry.file_type().is_dir() && GENERATED.has(name) {
+        return Some(name);
+    }
+    let (_, extension) = name.rsplit_once_str(".")?;
+    GENERATED_EXTENSIONS.has(extension).then_some(extension)
 }
 
 /// The files under `paths` that differ from the index.
@@ -215,7 +251,7 @@ fn unstaged_edits(repo: &Repo, index: &Index, paths: &[OsString]) -> anyhow::Res
     Ok(edited)
 }
 
-fn staged_since(repo: &Repo, commit: ObjectId, paths: &[OsString]) -> anyhow::Result<Vec<Staged>> {
+pub(super) fn staged_since(repo: &Repo, commit: ObjectId, paths: &[OsString]) -> anyhow::Result<Vec<Staged>> {
     let mut git = repo.comparing(paths)?;
     git.args(["diff-index", "--cached", "--ita-invisible-in-index", "--ignore-submodules", "-z"]);
     let listed = names(&exec::output(git.arg(commit.to_string()).arg("--").args(paths), b"")?);
@@ -233,7 +269,7 @@ fn staged_since(repo: &Repo, commit: ObjectId, paths: &[OsString]) -> anyhow::Re
 }
 
 /// Those of `paths` whose working copies are not as `tree` has them.
-fn differing_from(repo: &Repo, tree: ObjectId, paths: &BTreeSet<Vec<u8>>) -> BTreeSet<Vec<u8>> {
+pub(super) fn differing_from(repo: &Repo, tree: ObjectId, paths: &BTreeSet<Vec<u8>>) -> BTreeSet<Vec<u8>> {
     let ask = |batch: &[&Vec<u8>]| {
         let mut git = repo.comparing(&[])?;
         // Counting lines makes git compare the content, where a plain list would go by the files' times.
@@ -259,7 +295,7 @@ fn differing_from(repo: &Repo, tree: ObjectId, paths: &BTreeSet<Vec<u8>>) -> BTr
 }
 
 /// The id that the working copy has as a blob, if that is quickly found.
-fn id_of_small_file(repo: &Repo, path: &[u8]) -> Option<ObjectId> {
+pub(super) fn id_of_small_file(repo: &Repo, path: &[u8]) -> Option<ObjectId> {
     let hash = |file: &Path| {
         let found = file.symlink_metadata()?;
         anyhow::ensure!(found.is_file() && found.len() < 1 << 20, "it is no small file");
@@ -276,12 +312,12 @@ fn looks_handwritten(folder: &Path) -> bool {
     entries.is_none_or(|entries| entries.iter().any(is_script_or_note))
 }
 
-fn is_between_commits(repo: &Repo) -> bool {
+pub(super) fn is_between_commits(repo: &Repo) -> bool {
     ["MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"].iter().any(|name| repo.git_dir.join(name).exists())
 }
 
 /// git runs as the same user, so it cannot delete what is in a folder that we may not enter.
-fn is_out_of_reach(error: &std::io::Error) -> bool {
+pub(super) fn is_out_of_reach(error: &std::io::Error) -> bool {
     files::is_absence(error) || error.kind() == std::io::ErrorKind::PermissionDenied
 }
 

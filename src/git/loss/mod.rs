@@ -1,20 +1,25 @@
 //! What a git command would really lose: edits that are in no commit, and commits that are nowhere else.
 
+mod aborts;
 mod commits;
 mod files;
+mod folders;
+mod incoming;
+mod overwrites;
 mod push;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
 use bstr::ByteSlice;
 pub use push::dropped_by_push;
 use serde::{Deserialize, Serialize};
 
+use self::files::Spared;
 use super::Repo;
-use crate::model::effect::{Discard, GitCall};
+use crate::model::effect::{Discard, GitCall, Rewrite};
 use crate::sys::errors::Harmless;
 
 #[derive(Default)]
@@ -26,6 +31,10 @@ pub struct Loss {
     pub tips: Vec<Tip>,
     /// Whether it has all that differs from the last commit, so that a merge could be taken up again.
     pub is_total: bool,
+    /// Whether the commits before those of `tips` leave the repository too.
+    pub takes_ancestors: bool,
+    /// The files of a linked working tree that is removed.
+    pub in_other_worktree: Vec<PathBuf>,
 }
 
 /// The last commit of a line of work, and what held it.
@@ -50,6 +59,7 @@ pub enum Holder {
 }
 
 impl Loss {
+    /// What the hook asks about. See also `to_save`.
     pub fn of(repo: &Repo, discard: &Discard) -> anyhow::Result<Self> {
         let mut loss = Self::default();
         match discard {
@@ -87,11 +97,15 @@ impl Loss {
                     loss.add_edits_in_submodules(repo)?;
                 }
             }
-            Discard::Untracked(choices) => {
-                if choices.contains(&"-f".into()) || repo.setting("clean.requireforce")?.is_some() {
-                    loss.add_cleaned(repo, choices)?;
-                }
+            Discard::Untracked(choices) => loss.add_cleaned_if_forced(repo, choices, Spared::LikelyGenerated)?,
+            Discard::History(Rewrite::FilterRepo) => {
+                loss.add_edits(repo, &[":/".into()], None, true)?;
+                loss.add_stashes(repo, None)?;
+                loss.add_unpushed(repo, &repo.branches()?)?;
+                loss.takes_ancestors = true;
             }
+            Discard::History(Rewrite::FilterBranch(range)) => loss.add_unpushed_in(repo, range)?,
+            Discard::Unasked(_) => {}
             Discard::Stashes(which) => {
                 loss.add_stashes(repo, which.as_deref())?;
                 loss.leave_out_applied_stashes(repo);
@@ -108,11 +122,13 @@ impl Loss {
         self.staged.extend(other.staged);
         self.tips.extend(other.tips);
         self.is_total |= other.is_total;
+        self.takes_ancestors |= other.takes_ancestors;
+        self.in_other_worktree.extend(other.in_other_worktree);
         self
     }
 
     pub fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.staged.is_empty() && self.tips.is_empty()
+        self.files.is_empty() && self.staged.is_empty() && self.tips.is_empty() && self.in_other_worktree.is_empty()
     }
 
     /// Such as "uncommitted work in a.py and 2 more files".
@@ -163,7 +179,7 @@ pub fn holds_work(folder: &Path) -> anyhow::Result<bool> {
     let mut ignored = Loss::default();
     // Those of a linked one are copies, which git itself removes without a question.
     if !is_linked {
-        ignored.add_cleaned(&repo, &["-d".into(), "-X".into()])?;
+        ignored.add_cleaned(&repo, &["-d".into(), "-X".into()], Spared::LikelyGenerated)?;
     }
     Ok(!ignored.is_empty()
         || !repo.ask(["status", "--porcelain", "--untracked-files=normal"])?.is_empty()

@@ -9,7 +9,7 @@ use crate::git::loss::Loss;
 use crate::git::{Repo, covers};
 use crate::hook::call::Call;
 use crate::hook::repository::{GitStep, Refs, branches};
-use crate::model::effect::{Discard, Effect};
+use crate::model::effect::{Discard, Effect, Rewrite};
 use crate::shell::Value;
 use crate::sys::bytes;
 use crate::sys::errors::Harmless;
@@ -197,6 +197,17 @@ impl Earlier {
                 )?;
                 if self.is_unstaged { loss.and(new_in_index(repo)?) } else { loss }
             }
+            Discard::History(rewrite) => {
+                let is_known = discard.words().iter().all(|word| call.value(word).known().is_some());
+                let rewrite = if is_known { rewrite.clone() } else { Rewrite::FilterBranch(vec!["--all".into()]) };
+                // A stash or a commit is rewritten with the rest, so neither sets anything aside.
+                let mut loss = Loss::of(repo, &Discard::History(rewrite))?;
+                if !self.committed.is_empty() && self.committed_on.is_some() {
+                    loss = loss.and(self.of_taken(repo, &self.committed)?);
+                }
+                return Ok(loss);
+            }
+            Discard::Unasked(_) => return Ok(Loss::default()),
             Discard::Stashes(which) => {
                 return self.of_stashes(repo, which.as_ref().and_then(|which| known(&call.value(which))));
             }

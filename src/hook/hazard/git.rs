@@ -39,7 +39,11 @@ pub fn of_plan(plan: &Plan, config: Option<&Config>) -> Vec<Hazard> {
         let Some(call) = Call::of(step) else { continue };
         let Some(git_step) = GitStep::of(&call) else { continue };
         let mut effects = call.effects();
-        effects.retain(|effect| !matches!(effect, Effect::Discard(git, discard) if loss::is_harmless(git, discard)));
+        effects.retain(|effect| match effect {
+            Effect::Discard(_, Discard::Unasked(_)) => false,
+            Effect::Discard(git, discard) => !loss::is_harmless(git, discard),
+            _ => true,
+        });
         for effect in &mut effects {
             if let Effect::Discard(_, discard) = effect
                 && !discard.takes_ignored()
@@ -148,7 +152,8 @@ fn objection_to(call: &Call, repo: &Repo, discard: &Discard, loss: &Loss) -> any
         "`git stash -u` sets that aside instead"
     };
     let instead = match discard {
-        _ if loss.tips.is_empty() => for_files,
+        _ if loss.tips.is_empty() && !matches!(discard, Discard::History(_)) => for_files,
+        Discard::History(_) => "run it in a fresh clone instead",
         Discard::Stashes(_) => "`git stash branch NAME` keeps it",
         _ if loss.files.is_empty() && loss.staged.is_empty() => "keep a branch on it first, or push it",
         _ => "commit the work and keep a branch on it first",

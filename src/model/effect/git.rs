@@ -85,17 +85,97 @@ pub enum Committed {
 #[derive(Clone, Debug)]
 pub enum Discard {
     /// `reset --hard`, or a forced checkout. `moves_branch` says that commits may be left behind too.
-    Everything { target: Option<OsString>, moves_branch: bool },
+    Everything {
+        target: Option<OsString>,
+        moves_branch: bool,
+    },
     /// `checkout` or `restore` of paths. `may_be_branch` says that the first of them may name a revision instead; if
     /// that stands alone, `staged_too` says that the checkout is forced.
-    Paths { paths: Pathspecs, source: Option<OsString>, staged_too: bool, may_be_branch: bool },
+    Paths {
+        paths: Pathspecs,
+        source: Option<OsString>,
+        staged_too: bool,
+        may_be_branch: bool,
+    },
     /// `clean`, with the arguments that choose the files.
     Untracked(Vec<OsString>),
 
     /// One stash, or all.
     Stashes(Option<OsString>),
     /// Branches that are deleted, or moved to a revision.
-    Branches { names: Vec<OsString>, moved_to: Option<OsString> },
+    Branches {
+        names: Vec<OsString>,
+        moved_to: Option<OsString>,
+    },
+    History(Rewrite),
+    /// What is saved with no question.
+    Unasked(Overwrite),
+}
+
+/// A rewrite of history.
+#[derive(Clone, Debug)]
+pub enum Rewrite {
+    /// It rewrites every ref, resets the working tree, and prunes the old commits at once.
+    FilterRepo,
+    /// With the arguments for `git rev-list` that choose the branches.
+    FilterBranch(Vec<OsString>),
+}
+
+/// How a command loses work on its way to something else.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Overwrite {
+    /// Edits under `paths`, or anywhere if there are none, give way to `source` or else to the index.
+    Edits {
+        paths: Pathspecs,
+        source: Option<OsString>,
+        staged_too: bool,
+    },
+    Abort(Operation),
+    Skip(Operation),
+    ResetMerge(OsString),
+    ResetKeep(OsString),
+    /// The files of a revision are checked out or merged in, over any ignored ones.
+    Tree(OsString),
+    /// The same, of a revision that is yet to be fetched or computed.
+    UnknownTree,
+    /// The commits that a rebase applies: a tip, and then its `^upstream` if it has one.
+    Replays(Vec<OsString>),
+    Picks(Vec<OsString>),
+    Reverts(Vec<OsString>),
+    /// The commits that an operation under way has yet to apply.
+    RemainingPicks,
+    Move {
+        from: Vec<OsString>,
+        to: OsString,
+    },
+    /// The tracked files are written with this before their paths.
+    Export(OsString),
+    /// A linked working tree is removed.
+    Worktree(OsString),
+    Submodules {
+        paths: Pathspecs,
+        fate: SubmoduleFate,
+    },
+    /// A sparse checkout is narrowed.
+    Sparse {
+        staying: Vec<OsString>,
+    },
+}
+
+/// What git can stop in the middle of.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operation {
+    Merge,
+    Rebase,
+    /// `cherry-pick` or `revert`.
+    Sequence,
+    Am,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SubmoduleFate {
+    Removed,
+    Reset,
 }
 
 /// A ref that a push sets.
@@ -172,7 +252,43 @@ impl GitContent {
     }
 }
 
+impl Overwrite {
+    fn words(&self) -> Vec<&OsString> {
+        match self {
+            Self::Edits { paths, source, .. } => paths.iter().chain(source).collect(),
+            Self::ResetMerge(word)
+            | Self::ResetKeep(word)
+            | Self::Tree(word)
+            | Self::Export(word)
+            | Self::Worktree(word) => vec![word],
+            Self::Replays(words)
+            | Self::Picks(words)
+            | Self::Reverts(words)
+            | Self::Submodules { paths: words, .. }
+            | Self::Sparse { staying: words } => words.iter().collect(),
+            Self::Move { from, to } => from.iter().chain([to]).collect(),
+            Self::Abort(_) | Self::Skip(_) | Self::UnknownTree | Self::RemainingPicks => Vec::new(),
+        }
+    }
+}
+
 impl Discard {
+    /// The words of the call that say what goes.
+    pub fn words(&self) -> Vec<&OsString> {
+        match self {
+            Self::Everything { target: word, .. } | Self::Stashes(word) => word.iter().collect(),
+            Self::Paths { paths: words, source: word, .. } | Self::Branches { names: words, moved_to: word } => {
+                words.iter().chain(word).collect()
+            }
+            Self::Untracked(words) | Self::History(Rewrite::FilterBranch(words)) => words.iter().collect(),
+            Self::History(Rewrite::FilterRepo) => Vec::new(),
+            Self::Unasked(overwrite) => overwrite.words(),
+        }
+    }
+    pub fn brings_in_commits(&self) -> bool {
+        matches!(self, Self::Unasked(Overwrite::Tree(_) | Overwrite::Replays(_)))
+    }
+
     pub fn takes_ignored(&self) -> bool {
         matches!(self, Self::Untracked(choices) if choices.iter().any(|choice| choice.eq_ignore_ascii_case("-x")))
     }
