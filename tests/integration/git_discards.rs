@@ -6,7 +6,8 @@ use crate::sandbox::{Said, Sandbox};
 const DIVERGED: &str = "git switch -qc topic; sed -i 1s/.*/theirs/ src/app.py; save src/app.py; git switch -q main
     sed -i 1s/.*/ours/ src/app.py; save src/app.py";
 /// `topic` and the remote's `main` track a `.env`, and an ignored one of our own is in its way.
-const TRACKED_ENV: &str = "git switch -qc topic; echo theirs > .env; save .env; git push -q origin topic:main topic:shared
+const TRACKED_ENV: &str =
+    "git switch -qc topic; echo theirs > .env; save .env; git push -q origin topic:main topic:shared
     git switch -q main; git update-ref refs/remotes/origin/main main; echo mine > .env";
 const SUBMODULE: &str = "git submodule -q add $PUBLIC lib; git commit -qm lib";
 
@@ -20,7 +21,10 @@ fn is_saved(work: &str, command: &str, file: &str) {
         assert!(holds_mine(&sandbox), "{command}");
         if has_shim {
             let outcome = sandbox.guarded(command);
-            assert!(outcome.status == 0 && outcome.stderr.matches("looselips undo").count() == 1, "{command}: {outcome:?}");
+            assert!(
+                outcome.status == 0 && outcome.stderr.matches("looselips undo").count() == 1,
+                "{command}: {outcome:?}"
+            );
         } else {
             sandbox.says(Said::Pass, &[command]);
             sandbox.sh(command);
@@ -64,7 +68,8 @@ fn an_abort_of_what_git_alone_did_saves_nothing() {
         saves_nothing(&format!("{DIVERGED}; git {operation} topic || true"), &format!("git {operation} --abort"));
     }
     saves_nothing(&format!("{DIVERGED}; echo '*.log' >> .gitignore; git merge topic || true"), "git merge --abort");
-    let clean_merge = "git switch -qc topic; echo a > a; save a; git switch -q main; git merge --no-ff --no-commit topic";
+    let clean_merge =
+        "git switch -qc topic; echo a > a; save a; git switch -q main; git merge --no-ff --no-commit topic";
     saves_nothing(clean_merge, "git merge --abort");
     saves_nothing("echo mine > src/app.py", "! git rebase --abort");
 }
@@ -136,7 +141,12 @@ fn a_quiet_command_saves_in_silence() {
 fn edits_outlive_a_forced_move_chosen_hunks_and_plumbing() {
     is_saved("echo mine > b", "git mv -f src/app.py b", "b");
     is_saved("echo a > app.py; save app.py; echo mine > src/app.py", "git mv --force app.py src", "src/app.py");
-    for command in ["echo y | git restore -p", "yes | git checkout -p main", "git read-tree -u --reset HEAD", "git checkout-index -af"] {
+    for command in [
+        "echo y | git restore -p",
+        "yes | git checkout -p main",
+        "git read-tree -u --reset HEAD",
+        "git checkout-index -af",
+    ] {
         is_saved("echo mine >> src/app.py", command, "src/app.py");
     }
     saves_nothing("echo mine >> src/app.py", "echo n | git checkout -p && git mv -f src/app.py b");
@@ -145,7 +155,10 @@ fn edits_outlive_a_forced_move_chosen_hunks_and_plumbing() {
 #[test]
 fn a_folder_that_is_only_named_like_a_generated_one_is_saved() {
     is_saved("mkdir out; echo mine > out/results.csv", "git clean -fd", "out/results.csv");
-    saves_nothing("mkdir out; echo made > out/a; echo out > .git/exclude; git config core.excludesFile .git/exclude", "git clean -fdX out");
+    saves_nothing(
+        "mkdir out; echo made > out/a; echo out > .git/exclude; git config core.excludesFile .git/exclude",
+        "git clean -fdX out",
+    );
 }
 
 #[test]
@@ -186,7 +199,8 @@ fn the_hook_saves_for_a_revision_that_it_cannot_know() {
 #[test]
 fn a_rewrite_of_history_is_asked_about_only_if_it_has_the_last_copy() {
     let sandbox = Sandbox::new();
-    let (repo, branch) = ("git filter-repo --path src --invert-paths --force", "git filter-branch --tree-filter 'rm a' HEAD");
+    let (repo, branch) =
+        ("git filter-repo --path src --invert-paths --force", "git filter-branch --tree-filter 'rm a' HEAD");
     sandbox.says(Said::Pass, &[repo, branch]);
     sandbox.sh("echo mine >> src/app.py");
     sandbox.says(Said::Ask, &[repo]);
