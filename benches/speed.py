@@ -1,6 +1,7 @@
 """Times whole processes, ours beside the bare tool or the peers, and prints a Markdown table."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -60,6 +61,25 @@ def hook(world: World) -> Iterator[Row]:
         calls = {OURS: Call([world.looselips, "hook", "--host", "claude", "--shimmed"], stdin, env=session)}
         calls["looselips-guard"] = Call([world.peers / "bin/looselips-guard"], stdin, env=session)
         yield Row(f"hook, `{' '.join(command.split()[:6 if '&& git' in command else 3])}`", calls, folder, 200)
+
+
+def save(world: World) -> Iterator[Row]:
+    """The hook alone is timed, so the folder stays. Each round starts with an empty store."""
+
+    def fill(folder: Path) -> None:
+        inputs.as_project(world, folder)
+        for number in range(10_000):
+            file = folder / "data" / str(number // 100) / str(number)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(os.urandom(100_000))
+
+    folder, copy = inputs.made(world, "saving", fill), world.work / "saving-copy"
+    stdin = event(world, folder, "rm -rf data")
+    answer = world.sh(f"{world.looselips} hook --host claude --shimmed", folder, stdin.read_bytes())
+    if b"looselips undo" not in answer or b"permissionDecision" in answer:
+        raise RuntimeError(f"the hook did not save the folder: {answer!r}")
+    calls = {OURS: Call([world.looselips, "hook", "--host", "claude", "--shimmed"], stdin), "cp -a": Call(["cp", "-a", "data", copy])}
+    yield Row("hook, saving 10,000 files and 1 GB before `rm -rf`", calls, folder, 5, f"rm -rf {copy} {world.home}/.looselips/undo")
 
 
 def redact(world: World) -> Iterator[Row]:
@@ -160,7 +180,7 @@ def wide_forms(world: World) -> Iterator[Row]:
 
 
 CASES: list[Callable[[World], Iterator[Row]]] = [
-    pass_through, small_calls, many_terms, many_rows, hook, redact, staged, tree, table_check, history, push, upload, wide_git, wide_transfers, wide_forms
+    pass_through, small_calls, many_terms, many_rows, hook, save, redact, staged, tree, table_check, history, push, upload, wide_git, wide_transfers, wide_forms
 ]
 
 

@@ -44,6 +44,11 @@ pub fn values(context: &Context, starts: &[PathBuf], layers: &[Arc<Layer>]) -> a
     Ok(known)
 }
 
+/// Whether a `.env` file has a value that looks like a real credential.
+pub fn holds_secret(file: &Path) -> anyhow::Result<bool> {
+    Ok(env::entries(&read_env(file)?).into_iter().any(|(name, value)| secret_in(&name, &value).is_some()))
+}
+
 /// The text of what may be a `.env` file. Where there is no such file, it is empty.
 fn read_env(file: &Path) -> anyhow::Result<String> {
     let found = match file.metadata() {

@@ -21,7 +21,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-pub use ambient::is_env_name;
+pub use ambient::{holds_secret, is_env_name};
 use anyhow::ensure;
 use homes::Home;
 pub use homes::installed_home;

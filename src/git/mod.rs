@@ -12,6 +12,7 @@ mod gh_remote;
 mod history;
 
 mod index;
+mod last_commit;
 mod layout;
 pub mod lineage;
 pub mod loss;
@@ -33,6 +34,7 @@ use bstr::ByteSlice;
 use changes::{ChangeSet, Label};
 pub use command::Programs;
 
+pub use last_commit::LastCommit;
 pub use layout::{covers, main_worktree, shares_repository, top_of};
 
 pub use repo::{Repo, answer, ignores, is_committed, tracks};

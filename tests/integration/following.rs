@@ -41,7 +41,7 @@ fn a_name_that_a_program_prints_may_be_any_that_is_there() {
 #[test]
 fn zsh_hides_nothing_and_is_not_refused_for_its_grammar() {
     let sandbox = with_edits();
-    sandbox.sh("mkdir -p a/b; echo KEY=1 > a/b/.env; echo KEY=2 > .env");
+    sandbox.sh("mkdir -p a/b; echo TOKEN=$GHP > a/b/.env; echo TOKEN=$GHP > .env");
     sandbox.says(
         Ask,
         &[
@@ -109,7 +109,7 @@ fn with_shims_behind_it_the_hook_starts_no_program_for_a_send() {
 #[test]
 fn a_hazard_is_found_on_every_way_through_a_command() {
     let sandbox = with_edits();
-    sandbox.sh("echo KEY=1 > .env");
+    sandbox.sh("echo TOKEN=$GHP > .env");
     sandbox.says(
         Ask,
         &[
@@ -147,7 +147,7 @@ fn a_hazard_is_found_on_every_way_through_a_command() {
 #[test]
 fn a_list_of_files_may_hold_the_hidden_ones() {
     let sandbox = Sandbox::new();
-    sandbox.sh("echo KEY=1 > .env; mkdir ~/other; \"$LOOSELIPS\" init");
+    sandbox.sh("echo TOKEN=$GHP > .env; mkdir ~/other; \"$LOOSELIPS\" init");
     sandbox.says(
         Ask,
         &[

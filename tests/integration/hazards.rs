@@ -20,7 +20,9 @@ fn the_rules_examples_hold() {
 #[test]
 fn files_outside_the_project_are_kept() {
     let sandbox = Sandbox::new();
-    sandbox.sh("mkdir ~/papers ~/.cache node_modules; echo thesis > ~/papers/a; ln -s ~/papers link; echo A=1 > .env");
+    sandbox.sh(
+        "mkdir ~/papers ~/.cache node_modules; echo thesis > ~/papers/a; ln -s ~/papers link; echo TOKEN=$GHP > .env",
+    );
     let refused = [
         "rm -r ~/papers",
         "cd .. && rm papers/a",
@@ -87,7 +89,8 @@ fn a_glob_of_thousands_of_files_is_followed_within_the_deadline() {
 #[test]
 fn files_are_followed_through_find_ls_and_copied_folders() {
     let sandbox = Sandbox::new();
-    sandbox.sh("mkdir -p ~/other/src; echo theirs > ~/other/src/app.py; echo A=1 > .env; echo A= > .env.example");
+    sandbox
+        .sh("mkdir -p ~/other/src; echo theirs > ~/other/src/app.py; echo A_TOKEN=$GHP > .env; echo A= > .env.example");
     sandbox.says(
         Ask,
         &[
@@ -135,7 +138,9 @@ fn a_wipe_is_known_by_what_it_takes() {
 fn a_folder_with_a_generated_name_may_be_someones_work() {
     let sandbox = Sandbox::new();
     sandbox.sh("mkdir -p ~/Documents/vendor ~/.gradle/caches ~/.npm; touch ~/Documents/vendor/a ~/.gradle/b ~/.npm/c
-        git clone -q . ~/other; cd ~/other; mkdir build dist; touch build/a dist/a; save build");
+        git clone -q . ~/other; cd ~/other; mkdir build dist out; touch build/a dist/a out/a; save build
+        echo dist/ >> .gitignore; mkdir -p ~/plain/build; touch ~/plain/build/a");
+    sandbox.says(Ask, &["rm -r ~/other/out", "rm -r ../plain/build"]);
     sandbox.says(Ask, &["rm -r ~/Documents/vendor", "rm -r ~/other/build", "echo > ~/.gradle/b"]);
     sandbox.says(Pass, &["rm -r ~/other/dist ~/.gradle/caches ~/.npm", "find ~/other -name '*.pyc' -delete"]);
 }
@@ -143,7 +148,7 @@ fn a_folder_with_a_generated_name_may_be_someones_work() {
 #[test]
 fn what_would_be_written_over_is_found_however_it_arrives() {
     let sandbox = Sandbox::new();
-    sandbox.sh("git clone -q . ~/other; echo theirs > ~/other/src/app.py; tar czf a.tgz src; zip -qr a.zip src; echo A=1 > .env");
+    sandbox.sh("git clone -q . ~/other; echo theirs > ~/other/src/app.py; tar czf a.tgz src; zip -qr a.zip src; echo TOKEN=$GHP > .env");
     sandbox.says(
         Ask,
         &[
@@ -172,7 +177,7 @@ fn what_would_be_written_over_is_found_however_it_arrives() {
             "tar xzkf a.tgz -C ~/other",
             "rsync -a --exclude .git --exclude app.py ./ ~/other/",
             "echo more >> ~/other/src/app.py",
-            "printf 'A=1\\nB=2\\n' > .env",
+            r#"printf '%s\n' TOKEN=$GHP B=2 > .env"#,
             "test -e .env && echo there || cp src/app.py .env",
             "curl -s https://a.example | python3 src/app.py --input -",
             "curl -s https://a.example | bash -n",
@@ -182,7 +187,8 @@ fn what_would_be_written_over_is_found_however_it_arrives() {
             "python3 -m json.tool .looselips-guard.json",
         ],
     );
-    assert_eq!(sandbox.says_to_tool("Write", json!({ "file_path": ".env", "content": "B=2\nA=1\n" })), Pass);
+    let content = format!("B=2\nTOKEN={}\n", sandbox.env["GHP"]);
+    assert_eq!(sandbox.says_to_tool("Write", json!({ "file_path": ".env", "content": content })), Pass);
 }
 
 #[test]

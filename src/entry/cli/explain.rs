@@ -41,7 +41,7 @@ impl Explain {
         let plan =
             Reader { wrappers: &wrappers, lookups: Lookups::Always, ..Reader::BASH }.follow(&(&text).into(), &context);
         let plan = plan.map_err(|error| anyhow::anyhow!("that cannot be read as shell: {}", error.0))?;
-        let mut hazards = hazard::of_plan(&plan, &context, config.as_ref());
+        let mut hazards = hazard::of_plan(&plan, &context, config.as_ref()).hazards;
         hazards.extend(hazard::git::of_plan(&plan, config.as_ref()));
         let (command, mut judgements) = match lone_call(&plan, &words[0]) {
             Some(call) => {

@@ -1,16 +1,19 @@
 //! The hook's answer before a tool runs: what the call does, what is found in that, and the gate's decision.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 use super::cover::Cover;
-use super::{Hook, set_if_late};
+use super::{DEADLINE_SECONDS, Hook, save, set_if_late};
 use crate::check::{self, Check, Purpose};
 use crate::config::{Config, Judged};
 use crate::entry::gate::{self, Decision, Gate};
 use crate::entry::{cli, inbound};
 use crate::hook::follow::{Lookups, Plan, Reader, Step};
+use crate::hook::hazard::Assessment;
+use crate::hook::hazard::targets::Target;
 use crate::hook::hosts::event::{Action, Typed};
 use crate::hook::hosts::reply::{Answer, reply};
 use crate::hook::hosts::{Dialect, Shims, Stage, wiring};
@@ -27,11 +30,16 @@ use crate::sys::exec;
 const NONE_OF_IT_RAN: &str = "No part of the command has run. If an earlier part mends this, or makes what is sent, \
     run that part first, and the rest as a command of its own.\n";
 
+/// Leaves time to ask instead.
+const TIME_TO_SAVE: Duration = Duration::from_secs(DEADLINE_SECONDS as u64 - 3);
+
 /// What was found in a call.
 #[derive(Default)]
 struct Review {
     judgements: Vec<Judged>,
     hazards: Vec<Hazard>,
+    /// What is to be saved before the call runs.
+    targets: Vec<Target>,
     /// The first program that the call runs, if it is a command.
     program: Option<String>,
     /// Whether the command has other steps than the one that is objected to.
@@ -52,6 +60,7 @@ struct Changes {
 
 impl Hook {
     pub(super) fn before_tool(&self) -> anyhow::Result<Answer> {
+        let deadline = Instant::now() + TIME_TO_SAVE;
         let loaded = Config::load(&self.context);
         let config = loaded.as_ref().ok_because("below, the cause refuses what the config might have stopped");
         if let Some(config) = config {
@@ -79,20 +88,42 @@ impl Hook {
             judgements.push(check::refusal(Route::Mcp, Finding::gap(Place::named("the config"), cause)));
         }
 
+        let may_ask = self.host.asks && !self.is_cursors_general_event();
+        let is_objected_to = judgements.iter().any(|judged| judged.judgement.verdict() > Verdict::Allow);
+        let is_likely_refused = is_blocked || is_objected_to && !may_ask;
+        let mut targets = review.targets;
+        let mut save = || save::save(std::mem::take(&mut targets), config, &self.context, deadline);
+        let mut saving = save::Outcome::default();
+        if !is_likely_refused {
+            saving = save();
+            judgements.extend(check::hazards::judged(Vec::from_iter(saving.question()), &self.context));
+        }
+
         let command = review.program.map_or(self.event.tool.clone(), |first| name_of(&judgements, &first));
         let checkpoint = Checkpoint::Hook(self.event.call_id.as_deref());
-        let may_ask = self.host.asks && !self.is_cursors_general_event();
         match (Gate { command: &command, context: &self.context, checkpoint, may_ask }).decide(&judgements) {
-            Decision::Refuse(reason) if review.has_many_steps => Ok(Answer::Refuse(reason + NONE_OF_IT_RAN)),
-            Decision::Refuse(reason) => Ok(Answer::Refuse(reason)),
+            Decision::Refuse(reason) => {
+                saving.discard();
+                Ok(Answer::Refuse(if review.has_many_steps { reason + NONE_OF_IT_RAN } else { reason }))
+            }
             Decision::Ask(reason, request) => {
                 review.changes.prefixes.extend(pass_for_shim(&judgements, &request));
-                Ok(Answer::Ask(reason, self.rewritten(&action, config, review.changes)?))
+                // With the refusal in shadow mode, what is left may be a question.
+                let note = if is_likely_refused { save().note() } else { saving.note() };
+                Ok(Answer::Ask(reason + &note.unwrap_or_default(), self.rewritten(&action, config, review.changes)?))
             }
-            Decision::Pass => match inbound::refusal_to_read(self, &action, config)? {
-                Some(reason) => Ok(Answer::Refuse(reason)),
-                None => self.go_on(&action, config, review.changes),
-            },
+            Decision::Pass => {
+                if let Some(reason) = inbound::refusal_to_read(self, &action, config)? {
+                    saving.discard();
+                    return Ok(Answer::Refuse(reason));
+                }
+                // An approval, a snooze or shadow mode has let it through.
+                let note = if is_likely_refused { save().note() } else { saving.note() };
+                match note {
+                    Some(note) => Ok(Answer::Noted(note, self.rewritten(&action, config, review.changes)?)),
+                    None => self.go_on(&action, config, review.changes),
+                }
+            }
         }
     }
 
@@ -103,14 +134,16 @@ impl Hook {
             Action::Typed(typed) => self.review_typed(typed, config)?,
             Action::DiscardWorktree => self.review_worktree_loss(config)?,
             Action::Edit(edits) => {
-                let mut hazards = hazard::of_edits(edits, context);
+                let Assessment { mut hazards, targets } = hazard::of_edits(edits, context);
                 hazards.extend(hazard::markers::in_edits(edits, context));
-                Review { hazards, ..Review::default() }
+                Review { hazards, targets, ..Review::default() }
             }
-            Action::Mcp { server, tool: own_name } => Review {
-                hazards: hazard::of_edits(&tool_call::local_edits(server, own_name, input), context),
-                ..self.review_sends(&tool_call::of_mcp(tool, server, own_name, input, config, context))
-            },
+            Action::Mcp { server, tool: own_name } => {
+                let Assessment { hazards, targets } =
+                    hazard::of_edits(&tool_call::local_edits(server, own_name, input), context);
+                let sends = tool_call::of_mcp(tool, server, own_name, input, config, context);
+                Review { hazards, targets, ..self.review_sends(&sends) }
+            }
             Action::OwnTool { name, command } => {
                 let mut review =
                     self.review_sends(&tool_call::of_own_tool(self.host.name, name, input, config, context));
@@ -118,6 +151,7 @@ impl Hook {
                     let of_command = self.review_typed(command, config)?;
                     review.judgements.extend(of_command.judgements);
                     review.hazards = of_command.hazards;
+                    review.targets = of_command.targets;
                 }
                 review
             }
@@ -171,7 +205,7 @@ impl Hook {
         let is_all_shimmed = plan.steps.iter().all(sends::is_left_to_shim);
         let is_left_to_shims = review.hazards.is_empty() && review.judgements.is_empty() && is_all_shimmed;
         let has_no_rule = |config| hazard::of_tool_name(&self.event.tool, &self.event.input, config).is_empty();
-        if is_left_to_shims && config.is_some_and(has_no_rule) {
+        if is_left_to_shims && review.targets.is_empty() && config.is_some_and(has_no_rule) {
             let answer = self.go_on(action, config, review.changes.clone())?;
             set_if_late(reply(self.host, Stage::BeforeTool, &self.event.name, answer));
         }
@@ -224,13 +258,14 @@ impl Hook {
 
     /// What is found in a command without asking any tool.
     fn review_steps(&self, plan: &Plan, config: Option<&Config>) -> Review {
-        let mut hazards = hazard::of_plan(plan, &self.context, config);
+        let Assessment { mut hazards, targets } = hazard::of_plan(plan, &self.context, config);
         hazards.extend(plan.steps.iter().find_map(loosening));
 
         let first = plan.steps.iter().map(Step::program).find(|program| !program.is_empty());
         Review {
             has_many_steps: plan.steps.len() > 1,
             hazards,
+            targets,
             program: Some(first.unwrap_or("the command").into()),
             depends_on_config: plan.steps.iter().any(may_go_out),
             ..Review::default()

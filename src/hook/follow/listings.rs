@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::Follower;
-use crate::model::rules::files::GENERATED_EXTENSIONS;
+
 use crate::model::settings::{CONFIG_NAME, LIST_NAME};
 use crate::shell::fields::fits;
 use crate::shell::{Options, Parsed, Unknown, Value};
@@ -82,9 +82,10 @@ impl Follower<'_> {
         );
 
         let name = tests.windows(2).find(|pair| pair[0] == "-name").map(|pair| &*pair[1]);
-        let has_choice = tests.iter().any(|word| ["-o", "-or", ",", "!", "-not"].contains(&&**word));
-        let end = if has_choice { String::new() } else { name.map(ending).unwrap_or_default() };
-        let mut found: Vec<Value> = starts.iter().map(|start| below(start.clone()).followed_by(&end)).collect();
+        let is_negated = tests.iter().any(|word| word == "!" || word == "-not");
+        let has_choice = expression.iter().any(|word| word == "-o" || word == "-or" || word == ",");
+        let end = if is_negated || has_choice { Value::default() } else { name.map(ending).unwrap_or_default() };
+        let mut found: Vec<Value> = starts.iter().map(|start| below(start.clone()).followed_by(end.clone())).collect();
         let deletes = commands.iter().any(|command| command.first().is_some_and(|program| program == "rm"));
         // An edit of every file seldom changes the guard's own.
         let mut names: Vec<&str> =
@@ -166,10 +167,13 @@ pub fn as_lines(names: &[Value]) -> Value {
 }
 
 /// The end of each path that `-name` finds, since deleting every `.git` or `*.pyc` is not deleting just anything.
-fn ending(name: &str) -> String {
-    match name.strip_prefix("*.") {
-        Some(extension) if GENERATED_EXTENSIONS.has(extension) || extension == "lock" => format!(".{extension}"),
-        _ if !name.contains(['*', '?', '[', '…']) => format!("/{name}"),
-        _ => String::new(),
+fn ending(name: &str) -> Value {
+    const WILD: [char; 6] = ['*', '?', '[', ']', '\\', '…'];
+    let (Some((start, _)), Some((_, end))) = (name.split_once(WILD), name.rsplit_once(WILD)) else {
+        return Value::from("/").followed_by(name);
+    };
+    if start.is_empty() {
+        return end.into();
     }
+    Value::from("/").followed_by(start).followed_by(Unknown::FoundName).followed_by(end)
 }

@@ -61,6 +61,30 @@ pub fn of_copy(step: &Step) -> Operations {
     operations
 }
 
+/// The files that `mv` or `ln` gives another name, each with that name.
+pub fn new_names(step: &Step) -> Vec<(Location, Location)> {
+    let args = match (step.program(), step.args()) {
+        ("mv" | "ln", args) => args,
+        ("git", [verb, args @ ..]) if verb == "mv" => args,
+        _ => return Vec::new(),
+    };
+    let Words { options, operands: mut sources, .. } = Words::of(step, args, COPY_VALUED);
+    let Some(target) = options.value(&["-t", "--target-directory"]).cloned().or_else(|| sources.pop()) else {
+        return Vec::new();
+    };
+    let is_relative_to_link = options.has(&["-s", "--symbolic"]) && !options.has(&["-r", "--relative"]);
+    let takes_target_as_file = options.has(&["-T", "--no-target-directory"]);
+    let old_and_new = |source: &Value| {
+        let new = if takes_target_as_file { step.locate(&target) } else { landing(step, source, &target) };
+        let old = match new.exact().and_then(Path::parent) {
+            Some(folder) if is_relative_to_link => Location::Exact(folder.into()).join(source),
+            _ => step.locate(source),
+        };
+        (old, new)
+    };
+    sources.iter().map(old_and_new).collect()
+}
+
 /// `scp`, `rsync`, `curl` and `wget`.
 pub fn of_transfer(words: &Words) -> Operations {
     let is_transfer = matches!(words.step.tool(), Some(Tool::Scp | Tool::Rsync | Tool::Curl | Tool::Wget));
@@ -70,7 +94,8 @@ pub fn of_transfer(words: &Words) -> Operations {
     let operands: Vec<Value> = parsed.operands().map(|operand| call.value(bytes::os(operand))).collect();
     match (tool, operands.split_last()) {
         (Tool::Scp, Some((target, sources))) if is_local(target) => {
-            sources.iter().map(|source| Operation::on(Verb::Overwrite, landing(words.step, source, target))).collect()
+            let places = sources.iter().map(|source| landing(words.step, source, target));
+            places.flat_map(|place| [any_file_in(&place), Operation::on(Verb::Overwrite, place)]).collect()
         }
         (Tool::Rsync, Some((target, sources))) if !parsed.has("dry-run") => {
             sources.iter().flat_map(|source| of_rsync(words, &parsed, source, target)).collect()
@@ -103,6 +128,9 @@ fn of_rsync(words: &Words, parsed: &Parsed, source: &Value, target: &Value) -> O
     let is_whole = shown.ends_with('/') || shown.ends_with("/.") || shown == ".";
     let mirror = if is_whole { words.step.locate(target) } else { landing(words.step, source, target) };
     operations.extend(overwritten_below(&from, &mirror, &is_spared));
+    if chooses_otherwise && !parsed.has_any(&["ignore-existing", "backup"]) {
+        operations.push(any_file_in(&mirror));
+    }
     if deletes && let Some(folder) = mirror.exact().filter(|mirror| mirror.is_dir()) {
         let is_going = |name: &Path| {
             from.exact().is_some_and(|from| from.is_dir() && !from.join(name).exists()) && !is_spared(name)
@@ -159,12 +187,11 @@ pub fn of_tar(step: &Step) -> Operations {
         return Vec::new();
     }
     let stripped = options.value(&["--strip-components"]).and_then(|count| parsed(count.beginning())).unwrap_or(0);
-    match archive {
-        Some(archive) if !options.has(&["-k", "--keep-old-files", "--skip-old-files"]) => {
-            unpacked(folder, members(step, "-tf", archive, &words.operands), stripped)
-        }
-        _ => vec![Operation::on(Verb::Create, folder)],
+    if options.has(&["-k", "--keep-old-files", "--skip-old-files"]) {
+        return vec![Operation::on(Verb::Create, folder)];
     }
+    let names = archive.map_or(Ok(Vec::new()), |archive| members(step, "-tf", archive, &words.operands));
+    unpacked(folder, names, stripped)
 }
 
 /// In tar's old form, the first word is letters without a dash, whose values follow in their order.
@@ -189,10 +216,11 @@ pub fn of_unzip(words: &Words) -> Operations {
         return Vec::new();
     }
     let folder = words.step.locate(words.options.value(&["-d"]).unwrap_or(&".".into()));
-    if words.options.has(&["-o"]) && !words.options.has(&["-x"]) {
-        return unpacked(folder, members(words.step, "-Z1", archive, chosen), 0);
+    if !words.options.has(&["-o"]) {
+        return vec![Operation::on(Verb::Create, folder)];
     }
-    vec![Operation::on(Verb::Create, folder)]
+    let names = if words.options.has(&["-x"]) { Ok(Vec::new()) } else { members(words.step, "-Z1", archive, chosen) };
+    unpacked(folder, names, 0)
 }
 
 /// The names in an archive, a line each, as the program itself lists them.
@@ -207,31 +235,42 @@ fn members(step: &Step, listing: &str, archive: &Value, chosen: &[Value]) -> any
     exec::output(exec::helper(step.program(), &step.start)?.arg(listing).arg(&archive).args(chosen), b"")
 }
 
+/// There are no names if the archive is piped in, or is yet to be made.
 fn unpacked(folder: Location, names: anyhow::Result<Vec<u8>>, stripped: usize) -> Operations {
+    // tar and unzip remove a file before they write its successor.
+    let unlinking = |operation| Operation { follows_link: false, ..operation };
     let Some(names) = names.ok_because("the archive is then taken to hold any name") else {
-        return vec![Operation::on(Verb::Overwrite, some_file_in(&folder))];
+        return vec![unlinking(Operation::on(Verb::Overwrite, some_file_in(&folder)))];
     };
     let files = names
         .lines()
         .filter_map(|name| name.splitn_str(stripped + 1, "/").nth(stripped))
         .map(|name| folder.join(&name.into()));
     let replaced = files.filter(|file| file.exact().is_some_and(Path::is_file)).take(MOST_COMPARED);
-    replaced
-        .map(|file| Operation::on(Verb::Overwrite, file))
-        .chain([Operation::on(Verb::Create, folder.clone())])
-        .collect()
+    let mut operations: Operations = replaced.map(|file| Operation::on(Verb::Overwrite, file)).collect();
+    if names.is_empty() || operations.len() == MOST_COMPARED {
+        operations.push(unlinking(any_file_in(&folder)));
+    }
+    operations.push(Operation::on(Verb::Create, folder));
+    operations
 }
 
 /// The files that differ between two folders, when the first is copied over the second.
 fn overwritten_below(source: &Location, target: &Location, is_spared: &dyn Fn(&Path) -> bool) -> Operations {
-    let (Some(from), Some(to)) = (source.exact(), target.exact().filter(|to| to.is_dir())) else { return Vec::new() };
+    let Some(to) = target.exact().filter(|to| to.is_dir()) else { return Vec::new() };
+    // It may be on another machine, or an earlier step may make it.
+    let Some(from) = source.exact().filter(|from| may_exist(from)) else { return vec![any_file_in(target)] };
     let below = |entry: &walkdir::DirEntry| files::below(entry.path(), from).unwrap_or(entry.path()).to_path_buf();
     let in_both = walkdir::WalkDir::new(from).min_depth(1).into_iter();
     let in_both = in_both.filter_entry(|entry| !is_spared(&below(entry)) && to.join(below(entry)).exists());
     let mut operations = Operations::new();
-    for entry in in_both.filter_map(|entry| entry.ok_because("the copy cannot read it either")).take(MOST_COMPARED) {
+    for (count, entry) in in_both.filter_map(|entry| entry.ok_because("the copy cannot read it either")).enumerate() {
+        if count == MOST_COMPARED {
+            operations.push(any_file_in(target));
+            break;
+        }
         let old = to.join(below(&entry));
-        if entry.file_type().is_file() && !are_small_and_same(entry.path(), &old) {
+        if !entry.file_type().is_dir() && !are_small_and_same(entry.path(), &old) {
             operations.push(Operation::on(Verb::Overwrite, Location::Exact(old)));
         }
     }
@@ -254,6 +293,10 @@ fn inside(folder: &Location, file: &Value) -> Location {
 
 fn some_file_in(folder: &Location) -> Location {
     folder.join(&Value::from("./").followed_by(Unknown::FoundName))
+}
+
+fn any_file_in(folder: &Location) -> Operation<'static> {
+    Operation::on(Verb::MayOverwrite, some_file_in(folder))
 }
 
 fn is_local(word: &Value) -> bool {

@@ -4,17 +4,17 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
-
-use super::disk::{is_real_folder, may_exist, may_hold, small_content};
+use super::app_data::is_app_data;
+use super::disk::{is_real_folder, may_exist, may_hold};
 use super::env_files::{is_copy_of_template, is_kept_in};
+use super::generated::{is_generated_elsewhere, is_only_generated, name_of};
 use super::operations::{Operation, Verb};
 use super::{Guard, Hazard, own_files};
 use crate::config::{self};
 use crate::hook::follow::Location;
 use crate::hook::hosts::edits::Change;
-use crate::model::rules::files::{ALSO_HANDWRITTEN, GENERATED, GENERATED_EXTENSIONS};
-use crate::model::rules::hazards::{CACHES, DISKS, HOST_FOLDERS, PERSONAL_FOLDERS, STARTUP_FILES};
+use crate::model::rules::files::GENERATED;
+use crate::model::rules::hazards::{CACHES, DISKS, HOST_FOLDERS, STARTUP_FILES};
 use crate::shell::Unknown;
 use crate::shell::fields::fits;
 use crate::sys::context::Context;
@@ -24,7 +24,7 @@ use crate::sys::files::{self, in_resolved_folder, resolved};
 const SYSTEM_FOLDERS: [&str; 9] = ["/bin", "/boot", "/etc", "/lib", "/usr", "/var", "/home", "/Users", "/System"];
 
 pub struct Places {
-    home: PathBuf,
+    pub home: PathBuf,
     project: PathBuf,
     /// The other folders of the workspace.
     roots: Vec<PathBuf>,
@@ -33,7 +33,7 @@ pub struct Places {
     own: PathBuf,
     system: OnceCell<Vec<PathBuf>>,
     startup: OnceCell<Vec<PathBuf>>,
-    holds_work: RefCell<BTreeMap<PathBuf, bool>>,
+    generated: RefCell<BTreeMap<PathBuf, bool>>,
 }
 
 impl Places {
@@ -51,7 +51,7 @@ impl Places {
             home,
             system: OnceCell::new(),
             startup: OnceCell::new(),
-            holds_work: RefCell::default(),
+            generated: RefCell::default(),
         }
     }
 
@@ -75,7 +75,8 @@ impl Places {
         if let Some(folder) = [Path::new("/"), &self.home].into_iter().find(is_emptied) {
             return vec![Guard::Wipe.blocks(folder.display(), "it deletes everything in it")];
         }
-        operations.iter().flat_map(|operation| self.hazards_of(operation)).collect()
+        let sure = operations.iter().filter(|operation| operation.verb != Verb::MayOverwrite);
+        sure.flat_map(|operation| self.hazards_of(operation)).collect()
     }
 
     fn hazards_of(&self, operation: &Operation) -> Vec<Hazard> {
@@ -109,19 +110,20 @@ impl Places {
         if is_free || may_be_anywhere {
             return Vec::new();
         }
-        if self.is_in_project(&path) {
+        if self.root_of(&path).is_some() {
             let loss = self.loss_in_project(operation, &path);
             return Vec::from_iter(loss.map(|loss| Guard::ProjectFiles.asks(subject, format!("{does}, and {loss}"))));
         }
         let confined = format!("{does}, and writes are confined to {}", self.project.display());
         let mut hazards = vec![Guard::Confine.blocks(&subject, confined)];
-        if !matches!(verb, Verb::Create | Verb::Append) && has_content(operation, &path) {
+        let is_saved_instead = || is_exact && *verb == Verb::Delete && self.is_app_data(&path);
+        if !matches!(verb, Verb::Create | Verb::Append) && has_content(operation, &path) && !is_saved_instead() {
             hazards.push(Guard::OutsideProject.asks(subject, format!("{does}, and it is outside the project")));
         }
         hazards
     }
 
-    /// What git could not bring back. `path` is the place, or the folder that it is in.
+    /// What is worth a question although it is saved. `path` is the place, or the folder that it is in.
     fn loss_in_project(&self, operation: &Operation, path: &Path) -> Option<&'static str> {
         let (verb, name, is_exact) = (operation.verb, operation.place.last_name(), operation.place.exact().is_some());
         let destroys = matches!(verb, Verb::Delete | Verb::Move);
@@ -136,19 +138,13 @@ impl Places {
         if takes(".git") && crate::git::loss::holds_work(path).ok_because("the user is then asked") != Some(false) {
             return Some("the work in it that is not committed or not pushed goes with it");
         }
-        let replaces_settings = matches!(verb, Verb::Delete | Verb::Overwrite)
+        let replaces_secrets = is_exact
+            && matches!(verb, Verb::Delete | Verb::Overwrite)
             && config::is_env_name(&name.to_string())
-            && match &operation.place {
-                Location::Exact(_) => is_only_copy_of_settings(path, operation.change),
-                // A backup is named by the time.
-                dated if dated.only_lacks(|unknown| *unknown == Unknown::Harmless) => {
-                    verb == Verb::Delete && has_content(operation, path)
-                }
-                Location::Below { .. } => true,
-            };
-        let deletes_settings = takes(".env") && path.join(".env").is_file() && !is_copy_of_template(&path.join(".env"));
-        (replaces_settings || deletes_settings)
-            .then_some("git has no copy of those settings; append to the file, or edit the one line")
+            && is_only_copy_of_secrets(path, operation.change);
+        let deletes_secrets = takes(".env") && is_only_copy_of_secrets(&path.join(".env"), None);
+        (replaces_secrets || deletes_secrets)
+            .then_some("git has no copy of the credentials there; append to the file, or edit the one line")
     }
 
     fn is_vital(&self, path: &Path) -> bool {
@@ -163,12 +159,25 @@ impl Places {
         startup.iter().any(|file| path.starts_with(file) || spelled.starts_with(file))
     }
 
-    /// A linked worktree belongs to the project, wherever it is.
-    fn is_in_project(&self, path: &Path) -> bool {
+    /// The project, and the other folders of its workspace. The home folder is never one.
+    pub fn roots(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.project].into_iter().chain(&self.roots).filter(|root| !self.home.starts_with(root))
+    }
+
+    /// The part of the project that `path` is in. A linked worktree is one, wherever it is.
+    pub fn root_of(&self, path: &Path) -> Option<PathBuf> {
+        if let Some(root) = self.roots().find(|root| path.starts_with(root)) {
+            return Some(root.clone());
+        }
         let main = |folder: &Path| crate::git::main_worktree(folder).map(|main| resolved(&main));
-        self.roots.iter().chain([&self.project]).any(|root| path.starts_with(root) && !self.home.starts_with(root))
-            || main(path)
-                .is_some_and(|main_of_path| main_of_path == main(&self.project).unwrap_or(self.project.clone()))
+        if main(path)? != main(&self.project).unwrap_or(self.project.clone()) {
+            return None;
+        }
+        Some(crate::git::top_of(path).unwrap_or(path).into())
+    }
+
+    pub fn is_app_data(&self, path: &Path) -> bool {
+        !self.is_free(path) && !self.project.starts_with(path) && is_app_data(path, &self.home)
     }
 
     /// Temporary, generated or a host's own. A home or a project that is inside the temporary folder is not.
@@ -187,21 +196,17 @@ impl Places {
             || CACHES.iter().any(|folder| in_home.starts_with(folder))
     }
 
-    /// People also give names such as `build` to their own work.
+    /// In the project the name is enough to spare a question, since what is no build's is saved.
     fn is_generated(&self, path: &Path) -> bool {
-        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-        let is_someones_work = || {
-            let is_personal = path.parent() == Some(&self.home)
-                || PERSONAL_FOLDERS.iter().any(|folder| path.starts_with(self.home.join(folder)));
-            let is_in_repository = crate::git::top_of(path).is_some_and(|top| !self.home.starts_with(top));
-            is_personal && !is_in_repository
-                || crate::git::tracks(path).ok_because("it then counts as work") != Some(false)
-        };
-        has_generated_extension(name)
-            || GENERATED.has(name)
-                && (!ALSO_HANDWRITTEN.has(name)
-                    || path.starts_with(&self.project)
-                    || !*self.holds_work.borrow_mut().entry(path.into()).or_insert_with(is_someones_work))
+        let name = name_of(path);
+        if is_only_generated(name) {
+            return true;
+        }
+        if !GENERATED.has(name) {
+            return false;
+        }
+        let look = || is_generated_elsewhere(path, &self.home);
+        path.starts_with(&self.project) || *self.generated.borrow_mut().entry(path.into()).or_insert_with(look)
     }
 }
 
@@ -229,16 +234,12 @@ fn is_in_history(path: &Path) -> bool {
     in_git.is_some_and(|inside| inside == Path::new("") || PARTS.iter().any(|part| inside.starts_with(part)))
 }
 
-fn is_only_copy_of_settings(file: &Path, change: Option<&Change>) -> bool {
+fn is_only_copy_of_secrets(file: &Path, change: Option<&Change>) -> bool {
     file.is_file()
-        && small_content(file).is_none_or(|content| !content.is_empty())
+        && config::holds_secret(file).ok_because("the user is then asked") != Some(false)
         && !is_copy_of_template(file)
         && !matches!(change, Some(Change::Write(text)) if is_kept_in(text.as_bytes(), file))
         && crate::git::is_committed(file).ok_because("the user is then asked") != Some(true)
-}
-
-fn has_generated_extension(name: &[u8]) -> bool {
-    name.rsplit_once_str(".").is_some_and(|(_, end)| GENERATED_EXTENSIONS.has(end) && !ALSO_HANDWRITTEN.has(end))
 }
 
 fn is_disk(path: &Path) -> bool {

@@ -1,5 +1,6 @@
 //! Commands that destroy work, judged by what would really be lost. A hazard is a finding whose rule is its guard.
 
+mod app_data;
 mod commands;
 mod copies;
 mod discards;
@@ -8,16 +9,21 @@ mod downloads;
 mod elsewhere;
 mod env_files;
 mod files;
+mod generated;
 pub mod git;
 pub mod markers;
+pub mod only_copies;
 pub mod operations;
 pub mod own_files;
+mod renames;
 mod statements;
+pub mod targets;
 mod user_rules;
 
 use std::cell::LazyCell;
 
 use operations::{Operation, Verb};
+use targets::{Destroyed, Target};
 pub use user_rules::of_tool_name;
 
 use super::follow::{Plan, Step};
@@ -27,9 +33,16 @@ use crate::model::finding::Fingerprint;
 use crate::model::hazard::{Guard, Hazard};
 use crate::sys::context::Context;
 
+/// What to object to, and what to save if the call goes on.
+#[derive(Default)]
+pub struct Assessment {
+    pub hazards: Vec<Hazard>,
+    pub targets: Vec<Target>,
+}
+
 /// All but git's own hazards, for which git has to be asked.
-pub fn of_plan(plan: &Plan, context: &Context, config: Option<&Config>) -> Vec<Hazard> {
-    let mut hazards = Vec::new();
+pub fn of_plan(plan: &Plan, context: &Context, config: Option<&Config>) -> Assessment {
+    let (mut hazards, mut destroyed) = (Vec::new(), Destroyed::default());
     if plan.has_fork_bomb {
         hazards.push(Guard::System.blocks("the command", "it is a fork bomb"));
     }
@@ -48,13 +61,17 @@ pub fn of_plan(plan: &Plan, context: &Context, config: Option<&Config>) -> Vec<H
         if !operations.is_empty() {
             found.extend(places.judge(&operations));
         }
+        destroyed.add(number, step, &operations);
         hazards.extend(found.into_iter().map(|hazard| Hazard { program: step.program().into(), ..hazard }));
     }
-    hazards
+    let targets = if destroyed.is_empty() { Vec::new() } else { destroyed.targets(&places) };
+    Assessment { hazards, targets }
 }
 
-pub fn of_edits(edits: &[FileEdit], context: &Context) -> Vec<Hazard> {
-    files::Places::of(context).judge(&edits.iter().map(|edit| operations::of_edit(edit, context)).collect::<Vec<_>>())
+pub fn of_edits(edits: &[FileEdit], context: &Context) -> Assessment {
+    let places = files::Places::of(context);
+    let operations: Vec<_> = edits.iter().map(|edit| operations::of_edit(edit, context)).collect();
+    Assessment { hazards: places.judge(&operations), targets: Destroyed::by_edits(&operations).targets(&places) }
 }
 
 /// What the step does to files, given the rest of the command.

@@ -22,6 +22,8 @@ pub enum Verb {
     Delete,
     Move,
     Overwrite,
+    /// Writes files whose names are not known beforehand. What is there is saved, and never asked about.
+    MayOverwrite,
     /// Changes a part, and keeps the rest.
     Edit,
     Append,
@@ -130,6 +132,7 @@ impl Verb {
             Self::Delete => "deletes",
             Self::Move => "moves",
             Self::Overwrite => "overwrites",
+            Self::MayOverwrite => "may overwrite",
             Self::Edit => "changes",
             Self::Append => "appends to",
             Self::Create => "creates",

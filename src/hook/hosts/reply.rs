@@ -8,6 +8,9 @@ use super::{Dialect, Host, Stage};
 /// The key under which Claude Code takes what belongs to one kind of event.
 const NESTED: &str = "hookSpecificOutput";
 
+/// The hosts that are known to take context before a tool runs, with no decision beside it.
+const TAKE_NOTES: [&str; 2] = ["claude", "codex"];
+
 pub enum Answer {
     NoObjection,
     /// Go on with this input instead.
@@ -22,6 +25,8 @@ pub enum Answer {
     },
     /// Something for the model to know.
     Tell(String),
+    /// The call goes on, with another input if there is one, and with a note where the host has a place for that.
+    Noted(String, Option<Value>),
 }
 
 #[derive(Default)]
@@ -34,6 +39,12 @@ pub struct Reply {
 /// `event` is the host's own name for the event.
 pub fn reply(host: &Host, stage: Stage, event: &str, answer: Answer) -> Reply {
     let event = if event.is_empty() { "PreToolUse" } else { event };
+    let answer = match answer {
+        Answer::Noted(_, input) if !TAKE_NOTES.contains(&host.name) => {
+            input.map_or(Answer::NoObjection, Answer::Rewrite)
+        }
+        answer => answer,
+    };
     match host.dialect {
         Dialect::Claude => claude(event, answer),
         Dialect::Codex => codex(event, answer),
@@ -58,6 +69,7 @@ fn claude(event: &str, answer: Answer) -> Reply {
         Answer::Rewrite(input) => json!({ "updatedInput": input }),
         Answer::Replace { output, .. } => json!({ "updatedToolOutput": output }),
         Answer::Tell(text) => json!({ "additionalContext": text }),
+        Answer::Noted(text, input) => json!({ "additionalContext": text, "updatedInput": input }),
     };
     printed(nested(event, fields))
 }
@@ -67,6 +79,10 @@ fn codex(event: &str, answer: Answer) -> Reply {
         // Codex takes a rewrite only with "allow", and still applies its sandbox, its rules and its prompts.
         Answer::Rewrite(input) => {
             printed(nested(event, json!({ "permissionDecision": "allow", "updatedInput": input })))
+        }
+        Answer::Noted(text, Some(input)) => {
+            let fields = json!({ "permissionDecision": "allow", "updatedInput": input, "additionalContext": text });
+            printed(nested(event, fields))
         }
         Answer::Replace { text, .. } => printed(json!({ "decision": "block", "reason": text })),
         answer => claude(event, answer),
@@ -106,7 +122,10 @@ fn cursor(stage: Stage, answer: Answer) -> Reply {
         Answer::Refuse(reason) if stage == Stage::Prompt => json!({ "continue": false, "user_message": reason }),
         Answer::Refuse(reason) => json!({ "permission": "deny", "user_message": reason, "agent_message": reason }),
         Answer::Ask(reason, _) => json!({ "permission": "ask", "user_message": reason, "agent_message": reason }),
-        Answer::Rewrite(input) => json!({ "permission": "allow", "updated_input": input }),
+        Answer::Rewrite(input) | Answer::Noted(_, Some(input)) => {
+            json!({ "permission": "allow", "updated_input": input })
+        }
+        Answer::Noted(_, None) => json!({ "permission": "allow" }),
         Answer::Replace { output, .. } => json!({ "updated_mcp_tool_output": output }),
         Answer::Tell(text) => json!({ "additional_context": text }),
         Answer::NoObjection if stage == Stage::BeforeTool => json!({ "permission": "allow" }),
@@ -165,6 +184,20 @@ mod tests {
             let Reply { stdout, stderr, status } = reply(host, Stage::BeforeTool, "", Answer::Refuse("why".into()));
             let is_printed = stdout.is_some_and(|json| json.to_string().contains("why"));
             assert!(is_printed || (status == 2 && stderr == "why"), "{}", host.name);
+        }
+    }
+
+    #[test]
+    fn a_note_never_changes_the_decision() {
+        for host in HOSTS {
+            for input in [None, Some(json!({ "command": "ls" }))] {
+                let said = |answer| reply(host, Stage::BeforeTool, "", answer).stdout;
+                let plain = said(input.clone().map_or(Answer::NoObjection, Answer::Rewrite));
+                let noted = said(Answer::Noted("saved".into(), input));
+                let allows = |json: &Option<Value>| json.iter().any(|json| json.to_string().contains("allow"));
+                assert_eq!(allows(&noted), allows(&plain), "{}", host.name);
+                assert_eq!(noted != plain, TAKE_NOTES.contains(&host.name), "{}", host.name);
+            }
         }
     }
 

@@ -38,6 +38,9 @@ impl Sandbox {
         match outcome.status {
             0 if outcome.stdout.is_empty() => Said::Pass,
             0 if outcome.stdout.contains(r#""permissionDecision":"ask""#) => Said::Ask,
+            0 if outcome.stdout.contains("looselips undo") && !outcome.stdout.contains("permissionDecision") => {
+                Said::Pass
+            }
             2 if outcome.stderr.starts_with("looselips: ") && !outcome.stderr.contains("itself failed") => Said::Block,
             _ => panic!("{outcome:?}"),
         }

@@ -1,0 +1,135 @@
+//! Finds the files at a command's targets that neither git nor a build could bring back.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::Metadata;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::Context as _;
+
+use super::generated::{is_generated, last_commit_at, name_of};
+use super::renames::Extent;
+use super::targets::Target;
+use crate::git::{LastCommit, top_of};
+use crate::shell::fields::fits;
+use crate::sys::errors::Harmless;
+use crate::sys::files;
+use crate::undo::{Doomed, Fate};
+
+#[derive(Default)]
+pub struct OnlyCopies {
+    /// With the empty folders, which nothing else would bring back.
+    found: BTreeMap<PathBuf, Fate>,
+    has_content: bool,
+    /// One glob may name thousands of files in the same folder.
+    folders: HashMap<PathBuf, Option<Surroundings>>,
+    commits: HashMap<PathBuf, Option<Rc<LastCommit>>>,
+}
+
+/// What holds for all the entries of a folder.
+#[derive(Clone)]
+struct Surroundings {
+    commit: Option<Rc<LastCommit>>,
+    /// The folder goes as a whole.
+    is_going: bool,
+    /// So does the repository, whose commits are then no copy.
+    is_history_going: bool,
+}
+
+impl OnlyCopies {
+    /// After an error, what was found before it stays found.
+    pub fn add(&mut self, target: &Target) -> anyhow::Result<()> {
+        let Some(surroundings) = self.surroundings(target) else { return Ok(()) };
+        let fits = target.pattern.as_ref().map(|pattern| fits(&pattern.glob));
+        let deepest = target.pattern.as_ref().map_or(0, |pattern| pattern.deepest);
+        let mut waiting = vec![(target.path.clone(), surroundings)];
+        while let Some((path, around)) = waiting.pop() {
+            let cannot_read = || format!("cannot read {}", path.display());
+            let Some(found) = within_reach(files::entry_at(&path), target).with_context(cannot_read)? else { continue };
+            let is_named = || fits.as_ref().is_none_or(|fits| fits(path.as_os_str().as_encoded_bytes()));
+            if !found.is_dir() {
+                if around.is_going || is_named() {
+                    self.add_file(path, &found, &around, target);
+                }
+                continue;
+            }
+            let is_going = around.is_going || target.extent == Extent::Tree && is_named();
+            // A word that is not known is not taken to mean the project's history, for which there is a question.
+            let is_spared_history = path.ends_with(".git")
+                && target.pattern.is_some()
+                && (!is_going || path.parent() == Some(&target.root));
+            let may_hold_target = is_going || path.components().count() < deepest;
+            let is_skipped = || path != target.root && is_generated(&path, around.commit.as_deref());
+            if !may_hold_target || is_spared_history || is_skipped() {
+                continue;
+            }
+            let listed = within_reach(files::entries(&path).map(Some), target).with_context(cannot_read)?;
+            let Some(entries) = listed else { continue };
+            let mut inside = Surroundings { is_going, ..around };
+            if entries.iter().any(|entry| entry.file_name() == ".git") {
+                inside.commit = self.commit_at(&path);
+                inside.is_history_going = is_going && (target.pattern.is_none() || path != target.root);
+            }
+            waiting.extend(entries.iter().map(|entry| (entry.path(), inside.clone())));
+            if entries.is_empty() && is_going {
+                self.found.insert(path, Fate::Unlinked);
+            }
+        }
+        Ok(())
+    }
+
+    /// Nothing, if no byte would be lost.
+    pub fn into_doomed(self) -> Vec<Doomed> {
+        if !self.has_content {
+            return Vec::new();
+        }
+        self.found.into_iter().map(|(path, fate)| Doomed { path, fate }).collect()
+    }
+
+    fn add_file(&mut self, path: PathBuf, found: &Metadata, around: &Surroundings, target: &Target) {
+        if !found.is_file() && !found.is_symlink() || is_generated(&path, around.commit.as_deref()) {
+            return;
+        }
+        let is_held_by = |commit: &LastCommit| commit.holds(&path, found).ok_because("it is then saved") == Some(true);
+        if !around.is_history_going && around.commit.as_deref().is_some_and(is_held_by) {
+            return;
+        }
+        // Behind a link that a pattern happens to match may be anything, and the project's own files match by themselves.
+        let fate = if found.is_symlink() { Fate::Unlinked } else { target.fate };
+        let is_gits_lock = name_of(&path).ends_with(b".lock") && path.iter().any(|name| name == ".git");
+        self.has_content |= found.len() > 0 && !is_gits_lock;
+        let noted = self.found.entry(path).or_insert(fate);
+        *noted = fate.max(*noted);
+    }
+
+    /// Nothing, if the target is in a generated folder.
+    fn surroundings(&mut self, target: &Target) -> Option<Surroundings> {
+        let folder = target.path.parent().unwrap_or(&target.path);
+        if let Some(known) = self.folders.get(folder) {
+            return known.clone();
+        }
+        let commit = top_of(folder).and_then(|top| self.commit_at(top));
+        let mut above = folder.ancestors().take_while(|above| above.starts_with(&target.root) && *above != target.root);
+        let surroundings = if above.any(|above| is_generated(above, commit.as_deref())) {
+            None
+        } else {
+            Some(Surroundings { commit, is_going: false, is_history_going: false })
+        };
+        self.folders.insert(folder.into(), surroundings.clone());
+        surroundings
+    }
+
+    fn commit_at(&mut self, top: &Path) -> Option<Rc<LastCommit>> {
+        self.commits.entry(top.into()).or_insert_with(|| last_commit_at(top).map(Rc::new)).clone()
+    }
+}
+
+/// A search passes over another user's folder, such as a database's volume. Naming one is an error, since `sudo`
+/// would reach it.
+fn within_reach<T>(result: io::Result<Option<T>>, target: &Target) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied && target.pattern.is_some() => Ok(None),
+        result => result,
+    }
+}

@@ -1,0 +1,239 @@
+//! What the steps of a command may delete or overwrite, named by where it is before the command starts.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::copies;
+use super::disk::may_exist;
+use super::files::Places;
+use super::generated::is_only_generated;
+use super::operations::{Operation, Verb};
+use super::renames::{Extent, Renames};
+use crate::hook::follow::{Disk, Location, Step};
+use crate::model::hazard::Guard;
+use crate::shell::{Unknown, Value};
+use crate::sys::files::{in_resolved_folder, resolved};
+use crate::undo::Fate;
+
+/// A place whose only copies are to be saved.
+pub struct Target {
+    pub path: PathBuf,
+    /// Narrows it to some of what is below `path`.
+    pub pattern: Option<Pattern>,
+    pub extent: Extent,
+    pub fate: Fate,
+    /// The project or the home folder. The names of the folders above it mean nothing.
+    pub root: PathBuf,
+    /// The guard that asks if it cannot be saved.
+    pub guard: Guard,
+    pub program: String,
+}
+
+/// All that a partly unknown word could name.
+#[derive(Clone)]
+pub struct Pattern {
+    /// Over whole paths. A star also matches slashes.
+    pub glob: String,
+    /// The most components that such a path has.
+    pub deepest: usize,
+}
+
+/// What the steps so far destroy.
+#[derive(Default)]
+pub struct Destroyed {
+    losses: Vec<Loss>,
+    appended: Vec<Loss>,
+    renames: Renames,
+    /// What has been moved to where a later glob looks, which has not seen it there.
+    unseen_by_globs: BTreeSet<(Location, Extent)>,
+}
+
+#[derive(Clone)]
+struct Loss {
+    place: Location,
+    extent: Extent,
+    fate: Fate,
+    verb: Verb,
+    follows_link: bool,
+    program: String,
+}
+
+impl Destroyed {
+    pub fn by_edits(operations: &[Operation]) -> Self {
+        Self { losses: operations.iter().filter_map(|operation| Loss::of(operation, "")).collect(), ..Self::default() }
+    }
+
+    /// `number` is the step's place in the command.
+    pub fn add(&mut self, number: usize, step: &Step, operations: &[Operation]) {
+        for folder in &step.globbed {
+            self.unseen_by_globs.extend(self.renames.origins(number, &Location::Exact(folder.clone()), Extent::Tree));
+        }
+        for mut loss in operations.iter().filter_map(|operation| Loss::of(operation, step.program())) {
+            if replaces_by_renaming(step) {
+                loss.fate = Fate::Unlinked;
+            }
+            if loss.verb == Verb::Overwrite
+                && step.disk == Disk::FilesChanged
+                && let Some(place) = once_glob_matches(&loss.place)
+            {
+                self.losses.push(Loss { place, extent: Extent::Tree, ..loss.clone() });
+            }
+            let mut origins = self.renames.origins(number, &loss.place, loss.extent);
+            if loss.verb == Verb::Delete {
+                origins.append(&mut self.unseen_by_globs);
+            } else if !step.globbed.is_empty() && loss.fate == Fate::Overwritten {
+                origins.extend(self.unseen_by_globs.iter().cloned());
+            }
+            let list = if loss.verb == Verb::Append { &mut self.appended } else { &mut self.losses };
+            list.extend(origins.into_iter().map(|(place, extent)| Loss { place, extent, ..loss.clone() }));
+            list.push(loss);
+        }
+        for (from, to) in copies::new_names(step) {
+            self.renames.add(number, from, &to);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.losses.is_empty()
+    }
+
+    pub fn targets(&self, places: &Places) -> Vec<Target> {
+        let mut targets: Vec<Target> = self.losses.iter().flat_map(|loss| loss.targets(places)).collect();
+        // A hard link would change with the file, so one that is appended to before it goes needs a copy.
+        let mut appended: Vec<Target> = self.appended.iter().flat_map(|loss| loss.targets(places)).collect();
+        appended.retain(|file| file.pattern.is_none() && targets.iter().any(|going| going.covers(&file.path)));
+        targets.append(&mut appended);
+        targets
+    }
+}
+
+impl Target {
+    fn covers(&self, file: &Path) -> bool {
+        match &self.pattern {
+            None => file.starts_with(&self.path),
+            Some(pattern) => {
+                let fits = crate::shell::fields::fits(&pattern.glob);
+                let mut folders = file.ancestors().take_while(|folder| folder.starts_with(&self.path));
+                folders.any(|folder| fits(folder.as_os_str().as_encoded_bytes()))
+            }
+        }
+    }
+}
+
+impl Loss {
+    fn of(operation: &Operation, program: &str) -> Option<Self> {
+        let Operation { verb, place, follows_link, .. } = operation;
+        let destroys = match verb {
+            Verb::Delete | Verb::Overwrite | Verb::MayOverwrite | Verb::Append => true,
+            // A host's editing tool names the text that it replaces, so the conversation has that.
+            Verb::Edit => operation.change.is_none(),
+            Verb::Move | Verb::Create | Verb::ChangeMode => false,
+        };
+        if !destroys || place.exact() == Some(Path::new("/dev/null")) {
+            return None;
+        }
+        Some(Self {
+            place: place.clone(),
+            extent: if operation.is_recursive { Extent::Tree } else { Extent::Entry },
+            fate: if *verb == Verb::Delete || !follows_link { Fate::Unlinked } else { Fate::Overwritten },
+            verb: *verb,
+            follows_link: *follows_link,
+            program: program.into(),
+        })
+    }
+
+    fn targets(&self, places: &Places) -> Vec<Target> {
+        let known = self.place.known_part();
+        let is_exact = self.place.exact().is_some();
+        let path = if self.follows_link || !is_exact { resolved(known) } else { in_resolved_folder(known) };
+        if !may_exist(&path) {
+            return Vec::new();
+        }
+        let pattern = match &self.place {
+            Location::Exact(_) => None,
+            Location::Below { rest, .. } if may_name_work(rest) => Some(Pattern::of(&path, rest)),
+            Location::Below { .. } => return Vec::new(),
+        };
+        let target = |path: &Path, root: &Path, guard| Target {
+            path: path.into(),
+            pattern: pattern.clone(),
+            extent: self.extent,
+            fate: self.fate,
+            root: root.into(),
+            guard,
+            program: self.program.clone(),
+        };
+        if let Some(root) = places.root_of(&path) {
+            return vec![target(&path, &root, Guard::ProjectFiles)];
+        }
+        if is_exact && self.verb == Verb::Delete && places.is_app_data(&path) {
+            return vec![target(&path, &places.home, Guard::OutsideProject)];
+        }
+        if is_exact && self.extent == Extent::Entry {
+            return Vec::new();
+        }
+        let inside = places.roots().filter(|root| root.starts_with(&path));
+        inside.map(|root| target(root, root, Guard::ProjectFiles)).collect()
+    }
+}
+
+impl Pattern {
+    /// `rest` leads on from `folder`.
+    fn of(folder: &Path, rest: &Value) -> Self {
+        let mut names: Vec<String> = rest.split(b"/").iter().map(Value::to_string).collect();
+        names.retain(|name| name != ".");
+        if names.iter().any(|name| name == "..") {
+            return Self { glob: "*".into(), deepest: usize::MAX };
+        }
+        // The text may hold a glob that the shell has yet to match.
+        let as_glob = |name: &String| if name.contains('[') { "*".into() } else { name.replace('…', "*") };
+        let below = names.iter().map(as_glob).collect::<Vec<_>>().join("/");
+        let anchored = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(&below).display().to_string();
+        if rest.unknowns().all(|unknown| *unknown == Unknown::Harmless) {
+            return Self { glob: anchored, deepest: folder.components().count() + names.len() };
+        }
+        // `find` also lists the folder in which it starts.
+        Self { glob: if rest.beginning().is_empty() { below } else { anchored }, deepest: usize::MAX }
+    }
+}
+
+/// Neither a new temporary name nor that of something generated does.
+fn may_name_work(rest: &Value) -> bool {
+    let last_name = rest.split(b"/").pop().unwrap_or_default().to_string();
+    !rest.unknowns().any(|unknown| matches!(unknown, Unknown::NewName(_))) && !is_only_generated(last_name.as_bytes())
+}
+
+/// These write a new file and give it the old one's name, which leaves the old bytes alone.
+fn replaces_by_renaming(step: &Step) -> bool {
+    let has = |option: &str| step.args().iter().any(|arg| arg.beginning().starts_with(option.as_bytes()));
+    match step.program() {
+        "sed" | "gsed" | "perl" => true,
+        "rsync" => !has("--inplace") && !has("--append"),
+        _ => false,
+    }
+}
+
+/// In `git clone URL new && cp -r new/* .` the glob matches nothing yet, so the copy seems to land on `./*`.
+fn once_glob_matches(place: &Location) -> Option<Location> {
+    let path = place.exact()?;
+    let (start, _) = path.file_name()?.to_str()?.split_once(['*', '?', '['])?;
+    let rest = Value::from(start).followed_by(Unknown::FoundName);
+    Some(Location::Below { folder: path.parent()?.into(), rest })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pattern(before: &str, unknown: Unknown, after: &str) -> (String, usize) {
+        let found = Pattern::of(Path::new("/p"), &Value::from(before).followed_by(unknown).followed_by(after));
+        (found.glob, found.deepest)
+    }
+
+    #[test]
+    fn a_date_stays_in_its_folder_and_other_unknown_words_reach_any_depth() {
+        assert_eq!(pattern("log-", Unknown::Harmless, ".txt"), ("/p/log-*.txt".into(), 3));
+        assert_eq!(pattern("", Unknown::FoundName, "/./a.txt"), ("*/a.txt".into(), usize::MAX));
+        assert_eq!(pattern("", Unknown::Anything, "/../a"), ("*".into(), usize::MAX));
+    }
+}

@@ -1,0 +1,157 @@
+//! The hook saves what a command is about to destroy. Each command that passes is run, in the scratch project.
+
+use serde_json::json;
+
+use crate::sandbox::Said::{Ask, Block, Pass};
+use crate::sandbox::Sandbox;
+
+const FILES: &str = "rm -rf work old new; mkdir -p work/deep work/empty; echo plan > work/plan.md
+    echo draft > work/deep/draft.tmp; echo other > other.txt; ln -sf work/plan.md link";
+const LISTING: &str = "find work | sort; cat work/plan.md work/deep/draft.tmp";
+
+/// The id of what the hook has saved before it let the tool run.
+#[track_caller]
+fn saved_before(sandbox: &Sandbox, tool: &str, input: serde_json::Value) -> Option<String> {
+    let answer = sandbox.hook("", &sandbox.event(tool, input.clone()));
+    assert!(answer.status == 0 && !answer.stdout.contains("permissionDecision"), "{input}: {answer:?}");
+    let (_, rest) = answer.stdout.split_once("`looselips undo ")?;
+    Some(rest.split('`').next().unwrap().into())
+}
+
+#[track_caller]
+fn run_and_undo(sandbox: &Sandbox, command: &str) {
+    let id = saved_before(sandbox, "Bash", json!({ "command": command }));
+    let id = id.unwrap_or_else(|| panic!("nothing was saved before: {command}"));
+    sandbox.sh(command);
+    sandbox.sh(&format!("\"$LOOSELIPS\" undo {id}"));
+}
+
+#[track_caller]
+fn saves_nothing(sandbox: &Sandbox, commands: &[&str]) {
+    for command in commands {
+        assert_eq!(saved_before(sandbox, "Bash", json!({ "command": command })), None, "{command}");
+    }
+}
+
+#[test]
+fn what_a_command_deletes_or_overwrites_comes_back() {
+    let sandbox = Sandbox::new();
+    for command in [
+        "rm -rf work",
+        "cd work && rm -r *",
+        "unlink work/plan.md",
+        "find work -name '*.tmp' -delete",
+        "find work -name none -delete -o -name 'pl*' -delete",
+        "find work -type f -exec rm {} +",
+        "find work -name 'dr*.tmp' | xargs rm",
+        "mv other.txt work/plan.md",
+        "cp other.txt link",
+        "shred -u work/plan.md",
+        "truncate -s 0 work/plan.md",
+        "echo x | tee work/plan.md",
+        "dd if=other.txt of=work/plan.md",
+        "sed -i s/plan/x/ work/plan.md",
+        "ln -f other.txt work/plan.md",
+        "mkdir new; rsync -a --delete new/ work/",
+        "echo x > link",
+        "echo more >> work/plan.md; rm work/plan.md",
+        "rm \"$(echo work | tr a b)/plan.md\"",
+        "mkdir new; cp other.txt new/plan.md; cp -r new/. work",
+        "mkdir new; cp other.txt new/plan.md; cp new/* work",
+        "mkdir new; cp other.txt new/plan.md; tar -cC new plan.md | tar -xC work",
+        "mv work old && rm -r old",
+        "mkdir new && mv work/plan.md new && echo x > new/plan.md",
+        "mv work/plan.md a.old; rm *.old",
+        "ln -s work/plan.md new; echo x > new",
+    ] {
+        sandbox.sh(FILES);
+        let before = sandbox.sh(LISTING);
+        run_and_undo(&sandbox, command);
+        assert_eq!(sandbox.sh(LISTING), before, "{command}");
+    }
+}
+
+#[test]
+fn what_git_or_a_build_brings_back_is_not_saved() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("mkdir -p node_modules/a dist build; echo dist/ >> .gitignore; save .gitignore
+        for file in node_modules/a/b dist/a build/release.sh a.pyc; do echo x > $file; done");
+    saves_nothing(
+        &sandbox,
+        &[
+            "rm -rf src node_modules dist a.pyc missing",
+            "echo > node_modules/a/b; echo > dist/a; echo > src/app.py",
+            "echo >> data/note.md; mv data/note.md a; cp a b; ls > /dev/null",
+            "find . -name '*.log' -delete",
+            "date > \"log-$(date +%s)\"; date > $(mktemp)",
+        ],
+    );
+    run_and_undo(&sandbox, "rm -rf build");
+    sandbox.sh("echo staged >> src/app.py; git add src");
+    run_and_undo(&sandbox, "rm -rf src");
+    assert_eq!(sandbox.sh("cat build/release.sh; tail -1 src/app.py"), "x\nstaged\n");
+}
+
+#[test]
+fn a_clone_inside_a_deleted_folder_comes_back_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git clone -q . libs/a; cd libs/a; echo mine > b; save b mine");
+    run_and_undo(&sandbox, "rm -rf libs");
+    assert_eq!(sandbox.sh("cd libs/a; git status --short; git log -1 --format=%s"), "mine\n");
+}
+
+#[test]
+fn a_project_needs_no_repository() {
+    let sandbox = Sandbox::bare();
+    sandbox.sh(FILES);
+    let before = sandbox.sh(LISTING);
+    run_and_undo(&sandbox, "rm -rf work");
+    assert_eq!(sandbox.sh(LISTING), before);
+}
+
+#[test]
+fn nothing_is_saved_for_a_refusal_for_explain_or_with_the_guard_off() {
+    let sandbox = Sandbox::new();
+    let listed = || sandbox.unguarded("\"$LOOSELIPS\" undo");
+    let before = listed();
+    sandbox.says(Block, &["rm -rf data; rm .looselips-guard.json"]);
+    sandbox.sh("\"$LOOSELIPS\" explain 'rm -rf data'");
+    sandbox.config(json!({ "guards": { "project-files": false } }));
+    saves_nothing(&sandbox, &["rm -rf data"]);
+    assert_eq!(listed(), before);
+}
+
+#[test]
+fn what_cannot_be_saved_is_asked_about_with_the_cause() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("touch ~/.looselips/undo");
+    let answer = sandbox.hook("", &sandbox.event("Bash", json!({ "command": "rm -rf data" }))).stdout;
+    assert!(answer.contains(r#""ask""#) && answer.contains("cannot be saved: "), "{answer}");
+    assert!(!answer.contains("looselips undo"), "{answer}");
+    sandbox.says(Pass, &["rm -rf src"]);
+}
+
+#[test]
+fn an_env_file_is_saved_and_only_one_with_a_credential_is_asked_about() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("printf 'PORT=1\\nJWT_SECRET=test-secret\\n' > .env");
+    run_and_undo(&sandbox, "echo PORT=2 > .env");
+    assert_eq!(sandbox.sh("head -1 .env"), "PORT=1\n");
+    assert!(saved_before(&sandbox, "Write", json!({ "file_path": ".env", "content": "PORT=3" })).is_some());
+    sandbox.sh("echo TOKEN=$GHP >> .env");
+    let answer = sandbox.hook("", &sandbox.event("Bash", json!({ "command": "rm .env" }))).stdout;
+    assert!(answer.contains(r#""ask""#) && answer.contains("looselips undo"), "{answer}");
+}
+
+#[test]
+fn an_apps_data_under_home_is_saved_and_keys_and_projects_are_asked_about() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("cd; mkdir -p .notes .config/notes .ssh .signer .tool papers; git init -q .tool/clone
+        for file in .notes/db .config/notes/a .ssh/config .signer/a.pem papers/a; do echo x > $file; done");
+    run_and_undo(&sandbox, "rm -rf ~/.notes ~/.config/notes");
+    assert_eq!(sandbox.sh("cat ~/.notes/db ~/.config/notes/a"), "x\nx\n");
+    sandbox.says(
+        Ask,
+        &["rm -r ~/.ssh", "rm -r ~/.signer", "rm -r ~/.tool", "rm -r ~/.config", "rm ~/.gitconfig", "rm -r ~/papers"],
+    );
+}
