@@ -1,5 +1,6 @@
 //! The hook's answer before a tool runs: what the call does, what is found in that, and the gate's decision.
 
+use std::mem::take;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -78,52 +79,56 @@ impl Hook {
         if let Some(config) = config {
             review.hazards.extend(hazard::of_tool_name(&self.event.tool, &self.event.input, config));
         }
-        let mut judgements = review.judgements;
-        judgements.extend(check::hazards::judged(review.hazards, &self.context));
-        let is_blocked = judgements.iter().any(|judged| judged.judgement.verdict() == Verdict::Block);
+        review.judgements.extend(check::hazards::judged(take(&mut review.hazards), &self.context));
         if let Err(cause) = &loaded
             && review.depends_on_config
-            && !is_blocked
+            && review.verdict() != Verdict::Block
         {
-            judgements.push(check::refusal(Route::Mcp, Finding::gap(Place::named("the config"), cause)));
+            review.judgements.push(check::refusal(Route::Mcp, Finding::gap(Place::named("the config"), cause)));
         }
+        self.save_and_decide(&action, config, review, deadline)
+    }
 
+    /// The save comes first, so that a failure is part of the one question. A call that is heading for a refusal is
+    /// saved for only if an approval, a snooze or shadow mode lets it through.
+    fn save_and_decide(
+        &self,
+        action: &Action,
+        config: Option<&Config>,
+        mut review: Review,
+        deadline: Instant,
+    ) -> anyhow::Result<Answer> {
         let may_ask = self.host.asks && !self.is_cursors_general_event();
-        let is_objected_to = judgements.iter().any(|judged| judged.judgement.verdict() > Verdict::Allow);
-        let is_likely_refused = is_blocked || is_objected_to && !may_ask;
-        let mut targets = review.targets;
-        let mut save = || save::save(std::mem::take(&mut targets), config, &self.context, deadline);
+        let save = |targets| save::save(targets, config, &self.context, deadline);
         let mut saving = save::Outcome::default();
-        if !is_likely_refused {
-            saving = save();
-            judgements.extend(check::hazards::judged(Vec::from_iter(saving.question()), &self.context));
+        if review.verdict() == Verdict::Allow || review.verdict() == Verdict::Ask && may_ask {
+            saving = save(take(&mut review.targets));
+            review.judgements.extend(check::hazards::judged(Vec::from_iter(saving.question()), &self.context));
         }
 
+        let Review { judgements, targets: unsaved, mut changes, .. } = review;
         let command = review.program.map_or(self.event.tool.clone(), |first| name_of(&judgements, &first));
         let checkpoint = Checkpoint::Hook(self.event.call_id.as_deref());
-        match (Gate { command: &command, context: &self.context, checkpoint, may_ask }).decide(&judgements) {
-            Decision::Refuse(reason) => {
+        let gate = Gate { command: &command, context: &self.context, checkpoint, may_ask };
+        let decision = match gate.decide(&judgements) {
+            Decision::Refuse(reason) if review.has_many_steps => Decision::Refuse(reason + NONE_OF_IT_RAN),
+            Decision::Pass => inbound::refusal_to_read(self, action, config)?.map_or(Decision::Pass, Decision::Refuse),
+            decision => decision,
+        };
+        if !unsaved.is_empty() && !matches!(decision, Decision::Refuse(_)) {
+            saving = save(unsaved);
+        }
+        match (decision, saving.note()) {
+            (Decision::Refuse(reason), _) => {
                 saving.discard();
-                Ok(Answer::Refuse(if review.has_many_steps { reason + NONE_OF_IT_RAN } else { reason }))
+                Ok(Answer::Refuse(reason))
             }
-            Decision::Ask(reason, request) => {
-                review.changes.prefixes.extend(pass_for_shim(&judgements, &request));
-                // With the refusal in shadow mode, what is left may be a question.
-                let note = if is_likely_refused { save().note() } else { saving.note() };
-                Ok(Answer::Ask(reason + &note.unwrap_or_default(), self.rewritten(&action, config, review.changes)?))
+            (Decision::Ask(reason, request), note) => {
+                changes.prefixes.extend(pass_for_shim(&judgements, &request));
+                Ok(Answer::Ask(reason + &note.unwrap_or_default(), self.rewritten(action, config, changes)?))
             }
-            Decision::Pass => {
-                if let Some(reason) = inbound::refusal_to_read(self, &action, config)? {
-                    saving.discard();
-                    return Ok(Answer::Refuse(reason));
-                }
-                // An approval, a snooze or shadow mode has let it through.
-                let note = if is_likely_refused { save().note() } else { saving.note() };
-                match note {
-                    Some(note) => Ok(Answer::Noted(note, self.rewritten(&action, config, review.changes)?)),
-                    None => self.go_on(&action, config, review.changes),
-                }
-            }
+            (Decision::Pass, Some(note)) => Ok(Answer::Noted(note, self.rewritten(action, config, changes)?)),
+            (Decision::Pass, None) => self.go_on(action, config, changes),
         }
     }
 
@@ -308,6 +313,9 @@ impl Hook {
 }
 
 impl Review {
+    fn verdict(&self) -> Verdict {
+        self.judgements.iter().map(|judged| judged.judgement.verdict()).max().unwrap_or(Verdict::Allow)
+    }
     fn with_what_tools_are_asked(mut self, plan: &Plan, config: Option<&Config>) -> Self {
         self.hazards.extend(hazard::git::of_plan(plan, config));
         self.judgements.extend(sends::judge(plan, Purpose::Decide));

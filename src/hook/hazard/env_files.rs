@@ -33,11 +33,12 @@ pub fn lives_on(plan: &Plan, step: &Step, operation: &Operation) -> bool {
     let has_it_all = |new: &Value| is_kept_in(&step.text_in(new), path);
     let earlier = plan.steps.iter().take_while(|other| !std::ptr::eq(*other, step)).enumerate();
     let mut copies = earlier.filter(|(number, _)| step.surely_follows(*number)).filter_map(|(_, other)| copy_by(other));
+    let is_made_from_it = |draft: &Value| {
+        let content = step.content_of(draft);
+        step.locate(draft).normalized() != place && (is_in(&content) || has_it_all(&content))
+    };
     copies.any(|copy| !plan.steps.iter().any(|other| may_delete(other, &copy.normalized())))
-        || step.args().iter().any(|draft| {
-            step.locate(draft).normalized() != place
-                && (is_in(&step.content_of(draft)) || has_it_all(&step.content_of(draft)))
-        })
+        || operation.verb == Verb::Overwrite && step.args().iter().any(is_made_from_it)
         || step.redirection.iter().any(|new| has_it_all(&new.content))
         || step.program() == "tee" && has_it_all(&step.stdin)
 }

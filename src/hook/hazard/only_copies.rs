@@ -91,6 +91,10 @@ impl OnlyCopies {
         if !found.is_file() && !found.is_symlink() || is_generated(&path, around.commit.as_deref()) {
             return;
         }
+        // The guard lets no command name these, and an `undo` must not bring back a looser config.
+        if target.pattern.is_some() && name_of(&path).starts_with(b".looselips-guard.") {
+            return;
+        }
         let is_held_by = |commit: &LastCommit| commit.holds(&path, found).ok_because("it is then saved") == Some(true);
         if !around.is_history_going && around.commit.as_deref().is_some_and(is_held_by) {
             return;
