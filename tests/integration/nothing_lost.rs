@@ -101,8 +101,8 @@ fn try_case(sandbox: &Sandbox, seed: u64) -> bool {
     // The hook and the shim may each have saved. One entry may restore over what another brought back.
     let was_lost = !only_copies.is_empty();
     let listed = sandbox.sh("\"$LOOSELIPS\" undo");
-    for id in listed.lines().filter_map(|line| line.split_whitespace().next()) {
-        sandbox.unguarded(&format!("\"$LOOSELIPS\" undo {}", quote(id)));
+    for id in listed.lines().filter(|line| line.contains(" ago, ")).filter_map(|line| line.split(' ').next()) {
+        sandbox.sh(&format!("\"$LOOSELIPS\" undo {id}"));
         let back = tree_at(&sandbox.project);
         only_copies.retain(|_, content| !back.values().any(|other| other == content));
     }
