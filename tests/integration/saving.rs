@@ -54,6 +54,7 @@ fn what_a_command_deletes_or_overwrites_comes_back() {
         "ln -f other.txt work/plan.md",
         "mkdir new; rsync -a --delete new/ work/",
         "echo x > link",
+        "python3 -c \"import shutil; shutil.rmtree('work')\"",
         "echo more >> work/plan.md; rm work/plan.md",
         "rm \"$(echo work | tr a b)/plan.md\"",
         "mkdir new; cp other.txt new/plan.md; cp -r new/. work",

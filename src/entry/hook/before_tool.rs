@@ -79,6 +79,9 @@ impl Hook {
         if let Some(config) = config {
             review.hazards.extend(hazard::of_tool_name(&self.event.tool, &self.event.input, config));
         }
+        if let Action::Mcp { server, tool } = &action {
+            review.hazards.extend(hazard::of_tool_call(server, tool, &self.event.input, config));
+        }
         review.judgements.extend(check::hazards::judged(take(&mut review.hazards), &self.context));
         if let Err(cause) = &loaded
             && review.depends_on_config

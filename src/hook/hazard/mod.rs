@@ -8,20 +8,24 @@ mod disk;
 mod downloads;
 mod elsewhere;
 mod env_files;
+mod exemptions;
 mod files;
 mod generated;
 pub mod git;
 pub mod markers;
+mod mcp;
 pub mod only_copies;
 pub mod operations;
 pub mod own_files;
 mod renames;
+mod sql;
 mod statements;
 pub mod targets;
 mod user_rules;
 
 use std::cell::LazyCell;
 
+pub use mcp::of_tool_call;
 use operations::{Operation, Verb};
 use targets::{Destroyed, Target};
 pub use user_rules::of_tool_name;
