@@ -72,6 +72,9 @@ impl Destroyed {
             if replaces_by_renaming(step) {
                 loss.fate = Fate::Unlinked;
             }
+            if step.program() == "rsync" && loss.verb == Verb::Delete {
+                loss.extent = Extent::Tree;
+            }
             if loss.verb == Verb::Overwrite
                 && step.disk == Disk::FilesChanged
                 && let Some(place) = once_glob_matches(&loss.place)
