@@ -151,7 +151,10 @@ pub fn uninstall() -> anyhow::Result<()> {
     let ours = ["bin", "cache", "projects.json", "heard", "state"].into_iter().chain(SNIPPETS.map(|(name, _)| name));
     ours.into_iter().try_for_each(|name| remove(&home::path(name)?))?;
     if let Some(folder) = home::private_temp_folder().ok_because("one that is not private to us was never used") {
-        remove(&folder)?;
+        for entry in files::entries(&folder)?.iter().filter(|entry| entry.file_name() != crate::undo::SHELVES) {
+            remove(&entry.path())?;
+        }
+        fs::remove_dir(folder).ignore_because("it is to stay if it holds saved work");
     }
     fs::remove_dir(home::path("")?).ignore_because("it is to stay if anything of the user's is left in it");
     Ok(())

@@ -1,148 +1,153 @@
-//! Brings saved work back. What that would overwrite is saved first.
+//! Brings saved work back. What that would overwrite is saved first, and what cannot come back is named.
 
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
-use anyhow::Context;
 use bstr::ByteSlice;
 
-use super::saved::{self, MERGE_FILES, Saved, UNDO, copy};
+use super::git_state::MERGE_FILES;
+use super::manifest::Kind;
+use super::project::Project;
+use super::saved::{Saved, UNDO, Work};
+use super::versions::{self, Version};
+use super::write_back::Plan;
 use crate::git::Repo;
 use crate::git::loss::{Holder, Loss, Tip};
 use crate::model::effect::Discard;
 use crate::sys::errors::Harmless;
 use crate::sys::text::counted;
-use crate::sys::{exec, files, home};
+use crate::sys::{exec, home};
 
-struct Restoration<'r> {
-    repo: &'r Repo,
-    worktree: &'r Path,
-    saved: Saved,
-    done: Vec<String>,
+/// A line for each thing.
+#[derive(Default)]
+pub struct Outcome {
+    pub done: Vec<String>,
+    /// What was asked for and did not come back, and why.
+    pub missing: Vec<String>,
+    has_saved: bool,
 }
 
-/// Returns what it did, a line each. The work goes to the working tree that it is from, if that is still there.
-pub fn restore(repo: &Repo, mut saved: Saved) -> anyhow::Result<Vec<String>> {
-    if let Some(seal) = saved.seal {
-        let damaged = || format!("{} is damaged; what is left of it is in {}", saved.id, saved.folder.display());
-        super::seal::verify(&saved.folder, seal).with_context(damaged)?;
-    }
-    let origin = origin_of(&saved, repo)?;
-    let repo = origin.as_ref().unwrap_or(repo);
-    // Touched, so that making room for a new entry does not remove this one.
-    saved.time = SystemTime::now();
-    saved.write()?;
-    let worktree = repo.worktree.as_ref().context("this repository has no working tree")?;
-    let mut done = Vec::new();
+/// Brings back a whole entry. It goes to the working tree that it is from, if that is still there.
+pub fn entry(here: &Project, mut saved: Saved, outcome: &mut Outcome) -> anyhow::Result<()> {
+    let items = saved.items()?;
+    let origin = here.other_worktree(saved.worktree.as_deref())?;
+    let project = origin.as_ref().unwrap_or(here);
     if origin.is_some() {
-        done.push(format!("In {}:", worktree.display()));
+        outcome.done.push(format!("In {}:", project.top.display()));
     }
-    Restoration { repo, worktree, saved, done }.run()
+    let has_objects = saved.folder.join("objects").try_exists()?;
+    anyhow::ensure!(!items.is_empty() || has_objects, "{} holds nothing to bring back", saved.id);
+    let named = items.iter().filter(|item| item.kind == Kind::LeftOut).count();
+    if saved.left_out > named {
+        outcome.missing.push(format!("No copy was kept of {}.", counted(saved.left_out - named, "other file")));
+    }
+    let versions: Vec<Version> = items.into_iter().map(|item| Version::of(&saved, item, &project.top)).collect();
+    let plan = Plan::of(&versions, outcome);
+
+    match &project.repo {
+        Some(repo) if has_objects || saved.reset_from.is_some() => {
+            anyhow::ensure!(repo.worktree.is_some() || versions.is_empty(), "this repository has no working tree");
+            GitState { repo, top: &project.top, saved: &saved, outcome }.restore(project, &plan)?;
+        }
+        _ => {
+            if has_objects {
+                outcome.missing.push("Commits and staged files come back only in a git repository.".into());
+            }
+            save_what_is_in_the_way(project, &plan, Loss::default(), outcome)?;
+        }
+    }
+    plan.carry_out(outcome);
+    saved.is_restored = true;
+    saved.write().ignore_because("a sandbox may only read the entry; then `last` offers it again");
+    make_room(project, outcome);
+    Ok(())
 }
 
-/// The working tree that `saved` is from, if that is another than the one of `repo`, and is still there.
-fn origin_of(saved: &Saved, repo: &Repo) -> anyhow::Result<Option<Repo>> {
-    if saved.worktree == saved::name_of_worktree(repo) {
-        return Ok(None);
-    }
-    let folder = match &saved.worktree {
-        Some(name) => repo.linked_worktrees()?.into_iter().find(|(linked, _)| **linked == **name).map(|(_, top)| top),
-        None => crate::git::main_worktree(&repo.git_dir),
-    };
-    let Some(folder) = folder else { return Ok(None) };
-    Repo::at(&folder)
+/// Brings back the newest version of each file at or below `paths`, of those in `entries`.
+pub fn paths(project: &Project, entries: &[Saved], paths: &[PathBuf], outcome: &mut Outcome) -> anyhow::Result<()> {
+    let found = versions::newest(project, entries, paths)?;
+    outcome.missing.extend(found.problems);
+    let plan = Plan::of(&found.versions, outcome);
+    save_what_is_in_the_way(project, &plan, Loss::default(), outcome)?;
+    plan.carry_out(outcome);
+    make_room(project, outcome);
+    Ok(())
 }
 
-impl Restoration<'_> {
-    fn run(mut self) -> anyhow::Result<Vec<String>> {
-        let files = files_below(&self.saved.folder.join("files"))?;
+fn save_what_is_in_the_way(project: &Project, plan: &Plan, in_git: Loss, outcome: &mut Outcome) -> anyhow::Result<()> {
+    let paths = plan.in_the_way();
+    if paths.is_empty() && in_git.is_empty() {
+        return Ok(());
+    }
+    let Project { top, anchor, repo } = project;
+    let attempt = Work { anchor, top, repo: repo.as_ref(), command: UNDO, paths: &paths, in_git }.save()?;
+    if let Some(file) = attempt.left_out.first() {
+        if let Some(saved) = attempt.saved {
+            saved.remove();
+        }
+        anyhow::bail!("it would overwrite {}, which cannot be saved; move that away first", file.path.as_bstr());
+    }
+    if let Some(saved) = attempt.saved {
+        outcome.done.push(format!("Saved the {} first, as {}.", saved.summary, saved.id));
+        outcome.has_saved = true;
+    }
+    Ok(())
+}
+
+/// This comes last, since it may remove the very entry that was asked for.
+fn make_room(project: &Project, outcome: &Outcome) {
+    if outcome.has_saved {
+        super::prune::prune(&project.anchor, project.repo.as_ref()).ignore_because("old entries only take room");
+    }
+}
+
+/// The part of an entry that git holds: commits, the index and a merge.
+struct GitState<'r> {
+    repo: &'r Repo,
+    top: &'r Path,
+    saved: &'r Saved,
+    outcome: &'r mut Outcome,
+}
+
+impl GitState<'_> {
+    fn restore(mut self, project: &Project, files: &Plan) -> anyhow::Result<()> {
         let staged = self.read("staged")?;
         let pack = self.read("objects")?;
-        anyhow::ensure!(!files.is_empty() || !pack.is_empty(), "{} holds nothing to bring back", self.saved.id);
         if !pack.is_empty() {
             self.git(&["unpack-objects", "-q"], &pack)?;
         }
-        self.save_what_is_in_the_way(&files, &staged)?;
+        save_what_is_in_the_way(project, files, self.replaced_by(&staged)?, self.outcome)?;
         // The oldest stash goes back first, so that they end in their old order.
         for tip in self.saved.tips.iter().rev() {
-            let outcome = self.put_back(tip)?;
-            self.done.push(outcome);
+            let line = self.put_back(tip)?;
+            self.outcome.done.push(line);
         }
-        let was_whole_reset = self.saved.reset_from.is_some() && self.saved.left_out == 0;
+        let was_whole_reset = self.saved.reset_from.is_some() && self.outcome.missing.is_empty();
         if was_whole_reset && self.saved.reset_from == self.repo.head()? {
             self.remove_again()?;
             self.resume_merge()?;
         }
         if !staged.is_empty() {
             self.git(&["update-index", "-z", "--index-info"], &staged)?;
-            if files.is_empty() {
-                self.done.push("Restored what was staged.".into());
-            }
+            self.outcome.done.push("Restored what was staged.".into());
         }
-        for file in &files {
-            self.restore_file(file)?;
-        }
-        if self.saved.left_out > 0 {
-            self.done.push(format!("No copy was kept of {}.", counted(self.saved.left_out, "other file")));
-        }
-        self.saved.is_restored = true;
-        self.saved.write()?;
-        Ok(self.done)
-    }
-
-    fn restore_file(&mut self, file: &Path) -> anyhow::Result<()> {
-        if let Some(obstacle) = self.obstacle_to(file)? {
-            let aside = obstacle.with_added_extension(format!("before-{}", self.saved.id));
-            fs::rename(self.worktree.join(obstacle), self.worktree.join(&aside))?;
-            self.done.push(format!("Moved {} out of the way, to {}.", obstacle.display(), aside.display()));
-        }
-        copy(&self.saved.folder.join("files").join(file), &self.worktree.join(file))?;
-        self.done.push(format!("Restored {}.", file.display()));
         Ok(())
     }
 
-    /// A folder where `file` is to go, or a file where one of its folders is.
-    fn obstacle_to<'f>(&self, file: &'f Path) -> anyhow::Result<Option<&'f Path>> {
-        let from_the_top: Vec<&Path> = file.ancestors().filter(|there| !there.as_os_str().is_empty()).collect();
-        for there in from_the_top.into_iter().rev() {
-            let Some(found) = files::entry_at(&self.worktree.join(there))? else { continue };
-            let must_be_folder = there != file;
-            if found.is_dir() != must_be_folder {
-                return Ok(Some(there));
-            }
+    /// The versions in the index that are in no commit, and that `staged` would replace.
+    fn replaced_by(&self, staged: &[u8]) -> anyhow::Result<Loss> {
+        if staged.is_empty() {
+            return Ok(Loss::default());
         }
-        Ok(None)
-    }
-
-    fn save_what_is_in_the_way(&mut self, files: &[PathBuf], staged: &[u8]) -> anyhow::Result<()> {
         let all = Discard::Paths { paths: vec![":/".into()], source: None, staged_too: true, may_be_branch: false };
-        let mut in_the_way = Loss::of(self.repo, &all)?;
-        let mut in_no_commit = std::mem::take(&mut in_the_way.files);
-        in_no_commit.extend(crate::git::untracked(self.repo)?);
-        for file in files {
-            let path = file.as_os_str().as_encoded_bytes();
-            if in_no_commit.contains(path)
-                && !are_same(&self.worktree.join(file), &self.saved.folder.join("files").join(file))
-            {
-                in_the_way.files.insert(path.into());
-            }
-        }
+        let mut replaced = Loss::of(self.repo, &all)?.staged;
         let restaged: HashMap<_, _> = staged.split_str("\0").filter_map(|line| Some((path_in(line)?, line))).collect();
-        in_the_way.staged.retain(|line| {
+        replaced.retain(|line| {
             let replacement = path_in(line).and_then(|path| restaged.get(path));
             replacement.is_some_and(|replacement| replacement != line)
         });
-        if !in_the_way.is_empty() {
-            let attempt = saved::save(self.repo, in_the_way, UNDO)?;
-            anyhow::ensure!(
-                attempt.left_out.is_empty(),
-                "it would overwrite changes that cannot be saved; move them away first"
-            );
-            self.done.extend(attempt.saved.map(|kept| format!("Saved the {} first, as {}.", kept.summary, kept.id)));
-        }
-        Ok(())
+        Ok(Loss { staged: replaced, ..Loss::default() })
     }
 
     /// Returns what it did.
@@ -184,7 +189,7 @@ impl Restoration<'_> {
             ["--literal-pathspecs", "rm", "-q", "--ignore-unmatch", "--pathspec-file-nul", "--pathspec-from-file=-"];
         // git refuses if one has been edited since.
         if !removed.is_empty() && self.git(&remove, &removed).ok_because("the user is told").is_none() {
-            self.done.push("The files that had been removed are left, since some have changed.".into());
+            self.outcome.done.push("The files that had been removed are left, since some have changed.".into());
         }
         Ok(())
     }
@@ -207,7 +212,7 @@ impl Restoration<'_> {
         }
         lines.extend(conflicts);
         self.git(&["update-index", "-z", "--index-info"], &lines)?;
-        self.done.push("The merge is under way again.".into());
+        self.outcome.done.push("The merge is under way again.".into());
         Ok(())
     }
 
@@ -216,36 +221,11 @@ impl Restoration<'_> {
     }
 
     fn git(&self, args: &[&str], input: &[u8]) -> anyhow::Result<Vec<u8>> {
-        exec::output(self.repo.command()?.args(args).current_dir(self.worktree), input)
+        exec::output(self.repo.command()?.args(args).current_dir(self.top), input)
     }
 }
 
 /// The path in a line for `git update-index --index-info`.
 fn path_in(line: &[u8]) -> Option<&[u8]> {
     line.split_once_str("\t").map(|(_, path)| path)
-}
-
-/// The files and links, by their paths from `folder`.
-fn files_below(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
-    let mut found = Vec::new();
-    if files::entry_at(folder)?.is_none() {
-        return Ok(found);
-    }
-    for entry in walkdir::WalkDir::new(folder) {
-        let entry = entry?;
-        if !entry.file_type().is_dir() {
-            found.push(entry.path().strip_prefix(folder)?.into());
-        }
-    }
-    Ok(found)
-}
-
-fn are_same(one: &Path, other: &Path) -> bool {
-    let compare = || {
-        if one.is_symlink() || other.is_symlink() {
-            return Ok(one.read_link()? == other.read_link()?);
-        }
-        std::io::Result::Ok(fs::read(one)? == fs::read(other)?)
-    };
-    compare().ok_because("what cannot be compared counts as different, and is saved") == Some(true)
 }

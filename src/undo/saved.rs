@@ -1,11 +1,6 @@
-//! Keeps what a git command is about to throw away.
-//!
-//! It is kept as plain files under `.git/looselips-undo`. No ref leads to it, so no push can send it, and it goes
-//! when the repository does.
+//! Makes an entry. What it reports as saved is on the disk, and all else is named as left out.
 
-use std::collections::BTreeSet;
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -13,21 +8,22 @@ use anyhow::Context;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::seal;
+use super::manifest::{self, Item, Kind, MANIFEST};
+use super::paths::{self, Doomed, Fate, Kept};
+use super::project::{self, Project};
+use super::shelf::Shelf;
+use super::{git_state, prune, seal};
 use crate::git::Repo;
 use crate::git::loss::{Loss, Tip};
+use crate::model::finding::Fingerprint;
 use crate::sys::errors::Harmless;
-use crate::sys::{bytes, exec, files, home};
+use crate::sys::random::nonce;
+use crate::sys::{files, home};
 
-pub(super) const FOLDER: &str = "looselips-undo";
-pub(super) const ABOUT: &str = "about.json";
-/// How the name of an entry begins while it is being written.
-pub(super) const DRAFT: &str = ".draft-";
-/// What git keeps while a merge is under way.
-pub(super) const MERGE_FILES: [&str; 3] = ["MERGE_HEAD", "MERGE_MSG", "MERGE_MODE"];
+const ABOUT: &str = "about.json";
+const ID_LENGTH: usize = 8;
 /// The command of an entry that `undo` itself has made.
 pub(super) const UNDO: &str = "looselips undo";
-pub(super) const MOST_BYTES: u64 = 1 << 30;
 
 #[derive(Serialize, Deserialize)]
 pub struct Saved {
@@ -37,7 +33,14 @@ pub struct Saved {
     pub summary: String,
     /// How many files there was no room for, or could not be read.
     pub left_out: usize,
+    /// The room that it takes.
     pub(super) bytes: u64,
+    /// How much of that is in its folder of bulk.
+    #[serde(default)]
+    pub(super) bulk_bytes: u64,
+    /// Whether that folder was removed to make room.
+    #[serde(default)]
+    pub has_lost_bulk: bool,
     pub(super) tips: Vec<Tip>,
     /// git's name for the linked working tree that it is from.
     #[serde(default)]
@@ -46,12 +49,21 @@ pub struct Saved {
     #[serde(default)]
     pub(super) reset_from: Option<String>,
     #[serde(default)]
-    pub(super) is_restored: bool,
-    /// What shows that its files are whole. Older entries have none.
+    pub is_restored: bool,
+    /// What shows that its records are whole. Older entries have none.
     #[serde(default)]
     pub(super) seal: Option<u32>,
+    /// The same in entries of the same paths.
+    #[serde(default)]
+    pub(super) subject: Option<String>,
+    /// The same in entries of the same paths and content.
+    #[serde(default)]
+    identity: Option<String>,
     #[serde(skip)]
-    pub(super) folder: PathBuf,
+    pub folder: PathBuf,
+    /// Whether it has taken the place of an equal entry.
+    #[serde(skip)]
+    is_repeat: bool,
 }
 
 /// What came of saving.
@@ -62,6 +74,7 @@ pub struct Attempt {
 }
 
 pub struct LeftOut {
+    /// From the top of the project, or absolute if it lies outside.
     pub path: Vec<u8>,
     pub why: Why,
 }
@@ -71,140 +84,159 @@ pub enum Why {
     Failed(anyhow::Error),
 }
 
+/// What is to be saved.
+pub(super) struct Work<'w> {
+    pub anchor: &'w Path,
+    pub top: &'w Path,
+    pub repo: Option<&'w Repo>,
+    pub command: &'w str,
+    pub paths: &'w [Doomed],
+    /// What git holds. Its files are among `paths`.
+    pub in_git: Loss,
+}
+
+/// Saves as many of `paths` as it can, and makes room for them. `project` need not be a repository. An error means
+/// that nothing is saved.
+pub fn save_paths(project: &Path, command: &str, paths: &[Doomed]) -> anyhow::Result<Attempt> {
+    let Project { top, anchor, repo } = &Project::at(project);
+    let attempt = Work { anchor, top, repo: repo.as_ref(), command, paths, in_git: Loss::default() }.save()?;
+    prune::prune(anchor, repo.as_ref()).ignore_because("old entries only take room");
+    Ok(attempt)
+}
+
+/// Saves as much of `loss` as it can. An error means that nothing is saved.
+pub fn save(repo: &Repo, mut loss: Loss, command: &str) -> anyhow::Result<Attempt> {
+    let files = std::mem::take(&mut loss.files);
+    // git never writes into a file of the working tree. It unlinks it, and makes a new one.
+    let doomed = |path: &Vec<u8>| Some(Doomed { path: repo.file(path)?, fate: Fate::Unlinked });
+    let paths: Vec<Doomed> = files.iter().filter_map(doomed).collect();
+    let (anchor, top) = (&project::anchor_of(repo), &project::top_of(repo));
+    Work { anchor, top, repo: Some(repo), command, paths: &paths, in_git: loss }.save()
+}
+
+impl Work<'_> {
+    pub fn save(self) -> anyhow::Result<Attempt> {
+        let shelf = Shelf::for_saving(self.anchor)?;
+        let attempt = self.save_on(&shelf);
+        fs::remove_dir_all(shelf.draft()).ignore_because("a finished draft is gone, and the next save removes any other");
+        attempt
+    }
+
+    fn save_on(self, shelf: &Shelf) -> anyhow::Result<Attempt> {
+        let draft = shelf.draft();
+        let kept = paths::keep(self.paths, self.top, &draft)?;
+        if kept.paths().next().is_none() && self.in_git.is_empty() {
+            return Ok(Attempt { saved: None, left_out: kept.left_out });
+        }
+        let mut saved = self.write_records(&kept, &draft)?;
+        saved.choose_place(shelf)?;
+        fs::write(draft.join(ABOUT), serde_json::to_vec(&saved)?)?;
+        if saved.is_repeat {
+            shelf.remove(&saved.folder)?;
+        }
+        prune::count_in(shelf, &saved)?;
+        seal::move_into_place(&draft, &saved.folder, &kept.copies).context("cannot write the copy to the disk")?;
+        Ok(Attempt { saved: Some(saved), left_out: kept.left_out })
+    }
+
+    fn write_records(mut self, kept: &Kept, draft: &Path) -> anyhow::Result<Saved> {
+        let manifest = serde_json::to_vec(&kept.items)?;
+        fs::write(draft.join(MANIFEST), &manifest)?;
+        let (mut object_bytes, mut reset_from) = (0, None);
+        if let Some(repo) = self.repo {
+            object_bytes = git_state::copy_objects(repo, &self.in_git, draft)?;
+            let fits = object_bytes <= prune::SMALL_PART || object_bytes + kept.bytes <= prune::BULK_ROOM;
+            anyhow::ensure!(fits, "the commits and staged files are too large to keep");
+            if self.in_git.is_total {
+                reset_from = repo.head()?;
+            }
+            if let Some(head) = &reset_from {
+                git_state::copy_merge_state(repo, head, draft)?;
+            }
+        }
+        let worktree = self.repo.and_then(project::name_of_worktree);
+        let fingerprint = |of: &[u8]| Fingerprint::of(&[format!("{worktree:?}").as_bytes(), of].concat()).to_string();
+        let has_only_files = self.in_git.is_empty() && reset_from.is_none();
+        let subject = has_only_files.then(|| fingerprint(&bstr::join("\0", kept.paths())));
+        // What `undo` saves is ranked apart, so it must not take the place of another command's entry.
+        let identity = (has_only_files && self.command != UNDO).then(|| fingerprint(&kept.identity));
+        Ok(Saved {
+            id: String::new(),
+            time: SystemTime::now(),
+            command: self.command.into(),
+            summary: self.summary(kept),
+            left_out: kept.left_out.len(),
+            bytes: kept.bytes + object_bytes + manifest.len() as u64 + prune::OVERHEAD,
+            bulk_bytes: kept.bulk_bytes,
+            has_lost_bulk: false,
+            tips: self.in_git.tips,
+            worktree,
+            reset_from,
+            is_restored: false,
+            seal: Some(seal::make(draft)?),
+            subject,
+            identity,
+            folder: PathBuf::new(),
+            is_repeat: false,
+        })
+    }
+
+    /// Folders are named only if there is nothing else to name.
+    fn summary(&mut self, kept: &Kept) -> String {
+        let files = kept.items.iter().filter(|item| matches!(item.kind, Kind::File(_) | Kind::Link(_)));
+        self.in_git.files = files.map(|item| item.path.as_os_str().as_encoded_bytes().into()).collect();
+        if self.in_git.is_empty() {
+            let folders: Vec<_> = kept.paths().take(3).map(|path| path.to_str_lossy()).collect();
+            return format!("empty folders, such as {}", folders.join(", "));
+        }
+        let described = self.in_git.described();
+        if self.repo.is_some() { described } else { described.replacen("uncommitted ", "", 1) }
+    }
+}
+
 impl Saved {
+    pub(super) fn read(folder: &Path) -> anyhow::Result<Self> {
+        let read = || anyhow::Ok(serde_json::from_slice(&fs::read(folder.join(ABOUT))?)?);
+        Ok(Self { folder: folder.into(), ..read().context(ABOUT)? })
+    }
+
     pub(super) fn write(&self) -> anyhow::Result<()> {
         home::write_atomically(&self.folder.join(ABOUT), &serde_json::to_vec(self)?)
     }
 
-    /// For work that turns out not to be discarded after all.
+    /// Its files, links and folders. Fails if its records are not whole.
+    pub fn items(&self) -> anyhow::Result<Vec<Item>> {
+        let read = || {
+            if let Some(seal) = self.seal {
+                seal::verify(&self.folder, seal)?;
+            }
+            manifest::read(&self.folder)
+        };
+        read().with_context(|| format!("{} is damaged; what is left of it is in {}", self.id, self.folder.display()))
+    }
+
+    /// For work that turns out not to be discarded after all. An earlier command may still need a repeat.
     pub fn remove(self) {
-        fs::remove_dir_all(self.folder).ignore_because("a needless copy is pruned in time");
-    }
-}
-
-/// Saves as much of `loss` as it can. What it returns as saved is on the disk. An error means that nothing is.
-pub fn save(repo: &Repo, loss: Loss, command: &str) -> anyhow::Result<Attempt> {
-    let id = crate::sys::random::nonce()[..6].to_string();
-    let draft = repo.common_dir.join(FOLDER).join(format!("{DRAFT}{id}"));
-    home::create_private_folder(&draft).with_context(|| format!("cannot make a folder in .git/{FOLDER}"))?;
-    let attempt = save_through(&draft, id, repo, loss, command);
-    fs::remove_dir_all(&draft).ignore_because("a draft that was finished has been renamed, and any other is pruned");
-    attempt
-}
-
-fn save_through(draft: &Path, id: String, repo: &Repo, mut loss: Loss, command: &str) -> anyhow::Result<Attempt> {
-    let (file_bytes, left_out) = copy_files(repo, &mut loss.files, &draft.join("files"));
-    if loss.is_empty() {
-        return Ok(Attempt { saved: None, left_out });
-    }
-    let object_bytes = copy_objects(repo, &loss, draft)?;
-    let reset_from = if loss.is_total { repo.head()? } else { None };
-    if let Some(head) = &reset_from {
-        copy_merge_state(repo, head, draft)?;
-    }
-    let saved = Saved {
-        folder: draft.with_file_name(&id),
-        id,
-        time: SystemTime::now(),
-        command: command.into(),
-        summary: loss.described(),
-        left_out: left_out.len(),
-        bytes: file_bytes + object_bytes,
-        tips: loss.tips,
-        worktree: name_of_worktree(repo),
-        reset_from,
-        is_restored: false,
-        seal: Some(seal::make(draft)?),
-    };
-    fs::write(draft.join(ABOUT), serde_json::to_vec(&saved)?)?;
-    seal::move_into_place(draft, &saved.folder).context("cannot write the copy to the disk")?;
-    Ok(Attempt { saved: Some(saved), left_out })
-}
-
-/// Leaves in `paths` only those that were copied. Returns their size, and those that are there but were not copied.
-fn copy_files(repo: &Repo, paths: &mut BTreeSet<Vec<u8>>, to: &Path) -> (u64, Vec<LeftOut>) {
-    let (mut present, mut left_out) = (Vec::new(), Vec::new());
-    for path in std::mem::take(paths) {
-        let Some(file) = repo.file(&path) else { continue };
-        match files::entry_at(&file) {
-            Ok(Some(found)) => present.push((found.len(), path, file)),
-            Ok(None) => {}
-            Err(error) => left_out.push(LeftOut { path, why: Why::Failed(error.into()) }),
+        if !self.is_repeat {
+            super::store::drop_entry(&self.folder).ignore_because("a needless copy is pruned in time");
         }
     }
-    // If not all fit, the many small ones are the likelier to be someone's work.
-    present.sort_unstable();
-    let mut total = 0;
-    for (size, path, file) in present {
-        let kept = to.join(bytes::path(&path));
-        if total + size > MOST_BYTES {
-            left_out.push(LeftOut { path, why: Why::TooLarge });
-        } else if let Err(cause) = copy(&file, &kept) {
-            fs::remove_file(&kept).ignore_because("there may be no partial copy to remove");
-            left_out.push(LeftOut { path, why: Why::Failed(cause) });
-        } else {
-            total += size;
-            paths.insert(path);
+
+    /// The id comes from the content, so that a repeat finds the entry that it replaces without a search.
+    fn choose_place(&mut self, shelf: &Shelf) -> anyhow::Result<()> {
+        let mut name = self.identity.clone().unwrap_or_else(nonce);
+        loop {
+            self.id = name[..ID_LENGTH].into();
+            self.folder = shelf.folder.join(&self.id);
+            if files::entry_at(&self.folder)?.is_none() {
+                return Ok(());
+            }
+            let earlier = Self::read(&self.folder).ok_because("a damaged entry is left as it is");
+            self.is_repeat = self.identity.is_some() && earlier.is_some_and(|it| it.identity == self.identity);
+            if self.is_repeat {
+                return Ok(());
+            }
+            name = nonce();
         }
     }
-    (total, left_out)
-}
-
-/// git would prune the staged versions and the commits in time, so they are copied out too. Returns their size.
-fn copy_objects(repo: &Repo, loss: &Loss, to: &Path) -> anyhow::Result<u64> {
-    let mut wanted = String::new();
-    for blob in loss.staged.iter().filter_map(|line| line.fields().nth(1)) {
-        wanted += &format!("{}\n", blob.as_bstr());
-    }
-    for tip in &loss.tips {
-        wanted += &format!("{}\n", tip.id);
-        if let Some(base) = repo.id_of(&format!("{}~{}", tip.id, tip.commits))? {
-            wanted += &format!("^{base}\n");
-        }
-    }
-    if wanted.is_empty() {
-        return Ok(0);
-    }
-    let pack =
-        exec::output(repo.command()?.args(["pack-objects", "--quiet", "--revs", "--stdout"]), wanted.as_bytes())?;
-    fs::write(to.join("objects"), &pack)?;
-    fs::write(to.join("staged"), loss.staged.iter().flat_map(|line| [&line[..], b"\0"].concat()).collect::<Vec<u8>>())?;
-    Ok(pack.len() as u64)
-}
-
-/// The staged removals, the conflicts, and git's notes of a merge that is under way.
-fn copy_merge_state(repo: &Repo, head: &str, to: &Path) -> anyhow::Result<()> {
-    let removed = repo.ask(["diff-index", "--cached", "--name-only", "-z", "--diff-filter=D", head, "--"])?;
-    fs::write(to.join("removed"), removed)?;
-    if repo.has_conflict()? {
-        fs::write(to.join("conflicts"), repo.ask(["ls-files", "-z", "--unmerged", "--full-name", ":/"])?)?;
-    }
-    for name in MERGE_FILES {
-        if let Some(note) = home::read_if_present(&repo.git_dir.join(name))? {
-            fs::write(to.join(name), note)?;
-        }
-    }
-    Ok(())
-}
-
-pub(super) fn name_of_worktree(repo: &Repo) -> Option<String> {
-    if repo.git_dir == repo.common_dir {
-        return None;
-    }
-    Some(repo.git_dir.file_name()?.to_string_lossy().into())
-}
-
-/// Copies a file with its mode, and that of each new folder. A link is copied as a link, and one in the way is replaced.
-pub(super) fn copy(from: &Path, to: &Path) -> anyhow::Result<()> {
-    let copy = || {
-        let missing: Vec<_> =
-            to.ancestors().zip(from.ancestors()).skip(1).take_while(|(new, _)| !new.exists()).collect();
-        for (new, old) in missing.into_iter().rev() {
-            fs::create_dir(new)?;
-            fs::set_permissions(new, Permissions::from_mode(old.metadata()?.permissions().mode() | 0o700))?;
-        }
-        files::if_present(fs::remove_file(to))?;
-        if from.is_symlink() { std::os::unix::fs::symlink(from.read_link()?, to) } else { fs::copy(from, to).map(drop) }
-    };
-    copy().with_context(|| format!("cannot copy {}", from.display()))
 }

@@ -2,27 +2,26 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
 use bstr::ByteSlice;
 use flate2::{Crc, CrcReader};
 use rustix::io::Errno;
-use walkdir::WalkDir;
 
-use crate::sys::{bytes, home};
+use crate::sys::{bytes, files, home};
 
 /// For each file: its checksum, a space, its path and a NUL.
 const CHECKSUMS: &str = "checksums";
 
-/// Notes the checksum of each file in `folder`. Returns the seal, which is the checksum of that list.
+/// Notes the checksum of each record in `folder`. Returns the seal, which is the checksum of that list. The contents
+/// of the saved files are not read: the manifest vouches for them.
 pub fn make(folder: &Path) -> anyhow::Result<u32> {
     let mut list = Vec::new();
-    for entry in WalkDir::new(folder) {
-        let entry = entry?;
-        if !entry.file_type().is_dir() {
-            list.extend(format!("{} ", checksum_at(entry.path())?).as_bytes());
-            list.extend(entry.path().strip_prefix(folder)?.as_os_str().as_encoded_bytes());
+    for entry in files::entries(folder)? {
+        if !entry.file_type()?.is_dir() {
+            list.extend(format!("{} ", checksum_at(&entry.path())?).as_bytes());
+            list.extend(entry.file_name().as_encoded_bytes());
             list.push(0);
         }
     }
@@ -41,29 +40,32 @@ pub fn verify(folder: &Path, seal: u32) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Renames `draft` once all that it holds is on the disk, and returns once the new name is too.
-pub fn move_into_place(draft: &Path, place: &Path) -> io::Result<()> {
-    sync_tree(draft)?;
+/// Renames `draft` once its records and `copies` are on the disk, and returns once the new name is too. A hard link
+/// has no bytes of its own to wait for.
+pub fn move_into_place(draft: &Path, place: &Path, copies: &[PathBuf]) -> io::Result<()> {
+    sync_all(draft, copies)?;
     fs::rename(draft, place)?;
-    // The folder of all entries may be new as well.
-    for folder in place.ancestors().skip(1).take(2) {
+    // The shelf may be new as well, and so may the folder of all shelves.
+    for folder in place.ancestors().skip(1).take(3) {
         home::sync(folder)?;
     }
     Ok(())
 }
 
-fn sync_tree(folder: &Path) -> io::Result<()> {
-    let entries: Vec<_> = WalkDir::new(folder).into_iter().collect::<Result<_, _>>()?;
+fn sync_all(draft: &Path, copies: &[PathBuf]) -> io::Result<()> {
     // Each sync waits for the disk. Beyond a few dozen, one for the whole file system is quicker.
     #[cfg(target_os = "linux")]
-    if entries.len() > 64 {
-        return Ok(rustix::fs::syncfs(File::open(folder)?)?);
+    if copies.len() > 64 {
+        return Ok(rustix::fs::syncfs(File::open(draft)?)?);
     }
-    for entry in entries.iter().filter(|entry| !entry.path_is_symlink()) {
-        sync_entry(entry.path())?;
+    for copy in copies {
+        sync_entry(copy)?;
+    }
+    for record in files::entries(draft)? {
+        sync_entry(&record.path())?;
     }
     // On macOS only this call empties the drive's own cache, which is slow, so it is made once.
-    home::sync(folder)
+    home::sync(draft)
 }
 
 fn sync_entry(path: &Path) -> io::Result<()> {

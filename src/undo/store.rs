@@ -1,23 +1,20 @@
-//! Lists the saved entries of a repository, picks one, and removes those that are too old or too many.
+//! Lists the entries of a project, picks one, and drops them.
 
-use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::Context;
 
-use super::saved::{ABOUT, DRAFT, FOLDER, MOST_BYTES, Saved, UNDO, name_of_worktree};
+use super::project::{self, Project};
+use super::saved::{Saved, UNDO};
+use super::shelf::Shelf;
 use crate::git::Repo;
-use crate::sys::errors::Harmless;
 use crate::sys::files;
 
-const MAX_AGE: Duration = Duration::from_secs(14 * 24 * 3600);
-const MOST_ENTRIES: usize = 100;
-/// So many of the newest entries stay however large they are.
-const ALWAYS_KEPT: usize = 2;
+/// A shorter word is more likely the name of a file.
+const SHORTEST_ID: usize = 4;
 
-/// The entries of a repository.
+#[derive(Default)]
 pub struct Store {
     /// Newest first.
     pub whole: Vec<Saved>,
@@ -33,22 +30,48 @@ pub struct Damaged {
 }
 
 impl Store {
-    pub fn of(repo: &Repo) -> anyhow::Result<Self> {
-        let mut store = Self { whole: Vec::new(), damaged: Vec::new() };
-        // Version 0.1.0 kept those of a linked working tree in its own git folder.
-        for git_dir in BTreeSet::from([&repo.common_dir, &repo.git_dir]) {
-            let all = git_dir.join(FOLDER);
-            for entry in files::entries(&all).with_context(|| format!("cannot read {}", all.display()))? {
-                let (id, folder) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
-                if id.starts_with('.') {
-                    continue;
-                }
-                match read_about(&folder) {
-                    Ok(saved) if *git_dir == repo.common_dir => store.whole.push(Saved { folder, ..saved }),
-                    Ok(saved) => store.whole.push(Saved { folder, worktree: name_of_worktree(repo), ..saved }),
-                    Err(cause) => {
-                        store.damaged.push(Damaged { id, time: entry.metadata()?.modified()?, folder, cause })
-                    }
+    pub fn of(project: &Project) -> anyhow::Result<Self> {
+        let mut store = match &project.repo {
+            Some(repo) => Self::in_git_folders(repo)?,
+            None => Self::default(),
+        };
+        for shelf in Shelf::all_for(&project.anchor)? {
+            store.add(Self::in_folder(&shelf)?);
+        }
+        Ok(store)
+    }
+
+    /// The entries of the project that is, or once was, in `folder`.
+    pub fn saved_in(folder: &Path) -> anyhow::Result<Self> {
+        Self::of(&Project::at(folder))
+    }
+
+    /// Version 0.1.0 kept its entries in `.git`, and those of a linked working tree in its own git folder.
+    pub(super) fn in_git_folders(repo: &Repo) -> anyhow::Result<Self> {
+        let mut store = Self::in_folder(&old_shelf(&repo.common_dir))?;
+        if repo.git_dir != repo.common_dir {
+            let mut linked = Self::in_folder(&old_shelf(&repo.git_dir))?;
+            for saved in &mut linked.whole {
+                saved.worktree = project::name_of_worktree(repo);
+            }
+            store.add(linked);
+        }
+        Ok(store)
+    }
+
+    pub(super) fn in_folder(shelf: &Path) -> anyhow::Result<Self> {
+        let mut store = Self::default();
+        for entry in files::entries(shelf).with_context(|| format!("cannot read {}", shelf.display()))? {
+            let (id, folder) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+            if id.starts_with('.') {
+                continue;
+            }
+            match Saved::read(&folder) {
+                Ok(saved) => store.whole.push(saved),
+                Err(cause) => {
+                    // Another process may have pruned it since it was listed.
+                    let Some(found) = files::entry_at(&folder)? else { continue };
+                    store.damaged.push(Damaged { id, time: found.modified()?, folder, cause });
                 }
             }
         }
@@ -56,24 +79,47 @@ impl Store {
         Ok(store)
     }
 
+    fn add(&mut self, other: Self) {
+        self.whole.extend(other.whole);
+        self.damaged.extend(other.damaged);
+        self.whole.sort_by_key(|saved| std::cmp::Reverse(saved.time));
+    }
+
     /// The newest that has not been brought back, and rather one from this working tree.
-    pub fn last(self, repo: &Repo) -> anyhow::Result<Option<Saved>> {
-        let here = name_of_worktree(repo);
-        let rank = |saved: &Saved| (saved.is_restored || saved.command == UNDO, saved.worktree != here);
-        let last = self.whole.into_iter().min_by_key(rank);
-        let is_newer = |damaged: &&Damaged| last.as_ref().is_none_or(|last| damaged.time >= last.time);
+    pub fn last(&self, project: &Project) -> anyhow::Result<&Saved> {
+        let here = project.worktree();
+        let rank = |saved: &&Saved| (saved.command == UNDO, saved.is_restored, saved.worktree != here);
+        let last = self.whole.iter().min_by_key(rank);
+        let is_newer = |damaged: &&Damaged| last.is_none_or(|last| damaged.time >= last.time);
         if let Some(damaged) = self.damaged.iter().find(is_newer) {
             anyhow::bail!("{damaged}");
         }
-        Ok(last)
+        last.context("nothing is saved in this project")
     }
 
-    /// The one whose id begins with `id`.
-    pub fn find(self, id: &str) -> anyhow::Result<Option<Saved>> {
-        if let Some(damaged) = self.damaged.iter().find(|damaged| damaged.id.starts_with(id)) {
-            anyhow::bail!("{damaged}");
+    /// The folders of the entries whose id is `id` or begins with it. The same work may lie on two shelves.
+    pub fn folders_of(&self, id: &str) -> anyhow::Result<Vec<&Path>> {
+        let found: Vec<_> = self.all().filter(|(whole, _)| id.len() >= SHORTEST_ID && whole.starts_with(id)).collect();
+        anyhow::ensure!(found.iter().all(|(other, _)| *other == found[0].0), "more than one id begins with {id}");
+        Ok(found.into_iter().map(|(_, folder)| folder).collect())
+    }
+
+    /// The one whose id is `id` or begins with it.
+    pub fn find(self, id: &str) -> anyhow::Result<Saved> {
+        let folders: Vec<PathBuf> = self.folders_of(id)?.into_iter().map(Path::to_path_buf).collect();
+        if let Some(saved) = self.whole.into_iter().find(|saved| folders.contains(&saved.folder)) {
+            return Ok(saved);
         }
-        Ok(self.whole.into_iter().find(|saved| saved.id.starts_with(id)))
+        match self.damaged.iter().find(|damaged| folders.contains(&damaged.folder)) {
+            Some(damaged) => anyhow::bail!("{damaged}"),
+            None => anyhow::bail!("nothing is saved by that id; `looselips undo` lists what is"),
+        }
+    }
+
+    /// The id and folder of each entry, damaged or not.
+    pub fn all(&self) -> impl Iterator<Item = (&str, &Path)> {
+        let whole = self.whole.iter().map(|saved| (saved.id.as_str(), saved.folder.as_path()));
+        whole.chain(self.damaged.iter().map(|damaged| (damaged.id.as_str(), damaged.folder.as_path())))
     }
 }
 
@@ -83,53 +129,16 @@ impl std::fmt::Display for Damaged {
     }
 }
 
-fn read_about(folder: &Path) -> anyhow::Result<Saved> {
-    let read = || anyhow::Ok(serde_json::from_slice(&fs::read(folder.join(ABOUT))?)?);
-    read().context(ABOUT)
+pub(super) fn old_shelf(git_dir: &Path) -> PathBuf {
+    git_dir.join("looselips-undo")
 }
 
-/// Removes the entries that are too old or too many, and what an interrupted save has left.
+/// Removes the entry in `folder` for good.
+pub fn drop_entry(folder: &Path) -> anyhow::Result<()> {
+    Shelf::lock(folder.parent().context("an entry lies on a shelf")?)?.remove(folder)
+}
+
+/// Makes room after a save in `repo`.
 pub fn prune(repo: &Repo) -> anyhow::Result<()> {
-    let is_old = |time: SystemTime| time + MAX_AGE < SystemTime::now();
-    let store = Store::of(repo)?;
-    let mut going = Vec::new();
-    let mut total_bytes = 0;
-    for (newer_entries, saved) in store.whole.into_iter().enumerate() {
-        total_bytes += saved.bytes;
-        if is_beyond_room(newer_entries, total_bytes) || is_old(saved.time) {
-            going.push(saved.folder);
-        }
-    }
-    going.extend(store.damaged.into_iter().filter(|damaged| is_old(damaged.time)).map(|damaged| damaged.folder));
-    for entry in files::entries(&repo.common_dir.join(FOLDER))? {
-        if entry.file_name().to_string_lossy().starts_with(DRAFT) && is_old(entry.metadata()?.modified()?) {
-            going.push(entry.path());
-        }
-    }
-    for folder in going {
-        fs::remove_dir_all(folder).ignore_because("one that cannot be removed now is tried again next time");
-    }
-    Ok(())
-}
-
-/// `total_bytes` counts an entry and all that are newer.
-fn is_beyond_room(newer_entries: usize, total_bytes: u64) -> bool {
-    newer_entries >= ALWAYS_KEPT && (newer_entries >= MOST_ENTRIES || total_bytes > MOST_BYTES)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_newest_entries_stay_whatever_their_size() {
-        assert!(!is_beyond_room(ALWAYS_KEPT - 1, MOST_BYTES + 1));
-        assert!(is_beyond_room(ALWAYS_KEPT, MOST_BYTES + 1));
-    }
-
-    #[test]
-    fn small_entries_go_only_when_there_are_too_many() {
-        assert!(!is_beyond_room(MOST_ENTRIES - 1, 1));
-        assert!(is_beyond_room(MOST_ENTRIES, 1));
-    }
+    super::prune::prune(&project::anchor_of(repo), Some(repo))
 }

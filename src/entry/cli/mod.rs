@@ -58,7 +58,7 @@ Getting started:
 enum Command {
     /// Put the binary and a shim for each tool in ~/.looselips/bin
     Install(setup::Install),
-    /// Remove the shims and undo every edit, keeping your configs and log
+    /// Remove the shims and undo every edit, keeping your configs, log and saved work
     Uninstall,
     /// Set up the project in this folder
     Init(init::Init),
@@ -95,7 +95,7 @@ enum Command {
     Stop,
     /// End a `stop`
     Resume,
-    /// List or bring back the work that git commands discarded
+    /// List, show, bring back or drop the work that commands discarded
     Undo(undo::Undo),
     /// Show, export or verify the audit log
     Log(audit::Log),

@@ -79,7 +79,7 @@ pub fn uninstall(out: &mut dyn Write) -> anyhow::Result<()> {
     install::uninstall()?;
     Ok(writeln!(
         out,
-        "Removed the shims; in a shell that has used them, run `hash -r`. Your configs, lists and log are kept."
+        "Removed the shims; in a shell that has used them, run `hash -r`. Your configs, lists, log and saved work are kept."
     )?)
 }
 

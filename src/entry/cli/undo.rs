@@ -1,56 +1,233 @@
-//! `undo`: lists saved work, and brings it back.
+//! `undo`: lists saved work, shows it, brings it back and drops it.
 
+use std::ffi::OsString;
+use std::fs::File;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
-use clap::Args;
+use clap::{Args, Subcommand};
 
-use crate::git::Repo;
-use crate::model::effect::GitCall;
-use crate::sys::context::Context;
+use crate::report;
 use crate::sys::errors::Harmless;
+use crate::sys::files;
 use crate::sys::text::{counted, printable};
-use crate::undo::store::Store;
+use crate::undo::manifest::Kind;
+use crate::undo::restore::{self, Outcome};
+use crate::undo::saved::Saved;
+use crate::undo::store::{self, Store};
+use crate::undo::versions::{self, Version};
+use crate::undo::Project;
+
+/// How many entries, restored files or problems get a line each.
+const MOST_LINES: usize = 30;
 
 #[derive(Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub struct Undo {
-    /// What to bring back, or `last`. With none, lists what is saved
-    id: Option<String>,
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// What to bring back: an id or `last`, paths, or an id and paths in it. With none, lists what is saved
+    #[arg(value_name = "ID|PATH")]
+    words: Vec<OsString>,
+    /// List every entry, not just the newest
+    #[arg(long, conflicts_with = "words")]
+    all: bool,
+    /// Use what was saved in this folder, as after the project has moved to another disk
+    #[arg(long, global = true, value_name = "FOLDER")]
+    from: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// List the files of an entry or folder, or print what is saved of a file
+    Show {
+        /// An id or `last`, a path, or an id and a path in it
+        #[arg(value_name = "ID|PATH", required = true, num_args = 1..=2)]
+        words: Vec<OsString>,
+    },
+    /// Delete saved work for good
+    Drop {
+        /// The entries to drop, or `last`
+        #[arg(value_name = "ID", required_unless_present = "all")]
+        ids: Vec<String>,
+        /// Drop all that is saved of this project
+        #[arg(long, conflicts_with = "ids")]
+        all: bool,
+    },
+}
+
+/// What the words on the command line ask for.
+enum Request {
+    Entry(Box<Saved>),
+    Paths { among: Vec<Saved>, paths: Vec<PathBuf> },
 }
 
 impl Undo {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
-        let repo = Repo::open(&GitCall::at(&Context::of_this_process(), Path::new("")))?
-            .context("this is not a git repository")?;
-        let store = Store::of(&repo)?;
-        let saved = match self.id.as_deref() {
-            None => return list(&store, out),
-            Some("last") => store.last(&repo)?,
-            Some(id) => store.find(id)?,
+        let project = Project::of_this_process()?;
+        let store = match &self.from {
+            Some(folder) => Store::saved_in(&std::path::absolute(folder)?)?,
+            None => Store::of(&project)?,
         };
-        let saved = saved.context("nothing is saved by that id; `looselips undo` lists what is")?;
-        for line in crate::undo::restore(&repo, saved)? {
-            writeln!(out, "{}", printable(&line))?;
+        match self.action {
+            Some(Action::Show { words }) => show(&project, Request::of(&words, store, &project)?, out),
+            Some(Action::Drop { all: true, .. }) => drop_entries(store.all().map(|(_, folder)| folder).collect(), out),
+            Some(Action::Drop { ids, .. }) => drop_by_id(&ids, &store, &project, out),
+            None if self.words.is_empty() => list(&store, if self.all { usize::MAX } else { MOST_LINES }, out),
+            None => bring_back(&project, Request::of(&self.words, store, &project)?, out),
         }
-        Ok(())
     }
 }
 
-fn list(store: &Store, out: &mut dyn Write) -> anyhow::Result<()> {
-    for saved in &store.whole {
-        let age = saved.time.elapsed().ok_because("a time in the future is shown as now").unwrap_or_default();
-        let minutes = age.as_secs() as usize / 60;
-        let age = if minutes < 120 { counted(minutes, "minute") } else { counted(minutes / 60, "hour") };
-        writeln!(out, "{}  {age} ago, `{}`: {}", saved.id, saved.command, printable(&saved.summary))?;
+impl Request {
+    fn of(words: &[OsString], store: Store, project: &Project) -> anyhow::Result<Self> {
+        let id = if words[0] == "last" { store.last(project)?.id.clone() } else { words[0].to_string_lossy().into() };
+        if store.folders_of(&id)?.is_empty() {
+            for damaged in &store.damaged {
+                report::complain(&damaged.to_string());
+            }
+            return Ok(Self::Paths { among: store.whole, paths: places(words)? });
+        }
+        let saved = store.find(&id)?;
+        if words.len() == 1 {
+            return Ok(Self::Entry(saved.into()));
+        }
+        Ok(Self::Paths { among: vec![saved], paths: places(&words[1..])? })
+    }
+}
+
+/// The paths as they are saved: absolute, with the links in their folders resolved.
+fn places(words: &[OsString]) -> anyhow::Result<Vec<PathBuf>> {
+    words.iter().map(|word| Ok(files::in_resolved_folder(&std::path::absolute(word)?))).collect()
+}
+
+fn list(store: &Store, most: usize, out: &mut dyn Write) -> anyhow::Result<()> {
+    for saved in store.whole.iter().take(most) {
+        writeln!(out, "{}", heading(saved))?;
+    }
+    if store.whole.len() > most {
+        writeln!(out, "And {} more, which `looselips undo --all` lists.", store.whole.len() - most)?;
     }
     for damaged in &store.damaged {
         writeln!(out, "{}", printable(&damaged.to_string()))?;
     }
     if !store.whole.is_empty() {
-        writeln!(out, "`looselips undo ID` brings one back, and `looselips undo last` the newest.")?;
+        writeln!(out, "`looselips undo` brings back an ID, a PATH or the `last`; `looselips undo show` shows it first.")?;
     } else if store.damaged.is_empty() {
-        writeln!(out, "Nothing is saved in this repository.")?;
+        writeln!(out, "Nothing is saved in this project.")?;
     }
     Ok(())
+}
+
+fn heading(saved: &Saved) -> String {
+    let age = saved.time.elapsed().ok_because("a time in the future is shown as now").unwrap_or_default();
+    let minutes = age.as_secs() as usize / 60;
+    let age = if minutes < 120 { counted(minutes, "minute") } else { counted(minutes / 60, "hour") };
+    let mut line = format!("{}  {age} ago, `{}`: {}", saved.id, saved.command, saved.summary);
+    if saved.left_out > 0 {
+        line += &format!(" (no copy of {})", counted(saved.left_out, "other file"));
+    }
+    if saved.has_lost_bulk {
+        line += " (its largest files were removed to make room)";
+    }
+    if saved.is_restored {
+        line += " (brought back)";
+    }
+    printable(&line)
+}
+
+fn bring_back(project: &Project, request: Request, out: &mut dyn Write) -> anyhow::Result<()> {
+    let mut outcome = Outcome::default();
+    let result = match request {
+        Request::Entry(saved) => restore::entry(project, *saved, &mut outcome),
+        Request::Paths { among, paths } => restore::paths(project, &among, &paths, &mut outcome),
+    };
+    // What was done before a failure is told as well. Only the lines about single files are cut short.
+    let mut restored = 0;
+    for line in &outcome.done {
+        let is_routine = line.starts_with("Restored ");
+        restored += usize::from(is_routine);
+        if !is_routine || restored <= MOST_LINES {
+            writeln!(out, "{}", printable(line))?;
+        }
+    }
+    if restored > MOST_LINES {
+        writeln!(out, "Restored {} more.", restored - MOST_LINES)?;
+    }
+    result?;
+    fail_for(&outcome.missing, "not all that was asked for came back")
+}
+
+fn fail_for(problems: &[String], verdict: &str) -> anyhow::Result<()> {
+    if problems.is_empty() {
+        return Ok(());
+    }
+    let mut lines: Vec<String> = problems.iter().take(MOST_LINES).map(|line| printable(line)).collect();
+    if problems.len() > MOST_LINES {
+        lines.push(format!("And {} more, which `looselips undo show` names.", problems.len() - MOST_LINES));
+    }
+    anyhow::bail!("{verdict}:\n{}", lines.join("\n"))
+}
+
+fn show(project: &Project, request: Request, out: &mut dyn Write) -> anyhow::Result<()> {
+    match request {
+        Request::Entry(saved) => {
+            writeln!(out, "{}", heading(&saved))?;
+            let versions = saved.items()?.into_iter().map(|item| Version::of(&saved, item, &project.top));
+            list_versions(&versions.collect::<Vec<_>>(), out)
+        }
+        Request::Paths { among, paths } => {
+            let found = versions::newest(project, &among, &paths)?;
+            let named = found.versions.iter().find(|version| paths.len() == 1 && version.place == paths[0]);
+            if let Some(version) = named
+                && let Kind::File(content) = &version.item.kind
+            {
+                let stored = content.checked(&version.saved.folder);
+                let stored = stored.with_context(|| format!("cannot show {}", version.item.path.display()))?;
+                std::io::copy(&mut File::open(stored)?, out)?;
+            } else {
+                list_versions(&found.versions, out)?;
+            }
+            fail_for(&found.problems, "not all that was asked for can be shown")
+        }
+    }
+}
+
+fn list_versions(versions: &[Version], out: &mut dyn Write) -> anyhow::Result<()> {
+    for Version { saved, item, .. } in versions {
+        let state = match &item.kind {
+            Kind::File(content) => match content.checked(&saved.folder) {
+                Ok(_) => counted(content.size as usize, "byte"),
+                Err(cause) => format!("lost: {cause:#}"),
+            },
+            Kind::Link(target) => format!("a link to {}", target.display()),
+            Kind::Folder => "a folder".into(),
+            Kind::LeftOut => "no copy was kept".into(),
+            Kind::Parent => continue,
+        };
+        writeln!(out, "  {}", printable(&format!("{} ({state})", item.path.display())))?;
+    }
+    Ok(())
+}
+
+/// Drops none unless all are found.
+fn drop_by_id(ids: &[String], store: &Store, project: &Project, out: &mut dyn Write) -> anyhow::Result<()> {
+    let mut folders = Vec::new();
+    for id in ids {
+        let id = if id == "last" { &store.last(project)?.id } else { id };
+        let found = store.folders_of(id)?;
+        anyhow::ensure!(!found.is_empty(), "nothing is saved as {id}; `looselips undo` lists what is");
+        folders.extend(found);
+    }
+    folders.sort();
+    folders.dedup();
+    drop_entries(folders, out)
+}
+
+fn drop_entries(folders: Vec<&Path>, out: &mut dyn Write) -> anyhow::Result<()> {
+    for folder in &folders {
+        store::drop_entry(folder)?;
+    }
+    Ok(writeln!(out, "Dropped {}.", counted(folders.len(), "save"))?)
 }
