@@ -20,7 +20,9 @@ pub(super) fn copy_objects(repo: &Repo, loss: &Loss, to: &Path) -> anyhow::Resul
     }
     for tip in &loss.tips {
         wanted += &format!("{}\n", tip.id);
-        if let Some(base) = repo.id_of(&format!("{}~{}", tip.id, tip.commits))? {
+        if !loss.takes_ancestors
+            && let Some(base) = repo.id_of(&format!("{}~{}", tip.id, tip.commits))?
+        {
             wanted += &format!("^{base}\n");
         }
     }
@@ -48,4 +50,3 @@ pub(super) fn copy_merge_state(repo: &Repo, head: &str, to: &Path) -> anyhow::Re
     }
     Ok(())
 }
-

@@ -68,6 +68,16 @@ impl Proof {
     }
 }
 
+/// The error for a copy that is gone or spoilt, though nothing of ours removed it.
+#[derive(Debug)]
+pub(super) struct DamagedCopy;
+
+impl std::fmt::Display for DamagedCopy {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("its copy is damaged")
+    }
+}
+
 impl Content {
     /// The file in `entry` that holds the saved bytes. The error says why there is none.
     pub fn checked(&self, entry: &Path) -> anyhow::Result<PathBuf> {
@@ -75,17 +85,21 @@ impl Content {
         let Some(found) = files::entry_at(&stored)? else {
             let was_pruned = self.stored_as.starts_with(BULK) && files::entry_at(&entry.join(BULK))?.is_none();
             anyhow::ensure!(!was_pruned, "its copy was removed to make room");
-            anyhow::bail!("the entry is damaged, and its copy is gone");
+            anyhow::bail!(DamagedCopy);
         };
-        anyhow::ensure!(found.is_file(), "the entry is damaged, and its copy is gone");
+        anyhow::ensure!(found.is_file(), DamagedCopy);
         match &self.proof {
             Proof::Digest(_) => {
                 let is_whole = found.len() == self.size && Proof::digest(&fs::read(&stored)?) == self.proof;
-                anyhow::ensure!(is_whole, "its copy is damaged");
+                anyhow::ensure!(is_whole, DamagedCopy);
             }
             Proof::Modified(..) => {
                 let is_unchanged = found.len() == self.size && Proof::modified(&found) == self.proof;
-                anyhow::ensure!(is_unchanged, "it was changed after it was saved, and the saved bytes with it");
+                anyhow::ensure!(
+                    is_unchanged,
+                    "it was changed after it was saved; the changed file is {}",
+                    stored.display()
+                );
             }
             Proof::Nothing => {}
         }

@@ -182,7 +182,11 @@ impl Kept {
                     break;
                 }
                 if let Some(found) = files::entry_at(folder)? {
-                    self.items.push(Item { path: name_of(folder, top).into(), mode: mode_of(&found), kind: Kind::Parent });
+                    self.items.push(Item {
+                        path: name_of(folder, top).into(),
+                        mode: mode_of(&found),
+                        kind: Kind::Parent,
+                    });
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::shelf::Shelf;
+use super::store::Store;
 use crate::git::Repo;
 use crate::model::effect::GitCall;
 use crate::sys::context::Context;
@@ -28,8 +28,9 @@ impl Project {
         }
         let cwd = files::resolved(&context.cwd);
         for folder in cwd.ancestors() {
-            if !Shelf::all_for(folder)?.is_empty() {
-                return Ok(Self::plain(folder.into()));
+            let project = Self::plain(folder.into());
+            if Store::of(&project)?.all().next().is_some() {
+                return Ok(project);
             }
         }
         Ok(Self::plain(cwd))

@@ -94,7 +94,7 @@ fn gather_strays(shelf: &Shelf, repo: Option<&Repo>) -> anyhow::Result<()> {
     {
         take_in(shelf, Store::in_git_folders(repo)?)?;
         for git_dir in [&repo.common_dir, &repo.git_dir] {
-            fs::remove_dir(old_shelf(git_dir)).ignore_because("there may be none, or a damaged entry is left in it");
+            fs::remove_dir(old_shelf(git_dir)).ignore_because("there may be none, or something is left in it");
         }
     }
     if let Some(twin) = shelf.temporary_twin()
@@ -111,6 +111,12 @@ fn take_in(shelf: &Shelf, strays: Store) -> anyhow::Result<()> {
             count_in(shelf, &saved)?;
             saved.folder = shelf.take_in(&saved.folder, &saved.id)?;
             saved.write()?;
+        }
+    }
+    // Such as an interrupted save. On the shelf it is private, and expires.
+    for damaged in strays.damaged {
+        if files::entry_at(&shelf.folder.join(&damaged.id))?.is_none() {
+            shelf.take_in(&damaged.folder, &damaged.id)?;
         }
     }
     Ok(())

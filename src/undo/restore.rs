@@ -44,6 +44,13 @@ pub fn entry(here: &Project, mut saved: Saved, outcome: &mut Outcome) -> anyhow:
     }
     let versions: Vec<Version> = items.into_iter().map(|item| Version::of(&saved, item, &project.top)).collect();
     let plan = Plan::of(&versions, outcome);
+    if let Some(file) = plan.damaged.first() {
+        let (id, file, folder) = (&saved.id, file.display(), saved.folder.display());
+        anyhow::bail!(
+            "{id} is damaged (the copy of {file}); what is left of it is in {folder}, and \
+         `looselips undo {id} PATH` brings back the files that are whole"
+        );
+    }
 
     match &project.repo {
         Some(repo) if has_objects || saved.reset_from.is_some() => {
@@ -59,6 +66,7 @@ pub fn entry(here: &Project, mut saved: Saved, outcome: &mut Outcome) -> anyhow:
     }
     plan.carry_out(outcome);
     saved.is_restored = true;
+    saved.has_fallen_short = !outcome.missing.is_empty();
     saved.write().ignore_because("a sandbox may only read the entry; then `last` offers it again");
     make_room(project, outcome);
     Ok(())

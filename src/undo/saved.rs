@@ -50,6 +50,9 @@ pub struct Saved {
     pub(super) reset_from: Option<String>,
     #[serde(default)]
     pub is_restored: bool,
+    /// Whether something was missing when it was last brought back.
+    #[serde(default)]
+    pub has_fallen_short: bool,
     /// What shows that its records are whole. Older entries have none.
     #[serde(default)]
     pub(super) seal: Option<u32>,
@@ -118,7 +121,8 @@ impl Work<'_> {
     pub fn save(self) -> anyhow::Result<Attempt> {
         let shelf = Shelf::for_saving(self.anchor)?;
         let attempt = self.save_on(&shelf);
-        fs::remove_dir_all(shelf.draft()).ignore_because("a finished draft is gone, and the next save removes any other");
+        fs::remove_dir_all(shelf.draft())
+            .ignore_because("a finished draft is gone, and the next save removes any other");
         attempt
     }
 
@@ -173,6 +177,7 @@ impl Work<'_> {
             worktree,
             reset_from,
             is_restored: false,
+            has_fallen_short: false,
             seal: Some(seal::make(draft)?),
             subject,
             identity,

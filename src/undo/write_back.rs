@@ -7,7 +7,7 @@ use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use super::manifest::Kind;
+use super::manifest::{DamagedCopy, Kind};
 use super::paths::{Doomed, Fate};
 use super::restore::Outcome;
 use super::versions::Version;
@@ -18,6 +18,8 @@ use crate::sys::files;
 pub(super) struct Plan<'v> {
     steps: Vec<(&'v Version<'v>, Source<'v>)>,
     folder_modes: HashMap<&'v Path, u32>,
+    /// The files whose copy is damaged.
+    pub damaged: Vec<&'v Path>,
 }
 
 enum Source<'v> {
@@ -37,13 +39,18 @@ struct Folders<'v> {
 impl<'v> Plan<'v> {
     /// Notes those that cannot come back in `outcome`.
     pub fn of(versions: &'v [Version<'v>], outcome: &mut Outcome) -> Self {
-        let mut plan = Self { steps: Vec::new(), folder_modes: HashMap::new() };
+        let mut plan = Self { steps: Vec::new(), folder_modes: HashMap::new(), damaged: Vec::new() };
         for version in versions {
             let path = version.item.path.display();
             match &version.item.kind {
                 Kind::File(content) => match content.checked(&version.saved.folder) {
                     Ok(stored) => plan.steps.push((version, Source::File(stored))),
-                    Err(cause) => outcome.missing.push(format!("Cannot restore {path}: {cause:#}.")),
+                    Err(cause) => {
+                        if cause.is::<DamagedCopy>() {
+                            plan.damaged.push(&version.item.path);
+                        }
+                        outcome.missing.push(format!("Cannot restore {path}: {cause:#}."));
+                    }
                 },
                 Kind::Link(target) => plan.steps.push((version, Source::Link(target))),
                 Kind::Folder => plan.steps.push((version, Source::Folder)),
@@ -83,7 +90,13 @@ impl<'v> Plan<'v> {
         }
     }
 
-    fn write(&self, version: &'v Version, source: &Source, folders: &mut Folders<'v>, outcome: &mut Outcome) -> io::Result<()> {
+    fn write(
+        &self,
+        version: &'v Version,
+        source: &Source,
+        folders: &mut Folders<'v>,
+        outcome: &mut Outcome,
+    ) -> io::Result<()> {
         let place = version.place.as_path();
         let folder = if matches!(source, Source::Folder) { place } else { place.parent().unwrap_or(place) };
         self.make_folder(folder, version, folders, outcome)?;
@@ -107,7 +120,13 @@ impl<'v> Plan<'v> {
         }
     }
 
-    fn make_folder(&self, folder: &'v Path, version: &Version, folders: &mut Folders<'v>, outcome: &mut Outcome) -> io::Result<()> {
+    fn make_folder(
+        &self,
+        folder: &'v Path,
+        version: &Version,
+        folders: &mut Folders<'v>,
+        outcome: &mut Outcome,
+    ) -> io::Result<()> {
         let unknown: Vec<&Path> = folder.ancestors().take_while(|above| !folders.present.contains(above)).collect();
         for folder in unknown.into_iter().rev() {
             // In the project a link would lead the files elsewhere. Outside it, one is the user's own arrangement.

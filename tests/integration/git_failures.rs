@@ -119,13 +119,13 @@ fn a_damaged_repository_loses_no_edit_and_takes_in_nothing_private() {
     for file in ["index", "HEAD", "config", "refs/heads/main"].into_iter().chain(objects.lines()) {
         for damage in DAMAGE {
             let spoil = format!(
-                "cd ..; rm -rf project; cp -a pristine project; cd project; f=.git/{file}; chmod u+w $f; {damage}"
+                "cd ..; rm -rf project .looselips/undo; cp -a pristine project; cd project; f=.git/{file}; chmod u+w $f; {damage}"
             );
             sandbox.sh(&spoil);
             assert_ne!(sandbox.guarded("git add src").status, 0, "{file}: {damage}");
 
             let outcome = sandbox.guarded("git reset --hard");
-            let kept = sandbox.unguarded("cat src/app.py .git/looselips-undo/*/files/src/app.py").stdout;
+            let kept = sandbox.guarded("cat src/app.py; looselips undo show src/app.py").stdout;
             assert!(kept.contains("Reconciliation"), "{file}: {damage}: {outcome:?}");
         }
     }
@@ -183,7 +183,7 @@ fn a_command_that_is_bound_to_fail_fails_in_its_own_words() {
 #[test]
 fn work_that_cannot_be_saved_is_not_discarded_unless_the_guard_is_off() {
     let sandbox = Sandbox::new();
-    sandbox.sh("touch .git/looselips-undo");
+    sandbox.sh("touch ~/.looselips/undo");
     sandbox.passes("git reset --hard");
     assert!(sandbox.stops("echo mine > src/app.py; git reset -q --hard").contains("could not save"));
     assert_eq!(sandbox.sh("cat src/app.py"), "mine\n");
@@ -201,26 +201,28 @@ fn a_file_that_is_too_large_is_never_called_saved() {
 
     let said = sandbox.guarded("truncate -s 2G large; echo mine > small; git clean -f").stderr;
     assert!(said.contains("saved uncommitted work in small;") && said.contains("no copy of large"), "{said}");
-    assert_eq!(sandbox.passes("looselips undo last"), "Restored small.\nNo copy was kept of 1 other file.\n");
+    let undone = sandbox.guarded("looselips undo last");
+    assert!(undone.status != 0 && undone.stderr.contains("No copy was kept of large."), "{undone:?}");
+    assert_eq!(undone.stdout, "Restored small.\n");
+    assert!(sandbox.passes("looselips undo").contains("(no copy of 1 other file) (not all of it came back)"));
 }
 
 #[test]
 fn a_damaged_entry_is_reported_and_overwrites_nothing() {
     let sandbox = Sandbox::new();
     sandbox.guarded("echo older > a; git clean -fq; echo mine > src/app.py; git add src; git reset -q --hard");
-    sandbox.sh("cp -a . ../pristine");
-    let entry = sandbox.sh("dirname .git/looselips-undo/*/staged");
-    for file in ["about.json", "checksums", "staged", "objects", "files/src/app.py"] {
+    let entry = sandbox.sh("dirname ~/.looselips/undo/*/*/staged");
+    let entry = entry.trim();
+    sandbox.sh(&format!("cp -a {entry} ../pristine"));
+    for file in ["about.json", "checksums", "manifest.json", "staged", "objects", "small/0-app.py"] {
         for damage in DAMAGE {
-            let entry = entry.trim();
-            sandbox
-                .sh(&format!("cd ..; rm -rf project; cp -a pristine project; cd project; f={entry}/{file}; {damage}"));
+            sandbox.sh(&format!("rm -r {entry}; cp -a ../pristine {entry}; touch {entry}; f={entry}/{file}; {damage}"));
             let outcome = sandbox.guarded("looselips undo last");
             assert!(outcome.status != 0 && outcome.stderr.contains("is damaged"), "{file}: {damage}: {outcome:?}");
             assert_eq!(sandbox.sh("git status -s"), "", "{file}: {damage}");
         }
     }
-    sandbox.sh("rm .git/looselips-undo/*/about.json");
+    sandbox.sh("rm ~/.looselips/undo/*/*/about.json");
     assert_eq!(sandbox.passes("looselips undo").matches("is damaged").count(), 2);
 }
 

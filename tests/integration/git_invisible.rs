@@ -51,7 +51,7 @@ fn discarding_starts_no_filter_or_file_monitor_of_its_own() {
         } else {
             sandbox.unguarded(command)
         };
-        (sandbox.sh("cat ~/started"), sandbox.unguarded("cat .git/looselips-undo/*/files/a.txt").stdout)
+        (sandbox.sh("cat ~/started"), sandbox.guarded("looselips undo show a.txt").stdout)
     };
     assert_eq!(starts(true), (starts(false).0, "2\n".into()));
 }

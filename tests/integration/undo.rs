@@ -52,16 +52,14 @@ fn saved_work_is_not_pushed() {
 #[test]
 fn a_file_that_cannot_be_copied_stops_a_script_and_is_named_to_a_user() {
     let sandbox = Sandbox::new();
-    // Its path is too long for the system once it is below the folder of saved work.
-    sandbox.sh(
-        "long=$(printf 'folder/%.0s' $(seq $(((4085 - ${#PWD}) / 7)))); mkdir -p $long; touch $long/a; echo draft > b",
-    );
+    // git reaches it from the project, but its absolute path is too long for the system.
+    sandbox.sh("long=$(printf 'folder/%.0s' $(seq 583)); mkdir -p $long; touch $long/a; echo draft > b");
     assert!(sandbox.stops("git clean -fdq").contains("cannot copy"));
     assert!(sandbox.passes("cat b && looselips undo").starts_with("draft\nNothing"));
 
     let said = sandbox.at_terminal("git clean -fd >/dev/null", "").stdout;
     assert!(said.contains("saved uncommitted work in b;") && said.contains("kept no copy of folder/"), "{said}");
-    assert_eq!(sandbox.passes("looselips undo last >/dev/null && cat b"), "draft\n");
+    assert_eq!(sandbox.passes("looselips undo b >/dev/null && cat b"), "draft\n");
 }
 
 #[test]
@@ -163,4 +161,154 @@ fn a_merge_comes_back_with_its_conflicts_or_not_at_all() {
     let before = sandbox.sh("! git merge -q topic >/dev/null; echo 3 >> a; git status -s; cat a");
     sandbox.guarded("git reset -q --hard");
     assert_eq!(sandbox.passes("looselips undo last >/dev/null; git status -s; cat a"), before);
+}
+
+#[test]
+fn a_linked_file_that_was_edited_afterwards_is_not_passed_off_as_the_saved_one() {
+    for edit in ["echo more >> ../twin", "echo 8 > ../twin"] {
+        let sandbox = Sandbox::new();
+        // So many files are linked, not copied.
+        sandbox.sh("mkdir work; for n in $(seq 40); do echo $n > work/$n; done; touch -d 2001-01-01 work/*
+            ln work/7 ../twin");
+        sandbox.passes(&format!("git clean -fdq; {edit}"));
+        assert!(sandbox.passes("looselips undo show last").contains("work/7 (lost: it was changed"));
+        for command in ["show work/7", "work/7", "last"] {
+            let outcome = sandbox.guarded(&format!("looselips undo {command}"));
+            assert!(outcome.status != 0 && outcome.stderr.contains("changed after it was saved"), "{outcome:?}");
+        }
+        assert_eq!(sandbox.sh("test ! -e work/7; ls work | wc -l; cat work/9"), "39\n9\n");
+        assert!(!sandbox.passes("looselips undo").contains("(brought back)"));
+    }
+}
+
+#[test]
+fn an_edit_to_a_restored_file_does_not_reach_the_store() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("seq 300000 > large; touch -d 2001-01-01 large");
+    sandbox.passes("git clean -fq; looselips undo last; echo edit > large");
+    sandbox.passes("looselips undo show large | cmp - <(seq 300000)");
+}
+
+/// Sparse, and old enough to be saved by a link, so that they take no room on the test's disk.
+const LARGE_CLEANS: &str = "for n in 1 2 3; do
+    truncate -s 900M large$n; touch -d 2001-01-01 large$n; echo $n > beside$n; git clean -fq; done";
+
+#[test]
+fn a_note_outlasts_large_cleans_and_a_hundred_trivial_checkouts() {
+    let sandbox = Sandbox::new();
+    sandbox.passes("echo mine > note; git clean -fq");
+    sandbox.passes(LARGE_CLEANS);
+    sandbox.passes("for n in $(seq 101); do echo $n >> src/app.py; git checkout -q -- src/app.py; done");
+    assert_eq!(sandbox.passes("looselips undo note beside1 >/dev/null && cat note beside1"), "mine\n1\n");
+    assert!(sandbox.passes("looselips undo").contains("And 75 more"));
+}
+
+#[test]
+fn the_store_keeps_to_its_limit_and_says_what_made_room() {
+    let sandbox = Sandbox::new();
+    sandbox.passes(LARGE_CLEANS);
+    let megabytes: u32 = sandbox.sh("du -sm --apparent-size ~/.looselips/undo | cut -f1").trim().parse().unwrap();
+    assert!((900..=1536).contains(&megabytes), "{megabytes}");
+    assert_eq!(sandbox.passes("looselips undo").matches("removed to make room").count(), 2);
+    assert!(sandbox.passes("looselips undo show last").contains("large3 (943718400 bytes)"));
+    let outcome = sandbox.guarded("looselips undo large1");
+    assert!(outcome.status != 0 && outcome.stderr.contains("removed to make room"), "{outcome:?}");
+}
+
+#[test]
+fn old_entries_expire_even_in_a_project_that_is_left_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.passes("echo old > old; git clean -fq");
+    sandbox
+        .sh(r#"sed -i 's/"secs_since_epoch":[0-9]*/"secs_since_epoch":1/' ~/.looselips/undo/*/{.tally,*/about.json}"#);
+    sandbox.passes("git init -q ../other; cd ../other; echo new > new; git clean -fq");
+    assert!(sandbox.passes("looselips undo").starts_with("Nothing"));
+    assert_eq!(sandbox.passes("cd ../other; looselips undo show new"), "new\n");
+}
+
+#[test]
+fn an_interrupted_save_is_not_listed_and_the_next_clears_it_away() {
+    let sandbox = Sandbox::new();
+    let remains = "find ~/.looselips/undo -name '*-draft.md' | wc -l";
+    // The system ends the process in the middle of the copy.
+    let killed = sandbox.guarded("seq 50000 > draft.md; ulimit -c 0 -f 64; git clean -fq");
+    assert_ne!(killed.status, 0, "{killed:?}");
+    assert_eq!(sandbox.sh(remains), "1\n");
+    assert!(sandbox.passes("looselips undo").starts_with("Nothing"));
+    sandbox.passes("mv draft.md .. && echo mine > a && git clean -fq");
+    assert_eq!(sandbox.sh(remains), "0\n");
+}
+
+#[test]
+fn what_version_0_1_left_half_saved_moves_out_of_the_project_and_expires() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("mkdir -p .git/looselips-undo/{abc123,def456}/files; touch -d 2001-01-01 .git/looselips-undo/abc123");
+    sandbox.passes("echo mine > a; git clean -fq; test ! -e .git/looselips-undo");
+    let listed = sandbox.passes("looselips undo");
+    assert!(listed.contains("def456 is damaged") && !listed.contains("abc123"), "{listed}");
+}
+
+#[test]
+fn saved_work_is_private_and_outside_the_project() {
+    let sandbox = Sandbox::new();
+    sandbox.passes("umask 0; echo draft-words > a; git clean -fq");
+    assert_eq!(sandbox.sh("tar c . | grep -ac draft-words || true"), "0\n");
+    assert_eq!(sandbox.sh("cd ~/.looselips; stat -c %a undo undo/* undo/*/* undo/*/*/small/*"), "700\n700\n700\n600\n");
+}
+
+#[test]
+fn a_file_is_shown_and_restored_by_its_path() {
+    let sandbox = Sandbox::new();
+    sandbox.passes("echo first > src/a; echo other > b; git clean -fq; echo second > src/a; git clean -fq");
+    let older = sandbox.passes("looselips undo | sed -n '2s/ .*//p'");
+    let older = older.trim();
+    assert!(sandbox.passes(&format!("looselips undo show {older}")).ends_with("  b (6 bytes)\n  src/a (6 bytes)\n"));
+    assert_eq!(
+        sandbox.passes(&format!("looselips undo show src/a; looselips undo show {older} src/a")),
+        "second\nfirst\n"
+    );
+    assert_eq!(sandbox.sh("git status -s"), "");
+
+    assert_eq!(sandbox.passes("cd src; looselips undo a; cat a; test ! -e ../b"), "Restored src/a.\nsecond\n");
+    let said = sandbox.passes(&format!("echo third > src/a; looselips undo {older} src"));
+    assert!(said.contains(" first, as "), "{said}");
+    assert_eq!(sandbox.sh("test ! -e b; cat src/a"), "first\n");
+    let unknown = sandbox.guarded("looselips undo never");
+    assert!(unknown.status != 0 && unknown.stderr.contains("Nothing is saved of"), "{unknown:?}");
+}
+
+#[test]
+fn a_dropped_entry_is_gone_from_the_disk_and_the_others_stay() {
+    let sandbox = Sandbox::new();
+    let kept = "grep -rh words ~/.looselips/undo | sort";
+    sandbox.passes("for name in a b c; do echo $name-words > $name; git clean -fq; done");
+    assert_ne!(sandbox.guarded("looselips undo drop last unknown").status, 0);
+    assert_eq!(sandbox.passes("looselips undo drop last"), "Dropped 1 save.\n");
+    assert_eq!(sandbox.sh(kept), "a-words\nb-words\n");
+
+    sandbox.passes("git init -q ../other; cd ../other; echo other-words > a; git clean -fq");
+    assert_eq!(sandbox.passes("looselips undo drop --all"), "Dropped 2 saves.\n");
+    assert_eq!(sandbox.sh(kept), "other-words\n");
+}
+
+#[test]
+fn work_comes_back_with_no_repository_from_any_folder_and_after_a_rename() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("rm -rf .git");
+    let answer = sandbox.hook("", &sandbox.event("Bash", serde_json::json!({ "command": "rm -r data" })));
+    assert!(answer.stdout.contains("looselips undo"), "{answer:?}");
+    sandbox.sh("rm -r data; mv ~/project ~/renamed; mkdir ~/project");
+    let restored = sandbox.passes("cd ~/renamed/src; looselips undo last >/dev/null; cat ../data/clean.md");
+    assert_eq!(restored, "The total is off by one.\n");
+}
+
+#[test]
+fn commits_come_back_after_a_rewrite_has_taken_their_ancestors() {
+    let sandbox = Sandbox::new();
+    let tip = sandbox.sh("echo mine > a; save a; git rev-parse HEAD");
+    // The shim saves first, whether or not filter-repo is installed.
+    let saved = sandbox.guarded("git filter-repo --force --path a");
+    sandbox.sh("rm -rf .git; git init -q; git commit -q --allow-empty -m anew");
+    assert_eq!(sandbox.guarded("looselips undo last").status, 0, "{saved:?}");
+    assert_eq!(sandbox.sh(&format!("git rev-list --count {}", tip.trim())), "2\n");
 }

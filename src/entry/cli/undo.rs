@@ -12,12 +12,12 @@ use crate::report;
 use crate::sys::errors::Harmless;
 use crate::sys::files;
 use crate::sys::text::{counted, printable};
+use crate::undo::Project;
 use crate::undo::manifest::Kind;
 use crate::undo::restore::{self, Outcome};
 use crate::undo::saved::Saved;
 use crate::undo::store::{self, Store};
 use crate::undo::versions::{self, Version};
-use crate::undo::Project;
 
 /// How many entries, restored files or problems get a line each.
 const MOST_LINES: usize = 30;
@@ -113,7 +113,10 @@ fn list(store: &Store, most: usize, out: &mut dyn Write) -> anyhow::Result<()> {
         writeln!(out, "{}", printable(&damaged.to_string()))?;
     }
     if !store.whole.is_empty() {
-        writeln!(out, "`looselips undo` brings back an ID, a PATH or the `last`; `looselips undo show` shows it first.")?;
+        writeln!(
+            out,
+            "`looselips undo` brings back an ID, a PATH or the `last`; `looselips undo show` shows it first."
+        )?;
     } else if store.damaged.is_empty() {
         writeln!(out, "Nothing is saved in this project.")?;
     }
@@ -131,7 +134,9 @@ fn heading(saved: &Saved) -> String {
     if saved.has_lost_bulk {
         line += " (its largest files were removed to make room)";
     }
-    if saved.is_restored {
+    if saved.has_fallen_short {
+        line += " (not all of it came back)";
+    } else if saved.is_restored {
         line += " (brought back)";
     }
     printable(&line)
