@@ -1,6 +1,6 @@
 //! The shim saves what a git command discards, and `undo` brings it back.
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Said, Sandbox};
 
 const WORK: &str = r#"git switch -qc topic; echo only > topic; save topic; git switch -q main
     echo stashed >> src/app.py; git stash -q
@@ -52,13 +52,14 @@ fn saved_work_is_not_pushed() {
 #[test]
 fn a_file_that_cannot_be_copied_stops_a_script_and_is_named_to_a_user() {
     let sandbox = Sandbox::new();
-    // git reaches it from the project, but its absolute path is too long for the system.
-    sandbox.sh("long=$(printf 'folder/%.0s' $(seq 583)); mkdir -p $long; touch $long/a; echo draft > b");
-    assert!(sandbox.stops("git clean -fdq").contains("cannot copy"));
+    sandbox.sh("seq 50000 > long; echo draft > b");
+    // As on a full disk, the copy of the long file fails.
+    let cramped = "trap '' XFSZ; ulimit -f 64; git clean -fd";
+    assert!(sandbox.stops(&format!("{cramped} -q")).contains("cannot copy"));
     assert!(sandbox.passes("cat b && looselips undo").starts_with("draft\nNothing"));
 
-    let said = sandbox.at_terminal("git clean -fd >/dev/null", "").stdout;
-    assert!(said.contains("saved uncommitted work in b;") && said.contains("kept no copy of folder/"), "{said}");
+    let said = sandbox.at_terminal(&format!("{cramped} >/dev/null"), "").stdout;
+    assert!(said.contains("saved uncommitted work in b;") && said.contains("kept no copy of long"), "{said}");
     assert_eq!(sandbox.passes("looselips undo b >/dev/null && cat b"), "draft\n");
 }
 
@@ -311,4 +312,28 @@ fn commits_come_back_after_a_rewrite_has_taken_their_ancestors() {
     sandbox.sh("rm -rf .git; git init -q; git commit -q --allow-empty -m anew");
     assert_eq!(sandbox.guarded("looselips undo last").status, 0, "{saved:?}");
     assert_eq!(sandbox.sh(&format!("git rev-list --count {}", tip.trim())), "2\n");
+}
+
+#[test]
+fn an_agent_may_restore_saved_work_but_not_drop_it() {
+    let sandbox = Sandbox::new();
+    sandbox.passes("echo mine > a; git clean -fq");
+    sandbox.says(Said::Block, &["looselips undo drop --all", "looselips undo drop last"]);
+    sandbox.says(Said::Pass, &["looselips undo", "looselips undo show last", "looselips undo a"]);
+    assert_ne!(sandbox.guarded("LOOSELIPS_AGENT=1 looselips undo drop --all").status, 0);
+    assert_eq!(sandbox.passes("LOOSELIPS_AGENT=1 looselips undo a >/dev/null; cat a"), "mine\n");
+}
+
+#[test]
+fn a_damaged_copy_leaves_the_other_files_to_be_restored_by_path() {
+    let sandbox = Sandbox::new();
+    sandbox.passes("echo mine | tee a > b; git clean -fq; echo mind > ~/.looselips/undo/*/*/small/0-a");
+    for command in ["last", "a", "show a"] {
+        let outcome = sandbox.guarded(&format!("looselips undo {command}"));
+        assert!(
+            outcome.status != 0 && outcome.stdout.is_empty() && outcome.stderr.contains("is damaged"),
+            "{outcome:?}"
+        );
+    }
+    assert_eq!(sandbox.passes("git status -s; looselips undo b; cat b"), "Restored b.\nmine\n");
 }

@@ -265,6 +265,8 @@ impl Command {
             Self::Trust(trust) => !trust.destinations.is_empty(),
             Self::Approve(approve) => !approve.list && !approve.revoke,
             Self::Snooze(snooze) => !snooze.clear,
+            // Commands were let through because their work was saved.
+            Self::Undo(undo) => undo.drops(),
             _ => false,
         }
     }
