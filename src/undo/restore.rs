@@ -19,6 +19,9 @@ use crate::sys::errors::Harmless;
 use crate::sys::text::counted;
 use crate::sys::{exec, home};
 
+/// The commands whose progress an entry does not hold, unlike that of a merge.
+const NOT_RESUMED: [&str; 4] = ["git rebase", "git cherry-pick", "git revert", "git am"];
+
 /// A line for each thing.
 #[derive(Default)]
 pub struct Outcome {
@@ -65,6 +68,10 @@ pub fn entry(here: &Project, mut saved: Saved, outcome: &mut Outcome) -> anyhow:
         }
     }
     plan.carry_out(outcome);
+    if NOT_RESUMED.contains(&saved.command.as_str()) {
+        outcome.done.push(format!("If a `{}` was under way, it has not been taken up again.", saved.command));
+    }
+    note_deleted_files(project, outcome);
     saved.is_restored = true;
     saved.has_fallen_short = !outcome.missing.is_empty();
     saved.write().ignore_because("a sandbox may only read the entry; then `last` offers it again");
@@ -79,8 +86,35 @@ pub fn paths(project: &Project, entries: &[Saved], paths: &[PathBuf], outcome: &
     let plan = Plan::of(&found.versions, outcome);
     save_what_is_in_the_way(project, &plan, Loss::default(), outcome)?;
     plan.carry_out(outcome);
+    if let [path] = paths
+        && let Some(version) = found.versions.iter().find(|version| version.place == *path)
+    {
+        let others = versions::others(version, entries);
+        if !others.is_empty() {
+            outcome
+                .done
+                .push(format!("It is also saved in {}; `looselips undo ID PATH` picks one.", others.join(", ")));
+        }
+    }
+    if paths.iter().any(|path| path.is_dir()) {
+        note_deleted_files(project, outcome);
+    }
     make_room(project, outcome);
     Ok(())
+}
+
+/// Committed files are never saved, so a deleted folder comes back without them.
+fn note_deleted_files(project: &Project, outcome: &mut Outcome) {
+    let Some(repo) = &project.repo else { return };
+    let deleted = repo.ask(["ls-files", "-z", "--deleted", "--full-name", ":/"]);
+    let deleted = deleted.ok_because("it is only advice, and what was saved is back").unwrap_or_default();
+    if let Some((first, _)) = deleted.split_once_str("\0") {
+        outcome.done.push(format!(
+            "Files that git has, such as {}, are still deleted. This brings back just those: \
+             `git ls-files -dz :/ | git checkout-index -uz --stdin`",
+            first.as_bstr()
+        ));
+    }
 }
 
 fn save_what_is_in_the_way(project: &Project, plan: &Plan, in_git: Loss, outcome: &mut Outcome) -> anyhow::Result<()> {

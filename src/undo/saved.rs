@@ -195,7 +195,8 @@ impl Work<'_> {
             return format!("empty folders, such as {}", folders.join(", "));
         }
         let described = self.in_git.described();
-        if self.repo.is_some() { described } else { described.replacen("uncommitted ", "", 1) }
+        // What `undo` replaces is saved whether or not it is committed.
+        if self.repo.is_some() && self.command != UNDO { described } else { described.replacen("uncommitted ", "", 1) }
     }
 }
 

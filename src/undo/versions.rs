@@ -1,11 +1,13 @@
 //! Finds the saved versions of files by their paths.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::manifest::{Item, Kind};
 use super::project::Project;
 use super::saved::{Saved, UNDO};
+use crate::sys::errors::Harmless;
 
 /// An item of an entry, and where it belongs.
 pub struct Version<'s> {
@@ -40,9 +42,9 @@ pub fn newest<'s>(project: &Project, entries: &'s [Saved], paths: &[PathBuf]) ->
             break;
         }
         let worktree = saved.worktree.as_deref();
-        if !tops.contains_key(&worktree) {
+        if let Entry::Vacant(unknown) = tops.entry(worktree) {
             let origin = project.other_worktree(worktree)?;
-            tops.insert(worktree, origin.map_or_else(|| project.top.clone(), |origin| origin.top));
+            unknown.insert(origin.map_or_else(|| project.top.clone(), |origin| origin.top));
         }
         match saved.items() {
             Ok(items) => {
@@ -58,6 +60,18 @@ pub fn newest<'s>(project: &Project, entries: &'s [Saved], paths: &[PathBuf]) ->
         }
     }
     Ok(Found { versions: chosen.into_values().collect(), problems })
+}
+
+/// The ids of the newest few other entries that hold the file of `version`.
+pub(super) fn others<'s>(version: &Version, entries: &'s [Saved]) -> Vec<&'s str> {
+    const MOST: usize = 5;
+    let is_same_file = |item: &Item| item.path == version.item.path && matches!(item.kind, Kind::File(_));
+    let holds_it = |saved: &&Saved| {
+        let items = saved.items().ok_because("a damaged entry has no version to offer");
+        items.is_some_and(|items| items.iter().any(is_same_file))
+    };
+    let rest = entries.iter().filter(|saved| saved.id != version.saved.id && saved.worktree == version.saved.worktree);
+    rest.filter(holds_it).take(MOST).map(|saved| saved.id.as_str()).collect()
 }
 
 /// Adds what one entry has of `paths`, unless a newer entry has settled it.

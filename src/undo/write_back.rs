@@ -29,6 +29,11 @@ enum Source<'v> {
     Folder,
 }
 
+enum Written {
+    Anew,
+    AlreadyThere,
+}
+
 /// The folders that are known to be there, and the modes that some are to get once they are filled.
 #[derive(Default)]
 struct Folders<'v> {
@@ -75,11 +80,20 @@ impl<'v> Plan<'v> {
     /// One that fails does not stop the others.
     pub fn carry_out(&self, outcome: &mut Outcome) {
         let mut folders = Folders::default();
+        let mut unchanged = Vec::new();
         for (version, source) in &self.steps {
             let path = version.item.path.display();
             match self.write(version, source, &mut folders, outcome) {
-                Ok(()) => outcome.done.push(format!("Restored {path}.")),
+                Ok(Written::Anew) => outcome.done.push(format!("Restored {path}.")),
+                Ok(Written::AlreadyThere) => unchanged.push(path),
                 Err(error) => outcome.missing.push(format!("Cannot restore {path}: {error}.")),
+            }
+        }
+        match &unchanged[..] {
+            [] => {}
+            [only] => outcome.done.push(format!("{only} is already as it was saved.")),
+            [first, rest @ ..] => {
+                outcome.done.push(format!("{first} and {} more are already as they were saved.", rest.len()))
             }
         }
         // The deepest come first, since a mode may forbid going further down.
@@ -96,28 +110,36 @@ impl<'v> Plan<'v> {
         source: &Source,
         folders: &mut Folders<'v>,
         outcome: &mut Outcome,
-    ) -> io::Result<()> {
+    ) -> io::Result<Written> {
         let place = version.place.as_path();
         let folder = if matches!(source, Source::Folder) { place } else { place.parent().unwrap_or(place) };
+        let had_folder = matches!(source, Source::Folder) && is_there(version, source);
         self.make_folder(folder, version, folders, outcome)?;
         match source {
             Source::Folder => {
                 folders.modes_due.insert(place, version.item.mode);
-                Ok(())
+                if had_folder {
+                    return Ok(Written::AlreadyThere);
+                }
             }
-            Source::File(stored) if is_there(version, source) => untie(stored, place),
+            Source::File(stored) if is_there(version, source) => {
+                untie(stored, place)?;
+                return Ok(Written::AlreadyThere);
+            }
+            Source::Link(_) if is_there(version, source) => return Ok(Written::AlreadyThere),
             Source::File(stored) => {
                 move_folder_aside(version, outcome)?;
                 replace(place, |draft| {
                     fs::copy(stored, draft)?;
                     fs::set_permissions(draft, Permissions::from_mode(version.item.mode))
-                })
+                })?;
             }
             Source::Link(target) => {
                 move_folder_aside(version, outcome)?;
-                replace(place, |draft| std::os::unix::fs::symlink(target, draft))
+                replace(place, |draft| std::os::unix::fs::symlink(target, draft))?;
             }
         }
+        Ok(Written::Anew)
     }
 
     fn make_folder(

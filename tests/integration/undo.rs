@@ -270,7 +270,9 @@ fn a_file_is_shown_and_restored_by_its_path() {
     );
     assert_eq!(sandbox.sh("git status -s"), "");
 
-    assert_eq!(sandbox.passes("cd src; looselips undo a; cat a; test ! -e ../b"), "Restored src/a.\nsecond\n");
+    let said = sandbox.passes("cd src; looselips undo a; cat a; test ! -e ../b");
+    assert!(said.starts_with("Restored src/a.\n") && said.contains(older) && said.ends_with("\nsecond\n"), "{said}");
+    assert!(sandbox.passes("looselips undo src/a").starts_with("src/a is already as it was saved."));
     let said = sandbox.passes(&format!("echo third > src/a; looselips undo {older} src"));
     assert!(said.contains(" first, as "), "{said}");
     assert_eq!(sandbox.sh("test ! -e b; cat src/a"), "first\n");
@@ -283,12 +285,16 @@ fn a_dropped_entry_is_gone_from_the_disk_and_the_others_stay() {
     let sandbox = Sandbox::new();
     let kept = "grep -rh words ~/.looselips/undo | sort";
     sandbox.passes("for name in a b c; do echo $name-words > $name; git clean -fq; done");
-    assert_ne!(sandbox.guarded("looselips undo drop last unknown").status, 0);
-    assert_eq!(sandbox.passes("looselips undo drop last"), "Dropped 1 save.\n");
+    let newest = sandbox.passes("looselips undo list | sed -n '1s/ .*//p'");
+    let drop = format!("looselips undo drop {}", newest.trim());
+    for no_id in ["last", "a"] {
+        assert!(sandbox.guarded(&format!("{drop} {no_id}")).stderr.contains("takes the ids"));
+    }
+    assert!(sandbox.passes(&drop).ends_with("work in c\nDropped 1 save.\n"));
     assert_eq!(sandbox.sh(kept), "a-words\nb-words\n");
 
     sandbox.passes("git init -q ../other; cd ../other; echo other-words > a; git clean -fq");
-    assert_eq!(sandbox.passes("looselips undo drop --all"), "Dropped 2 saves.\n");
+    assert!(sandbox.passes("looselips undo drop --all").ends_with("Dropped 2 saves.\n"));
     assert_eq!(sandbox.sh(kept), "other-words\n");
 }
 
@@ -318,7 +324,7 @@ fn commits_come_back_after_a_rewrite_has_taken_their_ancestors() {
 fn an_agent_may_restore_saved_work_but_not_drop_it() {
     let sandbox = Sandbox::new();
     sandbox.passes("echo mine > a; git clean -fq");
-    sandbox.says(Said::Block, &["looselips undo drop --all", "looselips undo drop last"]);
+    sandbox.says(Said::Block, &["looselips undo drop --all", "looselips undo drop 5c1e"]);
     sandbox.says(Said::Pass, &["looselips undo", "looselips undo show last", "looselips undo a"]);
     assert_ne!(sandbox.guarded("LOOSELIPS_AGENT=1 looselips undo drop --all").status, 0);
     assert_eq!(sandbox.passes("LOOSELIPS_AGENT=1 looselips undo a >/dev/null; cat a"), "mine\n");
@@ -336,4 +342,27 @@ fn a_damaged_copy_leaves_the_other_files_to_be_restored_by_path() {
         );
     }
     assert_eq!(sandbox.passes("git status -s; looselips undo b; cat b"), "Restored b.\nmine\n");
+}
+
+#[test]
+fn the_advice_for_committed_files_that_are_still_deleted_keeps_the_restored_edit() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo committed > src/b.py; save src; echo mine > src/app.py");
+    sandbox.hook("", &sandbox.event("Bash", serde_json::json!({ "command": "rm -r src" })));
+    let said = sandbox.passes("rm -r src; looselips undo last");
+    assert!(said.contains("such as src/b.py, are still deleted"), "{said}");
+    let advice = said.split('`').nth(1).unwrap();
+    assert_eq!(sandbox.passes(&format!("cd data; {advice} && cat ../src/*")), "mine\ncommitted\n");
+    assert!(!sandbox.passes("looselips undo last").contains("still deleted"));
+}
+
+#[test]
+fn an_aborted_rebase_gives_back_its_resolution_and_says_that_it_is_not_resumed() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git switch -qc topic; echo 1 > a; save a; git switch -q main; echo 2 > a; save a
+        ! git rebase -q topic; echo resolved > a");
+    sandbox.guarded("git rebase --abort");
+    let said = sandbox.passes("looselips undo last; cat a");
+    assert!(said.contains("has not been taken up again") && said.ends_with("resolved\n"), "{said}");
+    assert!(!said.contains("uncommitted"), "{said}");
 }

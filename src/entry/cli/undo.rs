@@ -40,6 +40,12 @@ pub struct Undo {
 
 #[derive(Subcommand)]
 enum Action {
+    /// List what is saved
+    List {
+        /// List every entry, not just the newest
+        #[arg(long)]
+        all: bool,
+    },
     /// List the files of an entry or folder, or print what is saved of a file
     Show {
         /// An id or `last`, a path, or an id and a path in it
@@ -48,7 +54,7 @@ enum Action {
     },
     /// Delete saved work for good
     Drop {
-        /// The entries to drop, or `last`
+        /// The ids of the entries to drop
         #[arg(value_name = "ID", required_unless_present = "all")]
         ids: Vec<String>,
         /// Drop all that is saved of this project
@@ -75,8 +81,11 @@ impl Undo {
         };
         match self.action {
             Some(Action::Show { words }) => show(&project, Request::of(&words, store, &project)?, out),
-            Some(Action::Drop { all: true, .. }) => drop_entries(store.all().map(|(_, folder)| folder).collect(), out),
-            Some(Action::Drop { ids, .. }) => drop_by_id(&ids, &store, &project, out),
+            Some(Action::Drop { all: true, .. }) => {
+                drop_entries(store.all().map(|(_, folder)| folder).collect(), &store, out)
+            }
+            Some(Action::Drop { ids, .. }) => drop_by_id(&ids, &store, out),
+            Some(Action::List { all }) => list(&store, if all { usize::MAX } else { MOST_LINES }, out),
             None if self.words.is_empty() => list(&store, if self.all { usize::MAX } else { MOST_LINES }, out),
             None => bring_back(&project, Request::of(&self.words, store, &project)?, out),
         }
@@ -129,8 +138,12 @@ fn list(store: &Store, most: usize, out: &mut dyn Write) -> anyhow::Result<()> {
 fn heading(saved: &Saved) -> String {
     let age = saved.time.elapsed().ok_because("a time in the future is shown as now").unwrap_or_default();
     let minutes = age.as_secs() as usize / 60;
-    let age = if minutes < 120 { counted(minutes, "minute") } else { counted(minutes / 60, "hour") };
-    let mut line = format!("{}  {age} ago, `{}`: {}", saved.id, saved.command, saved.summary);
+    let age = match minutes {
+        0 => "just now".into(),
+        1..120 => counted(minutes, "minute") + " ago",
+        _ => counted(minutes / 60, "hour") + " ago",
+    };
+    let mut line = format!("{}  {age}, `{}`: {}", saved.id, saved.command, saved.summary);
     if saved.left_out > 0 {
         line += &format!(" (no copy of {})", counted(saved.left_out, "other file"));
     }
@@ -219,23 +232,27 @@ fn list_versions(versions: &[Version], out: &mut dyn Write) -> anyhow::Result<()
     Ok(())
 }
 
-/// Drops none unless all are found.
-fn drop_by_id(ids: &[String], store: &Store, project: &Project, out: &mut dyn Write) -> anyhow::Result<()> {
+/// Drops none unless all are found. It takes no `last`, which is not always the top of the list.
+fn drop_by_id(ids: &[String], store: &Store, out: &mut dyn Write) -> anyhow::Result<()> {
     let mut folders = Vec::new();
     for id in ids {
-        let id = if id == "last" { &store.last(project)?.id } else { id };
         let found = store.folders_of(id)?;
-        anyhow::ensure!(!found.is_empty(), "nothing is saved as {id}; `looselips undo` lists what is");
+        anyhow::ensure!(!found.is_empty(), "`drop` takes the ids that `looselips undo` lists, and {id} is not one");
         folders.extend(found);
     }
     folders.sort();
     folders.dedup();
-    drop_entries(folders, out)
+    drop_entries(folders, store, out)
 }
 
-fn drop_entries(folders: Vec<&Path>, out: &mut dyn Write) -> anyhow::Result<()> {
-    for folder in &folders {
+fn drop_entries(folders: Vec<&Path>, store: &Store, out: &mut dyn Write) -> anyhow::Result<()> {
+    for (number, folder) in folders.iter().enumerate() {
         store::drop_entry(folder)?;
+        if number < MOST_LINES
+            && let Some(saved) = store.whole.iter().find(|saved| saved.folder == *folder)
+        {
+            writeln!(out, "{}", heading(saved))?;
+        }
     }
     Ok(writeln!(out, "Dropped {}.", counted(folders.len(), "save"))?)
 }
