@@ -139,7 +139,7 @@ fn heading(saved: &Saved) -> String {
     let age = saved.time.elapsed().ok_because("a time in the future is shown as now").unwrap_or_default();
     let minutes = age.as_secs() as usize / 60;
     let age = match minutes {
-        0 => "just now".into(),
+        0 => "under a minute ago".into(),
         1..120 => counted(minutes, "minute") + " ago",
         _ => counted(minutes / 60, "hour") + " ago",
     };
