@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
 use bstr::ByteSlice;
-pub use unshimmed::save_for_unshimmed_git;
+pub use unshimmed::UnshimmedGit;
 
 use super::gate;
 use crate::config::Config;

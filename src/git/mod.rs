@@ -38,7 +38,6 @@ pub use last_commit::LastCommit;
 pub use layout::{covers, main_worktree, shares_repository, top_of};
 
 pub use repo::{Repo, answer, ignores, is_committed, tracks};
-pub use worktree::untracked;
 
 use crate::model::effect::{GitCall, GitContent, Untracked};
 use crate::model::finding::{Finding, Place};

@@ -158,11 +158,6 @@ fn has_content(repo: &Repo, path: &[u8], blob: ObjectId) -> anyhow::Result<bool>
     Ok(staged == std::fs::read(file)?)
 }
 
-/// Ignored files too.
-pub fn untracked(repo: &Repo) -> anyhow::Result<Vec<Vec<u8>>> {
-    ls_files(repo, &["--others"], &[])
-}
-
 /// Pathspecs, ignore rules and sparse checkouts are git's own to interpret.
 pub fn ls_files(repo: &Repo, kinds: &[&str], paths: &[OsString]) -> anyhow::Result<Vec<Vec<u8>>> {
     const AT_ONCE: usize = 2000;

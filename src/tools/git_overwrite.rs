@@ -15,8 +15,11 @@ pub fn of(split: &Split, parsed: &Parsed) -> Vec<Overwrite> {
         b"cherry-pick" => of_sequence(parsed, Overwrite::Picks(operands.iter().map(revision).collect())),
         b"revert" => of_sequence(parsed, Overwrite::Reverts(operands.iter().map(revision).collect())),
         b"am" => Vec::from_iter(given_up(parsed, Operation::Am)),
-        b"reset" => Vec::from_iter(of_reset(parsed, &operands)),
-        b"checkout" | b"restore" if parsed.has("patch") => Vec::from_iter(of_hunks(split, parsed)),
+        b"reset" => Vec::from_iter(of_reset(split, parsed, &operands)),
+        b"restore" if parsed.has("staged") && !parsed.has("worktree") => vec![unstaged(parsed, operands)],
+        // Without force, git refuses to drop a version that only the index has.
+        b"rm" if parsed.has("cached") && parsed.has("force") => vec![unstaged(parsed, operands)],
+        b"checkout" | b"restore" if parsed.has("patch") => vec![of_hunks(split, parsed)],
         b"checkout" | b"switch" => match &operands[..] {
             [target] if !names_paths_only(split, parsed) => vec![Overwrite::Tree(revision(target))],
             _ => Vec::new(),
@@ -103,19 +106,32 @@ fn resumed(parsed: &Parsed, operation: Operation) -> Option<Vec<Overwrite>> {
     }
 }
 
-fn of_reset(parsed: &Parsed, operands: &[OsString]) -> Option<Overwrite> {
+fn of_reset(split: &Split, parsed: &Parsed, operands: &[OsString]) -> Option<Overwrite> {
     let target = operands.first().map_or("HEAD".into(), revision);
     if parsed.has("merge") {
         return Some(Overwrite::ResetMerge(target));
     }
-    parsed.has("keep").then_some(Overwrite::ResetKeep(target))
+    if parsed.has("keep") {
+        return Some(Overwrite::ResetKeep(target));
+    }
+    if parsed.has_any(&["soft", "hard"]) {
+        return None;
+    }
+    if let Some(dashes) = split.args.iter().position(|arg| arg == "--") {
+        let after = parsed.operands.iter().filter(|(at, _)| *at < dashes).count();
+        return Some(unstaged(parsed, operands[after..].to_vec()));
+    }
+    Some(Overwrite::Unstage { paths: operands.to_vec(), may_be_revision: true })
+}
+
+/// Paths that come from a file are taken to name everything.
+fn unstaged(parsed: &Parsed, paths: Vec<OsString>) -> Overwrite {
+    let paths = if parsed.has("pathspec-from-file") { Vec::new() } else { paths };
+    Overwrite::Unstage { paths, may_be_revision: false }
 }
 
 /// Which hunks go is chosen later, so every edit is at risk.
-fn of_hunks(split: &Split, parsed: &Parsed) -> Option<Overwrite> {
-    if parsed.has("staged") && !parsed.has("worktree") {
-        return None;
-    }
+fn of_hunks(split: &Split, parsed: &Parsed) -> Overwrite {
     let (paths, staged_too) = if split.command == b"restore" {
         (parsed.operands().map(word).collect(), parsed.has("staged"))
     } else if names_paths_only(split, parsed) {
@@ -124,7 +140,7 @@ fn of_hunks(split: &Split, parsed: &Parsed) -> Option<Overwrite> {
         // The first operand may be a revision or a path.
         (Vec::new(), true)
     };
-    Some(Overwrite::Edits { paths, source: None, staged_too })
+    Overwrite::Edits { paths, source: None, staged_too }
 }
 
 fn of_stash(operands: &[OsString]) -> Option<Overwrite> {
@@ -198,7 +214,8 @@ mod tests {
 
     #[test]
     fn calls_that_leave_the_working_tree_alone_overwrite_nothing() {
-        for line in ["rebase --quit", "reset --soft a", "restore -pS", "read-tree --reset a", "checkout -- a", "mv a b"]
+        for line in
+            ["rebase --quit", "reset --soft a", "rm --cached a", "read-tree --reset a", "checkout -- a", "mv a b"]
         {
             assert_eq!(overwrites(line), [], "{line}");
         }

@@ -209,3 +209,51 @@ fn a_rewrite_of_history_is_asked_about_only_if_it_has_the_last_copy() {
     sandbox.says(Said::Ask, &[repo, "git filter-branch --tree-filter 'rm a' -- --all"]);
     sandbox.says(Said::Pass, &[branch]);
 }
+
+#[test]
+fn a_version_that_only_the_index_has_outlives_unstaging() {
+    let staged = "echo mine > src/app.py; git add src";
+    for command in [
+        "git reset",
+        "git reset HEAD src",
+        "git reset HEAD -- src",
+        "git restore --staged src",
+        "git rm -rf --cached src",
+    ] {
+        for has_shim in [true, false] {
+            let sandbox = Sandbox::new();
+            sandbox.sh(&format!("{staged}; echo later > src/app.py"));
+            if has_shim {
+                assert!(sandbox.guarded(command).stderr.contains("looselips undo"), "{command}");
+            } else {
+                sandbox.says(Said::Pass, &[command]);
+                sandbox.sh(command);
+            }
+            let back = sandbox.passes("looselips undo last >/dev/null; git show :src/app.py; cat src/app.py");
+            assert_eq!(back, "mine\nlater\n", "{command}");
+        }
+        saves_nothing(staged, command);
+    }
+    saves_nothing(
+        &format!("{staged}; echo later > src/app.py; echo a > a; git add a"),
+        "git reset a; git reset --soft",
+    );
+}
+
+#[test]
+fn a_new_file_that_only_the_index_has_outlives_a_reset() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo mine > a; git add a; rm a");
+    assert!(sandbox.guarded("git reset").stderr.contains("looselips undo"));
+    assert_eq!(sandbox.passes("looselips undo last >/dev/null; git show :a"), "mine\n");
+}
+
+#[test]
+fn the_hook_saves_nothing_for_a_git_command_that_it_refuses() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(TRACKED_ENV);
+    sandbox.says(Said::Block, &["git merge topic; rm .looselips-guard.json"]);
+    assert!(sandbox.passes("looselips undo").starts_with("Nothing"));
+    let event = sandbox.event("Bash", serde_json::json!({ "command": "git merge topic" }));
+    assert!(sandbox.hook("", &event).stdout.contains("`looselips undo "));
+}

@@ -193,3 +193,26 @@ fn decoded_text_may_be_read_but_not_run() {
         ],
     );
 }
+
+#[test]
+fn a_reset_is_seen_in_a_package_script() {
+    let sandbox = Sandbox::new();
+    let scripts = serde_json::json!({ "scripts": {
+        "db:reset": "prisma migrate reset --force", "fresh": "npm run db:reset && vite", "preseed": "supabase db reset",
+        "seed": "node seed.js", "db:migrate": "prisma migrate dev", "test:db": "npm run db:reset", "loop": "npm run loop",
+        "deploy": "aws s3 sync --delete dist s3://site",
+    }});
+    sandbox.write("package.json", &scripts.to_string());
+    sandbox.says(
+        Ask,
+        &[
+            "npm run db:reset",
+            "cd src && yarn db:reset",
+            "pnpm run -s fresh",
+            "bun run seed",
+            "cd / && npm --prefix $OLDPWD run seed",
+        ],
+    );
+    sandbox
+        .says(Pass, &["npm run db:migrate", "npm run test:db", "npm run loop", "npm run deploy", "npm view db:reset"]);
+}

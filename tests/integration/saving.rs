@@ -156,3 +156,13 @@ fn an_apps_data_under_home_is_saved_and_keys_and_projects_are_asked_about() {
         &["rm -r ~/.ssh", "rm -r ~/.signer", "rm -r ~/.tool", "rm -r ~/.config", "rm ~/.gitconfig", "rm -r ~/papers"],
     );
 }
+
+#[test]
+fn a_write_to_an_unknown_name_saves_small_work_and_leaves_bulk_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo mine > notes.md; truncate -s 2G data/bulk");
+    run_and_undo(&sandbox, "echo x > \"$(echo notes.md | tr a a)\"");
+    assert_eq!(sandbox.sh("cat notes.md"), "mine\n");
+    sandbox.says(Pass, &["date > \"$OUT\"", "make | tee \"$DIR/$NAME\""]);
+    sandbox.says(Ask, &["date > data/bulk", "date > \"$DIR/bulk\"", "shred \"$FILE\""]);
+}

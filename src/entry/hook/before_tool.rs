@@ -11,6 +11,7 @@ use super::{DEADLINE_SECONDS, Hook, save, set_if_late};
 use crate::check::{self, Check, Purpose};
 use crate::config::{Config, Judged};
 use crate::entry::gate::{self, Decision, Gate};
+use crate::entry::keep::UnshimmedGit;
 use crate::entry::{cli, inbound};
 use crate::hook::follow::{Lookups, Plan, Reader, Step};
 use crate::hook::hazard::Assessment;
@@ -41,6 +42,7 @@ struct Review {
     hazards: Vec<Hazard>,
     /// What is to be saved before the call runs.
     targets: Vec<Target>,
+    git_steps: Vec<UnshimmedGit>,
     /// The first program that the call runs, if it is a command.
     program: Option<String>,
     /// Whether the command has other steps than the one that is objected to.
@@ -102,14 +104,15 @@ impl Hook {
         deadline: Instant,
     ) -> anyhow::Result<Answer> {
         let may_ask = self.host.asks && !self.is_cursors_general_event();
-        let save = |targets| save::save(targets, config, &self.context, deadline);
+        let save = |at_stake| save::save(at_stake, config, &self.context, deadline);
+        let mut unsaved = save::AtStake { targets: take(&mut review.targets), git_steps: take(&mut review.git_steps) };
         let mut saving = save::Outcome::default();
         if review.verdict() == Verdict::Allow || review.verdict() == Verdict::Ask && may_ask {
-            saving = save(take(&mut review.targets));
-            review.judgements.extend(check::hazards::judged(Vec::from_iter(saving.question()), &self.context));
+            saving = save(take(&mut unsaved));
+            review.judgements.extend(check::hazards::judged(saving.questions(), &self.context));
         }
 
-        let Review { judgements, targets: unsaved, mut changes, .. } = review;
+        let Review { judgements, mut changes, .. } = review;
         let command = review.program.map_or(self.event.tool.clone(), |first| name_of(&judgements, &first));
         let checkpoint = Checkpoint::Hook(self.event.call_id.as_deref());
         let gate = Gate { command: &command, context: &self.context, checkpoint, may_ask };
@@ -160,6 +163,7 @@ impl Hook {
                     review.judgements.extend(of_command.judgements);
                     review.hazards = of_command.hazards;
                     review.targets = of_command.targets;
+                    review.git_steps = of_command.git_steps;
                 }
                 review
             }
@@ -319,10 +323,11 @@ impl Review {
     fn verdict(&self) -> Verdict {
         self.judgements.iter().map(|judged| judged.judgement.verdict()).max().unwrap_or(Verdict::Allow)
     }
+
     fn with_what_tools_are_asked(mut self, plan: &Plan, config: Option<&Config>) -> Self {
         self.hazards.extend(hazard::git::of_plan(plan, config));
         self.judgements.extend(sends::judge(plan, Purpose::Decide));
-        self.hazards.extend(crate::entry::keep::save_for_unshimmed_git(plan));
+        self.git_steps = UnshimmedGit::all_in(plan);
         self
     }
 }

@@ -7,6 +7,7 @@ use std::time::Instant;
 use bstr::ByteSlice;
 
 use crate::config::{self, Config};
+use crate::entry::keep::UnshimmedGit;
 use crate::hook::hazard::only_copies::OnlyCopies;
 use crate::hook::hazard::targets::Target;
 use crate::model::hazard::{Guard, Hazard};
@@ -17,75 +18,102 @@ use crate::sys::text::{counted, printable};
 use crate::undo::save_paths;
 use crate::undo::saved::{LeftOut, Saved, Why};
 
+/// What is to be saved before a call runs.
+#[derive(Default)]
+pub struct AtStake {
+    pub targets: Vec<Target>,
+    pub git_steps: Vec<UnshimmedGit>,
+}
+
 #[derive(Default)]
 pub struct Outcome {
-    saved: Option<Saved>,
-    project: PathBuf,
+    /// Each with the folder in which `undo` finds it.
+    entries: Vec<(Saved, PathBuf)>,
     /// Why something was not saved.
-    failure: Option<Hazard>,
+    failures: Vec<Hazard>,
+}
+
+impl AtStake {
+    pub fn is_empty(&self) -> bool {
+        self.targets.is_empty() && self.git_steps.is_empty()
+    }
 }
 
 /// Gives up at `deadline`, so that there is still time to ask.
-pub fn save(mut targets: Vec<Target>, config: Option<&Config>, context: &Context, deadline: Instant) -> Outcome {
+pub fn save(at_stake: AtStake, config: Option<&Config>, context: &Context, deadline: Instant) -> Outcome {
+    const TOO_SLOW: &str = "there is too much to save in time";
     let is_on = |guard: Guard| {
         config.is_none_or(|config| config.strictest(true, |settings| settings.guards.get(&guard).copied()))
     };
+    let AtStake { mut targets, git_steps } = at_stake;
     targets.retain(|target| is_on(target.guard));
-    let Some(first) = targets.first() else { return Outcome::default() };
-    let too_slow = unsaved(first, "there is too much to save in time");
-    let home = resolved(Path::new(context.var("HOME").unwrap_or("/nonexistent".as_ref())));
-    let project = config::agents_folder(context, &home);
+    // One question for each guard, since either may be off.
+    let mut too_slow = Vec::from_iter(targets.first().map(|target| unsaved(target, TOO_SLOW)));
+    too_slow.extend(git_steps.first().map(|step| step.question(&anyhow::anyhow!(TOO_SLOW))));
+    if too_slow.is_empty() {
+        return Outcome::default();
+    }
 
     let (sender, receiver) = mpsc::channel();
+    let context = context.clone();
     std::thread::spawn(move || {
-        sender.send(save_now(&targets, project)).ignore_because("the user has been asked instead");
+        let mut outcome = Outcome::default();
+        outcome.save_files(&targets, &context);
+        for step in git_steps {
+            if let Err(cause) = step.save(&mut outcome.entries) {
+                outcome.failures.push(step.question(&cause));
+            }
+        }
+        sender.send(outcome).ignore_because("the user has been asked instead");
     });
     let outcome = receiver.recv_timeout(deadline.saturating_duration_since(Instant::now()));
-    outcome.ok_because("the user is then asked").unwrap_or(Outcome { failure: Some(too_slow), ..Outcome::default() })
-}
-
-/// `targets` is not empty.
-fn save_now(targets: &[Target], project: PathBuf) -> Outcome {
-    let (mut copies, mut failure) = (OnlyCopies::default(), None);
-    for target in targets {
-        if let Err(cause) = copies.add(target) {
-            failure = Some(unsaved(target, &format!("{cause:#}")));
-        }
-    }
-    let doomed = copies.into_doomed();
-    let Some(first) = doomed.first() else { return Outcome { failure, ..Outcome::default() } };
-    let target_of = |file: &Path| targets.iter().find(|target| file.starts_with(&target.path)).unwrap_or(&targets[0]);
-    let program = &target_of(&first.path).program;
-    match save_paths(&project, if program.is_empty() { "a write" } else { program }, &doomed) {
-        Ok(attempt) => {
-            if let Some(file) = attempt.left_out.first() {
-                let target = target_of(&project.join(crate::sys::bytes::path(&file.path)));
-                failure = Some(unsaved(target, &why_left_out(file, attempt.left_out.len() - 1)));
-            }
-            Outcome { saved: attempt.saved, project, failure }
-        }
-        Err(cause) => {
-            Outcome { saved: None, project, failure: Some(unsaved(target_of(&first.path), &format!("{cause:#}"))) }
-        }
-    }
+    outcome.ok_because("the user is then asked").unwrap_or(Outcome { failures: too_slow, entries: Vec::new() })
 }
 
 impl Outcome {
-    pub fn question(&mut self) -> Option<Hazard> {
-        self.failure.take()
+    fn save_files(&mut self, targets: &[Target], context: &Context) {
+        let mut copies = OnlyCopies::default();
+        for target in targets {
+            if let Err(cause) = copies.add(target)
+                && self.failures.is_empty()
+            {
+                self.failures.push(unsaved(target, &format!("{cause:#}")));
+            }
+        }
+        let doomed = copies.into_doomed();
+        let Some(first) = doomed.first() else { return };
+        let home = resolved(Path::new(context.var("HOME").unwrap_or("/nonexistent".as_ref())));
+        let project = config::agents_folder(context, &home);
+        let target_of =
+            |file: &Path| targets.iter().find(|target| file.starts_with(&target.path)).unwrap_or(&targets[0]);
+        let program = &target_of(&first.path).program;
+        match save_paths(&project, if program.is_empty() { "a write" } else { program }, &doomed) {
+            Ok(attempt) => {
+                if let Some(file) = attempt.left_out.first() {
+                    let target = target_of(&project.join(crate::sys::bytes::path(&file.path)));
+                    self.failures.push(unsaved(target, &why_left_out(file, attempt.left_out.len() - 1)));
+                }
+                self.entries.extend(attempt.saved.map(|saved| (saved, project)));
+            }
+            Err(cause) => self.failures.push(unsaved(target_of(&first.path), &format!("{cause:#}"))),
+        }
+    }
+
+    pub fn questions(&mut self) -> Vec<Hazard> {
+        std::mem::take(&mut self.failures)
     }
 
     /// What to tell the agent. It names no file, since a name may be one that redaction keeps from the model.
     pub fn note(&self) -> Option<String> {
         let mut lines = Vec::new();
-        if let Some(saved) = &self.saved {
-            let folder = printable(&self.project.to_string_lossy());
+        for (saved, folder) in &self.entries {
+            let folder = printable(&folder.to_string_lossy());
             lines.push(format!(
                 "looselips: saved uncommitted files that this may destroy; `looselips undo {}` in {folder} brings them back.",
                 saved.id
             ));
         }
-        if self.failure.is_some() {
+        if !self.failures.is_empty() {
             lines.push("looselips: not all that this may destroy could be saved.".into());
         }
         if lines.is_empty() { None } else { Some(lines.join("\n")) }
@@ -93,7 +121,7 @@ impl Outcome {
 
     /// For a call that will not run after all.
     pub fn discard(self) {
-        if let Some(saved) = self.saved {
+        for (saved, _) in self.entries {
             saved.remove();
         }
     }

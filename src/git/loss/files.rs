@@ -96,6 +96,28 @@ impl Loss {
             staged.retain(|change| changed.contains(&change.path));
             edited.extend(changes.iter().filter(|change| change.is_removed).map(|change| change.path.clone()));
         }
+        self.add_staged(repo, staged)?;
+        edited.extend(hidden_edits(repo, &index, paths)?);
+        edited.into_iter().try_for_each(|path| self.add_what_is_at(repo, &index, path))
+    }
+
+    /// Staged versions under `paths` that are neither in the last commit nor in the working tree.
+    pub(super) fn add_only_staged(&mut self, repo: &Repo, paths: &[OsString]) -> anyhow::Result<()> {
+        let index = repo.index()?;
+        if maybe_edited(repo, &index, paths).is_some_and(|edited| edited.is_empty()) {
+            return Ok(());
+        }
+        let head = repo.resolve("HEAD".as_ref())?.unwrap_or(ObjectId::empty_tree(repo.hash));
+        let mut staged = staged_since(repo, head, paths)?;
+        if staged.is_empty() {
+            return Ok(());
+        }
+        let edited = unstaged_edits(repo, &index, paths)?;
+        staged.retain(|change| edited.contains(&change.path));
+        self.add_staged(repo, staged)
+    }
+
+    fn add_staged(&mut self, repo: &Repo, staged: Vec<Staged>) -> anyhow::Result<()> {
         // What the repository does not have cannot be lost.
         let missing = repo.missing(staged.iter().filter_map(|change| Some(change.version.as_ref()?.1)))?;
         for Staged { path, version, .. } in staged {
@@ -105,8 +127,7 @@ impl Loss {
                 self.staged.push([format!("{mode} {id}\t").as_bytes(), &path].concat());
             }
         }
-        edited.extend(hidden_edits(repo, &index, paths)?);
-        edited.into_iter().try_for_each(|path| self.add_what_is_at(repo, &index, path))
+        Ok(())
     }
 
     /// A folder may stand where the file was, or a file where one of its folders was.

@@ -33,6 +33,14 @@ impl Loss {
                 let whole = [OsString::from(":/")];
                 self.add_edits(repo, if paths.is_empty() { &whole } else { paths }, source, *staged_too)
             }
+            Overwrite::Unstage { paths, may_be_revision } => {
+                let paths = match paths.split_first() {
+                    Some((first, rest)) if *may_be_revision && is_revision(repo, first)? => rest,
+                    _ => paths,
+                };
+                let whole = [OsString::from(":/")];
+                self.add_only_staged(repo, if paths.is_empty() { &whole } else { paths })
+            }
             Overwrite::Abort(operation) => self.add_aborted(repo, *operation),
             Overwrite::Skip(operation) => self.add_skipped(repo, *operation),
             Overwrite::ResetMerge(target) => {
@@ -101,4 +109,9 @@ impl Loss {
         }
         Ok(())
     }
+}
+
+/// git refuses a word that is both a revision and a file.
+fn is_revision(repo: &Repo, word: &OsStr) -> anyhow::Result<bool> {
+    Ok(files::entry_at(&repo.call.context.path(word))?.is_none() && (word == "-" || repo.resolve(word)?.is_some()))
 }

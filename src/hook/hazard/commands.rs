@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::elsewhere::{Elsewhere, Site};
+use super::package_scripts::PackageScript;
 use super::{Guard, Hazard, downloads, exemptions, statements};
 use crate::config::Config;
 use crate::hook::follow::Step;
@@ -11,7 +12,7 @@ use crate::scan::mask;
 use crate::shell::{Options, Value};
 use crate::sys::errors::Harmless;
 
-/// How many containers and machines deep a command is followed.
+/// How many containers, machines and package scripts deep a command is followed.
 const DEEPEST: usize = 4;
 /// How many of a launcher's words may name the program that it starts.
 const LAUNCHER_WORDS: usize = 5;
@@ -88,6 +89,25 @@ impl Scene<'_> {
             let folder = if elsewhere.site == Site::Server { None } else { self.folder };
             for hazard in hazards_in(&elsewhere, folder, self.config, self.depth + 1) {
                 hazards.push(Hazard { subject: format!("{} through {}", hazard.subject, step.program()), ..hazard });
+            }
+        }
+        hazards.extend(self.resets_in_package_script());
+        hazards
+    }
+
+    /// All else that a project's own script does, such as a deploy that deletes old files, is taken to be meant.
+    fn resets_in_package_script(self) -> Vec<Hazard> {
+        if self.depth >= DEEPEST {
+            return Vec::new();
+        }
+        let Some(folder) = self.folder else { return Vec::new() };
+        let Some(script) = PackageScript::run_by(self.step, folder) else { return Vec::new() };
+        let mut hazards = Vec::new();
+        for (number, step) in script.steps.iter().enumerate() {
+            let (earlier, folder) = (&script.steps[..number], step.folder.exact().or(Some(&script.folder)));
+            let found = Scene { step, earlier, later: &[], folder, depth: self.depth + 1, ..self }.hazards();
+            for hazard in found.into_iter().filter(|hazard| hazard.guard == Guard::Database) {
+                hazards.push(Hazard { subject: format!("{} in {}", hazard.subject, subject(self.step)), ..hazard });
             }
         }
         hazards

@@ -17,6 +17,7 @@ mod mcp;
 pub mod only_copies;
 pub mod operations;
 pub mod own_files;
+mod package_scripts;
 mod renames;
 mod sql;
 mod statements;

@@ -1,8 +1,10 @@
 //! Finds the files at a command's targets that neither git nor a build could bring back.
 
-use std::collections::{BTreeMap, HashMap};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fs::Metadata;
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -17,11 +19,20 @@ use crate::sys::errors::Harmless;
 use crate::sys::files;
 use crate::undo::{Doomed, Fate};
 
+/// The limits for targets that are only a guess: the entries looked at, and the files saved.
+const MOST_SEARCHED: usize = 20_000;
+const MOST_GUESSED: usize = 500;
+const LARGEST_GUESSED: u64 = 1 << 20;
+const ROOM_FOR_GUESSES: u64 = 4 << 20;
+
 #[derive(Default)]
 pub struct OnlyCopies {
     /// With the empty folders, which nothing else would bring back.
     found: BTreeMap<PathBuf, Fate>,
     has_content: bool,
+    /// The files that only a guess has named, each with its time of change and its size.
+    guessed: BTreeMap<PathBuf, (i64, u64)>,
+    searched: usize,
     /// One glob may name thousands of files in the same folder.
     folders: HashMap<PathBuf, Option<Surroundings>>,
     commits: HashMap<PathBuf, Option<Rc<LastCommit>>>,
@@ -43,8 +54,15 @@ impl OnlyCopies {
         let Some(surroundings) = self.surroundings(target) else { return Ok(()) };
         let fits = target.pattern.as_ref().map(|pattern| fits(&pattern.glob));
         let deepest = target.pattern.as_ref().map_or(0, |pattern| pattern.deepest);
-        let mut waiting = vec![(target.path.clone(), surroundings)];
-        while let Some((path, around)) = waiting.pop() {
+        // The top comes first, in case the search is cut short.
+        let mut waiting = VecDeque::from([(target.path.clone(), surroundings)]);
+        while let Some((path, around)) = waiting.pop_front() {
+            if target.is_guess {
+                self.searched += 1;
+                if self.searched > MOST_SEARCHED {
+                    break;
+                }
+            }
             let cannot_read = || format!("cannot read {}", path.display());
             let Some(found) = within_reach(files::entry_at(&path), target).with_context(cannot_read)? else { continue };
             let is_named = || fits.as_ref().is_none_or(|fits| fits(path.as_os_str().as_encoded_bytes()));
@@ -80,7 +98,17 @@ impl OnlyCopies {
     }
 
     /// Nothing, if no byte would be lost.
-    pub fn into_doomed(self) -> Vec<Doomed> {
+    pub fn into_doomed(mut self) -> Vec<Doomed> {
+        let mut guessed = Vec::from_iter(self.guessed);
+        guessed.sort_by_key(|(_, (changed, size))| (Reverse(*changed), *size));
+        let mut room = ROOM_FOR_GUESSES;
+        for (path, (_, size)) in guessed.into_iter().take(MOST_GUESSED) {
+            if size <= room {
+                room -= size;
+                self.has_content = true;
+                self.found.insert(path, Fate::Overwritten);
+            }
+        }
         if !self.has_content {
             return Vec::new();
         }
@@ -95,8 +123,15 @@ impl OnlyCopies {
         if target.pattern.is_some() && name_of(&path).starts_with(b".looselips-guard.") {
             return;
         }
+        if target.is_guess && !(found.is_file() && (1..=LARGEST_GUESSED).contains(&found.len())) {
+            return;
+        }
         let is_held_by = |commit: &LastCommit| commit.holds(&path, found).ok_because("it is then saved") == Some(true);
         if !around.is_history_going && around.commit.as_deref().is_some_and(is_held_by) {
+            return;
+        }
+        if target.is_guess {
+            self.guessed.insert(path, (found.mtime(), found.len()));
             return;
         }
         // Behind a link that a pattern happens to match may be anything, and the project's own files match by themselves.

@@ -11,7 +11,7 @@ use super::operations::{Operation, Verb};
 use super::renames::{Extent, Renames};
 use crate::hook::follow::{Disk, Location, Step};
 use crate::model::hazard::Guard;
-use crate::shell::{Unknown, Value};
+use crate::shell::{Piece, Unknown, Value};
 use crate::sys::files::{in_resolved_folder, resolved};
 use crate::undo::Fate;
 
@@ -20,6 +20,9 @@ pub struct Target {
     pub path: PathBuf,
     /// Narrows it to some of what is below `path`.
     pub pattern: Option<Pattern>,
+    /// It is written to by a name of which nothing is known. That is seldom a file of the project's, so only small and
+    /// recent ones are saved.
+    pub is_guess: bool,
     pub extent: Extent,
     pub fate: Fate,
     /// The project or the home folder. The names of the folders above it mean nothing.
@@ -145,6 +148,19 @@ impl Loss {
         })
     }
 
+    /// As in `> "$OUT"`. A name that `find` has listed is that of a file that exists, and `shred` means one.
+    fn is_write_to_any_name(&self) -> bool {
+        let Location::Below { rest, .. } = &self.place else { return false };
+        self.fate == Fate::Overwritten
+            && self.extent == Extent::Entry
+            && !["shred", "truncate"].contains(&&*self.program)
+            && !rest.is_made_from(&Unknown::FoundName)
+            && rest
+                .pieces()
+                .iter()
+                .all(|piece| matches!(piece, Piece::Unknown(_)) || *piece == Piece::Text(b"/".into()))
+    }
+
     fn targets(&self, places: &Places) -> Vec<Target> {
         let known = self.place.known_part();
         let is_exact = self.place.exact().is_some();
@@ -160,6 +176,7 @@ impl Loss {
         let target = |path: &Path, root: &Path, guard| Target {
             path: path.into(),
             pattern: pattern.clone(),
+            is_guess: path == root && self.is_write_to_any_name(),
             extent: self.extent,
             fate: self.fate,
             root: root.into(),

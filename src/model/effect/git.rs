@@ -130,6 +130,12 @@ pub enum Overwrite {
         source: Option<OsString>,
         staged_too: bool,
     },
+    /// What is staged under `paths`, or anywhere if there are none, leaves the index. The working files stay.
+    Unstage {
+        paths: Pathspecs,
+        /// Whether the first of `paths` may name a revision instead.
+        may_be_revision: bool,
+    },
     Abort(Operation),
     Skip(Operation),
     ResetMerge(OsString),
@@ -264,6 +270,7 @@ impl Overwrite {
             Self::Replays(words)
             | Self::Picks(words)
             | Self::Reverts(words)
+            | Self::Unstage { paths: words, .. }
             | Self::Submodules { paths: words, .. }
             | Self::Sparse { staying: words } => words.iter().collect(),
             Self::Move { from, to } => from.iter().chain([to]).collect(),
@@ -285,6 +292,7 @@ impl Discard {
             Self::Unasked(overwrite) => overwrite.words(),
         }
     }
+
     pub fn brings_in_commits(&self) -> bool {
         matches!(self, Self::Unasked(Overwrite::Tree(_) | Overwrite::Replays(_)))
     }
