@@ -55,6 +55,13 @@ fn what_a_command_deletes_or_overwrites_comes_back() {
         "mkdir new; rsync -a --delete new/ work/",
         "echo x > link",
         "python3 -c \"import shutil; shutil.rmtree('work')\"",
+        "python3 -c \"open('work/plan.md', 'w').write('x')\"",
+        "python3 -c \"from pathlib import Path; Path('work/plan.md').write_text('')\"",
+        "python3 -c \"import os; os.replace('other.txt', 'work/plan.md')\"",
+        "python3 -c \"import shutil; shutil.copy('other.txt', 'work/plan.md')\"",
+        "gzip work/plan.md && rm work/*.gz",
+        "git diff --output=work/plan.md",
+        "openssl rand -hex -out work/plan.md 16",
         "echo more >> work/plan.md; rm work/plan.md",
         "rm \"$(echo work | tr a b)/plan.md\"",
         "mkdir new; cp other.txt new/plan.md; cp -r new/. work",
@@ -84,6 +91,8 @@ fn what_git_or_a_build_brings_back_is_not_saved() {
             "echo > node_modules/a/b; echo > dist/a; echo > src/app.py",
             "echo >> data/note.md; mv data/note.md a; cp a b; ls > /dev/null",
             "find . -name '*.log' -delete",
+            "python3 -c \"open('data/note.md').read().replace('a', 'data/note.md'); open('data/note.md', 'a')\"",
+            "git diff -R; git apply --check -R a.patch; gzip -k data/note.md; rm data/*.gz",
             "date > \"log-$(date +%s)\"; date > $(mktemp)",
         ],
     );
@@ -165,4 +174,14 @@ fn a_write_to_an_unknown_name_saves_small_work_and_leaves_bulk_alone() {
     assert_eq!(sandbox.sh("cat notes.md"), "mine\n");
     sandbox.says(Pass, &["date > \"$OUT\"", "make | tee \"$DIR/$NAME\""]);
     sandbox.says(Ask, &["date > data/bulk", "date > \"$DIR/bulk\"", "shred \"$FILE\""]);
+}
+
+#[test]
+fn edits_that_a_reversed_patch_takes_come_back() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo mine >> src/app.py");
+    for command in ["git diff | git apply -R", "git diff | patch -R -p1"] {
+        run_and_undo(&sandbox, command);
+        assert_eq!(sandbox.sh("tail -1 src/app.py"), "mine\n", "{command}");
+    }
 }

@@ -61,11 +61,14 @@ pub fn of_copy(step: &Step) -> Operations {
     operations
 }
 
-/// The files that `mv` or `ln` gives another name, each with that name.
+/// The files that `mv`, `ln` or a compressor gives another name, each with that name.
 pub fn new_names(step: &Step) -> Vec<(Location, Location)> {
     let args = match (step.program(), step.args()) {
         ("mv" | "ln", args) => args,
         ("git", [verb, args @ ..]) if verb == "mv" => args,
+        ("gzip", _) => return compressed(step, ".gz"),
+        ("bzip2", _) => return compressed(step, ".bz2"),
+        ("xz", _) => return compressed(step, ".xz"),
         _ => return Vec::new(),
     };
     let Words { options, operands: mut sources, .. } = Words::of(step, args, COPY_VALUED);
@@ -83,6 +86,14 @@ pub fn new_names(step: &Step) -> Vec<(Location, Location)> {
         (old, new)
     };
     sources.iter().map(old_and_new).collect()
+}
+
+fn compressed(step: &Step, ending: &str) -> Vec<(Location, Location)> {
+    let Words { options, operands, .. } = Words::of(step, step.args(), &[]);
+    if options.has(&["-k", "--keep", "-c", "--stdout", "-d", "--decompress", "-l", "-t"]) {
+        return Vec::new();
+    }
+    operands.iter().map(|file| (step.locate(file), step.locate(&file.clone().followed_by(ending)))).collect()
 }
 
 /// `scp`, `rsync`, `curl` and `wget`.

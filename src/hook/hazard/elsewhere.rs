@@ -150,7 +150,10 @@ fn loss_at(operation: &Operation, path: &str) -> Option<Loss> {
     if is_scratch || operation.verb == Verb::Overwrite && last.ends_with(".conf") {
         return None;
     }
-    let is_data_file = operation.verb == Verb::Delete && DATA_FILES.iter().any(|glob| fits(glob, last));
+    // A backup is meant to be written.
+    let makes_backup =
+        operation.verb == Verb::Overwrite && ["backup", "bak", "…"].iter().any(|part| path.contains(part));
+    let is_data_file = !makes_backup && DATA_FILES.iter().any(|glob| fits(glob, last));
     if is_data_file || DATA_FOLDERS.iter().any(|folder| depth_below(folder, &names).is_some()) {
         return Some(Loss::Data);
     }

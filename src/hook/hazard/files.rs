@@ -143,8 +143,10 @@ impl Places {
             && config::is_env_name(&name.to_string())
             && is_only_copy_of_secrets(path, operation.change);
         let deletes_secrets = takes(".env") && is_only_copy_of_secrets(&path.join(".env"), None);
-        (replaces_secrets || deletes_secrets)
-            .then_some("git has no copy of the credentials there; append to the file, or edit the one line")
+        if replaces_secrets && verb == Verb::Overwrite {
+            return Some("git has no copy of the credentials there; append to the file, or edit the one line");
+        }
+        (replaces_secrets || deletes_secrets).then_some("git has no copy of the credentials there")
     }
 
     fn is_vital(&self, path: &Path) -> bool {

@@ -29,8 +29,11 @@ pub fn of_tool_call(server: &str, tool: &str, input: &Value, config: Option<&Con
         if DATA_STORES.has(&object) || is_database && is_part {
             hazards.push(Guard::Database.asks(&subject, reason.replace("the many", "every document")));
         } else if RESOURCES.has(&object) {
-            hazards.push(Guard::Infrastructure.asks(&subject, reason));
+            hazards.push(Guard::Infrastructure.asks(&subject, reason.replace("the kubectl", "a resource")));
         }
+    }
+    if is_database && name.has(|word| word == "flushall" || word == "flushdb") {
+        hazards.push(Guard::Database.asks(&subject, "it drops data from a database"));
     }
     let takes_queries = is_database || !name.has(|word| !["query", "execute", "exec", "run", "write"].contains(&word));
     let is_sql = |key: &str| Name::of(key).has(|word| word == "sql" || takes_queries && QUERY_KEYS.has(word));

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::copies;
 use crate::hook::follow::{Location, Mode, Redirection, Step};
 use crate::hook::hosts::edits::{Change, FileEdit};
-use crate::shell::{Options, Value};
+use crate::shell::{Options, Unknown, Value};
 use crate::sys::context::Context;
 
 pub struct Operation<'a> {
@@ -81,6 +81,9 @@ pub fn of_step(step: &Step) -> Vec<Operation<'static>> {
             with(&["-f", "-t", "-N", "-C", "-b"]).on_value(Verb::Overwrite, &["-f"])
         }
         "zip" => words.each(Verb::Append, words.operands.first()),
+        "openssl" => with(&["-out", "-keyout"]).on_values(Verb::MayOverwrite, &["-out", "-keyout"]),
+        "patch" | "git" if reverts_a_patch(&words) => words.each(Verb::MayOverwrite, [&Unknown::Anything.into()]),
+        "git" if has(&["--output"]) => with(&["--output"]).on_values(Verb::MayOverwrite, &["--output"]),
         "git" => match &with(&["-b", "--branch", "--depth", "-c", "-o", "--origin"]).operands[..] {
             [verb, _, folder] if verb == "clone" => words.each(Verb::Create, [folder]),
             [verb, folder] if verb == "init" => words.each(Verb::Create, [folder]),
@@ -92,6 +95,12 @@ pub fn of_step(step: &Step) -> Vec<Operation<'static>> {
         "unzip" => copies::of_unzip(&with(&["-d", "-P"])),
         _ => copies::of_transfer(&words),
     }
+}
+
+/// As in `git diff | git apply -R`. Only the patch says which files lose their edits.
+fn reverts_a_patch(words: &Words) -> bool {
+    let applies = words.step.program() == "patch" || words.operands.iter().any(|word| word == "apply");
+    applies && words.options.has(&["-R", "--reverse"]) && !words.options.has(&["--check", "--dry-run", "--cached"])
 }
 
 fn of_redirection(redirection: &Redirection) -> Operation<'static> {
@@ -163,6 +172,10 @@ impl<'s> Words<'s> {
         operation.is_recursive = is_recursive && matches!(verb, Verb::Delete | Verb::ChangeMode);
         operation.follows_link |= word.known().is_some_and(|text| text.ends_with(b"/"));
         operation
+    }
+
+    fn on_values(&self, verb: Verb, names: &[&str]) -> Vec<Operation<'static>> {
+        self.each(verb, self.options.values(names))
     }
 
     fn on_value(&self, verb: Verb, names: &[&str]) -> Vec<Operation<'static>> {

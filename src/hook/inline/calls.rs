@@ -1,4 +1,4 @@
-//! The calls in inline code that delete files or start programs, as the shell commands that would do the same.
+//! The calls in inline code that delete or overwrite files or start programs, as the shell commands that would do the same.
 //! Whether a call is ever reached is not worked out.
 
 use std::ops::Range;
@@ -68,6 +68,24 @@ fn commands_for(rule: &Call, code: &Code, at: usize) -> Vec<Value> {
         "delete-tree" => on_each("rm -r -- ", first),
         "delete" if is_recursive => on_each("rm -r -- ", first),
         "delete" => on_each("rm -- ", first.or_else(|| code.receiver_of(at))),
+        // What is written is not known, and `dd` is taken to write anything.
+        "write" => on_each("dd of=", first),
+        "write-own" => on_each("dd of=", code.receiver_of(at)),
+        "open" => {
+            let mode = code.option(arguments, "mode").or(operands.get(1).cloned());
+            let empties = mode.is_some_and(|mode| {
+                code.tokens[mode].iter().any(|token| token.is_string() && token.text.starts_with('w'))
+            });
+            if empties { on_each("dd of=", first) } else { Vec::new() }
+        }
+        "move" | "copy" => {
+            let [from, to, ..] = &operands[..] else { return Vec::new() };
+            let from = code.value_of(from.clone()).words;
+            let from = if let [only] = &from[..] { only.clone() } else { unknown() };
+            let start =
+                Value::from(if rule.does == "move" { "mv -- " } else { "cp -- " }).followed_by(from).followed_by(" ");
+            code.value_of(to.clone()).words.into_iter().map(|to| start.clone().followed_by(to)).collect()
+        }
         "change-folder" => on_each("cd -- ", first),
         _ if first.clone().is_some_and(|first| code.is_made_by(first, &DECODERS)) => vec![Unknown::Decoded.into()],
         "start" => {
@@ -140,7 +158,18 @@ mod tests {
 
     #[test]
     fn the_rules_name_only_known_actions() {
-        let known = ["delete", "delete-tree", "change-folder", "start", "evaluate"];
+        let known = [
+            "delete",
+            "delete-tree",
+            "write",
+            "write-own",
+            "open",
+            "move",
+            "copy",
+            "change-folder",
+            "start",
+            "evaluate",
+        ];
         assert!(CALLS.iter().all(|rule| known.contains(&rule.does)));
     }
 }
