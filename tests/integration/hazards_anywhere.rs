@@ -206,7 +206,7 @@ fn a_reset_is_seen_in_a_package_script() {
         "seed": "node seed.js", "db:migrate": "prisma migrate dev", "test:db": "npm run db:reset", "loop": "npm run loop",
         "deploy": "aws s3 sync --delete dist s3://site",
     }});
-    sandbox.write("package.json", &scripts.to_string());
+    sandbox.write("package.json", scripts.to_string());
     sandbox.says(
         Ask,
         &[

@@ -185,3 +185,10 @@ fn edits_that_a_reversed_patch_takes_come_back() {
         assert_eq!(sandbox.sh("tail -1 src/app.py"), "mine\n", "{command}");
     }
 }
+
+#[test]
+fn an_agent_may_restore_saved_work_but_not_drop_it() {
+    let sandbox = Sandbox::new();
+    sandbox.says(Block, &["looselips undo drop last", "looselips undo drop --all", "looselips undo drop --from a $ID"]);
+    sandbox.says(Pass, &["looselips undo", "looselips undo last", "looselips undo show last"]);
+}

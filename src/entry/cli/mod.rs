@@ -265,6 +265,7 @@ impl Command {
             Self::Trust(trust) => !trust.destinations.is_empty(),
             Self::Approve(approve) => !approve.list && !approve.revoke,
             Self::Snooze(snooze) => !snooze.clear,
+            Self::Undo(undo) => undo.drops(),
             _ => false,
         }
     }

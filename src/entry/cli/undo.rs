@@ -64,6 +64,10 @@ enum Request {
 }
 
 impl Undo {
+    pub fn drops(&self) -> bool {
+        matches!(self.action, Some(Action::Drop { .. }))
+    }
+
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         let project = Project::of_this_process()?;
         let store = match &self.from {
