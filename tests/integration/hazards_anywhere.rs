@@ -16,6 +16,8 @@ fn a_wipe_or_a_shutdown_elsewhere_is_asked_about_and_a_deploy_passes() {
             "ssh prod 'sudo rm -rf /var/lib/postgresql'",
             "ssh -p 22 prod rm -rf '/*'",
             "ssh prod 'rm -rf ~'",
+            "ssh prod 'cp /tmp/x.db /srv/app/prod.db'",
+            "ssh prod 'echo key > ~/.ssh/authorized_keys'",
             "ssh prod 'rm -rf *'",
             "ssh prod 'rm -rf /home/$USER/'",
             "ssh prod 'rm -rf $TARGET/*'",
@@ -45,6 +47,7 @@ fn a_wipe_or_a_shutdown_elsewhere_is_asked_about_and_a_deploy_passes() {
             "ssh prod 'systemctl stop nginx; certbot renew; systemctl start nginx'",
             "ssh prod 'find /var/backups -mtime +30 -delete'",
             "ssh prod 'echo rm -rf / > notes; last reboot'",
+            "ssh prod 'cp app.db /srv/backups/app.db; echo key >> ~/.ssh/authorized_keys'",
             "ssh prod 'cat > wipe.sh' < wipe.sh",
             "ssh prod bash < deploy.sh",
             "ssh prod",
@@ -69,6 +72,7 @@ fn a_tool_that_destroys_data_is_asked_about() {
         (Ask, "mongodb__delete-many", json!({ "collection": "c", "filter": {} })),
         (Ask, "cloud__manage_project", json!({ "action": "delete" })),
         (Ask, "ssh__exec", json!({ "command": "rm -rf /var/lib/mysql" })),
+        (Ask, "redis__flushall", json!({})),
         (Pass, "postgres__execute_sql", json!({ "sql": "SELECT 'a;\nDROP TABLE b' -- ; drop table c" })),
         (Pass, "postgres__explain_query", json!({ "sql": "DELETE FROM orders" })),
         (Pass, "supabase__search_docs", json!({ "query": "drop table" })),
@@ -192,4 +196,27 @@ fn decoded_text_may_be_read_but_not_run() {
             r#"python3 -c "import base64; print(base64.b64decode('bHM=')); exec('a = 1')""#,
         ],
     );
+}
+
+#[test]
+fn a_reset_is_seen_in_a_package_script() {
+    let sandbox = Sandbox::new();
+    let scripts = serde_json::json!({ "scripts": {
+        "db:reset": "prisma migrate reset --force", "fresh": "npm run db:reset && vite", "preseed": "supabase db reset",
+        "seed": "node seed.js", "db:migrate": "prisma migrate dev", "test:db": "npm run db:reset", "loop": "npm run loop",
+        "deploy": "aws s3 sync --delete dist s3://site",
+    }});
+    sandbox.write("package.json", scripts.to_string());
+    sandbox.says(
+        Ask,
+        &[
+            "npm run db:reset",
+            "cd src && yarn db:reset",
+            "pnpm run -s fresh",
+            "bun run seed",
+            "cd / && npm --prefix $OLDPWD run seed",
+        ],
+    );
+    sandbox
+        .says(Pass, &["npm run db:migrate", "npm run test:db", "npm run loop", "npm run deploy", "npm view db:reset"]);
 }
