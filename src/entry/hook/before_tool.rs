@@ -1,16 +1,21 @@
 //! The hook's answer before a tool runs: what the call does, what is found in that, and the gate's decision.
 
+use std::mem::take;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 use super::cover::Cover;
-use super::{Hook, set_if_late};
+use super::{DEADLINE_SECONDS, Hook, save, set_if_late};
 use crate::check::{self, Check, Purpose};
 use crate::config::{Config, Judged};
 use crate::entry::gate::{self, Decision, Gate};
+use crate::entry::keep::UnshimmedGit;
 use crate::entry::{cli, inbound};
 use crate::hook::follow::{Lookups, Plan, Reader, Step};
+use crate::hook::hazard::Assessment;
+use crate::hook::hazard::targets::Target;
 use crate::hook::hosts::event::{Action, Typed};
 use crate::hook::hosts::reply::{Answer, reply};
 use crate::hook::hosts::{Dialect, Shims, Stage, wiring};
@@ -27,11 +32,17 @@ use crate::sys::exec;
 const NONE_OF_IT_RAN: &str = "No part of the command has run. If an earlier part mends this, or makes what is sent, \
     run that part first, and the rest as a command of its own.\n";
 
+/// Leaves time to ask instead.
+const TIME_TO_SAVE: Duration = Duration::from_secs(DEADLINE_SECONDS as u64 - 3);
+
 /// What was found in a call.
 #[derive(Default)]
 struct Review {
     judgements: Vec<Judged>,
     hazards: Vec<Hazard>,
+    /// What is to be saved before the call runs.
+    targets: Vec<Target>,
+    git_steps: Vec<UnshimmedGit>,
     /// The first program that the call runs, if it is a command.
     program: Option<String>,
     /// Whether the command has other steps than the one that is objected to.
@@ -52,6 +63,7 @@ struct Changes {
 
 impl Hook {
     pub(super) fn before_tool(&self) -> anyhow::Result<Answer> {
+        let deadline = Instant::now() + TIME_TO_SAVE;
         let loaded = Config::load(&self.context);
         let config = loaded.as_ref().ok_because("below, the cause refuses what the config might have stopped");
         if let Some(config) = config {
@@ -69,30 +81,60 @@ impl Hook {
         if let Some(config) = config {
             review.hazards.extend(hazard::of_tool_name(&self.event.tool, &self.event.input, config));
         }
-        let mut judgements = review.judgements;
-        judgements.extend(check::hazards::judged(review.hazards, &self.context));
-        let is_blocked = judgements.iter().any(|judged| judged.judgement.verdict() == Verdict::Block);
+        if let Action::Mcp { server, tool } = &action {
+            review.hazards.extend(hazard::of_tool_call(server, tool, &self.event.input, config));
+        }
+        review.judgements.extend(check::hazards::judged(take(&mut review.hazards), &self.context));
         if let Err(cause) = &loaded
             && review.depends_on_config
-            && !is_blocked
+            && review.verdict() != Verdict::Block
         {
-            judgements.push(check::refusal(Route::Mcp, Finding::gap(Place::named("the config"), cause)));
+            review.judgements.push(check::refusal(Route::Mcp, Finding::gap(Place::named("the config"), cause)));
+        }
+        self.save_and_decide(&action, config, review, deadline)
+    }
+
+    /// The save comes first, so that a failure is part of the one question. A call that is heading for a refusal is
+    /// saved for only if an approval, a snooze or shadow mode lets it through.
+    fn save_and_decide(
+        &self,
+        action: &Action,
+        config: Option<&Config>,
+        mut review: Review,
+        deadline: Instant,
+    ) -> anyhow::Result<Answer> {
+        let may_ask = self.host.asks && !self.is_cursors_general_event();
+        let save = |at_stake| save::save(at_stake, config, &self.context, deadline);
+        let mut unsaved = save::AtStake { targets: take(&mut review.targets), git_steps: take(&mut review.git_steps) };
+        let mut saving = save::Outcome::default();
+        if review.verdict() == Verdict::Allow || review.verdict() == Verdict::Ask && may_ask {
+            saving = save(take(&mut unsaved));
+            review.judgements.extend(check::hazards::judged(saving.questions(), &self.context));
         }
 
+        let Review { judgements, mut changes, .. } = review;
         let command = review.program.map_or(self.event.tool.clone(), |first| name_of(&judgements, &first));
         let checkpoint = Checkpoint::Hook(self.event.call_id.as_deref());
-        let may_ask = self.host.asks && !self.is_cursors_general_event();
-        match (Gate { command: &command, context: &self.context, checkpoint, may_ask }).decide(&judgements) {
-            Decision::Refuse(reason) if review.has_many_steps => Ok(Answer::Refuse(reason + NONE_OF_IT_RAN)),
-            Decision::Refuse(reason) => Ok(Answer::Refuse(reason)),
-            Decision::Ask(reason, request) => {
-                review.changes.prefixes.extend(pass_for_shim(&judgements, &request));
-                Ok(Answer::Ask(reason, self.rewritten(&action, config, review.changes)?))
+        let gate = Gate { command: &command, context: &self.context, checkpoint, may_ask };
+        let decision = match gate.decide(&judgements) {
+            Decision::Refuse(reason) if review.has_many_steps => Decision::Refuse(reason + NONE_OF_IT_RAN),
+            Decision::Pass => inbound::refusal_to_read(self, action, config)?.map_or(Decision::Pass, Decision::Refuse),
+            decision => decision,
+        };
+        if !unsaved.is_empty() && !matches!(decision, Decision::Refuse(_)) {
+            saving = save(unsaved);
+        }
+        match (decision, saving.note()) {
+            (Decision::Refuse(reason), _) => {
+                saving.discard();
+                Ok(Answer::Refuse(reason))
             }
-            Decision::Pass => match inbound::refusal_to_read(self, &action, config)? {
-                Some(reason) => Ok(Answer::Refuse(reason)),
-                None => self.go_on(&action, config, review.changes),
-            },
+            (Decision::Ask(reason, request), note) => {
+                changes.prefixes.extend(pass_for_shim(&judgements, &request));
+                Ok(Answer::Ask(reason + &note.unwrap_or_default(), self.rewritten(action, config, changes)?))
+            }
+            (Decision::Pass, Some(note)) => Ok(Answer::Noted(note, self.rewritten(action, config, changes)?)),
+            (Decision::Pass, None) => self.go_on(action, config, changes),
         }
     }
 
@@ -103,14 +145,16 @@ impl Hook {
             Action::Typed(typed) => self.review_typed(typed, config)?,
             Action::DiscardWorktree => self.review_worktree_loss(config)?,
             Action::Edit(edits) => {
-                let mut hazards = hazard::of_edits(edits, context);
+                let Assessment { mut hazards, targets } = hazard::of_edits(edits, context);
                 hazards.extend(hazard::markers::in_edits(edits, context));
-                Review { hazards, ..Review::default() }
+                Review { hazards, targets, ..Review::default() }
             }
-            Action::Mcp { server, tool: own_name } => Review {
-                hazards: hazard::of_edits(&tool_call::local_edits(server, own_name, input), context),
-                ..self.review_sends(&tool_call::of_mcp(tool, server, own_name, input, config, context))
-            },
+            Action::Mcp { server, tool: own_name } => {
+                let Assessment { hazards, targets } =
+                    hazard::of_edits(&tool_call::local_edits(server, own_name, input), context);
+                let sends = tool_call::of_mcp(tool, server, own_name, input, config, context);
+                Review { hazards, targets, ..self.review_sends(&sends) }
+            }
             Action::OwnTool { name, command } => {
                 let mut review =
                     self.review_sends(&tool_call::of_own_tool(self.host.name, name, input, config, context));
@@ -118,6 +162,8 @@ impl Hook {
                     let of_command = self.review_typed(command, config)?;
                     review.judgements.extend(of_command.judgements);
                     review.hazards = of_command.hazards;
+                    review.targets = of_command.targets;
+                    review.git_steps = of_command.git_steps;
                 }
                 review
             }
@@ -171,7 +217,7 @@ impl Hook {
         let is_all_shimmed = plan.steps.iter().all(sends::is_left_to_shim);
         let is_left_to_shims = review.hazards.is_empty() && review.judgements.is_empty() && is_all_shimmed;
         let has_no_rule = |config| hazard::of_tool_name(&self.event.tool, &self.event.input, config).is_empty();
-        if is_left_to_shims && config.is_some_and(has_no_rule) {
+        if is_left_to_shims && review.targets.is_empty() && config.is_some_and(has_no_rule) {
             let answer = self.go_on(action, config, review.changes.clone())?;
             set_if_late(reply(self.host, Stage::BeforeTool, &self.event.name, answer));
         }
@@ -224,13 +270,14 @@ impl Hook {
 
     /// What is found in a command without asking any tool.
     fn review_steps(&self, plan: &Plan, config: Option<&Config>) -> Review {
-        let mut hazards = hazard::of_plan(plan, &self.context, config);
+        let Assessment { mut hazards, targets } = hazard::of_plan(plan, &self.context, config);
         hazards.extend(plan.steps.iter().find_map(loosening));
 
         let first = plan.steps.iter().map(Step::program).find(|program| !program.is_empty());
         Review {
             has_many_steps: plan.steps.len() > 1,
             hazards,
+            targets,
             program: Some(first.unwrap_or("the command").into()),
             depends_on_config: plan.steps.iter().any(may_go_out),
             ..Review::default()
@@ -273,9 +320,14 @@ impl Hook {
 }
 
 impl Review {
+    fn verdict(&self) -> Verdict {
+        self.judgements.iter().map(|judged| judged.judgement.verdict()).max().unwrap_or(Verdict::Allow)
+    }
+
     fn with_what_tools_are_asked(mut self, plan: &Plan, config: Option<&Config>) -> Self {
         self.hazards.extend(hazard::git::of_plan(plan, config));
         self.judgements.extend(sends::judge(plan, Purpose::Decide));
+        self.git_steps = UnshimmedGit::all_in(plan);
         self
     }
 }

@@ -1,0 +1,142 @@
+//! Saves the only copies that a call is about to destroy. What cannot be saved becomes a question.
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::Instant;
+
+use bstr::ByteSlice;
+
+use crate::config::{self, Config};
+use crate::entry::keep::UnshimmedGit;
+use crate::hook::hazard::only_copies::OnlyCopies;
+use crate::hook::hazard::targets::Target;
+use crate::model::hazard::{Guard, Hazard};
+use crate::sys::context::Context;
+use crate::sys::errors::Harmless;
+use crate::sys::files::resolved;
+use crate::sys::text::{counted, printable};
+use crate::undo::save_paths;
+use crate::undo::saved::{LeftOut, Saved, Why};
+
+/// What is to be saved before a call runs.
+#[derive(Default)]
+pub struct AtStake {
+    pub targets: Vec<Target>,
+    pub git_steps: Vec<UnshimmedGit>,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    /// Each with the folder in which `undo` finds it.
+    entries: Vec<(Saved, PathBuf)>,
+    /// Why something was not saved.
+    failures: Vec<Hazard>,
+}
+
+impl AtStake {
+    pub fn is_empty(&self) -> bool {
+        self.targets.is_empty() && self.git_steps.is_empty()
+    }
+}
+
+/// Gives up at `deadline`, so that there is still time to ask.
+pub fn save(at_stake: AtStake, config: Option<&Config>, context: &Context, deadline: Instant) -> Outcome {
+    const TOO_SLOW: &str = "there is too much to save in time";
+    let is_on = |guard: Guard| {
+        config.is_none_or(|config| config.strictest(true, |settings| settings.guards.get(&guard).copied()))
+    };
+    let AtStake { mut targets, git_steps } = at_stake;
+    targets.retain(|target| is_on(target.guard));
+    // One question for each guard, since either may be off.
+    let mut too_slow = Vec::from_iter(targets.first().map(|target| unsaved(target, TOO_SLOW)));
+    too_slow.extend(git_steps.first().map(|step| step.question(&anyhow::anyhow!(TOO_SLOW))));
+    if too_slow.is_empty() {
+        return Outcome::default();
+    }
+
+    let (sender, receiver) = mpsc::channel();
+    let context = context.clone();
+    std::thread::spawn(move || {
+        let mut outcome = Outcome::default();
+        outcome.save_files(&targets, &context);
+        for step in git_steps {
+            if let Err(cause) = step.save(&mut outcome.entries) {
+                outcome.failures.push(step.question(&cause));
+            }
+        }
+        sender.send(outcome).ignore_because("the user has been asked instead");
+    });
+    let outcome = receiver.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+    outcome.ok_because("the user is then asked").unwrap_or(Outcome { failures: too_slow, entries: Vec::new() })
+}
+
+impl Outcome {
+    fn save_files(&mut self, targets: &[Target], context: &Context) {
+        let mut copies = OnlyCopies::default();
+        for target in targets {
+            if let Err(cause) = copies.add(target)
+                && self.failures.is_empty()
+            {
+                self.failures.push(unsaved(target, &format!("{cause:#}")));
+            }
+        }
+        let doomed = copies.into_doomed();
+        let Some(first) = doomed.first() else { return };
+        let home = resolved(Path::new(context.var("HOME").unwrap_or("/nonexistent".as_ref())));
+        let project = config::agents_folder(context, &home);
+        let target_of =
+            |file: &Path| targets.iter().find(|target| file.starts_with(&target.path)).unwrap_or(&targets[0]);
+        let program = &target_of(&first.path).program;
+        match save_paths(&project, if program.is_empty() { "a write" } else { program }, &doomed) {
+            Ok(attempt) => {
+                if let Some(file) = attempt.left_out.first() {
+                    let target = target_of(&project.join(crate::sys::bytes::path(&file.path)));
+                    self.failures.push(unsaved(target, &why_left_out(file, attempt.left_out.len() - 1)));
+                }
+                self.entries.extend(attempt.saved.map(|saved| (saved, project)));
+            }
+            Err(cause) => self.failures.push(unsaved(target_of(&first.path), &format!("{cause:#}"))),
+        }
+    }
+
+    pub fn questions(&mut self) -> Vec<Hazard> {
+        std::mem::take(&mut self.failures)
+    }
+
+    /// What to tell the agent. It names no file, since a name may be one that redaction keeps from the model.
+    pub fn note(&self) -> Option<String> {
+        let mut lines = Vec::new();
+        for (saved, folder) in &self.entries {
+            let folder = printable(&folder.to_string_lossy());
+            lines.push(format!(
+                "looselips: saved uncommitted files that this may destroy; `looselips undo {}` in {folder} brings them back.",
+                saved.id
+            ));
+        }
+        if !self.failures.is_empty() {
+            lines.push("looselips: not all that this may destroy could be saved.".into());
+        }
+        if lines.is_empty() { None } else { Some(lines.join("\n")) }
+    }
+
+    /// For a call that will not run after all.
+    pub fn discard(self) {
+        for (saved, _) in self.entries {
+            saved.remove();
+        }
+    }
+}
+
+fn unsaved(target: &Target, cause: &str) -> Hazard {
+    let advice = if target.pattern.is_some() { "; name the files, if fewer are meant" } else { "" };
+    let reason = format!("this may destroy the only copy of work there, which cannot be saved: {cause}{advice}");
+    Hazard { program: target.program.clone(), ..target.guard.asks(target.path.display(), reason) }
+}
+
+fn why_left_out(file: &LeftOut, others: usize) -> String {
+    let why = match &file.why {
+        Why::TooLarge => format!("{} is too large", file.path.as_bstr()),
+        Why::Failed(cause) => format!("{}: {cause:#}", file.path.as_bstr()),
+    };
+    if others == 0 { why } else { format!("{why} (and {})", counted(others, "other file")) }
+}
