@@ -12,6 +12,8 @@ use crate::scan::context::{run_end, run_start};
 const BLOCK: usize = 64;
 /// How many bytes two pairs of digits may span.
 const TWO_PAIRS: usize = 5;
+/// A block with this many pairs of pairs is nearly all long numbers.
+const DENSE: u8 = 16;
 /// How far a number may begin before its first two pairs of digits, as `GB82 WEST 1234` does.
 const LONGEST_START: usize = 12;
 /// As in `1/2/1990`.
@@ -71,6 +73,9 @@ fn each_two_pairs(block: &[u8; BLOCK + TWO_PAIRS], mut visit: impl FnMut(usize))
         return;
     }
     let marks: [u8; BLOCK] = std::array::from_fn(|at| u8::from(two_pairs(&block[at..]) <= 9));
+    if marks.iter().sum::<u8>() >= DENSE && is_array_of_decimals(block) {
+        return;
+    }
     // Eight marks are tested at once, as one number.
     for (number, eight) in marks.as_chunks().0.iter().enumerate() {
         let mut eight = u64::from_le_bytes(*eight);
@@ -79,6 +84,14 @@ fn each_two_pairs(block: &[u8; BLOCK + TWO_PAIRS], mut visit: impl FnMut(usize))
             eight &= eight - 1;
         }
     }
+}
+
+/// Rows of people have dividers between their fields, or a line's end.
+fn is_array_of_decimals(block: &[u8]) -> bool {
+    let count = |wanted: fn(u8) -> bool| block.iter().map(|byte| u8::from(wanted(*byte))).sum::<u8>();
+    let divides =
+        |byte| (byte < b' ') | (byte == b',') | (byte == b';') | (byte == b'|') | (byte == b'"') | (byte == b'<');
+    count(|byte| byte == b'.') >= 2 && count(divides) == 0 && count(|byte| byte.is_ascii_digit()) >= 48
 }
 
 /// At most 9 if `bytes` begin with two digits. These tests have no branch, so that a whole block is tested at once.
@@ -243,6 +256,12 @@ mod tests {
     #[test]
     fn a_whole_number_may_be_written_as_a_decimal() {
         assert_eq!(found("4658630481.0,4658630481.05"), ["4658630481"]);
+    }
+
+    #[test]
+    fn an_array_of_decimals_is_passed_over_and_a_row_of_long_numbers_is_not() {
+        assert!(is_array_of_decimals(&"0.48291773 ".repeat(7).as_bytes()[..BLOCK]));
+        assert_eq!(found(&"465.863.0481,4111111111111111,".repeat(6)).len(), 12);
     }
 
     #[test]

@@ -134,7 +134,7 @@ fn is_worth_reading(text: &[u8], stretch: Range<usize>, anchors: &[Anchor], purp
         purpose == Purpose::Credits && anchors.iter().filter(|a| is_bracketed(a)).count() * 2 > anchors.len();
     let is_credit = |anchor: &Anchor| anchor.field == Field::Email && (are_authors || is_bracketed(anchor));
     let count = |proof| anchors.iter().filter(|anchor| anchor.proof == proof && !is_credit(anchor)).count();
-    let (shaped, likely) = (count(Proof::Shape).saturating_sub(stand_ins(text, anchors)), count(Proof::Likely));
+    let (shaped, likely) = (count(Proof::Shape).saturating_sub(needless_emails(text, anchors)), count(Proof::Likely));
     if shaped >= FEWEST_PEOPLE || shaped + likely >= FEWEST_PEOPLE.max(anchors.len() / 4) {
         return true;
     }
@@ -150,16 +150,20 @@ fn is_worth_reading(text: &[u8], stretch: Range<usize>, anchors: &[Anchor], purp
         || headings::has_phones_as_contacts(text, anchors)
 }
 
-/// How many of the emails are stand-ins that keep coming back, as in tests. Ones that differ may each have a row.
-fn stand_ins(text: &[u8], anchors: &[Anchor]) -> usize {
+/// How many of the emails stand for no further person: repeats, and stand-ins that keep coming back, as in tests.
+fn needless_emails(text: &[u8], anchors: &[Anchor]) -> usize {
     let emails =
         anchors.iter().filter(|anchor| anchor.field == Field::Email && !email::is_bracketed(text, &anchor.span));
-    let written = emails.map(|email| &text[email.span.clone()]);
-    let mut made_up: Vec<&[u8]> = written.filter(|email| email::is_no_persons(&email.to_str_lossy())).collect();
-    let count = made_up.len();
-    made_up.sort_unstable();
-    made_up.dedup();
-    if made_up.len() >= FEWEST_PEOPLE && made_up.len() * 3 > count * 2 { 0 } else { count }
+    let mut written: Vec<&[u8]> = emails.map(|email| &text[email.span.clone()]).collect();
+    let count = written.len();
+    written.sort_unstable();
+    written.dedup();
+    let repeats = count - written.len();
+    // Made-up emails that all differ may each have a row with a real street.
+    if repeats * 3 < count {
+        return repeats;
+    }
+    repeats + written.iter().filter(|email| email::is_no_persons(&email.to_str_lossy())).count()
 }
 
 /// Returns whether the stretch has rows of people.
