@@ -1,6 +1,7 @@
 """Times HTTPS on loopback: direct, through the proxy of `looselips run`, and through mitmproxy with a one-line addon."""
 
 import contextlib
+import functools
 import http.client
 import json
 import os
@@ -20,6 +21,7 @@ from urllib.parse import urlsplit
 from world import World
 
 POSTS, DOWNLOAD_MB, UPLOAD_MB, ROUNDS = 1000, 200, 2048, 5
+PACED_MB_A_SECOND = 500
 TERM = "Acct-50417733"
 MEGABYTE = (b"2027-01-02 12:00:00 INFO worker finished a batch without errors\n" * 16384)[: 1 << 20]
 CERTIFICATES = """
@@ -42,7 +44,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % (DOWNLOAD_MB << 20))
-        for _ in range(DOWNLOAD_MB):
+        started = time.perf_counter()
+        for sent in range(DOWNLOAD_MB):
+            if self.path == "/paced":
+                time.sleep(max(0, started + sent / PACED_MB_A_SECOND - time.perf_counter()))
             self.wfile.write(MEGABYTE)
 
 
@@ -92,9 +97,9 @@ def connections(way: Way) -> None:
         assert post(way.connect(), "The total is off by one.") == 200
 
 
-def download(way: Way) -> None:
+def download(way: Way, path: str) -> None:
     connection = way.connect()
-    connection.request("GET", "/large")
+    connection.request("GET", path)
     response, buffer, length = connection.getresponse(), bytearray(1 << 20), 0
     while read := response.readinto(buffer):
         length += read
@@ -174,8 +179,10 @@ def main(work: Path, mitmdump: str) -> None:
             direct, through_us, peer = race(each, ways)
             share = (through_us - direct) / (peer - direct)
             print(f"| {name} | {direct:.3f} | {through_us:.3f} | {peer:.3f} | {share:.2f} of mitmproxy's added time |", flush=True)
-        direct, through_us, peer = race(download, ways)
-        print(f"| {DOWNLOAD_MB} MB download | {direct:.3f} | {through_us:.3f} | {peer:.3f} | {through_us / direct:.2f} × direct |", flush=True)
+        for name, path in [("at loopback's speed", "/large"), (f"at {PACED_MB_A_SECOND} MB/s", "/paced")]:
+            direct, through_us, peer = race(functools.partial(download, path=path), ways)
+            result = f"{through_us / direct:.2f} × direct"
+            print(f"| {DOWNLOAD_MB} MB download, {name} | {direct:.3f} | {through_us:.3f} | {peer:.3f} | {result} |", flush=True)
         started = time.perf_counter()
         upload(ways["ours"])
         print(f"| {UPLOAD_MB:,} MB upload | | {time.perf_counter() - started:.1f} | | peak {peak_megabytes_of_proxy(ours.pid):.0f} MB |")
